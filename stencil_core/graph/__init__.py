@@ -1,0 +1,1 @@
+"""Nodes, relations and metapaths. Nothing here imports torch."""

@@ -1,0 +1,90 @@
+"""A node type's features: dense rows or a CSR matrix."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from stencil_core.errors import GraphError, quote
+from stencil_core.graph.values import (
+    as_integers,
+    as_list,
+    as_numbers,
+    as_object,
+    require_finite,
+    require_length,
+)
+
+Features: TypeAlias = "NDArray[np.float32] | sparse.csr_array[np.float32, tuple[int, int]]"
+
+_WIDEST = 2**31 - 1
+
+
+def read_features(value: Any, place: str, count: int) -> Features:
+    """Features for `count` nodes, from lists, a CSR object, a NumPy array or a SciPy matrix."""
+    features: Features
+    if isinstance(value, Mapping):
+        features = _read_csr(value, place, count)
+    elif hasattr(value, "tocsr"):
+        features = _canonical(value.tocsr().astype(np.float64), place)
+    elif isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind in "biuf":
+        require_finite(value, place)
+        features = np.array(value, dtype=np.float32, order="C")
+    else:
+        features = _read_rows(as_list(value, place), place)
+    require_length(features.shape[0], place, count, "ids")
+    if count and not features.shape[1]:
+        raise GraphError(f"{place} has no columns. Give at least one, or leave the features out.")
+    return features
+
+
+def _read_rows(rows: list[Any], place: str) -> NDArray[np.float32]:
+    checked = [as_list(row, f"{place}[{index}]") for index, row in enumerate(rows)]
+    width = len(checked[0]) if checked else 0
+    for index, row in enumerate(checked):
+        if len(row) != width:
+            raise GraphError(
+                f"{place} is ragged: row {index} has length {len(row)}, but row 0 has length {width}. "
+                "Give every row the same width."
+            )
+    features = np.empty((len(checked), width), dtype=np.float32)
+    for index, row in enumerate(checked):
+        features[index] = as_numbers(row, f"{place}[{index}]")
+    return features
+
+
+def _read_csr(value: Any, place: str, count: int) -> Features:
+    fields = as_object(value, place, required=("indptr", "indices", "values", "width"), optional=())
+    indptr = as_integers(fields["indptr"], f"{place}.indptr")
+    indices = as_integers(fields["indices"], f"{place}.indices")
+    values = as_numbers(fields["values"], f"{place}.values")
+    width = fields["width"]
+    if type(width) is not int or not 0 < width <= _WIDEST:
+        raise GraphError(f"{place}.width is {quote(width)}. Give the number of columns, from 1 to {_WIDEST}.")
+    require_length(len(values), f"{place}.values", len(indices), "indices")
+    if len(indptr) != count + 1:
+        raise GraphError(
+            f"{place}.indptr has length {len(indptr)}. Give {count + 1} entries: one more than there are ids."
+        )
+    if indptr[0] != 0 or indptr[-1] != len(indices):
+        raise GraphError(
+            f"{place}.indptr runs from {indptr[0]} to {indptr[-1]}. "
+            f"It must run from 0 to {len(indices)}, the length of indices."
+        )
+    if (falls := indptr[1:] < indptr[:-1]).any():
+        raise GraphError(f"{place}.indptr[{falls.argmax() + 1}] is below the entry before it. It must never fall.")
+    if (outside := (indices < 0) | (indices >= width)).any():
+        index = outside.argmax()
+        raise GraphError(
+            f"{place}.indices[{index}] is {indices[index]}. Give a column from 0 to {width - 1}, or raise width."
+        )
+    return _canonical(sparse.csr_array((values, indices, indptr), shape=(count, width)), place)
+
+
+def _canonical(matrix: Any, place: str) -> Features:
+    matrix.sum_duplicates()
+    require_finite(matrix.data, f"{place}.values")
+    matrix.eliminate_zeros()
+    return sparse.csr_array(matrix, dtype=np.float32)

@@ -1,0 +1,54 @@
+"""The heterogeneous graph."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from stencil_core.archive import File
+from stencil_core.errors import GraphError
+from stencil_core.graph.nodes import Nodes
+from stencil_core.graph.pyg import read_hetero_data
+from stencil_core.graph.reading import read_graph
+from stencil_core.graph.relations import EdgeList, EdgeType, Relation, build_relations
+from stencil_core.graph.storage import load_graph, save_graph
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Typed nodes joined by sparse, weighted relations. Make one with `from_dict`, `from_pyg` or `load`."""
+
+    nodes: dict[str, Nodes]
+    relations: list[Relation]
+    warnings: list[str] = field(default_factory=list, repr=False)
+
+    @classmethod
+    def from_dict(cls, value: Mapping[str, Any]) -> Self:
+        """Read the `graph` object of a job. Arrays and SciPy matrices may stand in for its lists."""
+        return cls._assemble(*read_graph(value))
+
+    @classmethod
+    def from_pyg(cls, data: Any) -> Self:
+        """Read a `HeteroData`: `x`, `y`, `edge_index` and `edge_weight`. Ids are row numbers; `y = -1` is no label."""
+        return cls._assemble(*read_hetero_data(data))
+
+    @classmethod
+    def load(cls, file: File) -> Self:
+        return cls(*load_graph(file))
+
+    def save(self, file: File) -> None:
+        save_graph(file, self.nodes, self.relations, self.warnings)
+
+    @property
+    def node_count(self) -> int:
+        return sum(map(len, self.nodes.values()))
+
+    @property
+    def edge_count(self) -> int:
+        return sum(relation.matrix.nnz for relation in self.relations)
+
+    @classmethod
+    def _assemble(cls, nodes: dict[str, Nodes], edges: dict[EdgeType, list[EdgeList]]) -> Self:
+        graph = cls(nodes, *build_relations(edges, {kind: len(group) for kind, group in nodes.items()}))
+        if not graph.edge_count:
+            raise GraphError("The graph is empty: it has no edges. Add at least one, with a weight above 0.")
+        return graph

@@ -1,0 +1,122 @@
+"""Metapaths, resolved against the relations of a graph."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stencil_core.errors import MetapathError, listing, quote
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.metapath_syntax import Direction, MetapathSpec, Step, read_steps
+from stencil_core.graph.relations import Matrix, Relation
+
+
+class Hop(NamedTuple):
+    """A relation, and the way in which it is walked. Only one within a single type goes both ways."""
+
+    relation: Relation
+    direction: Direction
+
+    @property
+    def step(self) -> Step:
+        """The hop written in full."""
+        ends = self.relation.source_type, self.relation.target_type
+        source, target = ends[::-1] if self.direction == "backward" else ends
+        return Step(source, target, self.relation.name, self.direction)
+
+    def matrix(self) -> Matrix:
+        matrix = self.relation.matrix
+        if self.direction == "forward":
+            return matrix
+        # The larger weight, not the sum, so that listing an edge one way or both is the same.
+        return (matrix.T if self.direction == "backward" else matrix.maximum(matrix.T)).tocsr()
+
+
+@dataclass(frozen=True)
+class Metapath:
+    hops: tuple[Hop, ...]
+    name: str = field(compare=False)
+    """The shortest text that picks these hops."""
+
+    @property
+    def target_type(self) -> str:
+        return self.hops[0].step.source_type
+
+
+def resolve_metapaths(graph: Graph, specs: Sequence[MetapathSpec]) -> list[Metapath]:
+    """Resolve metapaths that must all start and end at one type."""
+    if isinstance(specs, str) or not specs:
+        raise MetapathError("Give a list of at least one metapath, such as ['paper-author-paper'].")
+    metapaths: list[Metapath] = []
+    for number, spec in enumerate(specs):
+        try:
+            metapath = resolve_metapath(graph, spec)
+            if metapaths and metapath.target_type != metapaths[0].target_type:
+                raise MetapathError(
+                    f"It starts at {quote(metapath.target_type)}, but metapaths[0] starts at "
+                    f"{quote(metapaths[0].target_type)}. Start all at one type, or train each type apart."
+                )
+        except MetapathError as error:
+            text = f" ({quote(spec)})" if isinstance(spec, str) else ""
+            raise MetapathError(f"metapaths[{number}]{text}: {error}") from None
+        metapaths.append(metapath)
+    return metapaths
+
+
+def resolve_metapath(graph: Graph, spec: MetapathSpec) -> Metapath:
+    steps = read_steps(spec, graph.nodes)
+    start, end = steps[0].source_type, steps[-1].target_type
+    hops = tuple(_resolve_step(graph, step) for step in steps)
+    if start != end:
+        raise MetapathError(
+            f"It starts at {quote(start)} and ends at {quote(end)}. Extend it so that both ends have the same type."
+        )
+    shortest = (_shortest(graph, hop) for hop in hops)
+    return Metapath(hops, start + "".join(step.connector + step.target_type for step in shortest))
+
+
+def _resolve_step(graph: Graph, step: Step) -> Hop:
+    matches = _matches(graph, step)
+    if not matches and step.source_type != step.target_type:
+        # Between two types the ends fix the direction, and a triple has no way to say "backward".
+        matches = _matches(graph, step._replace(direction="both"))
+    if not matches:
+        # The hops from this step's own type come first, since only the first few are shown.
+        steps = sorted((hop.step for hop in _all_hops(graph)), key=lambda s: s.source_type != step.source_type)
+        raise MetapathError(
+            f"No relation gives the hop {quote(str(step))}. The hops that exist: {listing(list(map(str, steps)))}."
+        )
+    if len(matches) > 1:
+        raise MetapathError(
+            f"The hop {quote(str(step))} is ambiguous: {len(matches)} relations could be meant. "
+            f"Write one of: {listing([str(hop.step) for hop in matches])}."
+        )
+    return matches[0]
+
+
+def _all_hops(graph: Graph) -> Iterator[Hop]:
+    for relation in graph.relations:
+        yield Hop(relation, "forward")
+        yield Hop(relation, "backward")
+        if relation.source_type == relation.target_type:
+            yield Hop(relation, "both")
+
+
+def _matches(graph: Graph, step: Step) -> list[Hop]:
+    return [hop for hop in _all_hops(graph) if _fits(hop, step)]
+
+
+def _fits(hop: Hop, step: Step) -> bool:
+    if hop.step[:2] != step[:2]:
+        return False
+    relation = hop.relation
+    if step.direction == "both":
+        named = step.relation in (None, relation.name, relation.reverse_name)
+        return named and (hop.direction == "both" or step.source_type != step.target_type)
+    if hop.direction == "both":
+        return False
+    return step.relation == (relation.name if hop.direction == step.direction else relation.reverse_name)
+
+
+def _shortest(graph: Graph, hop: Hop) -> Step:
+    plain = Step(*hop.step[:2])
+    return plain if _matches(graph, plain) == [hop] else hop.step

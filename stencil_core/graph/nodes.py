@@ -1,0 +1,59 @@
+"""The nodes of one type."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from stencil_core.errors import GraphError, quote
+from stencil_core.graph.features import Features, read_features
+from stencil_core.graph.values import as_column, as_object, as_optional_text, as_text, require_length
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """Entry `i` of every field describes the node `ids[i]`."""
+
+    ids: list[str]
+    names: list[str | None] | None = None
+    features: "Features | None" = None
+    labels: list[str | None] | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"Nodes({len(self)})"
+
+
+def read_nodes(value: Any, place: str) -> Nodes | None:
+    """The nodes that `value` lists, or None if it leaves them to the edges."""
+    fields = as_object(value, place, required=(), optional=("ids", "names", "features", "labels"))
+    if "ids" not in fields:
+        if fields:
+            raise GraphError(
+                f"{place} gives {next(iter(fields))} but no ids. Add ids, to say which node each entry is for."
+            )
+        return None
+    ids = as_column(fields["ids"], f"{place}.ids", as_text)
+    _require_unique(ids, f"{place}.ids")
+
+    def optional_column(key: str) -> list[str | None] | None:
+        if key not in fields:
+            return None
+        column = as_column(fields[key], f"{place}.{key}", as_optional_text)
+        require_length(len(column), f"{place}.{key}", len(ids), "ids")
+        return column if any(column) else None
+
+    features = read_features(fields["features"], f"{place}.features", len(ids)) if "features" in fields else None
+    return Nodes(ids, optional_column("names"), features if ids else None, optional_column("labels"))
+
+
+def _require_unique(ids: list[str], place: str) -> None:
+    if len(set(ids)) == len(ids):
+        return
+    repeated = next(node for node, count in Counter(ids).items() if count > 1)
+    first = ids.index(repeated)
+    raise GraphError(
+        f"{place} repeats the id {quote(repeated)}, at {first} and {ids.index(repeated, first + 1)}. "
+        "List each node once."
+    )

@@ -1,0 +1,88 @@
+"""Sparse relations between node types."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+
+UNNAMED = "to"
+
+
+class EdgeType(NamedTuple):
+    source_type: str
+    name: str
+    target_type: str
+
+    def __str__(self) -> str:
+        return f"{self.source_type}-[{self.name}]->{self.target_type}"
+
+
+class EdgeList(NamedTuple):
+    """Edges as row numbers, repeats included."""
+
+    source: NDArray[np.int64]
+    target: NDArray[np.int64]
+    weights: NDArray[np.float64] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """`matrix[i, j]` weighs the edge from source node `i` to target node `j`."""
+
+    source_type: str
+    name: str
+    target_type: str
+    matrix: Matrix
+    reverse_name: str | None = None
+    """The name of the relation that exactly reversed this one, and was merged with it."""
+
+    def __repr__(self) -> str:
+        return f"Relation({EdgeType(self.source_type, self.name, self.target_type)}, {self.matrix.nnz} edges)"
+
+
+def build_relations(edges: dict[EdgeType, list[EdgeList]], counts: dict[str, int]) -> tuple[list[Relation], list[str]]:
+    """The relations, with repeats and reverses merged, and a warning for each that had repeats."""
+    relations, warnings = [], []
+    for edge_type, lists in edges.items():
+        source = np.concatenate([part.source for part in lists])
+        target = np.concatenate([part.target for part in lists])
+        weights = np.concatenate([np.ones(len(p.source)) if p.weights is None else p.weights for p in lists])
+        weighted = any(part.weights is not None for part in lists)
+        shape = counts[edge_type.source_type], counts[edge_type.target_type]
+        matrix = sparse.coo_array((weights, (source, target)), shape=shape).tocsr()
+        if repeats := len(source) - matrix.nnz:
+            outcome = "their weights were summed" if weighted else "each counts once"
+            warnings.append(f"{edge_type} has {repeats} repeated edge{'s' * (repeats > 1)}; {outcome}.")
+        if not weighted:
+            matrix.data[:] = 1
+        matrix.eliminate_zeros()
+        relations.append(Relation(*edge_type, matrix))
+    return _merge_reverses(relations), warnings
+
+
+def _merge_reverses(relations: Iterable[Relation]) -> list[Relation]:
+    merged: list[Relation] = []
+    for relation in relations:
+        for index, earlier in enumerate(merged):
+            if (both := _merge(earlier, relation)) is not None:
+                merged[index] = both
+                break
+        else:
+            merged.append(relation)
+    return merged
+
+
+def _merge(first: Relation, second: Relation) -> Relation | None:
+    if first.reverse_name or (first.source_type, first.target_type) != (second.target_type, second.source_type):
+        return None
+    if first.name == second.name == UNNAMED:
+        # With no names to tell them apart, these are one relation, however much of it is given both ways.
+        return replace(first, matrix=first.matrix.maximum(second.matrix.T).tocsr(), reverse_name=UNNAMED)
+    if first.matrix.nnz == second.matrix.nnz and not (first.matrix - second.matrix.T).count_nonzero():
+        return replace(first, reverse_name=second.name)
+    return None
