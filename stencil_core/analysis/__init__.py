@@ -1,0 +1,1 @@
+"""What is computed from finished vectors. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Sampling, the encoder, the loss, hardness and training, in torch."""

@@ -1,0 +1,52 @@
+"""Where training runs, and the random numbers that it draws there."""
+
+from enum import IntEnum
+
+import numpy as np
+import torch
+
+from stencil_core.errors import ConfigError
+
+CPU = torch.device("cpu")
+
+
+class Use(IntEnum):
+    """The numbers are part of a saved model's format."""
+
+    WEIGHTS = 0
+    FEATURES = 1
+    HARDNESS = 2
+    STEP = 3
+
+
+def resolve_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
+        raise ConfigError(
+            f"The device {name!r} was asked for, but torch {torch.__version__} finds {count} CUDA devices here. "
+            "Check the driver and the torch build, or use 'auto' or 'cpu'."
+        )
+    return device
+
+
+def seeded(device: torch.device, seed: int, use: Use, step: int = 0) -> torch.Generator:
+    """A generator of its own for each use, so that a resumed run draws what an unbroken one would."""
+    return torch.Generator(device).manual_seed(
+        int(np.random.SeedSequence(seed, spawn_key=(use, step)).generate_state(1)[0])
+    )
+
+
+def uniform(generator: torch.Generator, *shape: int) -> torch.Tensor:
+    return torch.rand(shape, generator=generator, device=generator.device)
+
+
+def choose(count: int, size: int, generator: torch.Generator) -> torch.Tensor:
+    """Up to `size` different numbers below `count`, each as likely as any other, in time that follows `size`."""
+    if count <= 16 * size:
+        return torch.randperm(count, generator=generator, device=generator.device)[:size]
+    # One from each of `size` equal strata, all shifted together.
+    bounds = torch.arange(size + 1, device=generator.device) * count // size
+    draws = torch.randint(2**62, (size + 1,), generator=generator, device=generator.device)
+    return (bounds[:-1] + draws[1:] % bounds.diff() + draws[0] % count) % count

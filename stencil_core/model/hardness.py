@@ -1,0 +1,73 @@
+"""Equation 4: how alike other nodes are to an anchor, in the structure of one view."""
+
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from stencil_core.config import Hardness
+from stencil_core.graph.views import View
+from stencil_core.model.devices import choose
+from stencil_core.model.sampling import Walker
+from stencil_core.model.spectral import laplacian_eigenvectors
+
+_RESTART = 0.15
+_EIGENVECTORS = 16
+_POOL = 8192
+
+
+class Candidates(NamedTuple):
+    """`[anchors, count]` each. A place that holds no candidate scores 0 or less."""
+
+    nodes: Tensor
+    scores: Tensor
+
+    def hardest(self, count: int) -> "Candidates":
+        scores, places = self.scores.topk(min(count, self.scores.shape[1]))
+        return Candidates(self.nodes.gather(1, places), scores)
+
+
+class Measure(Protocol):
+    def __call__(self, anchors: Tensor, generator: torch.Generator) -> Candidates:
+        """Each anchor's candidates: every node at most once, and never the anchor itself."""
+
+
+class PageRank:
+    """Personalised PageRank, `Σ_t α (1 − α)^t P^t`, estimated by walks from the anchors."""
+
+    def __init__(self, walker: Walker, walks: int = 32, length: int = 12) -> None:
+        self.walker, self.walks, self.length = walker, walks, length
+
+    def __call__(self, anchors: Tensor, generator: torch.Generator) -> Candidates:
+        nodes, visits = anchors[:, None], []
+        for _ in range(self.length):
+            nodes = self.walker.walk(nodes, self.walker.random_draws(generator, len(anchors), self.walks))
+            visits.append(nodes)
+        visited, order = torch.cat(visits, dim=1).sort(dim=1)
+        worth = _RESTART * (1 - _RESTART) ** (order // self.walks + 1) / self.walks
+        # Sorting made each node's visits one run; its total goes to the run's first place.
+        firsts = torch.searchsorted(visited, visited)
+        scores = torch.zeros_like(worth).scatter_add_(1, firsts, worth)
+        return Candidates(visited, scores.masked_fill(visited == anchors[:, None], 0))
+
+
+class Positional:
+    """The inner product of Laplacian positional embeddings, against a pool of nodes drawn for each batch."""
+
+    def __init__(self, view: View, generator: torch.Generator) -> None:
+        self.positions = laplacian_eigenvectors(view, _EIGENVECTORS, generator)
+
+    def __call__(self, anchors: Tensor, generator: torch.Generator) -> Candidates:
+        pool = choose(len(self.positions), _POOL, generator)
+        scores = self.positions[anchors] @ self.positions[pool].T
+        return Candidates(pool.expand_as(scores), scores.masked_fill_(pool == anchors[:, None], 0))
+
+
+def create_measure(name: Hardness, view: View, walker: Walker, generator: torch.Generator) -> Measure | None:
+    match name:
+        case "ppr":
+            return PageRank(walker)
+        case "pe":
+            return Positional(view, generator)
+        case "none":
+            return None

@@ -1,0 +1,22 @@
+"""Equation 5: hard negatives, mixed from pairs of an anchor's hardest nodes."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from stencil_core.model.devices import uniform
+from stencil_core.model.hardness import Candidates
+from stencil_core.model.loss import Negatives
+
+
+def mix_negatives(
+    hardest: Candidates, count: int, encode: Callable[[Tensor], Tensor], generator: torch.Generator
+) -> Negatives:
+    """`λ h_a + (1 − λ) h_b` with λ from Beta(1, 1). `hardest` is sorted; `encode` gives nodes' vectors in the view."""
+    anchors = len(hardest.nodes)
+    available = (hardest.scores > 0).sum(dim=1, keepdim=True)
+    pairs = hardest.nodes.gather(1, (uniform(generator, anchors, 2 * count) * available).long())
+    nodes, places = torch.unique(pairs, return_inverse=True)
+    first, second = encode(nodes)[places].chunk(2, dim=1)
+    return Negatives(torch.lerp(first, second, uniform(generator, anchors, count, 1)), available[:, 0] > 0)

@@ -1,0 +1,57 @@
+"""Neighbours drawn by random walks along a metapath."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stencil_core.graph.relations import Matrix
+from stencil_core.graph.views import View
+from stencil_core.model.devices import uniform
+
+
+class _Hop:
+    def __init__(self, transitions: Matrix, device: torch.device) -> None:
+        degrees = np.diff(transitions.indptr)
+        self.starts = torch.as_tensor(transitions.indptr[:-1], dtype=torch.int64, device=device)
+        self.degrees = torch.as_tensor(degrees, dtype=torch.int64, device=device)
+        self.targets = torch.as_tensor(transitions.indices, dtype=torch.int64, device=device)
+        is_even = np.allclose(transitions.data * np.repeat(degrees, degrees), 1, rtol=1e-9, atol=0)
+        # Each row sums to 1, so one running total serves a binary search in every row.
+        self.totals = None if is_even else torch.as_tensor(np.append(0, transitions.data.cumsum()), device=device)
+
+    def move(self, nodes: Tensor, draws: Tensor) -> Tensor:
+        starts, degrees = self.starts[nodes], self.degrees[nodes]
+        if self.totals is None:
+            edges = starts + (draws.double() * degrees).long()
+        else:
+            edges = torch.searchsorted(self.totals, self.totals[starts] + draws, right=True) - 1
+        # A node with no edge reads some other node's, and `Walker.walk` discards the result.
+        return self.targets[edges.minimum(starts + degrees - 1)]
+
+
+class Walker:
+    """Walks a view one sparse hop at a time, following edges in proportion to their weights."""
+
+    def __init__(self, view: View, device: torch.device) -> None:
+        self.hops = [_Hop(transitions, device) for transitions in view.transitions]
+        self.node_count = len(view.linked)
+
+    def walk(self, starts: Tensor, draws: Tensor) -> Tensor:
+        """The ends of walks from `starts`, given `draws[hop]` in [0, 1). A node with no path stays put."""
+        nodes = starts
+        for hop, hop_draws in zip(self.hops, draws, strict=True):
+            nodes = hop.move(nodes, hop_draws)
+        return torch.where(self.hops[0].degrees[starts] > 0, nodes, starts)
+
+    def random_draws(self, generator: torch.Generator, nodes: int, walks: int) -> Tensor:
+        """Independent draws, `[hops, nodes, walks]`."""
+        return uniform(generator, len(self.hops), nodes, walks)
+
+    def even_draws(self, seed: int, walks: int) -> Tensor:
+        """Evenly spread draws, `[hops, 1, walks]`. All nodes share them, so no vector depends on its batch."""
+        engine = torch.quasirandom.SobolEngine(len(self.hops), scramble=True, seed=seed)  # type: ignore[no-untyped-call]
+        return engine.draw(walks).T.unsqueeze(1).to(self.hops[0].starts.device)
+
+    def neighbours(self, nodes: Tensor, draws: Tensor) -> Tensor:
+        """`[nodes, 1 + walks]`: each node itself, then the ends of its walks."""
+        return torch.cat([nodes[:, None], self.walk(nodes[:, None], draws)], dim=1)

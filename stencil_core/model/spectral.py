@@ -1,0 +1,56 @@
+"""The lowest eigenvectors of a view's normalised Laplacian, from products with its hops alone."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from stencil_core.graph.views import View
+from stencil_core.model.sparse import Propagator
+
+_SPARE_VECTORS = 8
+_ROUNDS = 12
+_DEGREE = 4
+
+
+class _Adjacency:
+    """`D^-1/2 A D^-1/2` less its trivial eigenvector, where A is the walk's flow between nodes, made symmetric."""
+
+    def __init__(self, view: View, device: torch.device) -> None:
+        self.forward, self.backward = Propagator(view, device), Propagator(view, device, transpose=True)
+        outflow = view.degrees / view.degrees.max()
+        self.outflow = torch.as_tensor(outflow[:, np.newaxis], dtype=torch.float32, device=device)
+        root_degrees = self._flow(torch.ones_like(self.outflow)).sqrt()
+        self.scale = torch.where(root_degrees > 0, 1 / root_degrees, 0)
+        self.trivial = F.normalize(root_degrees, dim=0)
+
+    def _flow(self, x: Tensor) -> Tensor:
+        return (self.outflow * (self.forward @ x) + self.backward @ (self.outflow * x)) / 2
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        # The trivial eigenvalue moves from 1, the top of the spectrum, to -1, the bottom.
+        return self.scale * self._flow(self.scale * x) - 2 * self.trivial @ (self.trivial.T @ x)
+
+
+def laplacian_eigenvectors(view: View, count: int, generator: torch.Generator) -> Tensor:
+    """`[nodes, count]`, lowest first and without the trivial one, by Chebyshev-filtered subspace iteration."""
+    adjacency = _Adjacency(view, generator.device)
+    nodes = len(view.degrees)
+    basis = torch.randn(nodes, min(count + _SPARE_VECTORS, nodes), generator=generator, device=generator.device)
+    cutoff = torch.zeros((), device=generator.device)
+    for _ in range(_ROUNDS):
+        basis = torch.linalg.qr(_amplify(adjacency, basis, cutoff)).Q
+        values, rotation = torch.linalg.eigh(basis.T @ (adjacency @ basis))
+        basis = basis @ rotation
+        # Capped, since a view in many pieces has more eigenvalues at 1 than there are vectors.
+        cutoff = values[0].clamp(0, 0.95)
+    return basis.flip(1)[:, : min(count, nodes - 1)]
+
+
+def _amplify(adjacency: _Adjacency, basis: Tensor, cutoff: Tensor) -> Tensor:
+    """Apply the Chebyshev polynomial that stays small on [-1, cutoff] and grows fast above it."""
+    centre, radius = (cutoff - 1) / 2, (cutoff + 1) / 2
+    previous, current = basis, (adjacency @ basis - centre * basis) / radius
+    for _ in range(_DEGREE - 1):
+        previous, current = current, 2 * (adjacency @ current - centre * current) / radius - previous
+    return current

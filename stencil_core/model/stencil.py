@@ -1,0 +1,165 @@
+"""The library's front door: fit, embed, save and load."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from stencil_core.archive import File, read_archive, write_archive
+from stencil_core.config import Config
+from stencil_core.errors import StencilError
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.metapath_syntax import MetapathSpec
+from stencil_core.graph.metapaths import resolve_metapaths
+from stencil_core.graph.views import build_view, select_views
+from stencil_core.model.devices import resolve_device
+from stencil_core.model.encoder import fuse
+from stencil_core.model.inference import unit_rows
+from stencil_core.model.network import Network
+from stencil_core.model.training import Trainer
+
+if TYPE_CHECKING:
+    from torch_geometric.data import HeteroData
+
+AnyGraph: TypeAlias = "Graph | HeteroData"
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: Literal["preparing", "training", "embedding"]
+    step: int
+    steps: int
+    loss: float | None = None
+    seconds_left: float | None = None
+
+
+class Stencil:
+    """Zhu et al., "Structure-Enhanced Heterogeneous Graph Contrastive Learning" (SDM 2022).
+
+    `options` are the fields of `Config`: a `preset`, and what overrides it.
+
+        vectors = Stencil(["paper-author-paper"], seed=0).fit(graph).embed()
+    """
+
+    def __init__(self, metapaths: Sequence[MetapathSpec], **options: Any) -> None:
+        self.metapaths = metapaths
+        self.config = Config.create(**options)
+        self.device = resolve_device(self.config.device)
+        self.warnings: list[str] = []
+        self.losses: list[float] = []
+        self._used: dict[str, int] = {}
+        """The name of each view, and its place in `metapaths`."""
+        self._network: Network | None = None
+        self._trainer: Trainer | None = None
+        self._encoded: Tensor | None = None
+
+    def fit(
+        self, graph: AnyGraph, *, on_progress: Callable[[Progress], None] = lambda _: None, resume: File | None = None
+    ) -> Self:
+        """Train on a graph, whose labels are never read. `resume` is a file from `save_checkpoint`."""
+        graph, steps = _as_graph(graph), self.config.steps
+        on_progress(Progress("preparing", 0, steps))
+        selected, view_warnings = select_views(graph, self.metapaths)
+        views = list(selected.values())
+        target = graph.nodes[views[0].metapath.target_type]
+        network, inputs, input_warnings = Network.create(target.ids, target.features, views, self.config, self.device)
+        self._trainer = trainer = Trainer(network.encoder, inputs, views, self.config)
+        try:
+            if resume is not None:
+                self._restore(trainer, resume)
+            _train(trainer, steps, on_progress)
+        finally:
+            self._trainer = None
+        on_progress(Progress("embedding", steps, steps, trainer.losses[-1]))
+        self._encoded = network.freeze(trainer.average, inputs, views)
+        self._network, self._used = network, {view.name: number for number, view in selected.items()}
+        self.losses, self.warnings = trainer.losses, [*graph.warnings, *view_warnings, *input_warnings]
+        return self
+
+    @property
+    def metapath_weights(self) -> dict[str, float]:
+        """Each view's share β of a vector."""
+        return dict(zip(self._used, self._fitted.weights.tolist(), strict=True))
+
+    def embed(self, graph: "AnyGraph | None" = None, *, raw: bool = False) -> NDArray[np.float32]:
+        """`[nodes, dimensions]`, in the order of the target type's ids; by default for the graph that was fitted.
+
+        The vectors are centred and of unit length. With `raw`, they are the paper's `h_i` as it stands.
+        """
+        fused = fuse(self._encode(graph), self._fitted.weights)
+        return (fused if raw else unit_rows(fused - self._fitted.centre)).cpu().numpy()
+
+    def embed_views(self, graph: "AnyGraph | None" = None) -> dict[str, NDArray[np.float32]]:
+        """Each view's `h_i^p`, by metapath. Summed with `metapath_weights`, they give the raw vectors."""
+        return dict(zip(self._used, self._encode(graph).cpu().numpy().copy(), strict=True))
+
+    def save(self, file: File) -> None:
+        """Write the model, without the graph."""
+        network_header, arrays = self._fitted.state()
+        header = {**self._identity(), "used": self._used, "losses": self.losses, "warnings": self.warnings}
+        write_archive(file, "model", FORMAT_VERSION, {**header, "network": network_header}, arrays)
+
+    @classmethod
+    def load(cls, file: File, *, device: str = "auto") -> Self:
+        header, arrays = read_archive(file, "model", FORMAT_VERSION)
+        model = cls(header["metapaths"], **header["config"] | {"device": device})
+        model._used, model.losses, model.warnings = header["used"], header["losses"], header["warnings"]
+        model._network = Network.restore(header["network"], arrays, model.config, model.device)
+        return model
+
+    def save_checkpoint(self, file: File) -> None:
+        """Write the state of the run under way. Call it from `on_progress`, in the training phase."""
+        if self._trainer is None:
+            raise StencilError("No training is under way. Call save_checkpoint from on_progress, or use save.")
+        write_archive(file, "checkpoint", FORMAT_VERSION, self._identity(), self._trainer.state())
+
+    def _restore(self, trainer: Trainer, file: File) -> None:
+        header, arrays = read_archive(file, "checkpoint", FORMAT_VERSION)
+        if any(header[key] != value for key, value in self._identity().items()):
+            raise StencilError("The checkpoint is from other metapaths or another config. Resume with the same ones.")
+        trainer.restore(arrays)
+
+    def _identity(self) -> dict[str, Any]:
+        """What makes this run, wherever it runs, as JSON gives it back."""
+        return {
+            "metapaths": json.loads(json.dumps(self.metapaths)),
+            "config": asdict(replace(self.config, device="auto")),
+        }
+
+    @property
+    def _fitted(self) -> Network:
+        if self._network is None:
+            raise StencilError("The model is not trained yet. Call fit, or use Stencil.load.")
+        return self._network
+
+    def _encode(self, graph: "AnyGraph | None") -> Tensor:
+        network = self._fitted
+        if graph is None:
+            if self._encoded is None:
+                raise StencilError("A loaded model holds no graph. Pass one to embed.")
+            return self._encoded
+        graph = _as_graph(graph)
+        metapaths = resolve_metapaths(graph, [self.metapaths[number] for number in self._used.values()])
+        target = graph.nodes[metapaths[0].target_type]
+        return network.encode(target.ids, target.features, list(map(build_view, metapaths)))
+
+
+def _as_graph(graph: AnyGraph) -> Graph:
+    return graph if isinstance(graph, Graph) else Graph.from_pyg(graph)
+
+
+def _train(trainer: Trainer, steps: int, on_progress: Callable[[Progress], None]) -> None:
+    started = time.monotonic()
+    for taken, step in enumerate(range(len(trainer.losses) + 1, steps + 1), start=1):
+        trainer.step()
+        if not math.isfinite(loss := trainer.losses[-1]):
+            raise StencilError(f"Training diverged at step {step}. Lower config.learning_rate.")
+        on_progress(Progress("training", step, steps, loss, (time.monotonic() - started) / taken * (steps - step)))
