@@ -1,0 +1,1 @@
+"""All the vectors of a job, as one streamed file."""

@@ -1,0 +1,1 @@
+"""Graphs that are uploaded once and trained many times."""

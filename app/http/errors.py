@@ -1,0 +1,86 @@
+"""Maps errors to statuses, in one place. Every answer is `{"detail": text}`, and none echoes the request."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from sqlalchemy.exc import OperationalError
+
+from app.errors import ConflictError, InvalidError, NotFoundError, TooLargeError, UnavailableError
+from stencil_core import StencilError
+from stencil_core.errors import quote
+
+logger = logging.getLogger(__name__)
+
+_STATUSES: dict[type[Exception], int] = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    TooLargeError: 413,
+    InvalidError: 422,
+    StencilError: 422,
+    UnavailableError: 503,
+}
+_MEANINGS = {
+    404: "No such job, graph or node",
+    409: "Not ready, or not possible in this state",
+    413: "Past a limit",
+    422: "Bad input",
+    503: "A dependency is down",
+}
+_PROBLEMS_SHOWN = 3
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The errors that a route declares."""
+    return {status: {"model": Problem, "description": _MEANINGS[status]} for status in statuses}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"detail": detail}, status, headers)
+
+
+def describe_validation(problems: Sequence[Any]) -> str:
+    """Pydantic's findings as sentences, without the input."""
+    return " ".join(map(_describe, problems[:_PROBLEMS_SHOWN]))
+
+
+def _describe(finding: Mapping[str, Any]) -> str:
+    *parents, last = finding["loc"] or ["body"]
+    if finding["type"] == "json_invalid":
+        return f"The body is not valid JSON: {finding['ctx']['error']} at character {last}."
+    if isinstance(finding.get("input"), bytes):
+        return "The body must be JSON. Send it with the header Content-Type: application/json."
+    if finding["type"] == "extra_forbidden":
+        return f"{_place(parents) or 'body'} has the unknown key {quote(last)}. Remove it; /docs lists the keys."
+    if finding["type"] == "value_error":
+        return f"{_place([*parents, last])}: {finding['ctx']['error']}"
+    return f"{_place([*parents, last])}: {finding['msg']}."
+
+
+def _place(parts: Sequence[int | str]) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in parts).lstrip(".")
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def known(_request: Request, error: Exception) -> JSONResponse:
+        return problem(next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error))
+
+    for kind in _STATUSES:
+        app.add_exception_handler(kind, known)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
+        return problem(422, describe_validation(error.errors()))
+
+    @app.exception_handler(OperationalError)
+    async def database_down(_request: Request, error: OperationalError) -> JSONResponse:
+        logger.warning("The database did not answer: %s", error.orig)
+        return problem(503, "The database is not answering. Try again shortly.", {"Retry-After": "2"})

@@ -1,0 +1,32 @@
+"""Field types that several routes share."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from stencil_core.graph.values import as_text
+
+
+def _text(value: Any) -> str:
+    return as_text(value, "The value")
+
+
+def _nothing_or_text(value: Any) -> str:
+    return "" if value == "" else _text(value)
+
+
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+"""Text that any store can hold. An integer means its decimal text."""
+Name = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_text)]
+SearchText = Annotated[str, Field(max_length=1000), BeforeValidator(_nothing_or_text)]
+
+
+class Closed(BaseModel):
+    """A request whose unknown keys are refused, so that a misspelt one cannot pass unnoticed."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Page(Closed):
+    limit: int = Field(50, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=2**31 - 1)

@@ -1,0 +1,76 @@
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+import anyio
+from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse
+
+from app.deps import StoreDep
+from app.errors import NotFoundError
+from app.http.errors import errors
+from app.http.fields import Name, Text
+from app.jobs.schemas import EXAMPLE_JOB, JobAnswer, JobFilter, JobList, JobRequest, Metrics
+from app.jobs.submission import submit_job
+from app.store import jobs
+from app.store.models import UNFINISHED
+from app.uploads.isolation import ReaderDep
+from app.uploads.openapi import json_body
+
+_EVENT_POLL_SECONDS = 0.25
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+
+@router.post("", status_code=202, responses=errors(404, 413), openapi_extra=json_body(JobRequest, EXAMPLE_JOB))
+async def create_job(
+    store: StoreDep, reader: ReaderDep, response: Response, idempotency_key: Annotated[Name | None, Header()] = None
+) -> JobAnswer:
+    """Queue a graph for training. Sent again with the same `Idempotency-Key`, it answers with the first job."""
+    job_id = await reader.run(submit_job, idempotency_key)
+    response.headers["Location"] = f"/jobs/{job_id}"
+    return await run_in_threadpool(get_job, store, job_id)
+
+
+@router.get("")
+def list_jobs(store: StoreDep, query: Annotated[JobFilter, Query()]) -> JobList:
+    """Newest first."""
+    with store.database.read() as session:
+        found, total = jobs.list_jobs(session, query.limit, query.offset, query.name, query.status)
+    return JobList(jobs=list(map(JobAnswer.of, found)), total=total)
+
+
+@router.get("/{job_id}", responses=errors(404))
+def get_job(store: StoreDep, job_id: Text) -> JobAnswer:
+    with store.database.read() as session:
+        return JobAnswer.of(jobs.get_job(session, job_id))
+
+
+@router.get("/{job_id}/events", response_class=EventSourceResponse, responses=errors(404))
+async def follow_job(store: StoreDep, job: Annotated[JobAnswer, Depends(get_job)]) -> AsyncIterator[JobAnswer]:
+    """Server-sent events: the job as it is now, and again whenever it changes, until it ends or is deleted."""
+    yield job
+    with suppress(NotFoundError):
+        while job.status in UNFINISHED:
+            await anyio.sleep(_EVENT_POLL_SECONDS)
+            previous, job = job, await run_in_threadpool(get_job, store, job.id)
+            if job != previous:
+                yield job
+
+
+@router.get("/{job_id}/metrics", response_model_exclude_none=True, responses=errors(404, 409))
+def get_metrics(store: StoreDep, job_id: Text) -> Metrics:
+    with store.database.read() as session:
+        return Metrics(**jobs.require_results(jobs.get_job(session, job_id)).metrics)
+
+
+@router.post("/{job_id}/cancel", responses=errors(404, 409))
+def cancel_job(store: StoreDep, job_id: Text) -> JobAnswer:
+    return JobAnswer.of(jobs.cancel_job(store, job_id))
+
+
+@router.delete("/{job_id}", status_code=204, responses=errors(404))
+def delete_job(store: StoreDep, job_id: Text) -> None:
+    """Stop the job, and remove it with all that only it uses."""
+    jobs.delete_job(store, job_id)

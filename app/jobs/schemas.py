@@ -1,0 +1,100 @@
+"""Requests and answers of `/jobs`."""
+
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, create_model
+
+from app.graphs.schemas import EXAMPLE_GRAPH, GraphRequest
+from app.http.fields import Closed, Name, Page, Text
+from app.store.models import Job, Status
+from stencil_core import Config
+
+EXAMPLE_JOB = {"name": "library", "graph": EXAMPLE_GRAPH, "metapaths": ["paper-author-paper"], "config": {"seed": 0}}
+
+_overrides: dict[str, Any] = {field.name: (field.type, None) for field in fields(Config)}
+ConfigRequest = create_model("ConfigRequest", __base__=Closed, __doc__="A preset, and what overrides it.", **_overrides)
+
+
+class JobRequest(Closed):
+    """Give `graph` or `graph_id`."""
+
+    name: Name | None = None
+    graph: GraphRequest | None = None
+    graph_id: Text | None = None
+    metapaths: list[str | list[str] | list[tuple[str, str, str]]] = Field(min_length=1)
+    config: ConfigRequest | None = None  # type: ignore[valid-type]
+
+
+class JobFilter(Page):
+    name: Name | None = None
+    status: Status | None = None
+
+
+class Progress(BaseModel):
+    phase: Literal["queued", "reading", "preparing", "training", "embedding", "scoring", "storing", "done"] = "queued"
+    step: int = 0
+    steps: int
+    loss: float | None = None
+    seconds_left: float | None = Field(None, description="Until training ends, at its pace so far.")
+
+
+class JobAnswer(BaseModel):
+    id: str
+    name: str | None
+    graph_id: str
+    target: str
+    metapaths: list[str]
+    status: Status
+    progress: Progress
+    error: str | None
+    warnings: list[str]
+    config: dict[str, Any]
+    device: str | None
+    attempts: int
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        return cls(
+            id=job.id,
+            name=job.name,
+            graph_id=job.graph_id,
+            target=job.target_type,
+            metapaths=job.metapaths,
+            status=Status(job.status),
+            progress=Progress(**{"steps": job.config["steps"], **job.progress}),
+            error=job.error,
+            warnings=job.warnings,
+            config=job.config,
+            device=job.device,
+            attempts=job.attempt,
+            created_at=job.created_at,
+            started_at=job.started_at,
+            finished_at=job.finished_at,
+        )
+
+
+class JobList(BaseModel):
+    jobs: list[JobAnswer]
+    total: int
+
+
+class Metrics(BaseModel):
+    """The four scores run from 0 to 1, and are there only if the target type has enough labels."""
+
+    loss: list[float] = Field(description="One value a step.")
+    metapath_weights: dict[str, float]
+    seconds: float = Field(description="The time that the last attempt took.")
+    phase_seconds: dict[str, float]
+    peak_memory_bytes: int
+    peak_device_memory_bytes: int | None = None
+    resumed_from_step: int | None = None
+    micro_f1: float | None = None
+    macro_f1: float | None = None
+    nmi: float | None = None
+    ari: float | None = None
+    scored_nodes: int | None = None

@@ -1,0 +1,39 @@
+"""Assembles the API."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from app.exports.routes import router as exports
+from app.graphs.routes import router as graphs
+from app.health.routes import router as health
+from app.http.bodies import BodyMiddleware
+from app.http.errors import errors, handle_errors
+from app.jobs.routes import router as jobs
+from app.queries.routes import router as queries
+from app.store.store import Store
+from app.uploads.isolation import Readers
+
+
+def create_app(store: Store) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        app.state.store, app.state.readers = store, Readers()
+        yield
+
+    app = FastAPIOffline(
+        title="Stencil",
+        summary="Node vectors for heterogeneous graphs, learned without labels.",
+        version=version("stencil-graph"),
+        redoc_url=None,
+        lifespan=lifespan,
+    )
+    for router in jobs, exports, graphs, queries:
+        app.include_router(router, responses=errors(422, 503))
+    app.include_router(health)
+    app.add_middleware(BodyMiddleware, settings=store.settings)
+    handle_errors(app)
+    return app

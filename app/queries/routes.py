@@ -1,0 +1,96 @@
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, Query
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from app.deps import StoreDep
+from app.errors import InvalidError
+from app.http.errors import errors
+from app.http.fields import Text
+from app.queries.schemas import (
+    Batch,
+    Classification,
+    Embedding,
+    EmbeddingsRequest,
+    NeighborOptions,
+    Neighbors,
+    NeighborsRequest,
+    NodeList,
+    NodeSearch,
+    NodesOrVectors,
+    Scope,
+)
+from app.queries.space import Space
+
+Body = TypeVar("Body", bound=Scope)
+
+
+class _AnyText(PathConvertor):
+    """An id may hold slashes, and also line breaks, at which `path` stops."""
+
+    regex = r"[\s\S]*"
+
+
+register_url_convertor("text", _AnyText())
+
+router = APIRouter(tags=["queries"], responses=errors(404, 409))
+
+
+def _with_query(body: Body, query: Scope) -> Body:
+    """Options may stand in the query string, as they do for one node, or in the body."""
+    given = query.model_dump(exclude_defaults=True)
+    for key, value in given.items():
+        if key in body.model_fields_set and getattr(body, key) not in (None, value):
+            raise InvalidError(f"{key} differs between the query string and the body. Give it once.")
+    return body.model_copy(update=given)
+
+
+@router.get("/embeddings/{node:text}")
+def get_embedding(store: StoreDep, node: Text, scope: Annotated[Scope, Query()]) -> Embedding:
+    """A node's vector, of unit length."""
+    space = Space(store, scope)
+    return space.embeddings(space.node(node))[0]
+
+
+@router.post("/embeddings", responses=errors(413))
+def get_embeddings(store: StoreDep, body: EmbeddingsRequest, scope: Annotated[Scope, Query()]) -> Batch[Embedding]:
+    space = Space(store, _with_query(body, scope))
+    points = space.nodes(body.nodes)
+    return Batch(job=space.job_id, results=space.embeddings(points), missing=points.missing)
+
+
+@router.get("/neighbors/{node:text}")
+def get_neighbors(store: StoreDep, node: Text, options: Annotated[NeighborOptions, Query()]) -> Neighbors:
+    """The closest nodes by cosine, best first, without the node itself."""
+    space = Space(store, options)
+    return space.neighbors(space.node(node), options)[0]
+
+
+@router.post("/neighbors", responses=errors(413))
+def get_many_neighbors(
+    store: StoreDep, body: NeighborsRequest, options: Annotated[NeighborOptions, Query()]
+) -> Batch[Neighbors]:
+    request = _with_query(body, options)
+    space = Space(store, request)
+    points = space.nodes_or_vectors(request)
+    return Batch(job=space.job_id, results=space.neighbors(points, request), missing=points.missing)
+
+
+@router.get("/classify/{node:text}")
+def classify_node(store: StoreDep, node: Text, scope: Annotated[Scope, Query()]) -> Classification:
+    """A vote among the closest labelled nodes. The node's own label has no part in it."""
+    space = Space(store, scope)
+    return space.classify(space.node(node))[0]
+
+
+@router.post("/classify", responses=errors(413))
+def classify_many(store: StoreDep, body: NodesOrVectors, scope: Annotated[Scope, Query()]) -> Batch[Classification]:
+    space = Space(store, _with_query(body, scope))
+    points = space.nodes_or_vectors(body)
+    return Batch(job=space.job_id, results=space.classify(points), missing=points.missing)
+
+
+@router.get("/nodes")
+def find_nodes(store: StoreDep, query: Annotated[NodeSearch, Query()]) -> NodeList:
+    """Nodes whose id or name holds `q`: whole matches first, then those that start with it."""
+    return Space(store, query).search(query)

@@ -1,0 +1,91 @@
+"""Requests and answers of `/embeddings`, `/neighbors`, `/classify` and `/nodes`."""
+
+from typing import Annotated, Generic, Self, TypeVar
+
+from pydantic import BaseModel, Field, FiniteFloat, Strict, model_validator
+
+from app.http.fields import Closed, Page, SearchText, Text
+
+Result = TypeVar("Result")
+
+NodeIds = Annotated[list[Text], Field(fail_fast=True)]
+RawVector = Annotated[list[Annotated[FiniteFloat, Strict()]], Field(fail_fast=True)]
+
+
+class Scope(Closed):
+    job: Text | None = Field(None, description="An id or a name. By default, the last job that succeeded.")
+    type: Text | None = Field(None, description="A node type. By default, the job's target.")
+
+
+class NeighborOptions(Scope):
+    k: int = Field(10, ge=1)
+    label: Text | None = Field(None, description="Keeps only neighbours with this label.")
+
+
+class NodeSearch(Scope, Page):
+    q: SearchText = Field("", description="Part of an id or a name, in any letter case.")
+
+
+class EmbeddingsRequest(Scope):
+    nodes: NodeIds
+
+
+class NodesOrVectors(Scope):
+    nodes: NodeIds | None = None
+    vectors: Annotated[list[RawVector], Field(fail_fast=True)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.nodes is None) == (self.vectors is None):
+            raise ValueError("Give exactly one of nodes and vectors.")
+        return self
+
+
+class NeighborsRequest(NodesOrVectors, NeighborOptions):
+    pass
+
+
+class Subject(BaseModel):
+    """What an answer is about. For a raw vector, `node` is null."""
+
+    job: str
+    type: str
+    node: str | None
+    name: str | None
+
+
+class Embedding(Subject):
+    vector: list[float]
+
+
+class NodeAnswer(BaseModel):
+    node: str
+    type: str
+    name: str | None
+    label: str | None
+
+
+class Neighbor(NodeAnswer):
+    score: float = Field(description="The cosine.")
+
+
+class Neighbors(Subject):
+    neighbors: list[Neighbor]
+
+
+class Classification(Subject):
+    label: str
+    probabilities: dict[str, float]
+    known_label: str | None
+
+
+class Batch(BaseModel, Generic[Result]):
+    job: str
+    results: list[Result] = Field(description="In the request's order.")
+    missing: list[str] = Field(description="The nodes that the job does not have.")
+
+
+class NodeList(BaseModel):
+    job: str
+    nodes: list[NodeAnswer]
+    total: int

@@ -1,0 +1,106 @@
+"""Stored graphs: a file each, and a row that summarises it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from app.errors import ConflictError, NotFoundError
+from app.store.artifacts import graph_key
+from app.store.cleanup import schedule_cleanup
+from app.store.models import Cleanup, Job, StoredGraph, new_id
+from app.store.store import Store
+from stencil_core import Graph
+from stencil_core.errors import listing, quote
+
+_LONGEST_UPLOAD_SECONDS = 3600
+
+
+@contextmanager
+def adding_graph(store: Store, graph: Graph, *, standalone: bool) -> Iterator[tuple[Session, StoredGraph]]:
+    """Write the graph's file, then open the transaction that adds its row. If that fails, the file goes."""
+    stored = StoredGraph(id=new_id(), standalone=standalone, summary=_summarise(graph))
+    with store.database.write() as session:
+        schedule_cleanup(store, session, "graph", stored.id, delay=_LONGEST_UPLOAD_SECONDS)
+    withdraw_cleanup = delete(Cleanup).where(Cleanup.owner_id == stored.id)
+    try:
+        with store.artifacts.create(graph_key(stored.id)) as file:
+            graph.save(file)
+        with store.database.write() as session:
+            session.add(stored)
+            session.execute(withdraw_cleanup)
+            yield session, stored
+    except Exception:
+        with store.database.write() as session:
+            session.execute(withdraw_cleanup)
+            schedule_cleanup(store, session, "graph", stored.id, delay=0)
+        raise
+
+
+def get_graph(session: Session, graph_id: str) -> StoredGraph:
+    if (stored := session.get(StoredGraph, graph_id)) is None:
+        raise NotFoundError(f"There is no graph {quote(graph_id)}. GET /graphs lists those that exist.")
+    return stored
+
+
+def load_graph(store: Store, graph_id: str) -> Graph:
+    with store.database.read() as session:
+        get_graph(session, graph_id)
+    with store.artifacts.open(graph_key(graph_id)) as file:
+        return Graph.load(file)
+
+
+def list_graphs(session: Session, limit: int, offset: int) -> tuple[list[StoredGraph], int]:
+    newest_first = select(StoredGraph).order_by(StoredGraph.created_at.desc(), StoredGraph.id)
+    total = session.execute(select(func.count()).select_from(StoredGraph)).scalar_one()
+    return list(session.scalars(newest_first.limit(limit).offset(offset))), total
+
+
+def delete_graph(store: Store, graph_id: str) -> None:
+    with store.database.write() as session:
+        stored = get_graph(session, graph_id)
+        if users := _users(session, graph_id):
+            raise ConflictError(f"Graph {graph_id} is used by the jobs {listing(users)}. Delete those first.")
+        _remove(store, session, stored)
+
+
+def release_graph(store: Store, session: Session, graph_id: str) -> None:
+    """Remove a graph that came with a job, once no job uses it."""
+    stored = get_graph(session, graph_id)
+    if not stored.standalone and not _users(session, graph_id):
+        _remove(store, session, stored)
+
+
+def _users(session: Session, graph_id: str) -> list[str]:
+    return list(session.scalars(select(Job.id).where(Job.graph_id == graph_id).order_by(Job.number)))
+
+
+def _remove(store: Store, session: Session, stored: StoredGraph) -> None:
+    session.delete(stored)
+    schedule_cleanup(store, session, "graph", stored.id)
+
+
+def _summarise(graph: Graph) -> dict[str, Any]:
+    return {
+        "nodes": {
+            node_type: {
+                "count": len(nodes),
+                "feature_width": None if nodes.features is None else nodes.features.shape[1],
+                "labelled": sum(label is not None for label in nodes.labels or ()),
+            }
+            for node_type, nodes in graph.nodes.items()
+        },
+        "relations": [
+            {
+                "source_type": relation.source_type,
+                "relation": relation.name,
+                "target_type": relation.target_type,
+                "reverse_relation": relation.reverse_name,
+                "edges": relation.matrix.nnz,
+            }
+            for relation in graph.relations
+        ],
+        "warnings": graph.warnings,
+    }

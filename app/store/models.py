@@ -1,0 +1,146 @@
+"""The tables. A change here needs a migration in `migrations/versions`."""
+
+import uuid
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, ForeignKey, Index, MetaData, Text, TypeDecorator
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+class _UtcDateTime(TypeDecorator[datetime]):
+    """SQLite drops the time zone, so it is put back."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        str: Text,
+        float: Double,
+        datetime: _UtcDateTime,
+        dict[str, Any]: JSON,
+        list[Any]: JSON,
+        list[str]: JSON,
+    }
+
+
+class StoredGraph(Base):
+    __tablename__ = "graphs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    standalone: Mapped[bool]
+    """Uploaded by itself, so it outlives its jobs."""
+    summary: Mapped[dict[str, Any]]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "status", "number"), Index(None, "name", "number"))
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    """The order of submission, which no clock can be trusted to give."""
+    id: Mapped[str] = mapped_column(unique=True, default=new_id)
+    name: Mapped[str | None]
+    graph_id: Mapped[str] = mapped_column(ForeignKey("graphs.id"), index=True)
+    target_type: Mapped[str]
+    metapaths: Mapped[list[str]]
+    metapath_specs: Mapped[list[Any]]
+    """The metapaths as the user wrote them."""
+    config: Mapped[dict[str, Any]]
+    needs_gpu: Mapped[bool]
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    request_digest: Mapped[str]
+
+    status: Mapped[str] = mapped_column(default=Status.QUEUED)
+    progress: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    warnings: Mapped[list[str]]
+    error: Mapped[str | None]
+    device: Mapped[str | None]
+    metrics: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    attempt: Mapped[int] = mapped_column(default=0)
+    """Rises with every claim. A worker's writes count only while it holds the latest."""
+    failed_attempts: Mapped[int] = mapped_column(default=0)
+    worker_id: Mapped[str | None]
+    lease_ends: Mapped[float | None]
+    checkpoint: Mapped[str | None]
+
+
+class Segment(Base):
+    """The immutable vectors of one node type. They are served once their attempt has succeeded."""
+
+    __tablename__ = "segments"
+    # A number is never used again, since it also names the segment's vectors.
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[str] = mapped_column(index=True)
+    """No foreign key: a segment outlives its job until it is cleared away in short batches."""
+    attempt: Mapped[int]
+    node_type: Mapped[str]
+    count: Mapped[int]
+    dimensions: Mapped[int]
+    classes: Mapped[list[str]] = mapped_column(deferred=True)
+    """The distinct labels, sorted. The vector store knows a label by its place here."""
+
+
+class Node(Base):
+    __tablename__ = "nodes"
+    __table_args__ = (Index(None, "segment_id", "id_hash"),)
+
+    segment_id: Mapped[int] = mapped_column(ForeignKey("segments.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str]
+    id_hash: Mapped[int] = mapped_column(BigInteger)
+    """Indexed in place of the id, which may be longer than an index allows."""
+    name: Mapped[str | None]
+    label: Mapped[str | None]
+    search_text: Mapped[str]
+
+
+class Cleanup(Base):
+    """A note to clear away what a job or graph no longer needs, made in the transaction that frees it."""
+
+    __tablename__ = "cleanups"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    kind: Mapped[str]
+    owner_id: Mapped[str]
+    due: Mapped[float]

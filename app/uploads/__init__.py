@@ -1,0 +1,1 @@
+"""Large request bodies, which are read outside the process that answers queries."""

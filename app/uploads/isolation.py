@@ -1,0 +1,113 @@
+"""Spools an upload to disk and handles it in a child process.
+
+Parsing a large graph takes gigabytes and holds the GIL for seconds, which would stall every query.
+"""
+
+import hashlib
+import multiprocessing
+import multiprocessing.forkserver
+import signal
+from collections.abc import AsyncIterator, Callable
+from contextlib import closing
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
+
+import anyio
+from fastapi import Depends, Request
+from sqlalchemy.exc import OperationalError
+from starlette.requests import ClientDisconnect
+
+from app.deps import StoreDep
+from app.errors import InvalidError, ServiceError, TooLargeError
+from app.settings import Settings
+from app.store.store import Store
+from stencil_core import StencilError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_LARGE_BYTES = 2**26
+_OUT_OF_MEMORY = "The server ran out of memory while reading the graph. Send a smaller one, or give it more memory."
+_processes = multiprocessing.get_context("forkserver")
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    digest: str
+
+
+class Readers:
+    """Large uploads take turns, to bound memory; small ones do not wait behind them."""
+
+    def __init__(self) -> None:
+        self.small, self.large = anyio.CapacityLimiter(4), anyio.CapacityLimiter(1)
+        _processes.set_forkserver_preload(["app.main"])
+        multiprocessing.forkserver.ensure_running()
+
+
+@dataclass(frozen=True)
+class Reader:
+    settings: Settings
+    upload: Upload
+    turn: anyio.CapacityLimiter
+
+    async def run(self, handle: Callable[Concatenate[Store, Upload, P], T], *args: P.args, **_: P.kwargs) -> T:
+        """The result of `handle(store, upload, *args)`, called in a process of its own."""
+        outcome = await anyio.to_thread.run_sync(self._wait_for_child, handle, args, limiter=self.turn)
+        if isinstance(outcome, Exception):
+            raise outcome
+        result: T = outcome
+        return result
+
+    def _wait_for_child(self, handle: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        receiver, sender = _processes.Pipe(duplex=False)
+        child = _processes.Process(target=_serve, args=(sender, self.settings, handle, self.upload, args), daemon=True)
+        with receiver:
+            with sender:
+                child.start()
+            try:
+                return receiver.recv()
+            except EOFError:
+                child.join()
+                if child.exitcode == -signal.SIGKILL:
+                    return TooLargeError(_OUT_OF_MEMORY)
+                return RuntimeError(f"The process that read the upload ended with code {child.exitcode}.")
+
+
+def _serve(
+    sender: Connection, settings: Settings, handle: Callable[..., Any], upload: Upload, args: tuple[Any, ...]
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        with closing(Store(settings)) as store:
+            sender.send(handle(store, upload, *args))
+    except (ServiceError, StencilError, OperationalError) as error:
+        sender.send(error)
+    except MemoryError:
+        sender.send(TooLargeError(_OUT_OF_MEMORY))
+
+
+async def _reader(request: Request, store: StoreDep) -> AsyncIterator[Reader]:
+    digest = hashlib.sha256()
+    with NamedTemporaryFile(prefix="stencil-upload-") as file:
+
+        def keep(piece: bytes) -> None:
+            digest.update(piece)
+            file.write(piece)
+            file.flush()
+
+        try:
+            async for piece in request.stream():
+                await anyio.to_thread.run_sync(keep, piece)
+        except ClientDisconnect:
+            raise InvalidError("The upload was cut short. Send it again.") from None
+        readers: Readers = request.app.state.readers
+        turn = readers.large if file.tell() > _LARGE_BYTES else readers.small
+        yield Reader(store.settings, Upload(Path(file.name), digest.hexdigest()), turn)
+
+
+ReaderDep = Annotated[Reader, Depends(_reader, scope="function")]

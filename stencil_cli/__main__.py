@@ -1,0 +1,3 @@
+from stencil_cli.main import cli
+
+cli(prog_name="stencil")

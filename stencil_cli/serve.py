@@ -1,0 +1,86 @@
+"""`stencil serve`: the API in this process, and a worker that it keeps alive."""
+
+import logging
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from app.errors import ConflictError, UnavailableError
+from app.settings import Settings
+from app.store.migrate import migrate
+from app.store.store import Store
+from stencil_cli.api import listen, serve_api
+
+logger = logging.getLogger(__name__)
+
+_STOP_SECONDS = 10
+_RESTART_SECONDS = 1
+
+
+def serve_locally(settings: Settings, host: str, port: int) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    folder = settings.data_dir.resolve()
+    with _locked(folder), listen(host, port) as listener:
+        store = Store(settings)
+        migrate(store.database)
+        store.artifacts.check()
+        with _worker(folder):
+            serve_api(store, listener)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / "serve.lock").acquire(timeout=2)
+    except filelock.Timeout:
+        raise ConflictError(
+            f"Another `stencil serve` is using {folder}. Stop it, or pass another --data-dir."
+        ) from None
+    with lock:
+        yield
+
+
+@contextmanager
+def _worker(folder: Path) -> Iterator[None]:
+    worker = _start_worker(folder)
+    stopping = threading.Event()
+
+    def keep_alive() -> None:
+        nonlocal worker
+        while not stopping.wait(_RESTART_SECONDS):
+            if worker.poll() is not None:
+                logger.warning("The worker ended with code %d; starting another", worker.returncode)
+                worker = _start_worker(folder)
+
+    keeper = threading.Thread(target=keep_alive, daemon=True)
+    try:
+        if not (worker.stdout and worker.stdout.readline()):
+            raise UnavailableError("The worker could not start; the cause is above.")
+        keeper.start()
+        yield
+    finally:
+        stopping.set()
+        if keeper.is_alive():
+            keeper.join()
+        with suppress(subprocess.TimeoutExpired):
+            worker.communicate(timeout=_STOP_SECONDS)  # closes its input, which asks it to stop
+        worker.kill()
+
+
+def _start_worker(folder: Path) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-m", "worker.local", f"{socket.gethostname()}:{folder}"],
+        env={**os.environ, "STENCIL_DATA_DIR": str(folder)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,  # Ctrl-C reaches this process alone, which then stops the worker in order
+    )

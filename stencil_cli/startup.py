@@ -1,0 +1,38 @@
+"""What every service command does first, and how it says why it cannot start."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+from sqlalchemy.exc import DatabaseError
+
+from app.errors import InvalidError, ServiceError
+from app.logs import configure_logs
+from app.settings import Settings
+
+
+def read_settings(data_dir: Path | None = None) -> Settings:
+    configure_logs()
+    # Child processes must not take an `app` or `worker` in the user's folder for ours.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        return Settings() if data_dir is None else Settings(data_dir=data_dir)
+    except ValidationError as error:
+        findings = (f"STENCIL_{str(found['loc'][0]).upper()}: {found['msg']}." for found in error.errors())
+        raise InvalidError(" ".join(findings)) from None
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """End with one line and exit code 1, where an operator can mend the cause."""
+    try:
+        yield
+    except (ServiceError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except DatabaseError as error:
+        sys.exit(f"Error: the database cannot be used: {error.orig}")
+    except KeyboardInterrupt:
+        pass

@@ -1,0 +1,1 @@
+"""Claims jobs, trains them and publishes their results."""

@@ -1,0 +1,64 @@
+"""Tells the store how an attempt is going, and keeps its checkpoints."""
+
+import logging
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy.exc import OperationalError
+
+from app.store.artifacts import attempt_prefix
+from app.store.leases import Lease, holding
+from app.store.store import Store
+from stencil_core.model.stencil import Progress, Stencil
+
+logger = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 0.25
+
+
+class Reporter:
+    """Training goes on while the database is away, so neither a report nor a checkpoint waits for it."""
+
+    def __init__(self, store: Store, lease: Lease, model: Stencil) -> None:
+        self._store, self._lease, self._model = store, lease, model
+        self._progress: dict[str, Any] = {"phase": "reading"}
+        self._phase_started = self._reported = self._checkpointed = time.monotonic()
+        self.phase_seconds: dict[str, float] = {}
+        self.first_step: int | None = None
+
+    def on_progress(self, progress: Progress) -> None:
+        if progress.phase != "preparing":
+            self.first_step = self.first_step or progress.step + (progress.phase != "training")
+        is_due = time.monotonic() - self._checkpointed >= self._store.settings.checkpoint_seconds
+        if progress.phase == "training" and (is_due or progress.step == progress.steps):
+            self._save_checkpoint(progress.step)
+        self.report(**asdict(progress))
+
+    def report(self, phase: str, **details: Any) -> None:
+        now, previous = time.monotonic(), self._progress["phase"]
+        self._progress = {**self._progress, "phase": phase, **details}
+        if phase != previous:
+            logger.info("Now %s", phase)
+            self.end_phase(previous)
+        elif now - self._reported < _REPORT_SECONDS:
+            return
+        with suppress(OperationalError), holding(self._store, self._lease) as job:
+            job.progress = self._progress
+        self._reported = time.monotonic()
+
+    def end_phase(self, phase: str) -> None:
+        now = time.monotonic()
+        self.phase_seconds[phase], self._phase_started = now - self._phase_started, now
+
+    def _save_checkpoint(self, step: int) -> None:
+        key = f"{attempt_prefix(self._lease.job_id, self._lease.attempt)}checkpoint-{step}.npz"
+        with self._store.artifacts.create(key) as file:
+            self._model.save_checkpoint(file)
+        with suppress(OperationalError):
+            with holding(self._store, self._lease) as job:
+                previous, job.checkpoint = job.checkpoint, key
+            if previous is not None:
+                self._store.artifacts.delete(previous)
+        self._checkpointed = time.monotonic()
