@@ -1,6 +1,6 @@
 """Assembles the API."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
@@ -18,10 +18,13 @@ from app.store.store import Store
 from app.uploads.isolation import Readers
 
 
-def create_app(store: Store) -> FastAPI:
+def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) -> FastAPI:
+    """`is_stopping` lets event streams end when the server does, which would otherwise wait for them."""
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.store, app.state.readers = store, Readers()
+        app.state.is_stopping = is_stopping
         yield
 
     app = FastAPIOffline(

@@ -24,6 +24,8 @@ def listen(host: str, port: int) -> socket.socket:
 def serve_api(store: Store, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     logger.info("Stencil is at http://%s:%d, with its routes at /docs", f"[{host}]" if ":" in host else host, port)
-    # Without the timeout, an open event stream would hold up Ctrl-C.
-    config = uvicorn.Config(create_app(store), log_config=None, timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
-    uvicorn.Server(config).run([listener])
+    app = create_app(store, is_stopping=lambda: server.should_exit)
+    server: uvicorn.Server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
+    )
+    server.run([listener])

@@ -3,7 +3,7 @@ from contextlib import suppress
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
@@ -48,11 +48,13 @@ def get_job(store: StoreDep, job_id: Text) -> JobAnswer:
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse, responses=errors(404))
-async def follow_job(store: StoreDep, job: Annotated[JobAnswer, Depends(get_job)]) -> AsyncIterator[JobAnswer]:
+async def follow_job(
+    request: Request, store: StoreDep, job: Annotated[JobAnswer, Depends(get_job)]
+) -> AsyncIterator[JobAnswer]:
     """Server-sent events: the job as it is now, and again whenever it changes, until it ends or is deleted."""
     yield job
     with suppress(NotFoundError):
-        while job.status in UNFINISHED:
+        while job.status in UNFINISHED and not request.app.state.is_stopping():
             await anyio.sleep(_EVENT_POLL_SECONDS)
             previous, job = job, await run_in_threadpool(get_job, store, job.id)
             if job != previous:

@@ -1,0 +1,92 @@
+import os
+import signal
+import subprocess
+
+import pytest
+import torch
+from sqlalchemy import select
+
+from app.store.models import Job
+from tests.services import ENDLESS, STENCIL, LocalService, environment, free_port, is_alive, small_job, wait_for
+
+
+@pytest.fixture
+def service(tmp_path):
+    with LocalService(tmp_path, checkpoint_seconds=0.1) as running:
+        yield running
+
+
+def refusal(folder, port=None, **settings):
+    command = [STENCIL, "serve", "--port", str(port or free_port()), "--data-dir", folder]
+    ended = subprocess.run(command, env=environment(settings), capture_output=True, text=True, timeout=120)
+    assert ended.returncode == 1
+    assert "Traceback" not in ended.stderr
+    return ended.stderr
+
+
+def until_checkpoint(service, job_id):
+    with service.store() as store:
+
+        def checkpoint():
+            with store.database.read() as session:
+                return session.scalar(select(Job.checkpoint).where(Job.id == job_id))
+
+        wait_for(checkpoint)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_everything_and_the_job_goes_on_later(tmp_path, number):
+    with LocalService(tmp_path, max_attempts=1) as service:
+        job_id = service.submit(small_job(**ENDLESS))
+        service.until_training(job_id)
+        family = service.process.family()
+        with service.client.stream("GET", f"/jobs/{job_id}/events"):
+            os.killpg(service.process.popen.pid, number)
+            assert service.process.popen.wait(60) == 0
+        wait_for(lambda: not any(map(is_alive, family)))
+        assert "Traceback" not in service.process.output()
+        assert service.start().until_training(job_id)["attempts"] == 2
+
+
+def test_after_kill_9_results_are_there_and_a_job_resumes_to_the_same_vectors(service):
+    body = small_job(steps=300, hardness="ppr", device="cpu")
+    unbroken = service.train(body)
+    vectors = service.export(unbroken)
+    until_checkpoint(service, broken := service.submit(body))
+    family = service.process.family()
+    service.process.popen.kill()
+    wait_for(lambda: not any(map(is_alive, family)))
+    service.start()
+    assert service.export(unbroken) == vectors
+    assert service.until_ended(broken)["attempts"] == 2
+    assert service.get(f"/jobs/{broken}/metrics").json()["resumed_from_step"] > 0
+    assert service.export(broken) == vectors
+
+
+def test_a_killed_worker_is_replaced(service):
+    service.until_training(job_id := service.submit(small_job(**ENDLESS)))
+    (worker,) = (child for child in service.process.popen.children() if "worker.local" in child.cmdline())
+    family = worker.children(recursive=True)
+    worker.kill()
+    wait_for(lambda: not any(map(is_alive, family)))
+    assert service.until(job_id, lambda job: job["attempts"] == 2)["status"] == "running"
+
+
+def test_a_folder_or_port_in_use_is_explained(service, tmp_path):
+    assert "Another `stencil serve`" in refusal(service.settings["data_dir"])
+    assert "Try another --port" in refusal(tmp_path / "other", service.port)
+
+
+def test_a_bad_setting_is_named(tmp_path):
+    assert "STENCIL_MAX_K" in refusal(tmp_path, max_k="many")
+
+
+def test_a_missing_gpu_is_explained(tmp_path):
+    assert "CUDA devices" in refusal(tmp_path, device=f"cuda:{torch.cuda.device_count()}")
+
+
+def test_the_users_own_modules_are_not_taken_for_ours(tmp_path):
+    for name in "app.py", "worker.py":
+        (tmp_path / name).write_text("raise SystemExit('the wrong module')")
+    with LocalService(tmp_path) as service:
+        assert len(service.export(service.train(small_job())).splitlines()) == 60

@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+import pytest
+
+
+def imported_by(statement):
+    code = f"import sys; {statement}; print(*sys.modules)"
+    return set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split())
+
+
+@pytest.mark.parametrize("statement", ["import stencil_cli.serve", "import worker.local"])
+def test_only_training_imports_torch(statement):
+    assert "torch" not in imported_by(statement)
+
+
+def test_the_library_imports_nothing_of_the_service():
+    assert not {"app", "fastapi", "pydantic", "sqlalchemy"} & imported_by("from stencil_core import Stencil")

@@ -1,0 +1,44 @@
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from tests.services import LocalService, small_job
+
+ROOT = Path(__file__).parent.parent
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def wheel(folder):
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    for command in ["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=", "commit", "-m", "test"]:
+        run("git", *command, cwd=folder)
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_an_installed_package_trains_outside_the_checkout(tmp_path, source):
+    home = tmp_path / "venv"
+    venv.create(home)
+    # The dependencies are borrowed. Their own .pth files go unread, so the checkout stays out of sight.
+    (next(home.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    options = "--no-deps", "--no-build-isolation", "--ignore-installed"
+    run(home / "bin/python", "-m", "pip", "install", *options, source(tmp_path / "source"), cwd=tmp_path)
+    assert run(home / "bin/python", "-c", "import app; print(app.__file__)", cwd=tmp_path).startswith(str(home))
+    with LocalService(tmp_path, command=home / "bin/stencil") as service:
+        assert len(service.export(service.train(small_job())).splitlines()) == 60
