@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from stencil_core.errors import ConfigError, choices, quote
@@ -74,7 +74,8 @@ class Config:
         preset = given.get("preset", "default")
         _require_choice("preset", preset, get_args(Preset))
         settings = {"preset": preset, **_PRESETS[preset]}
-        if isinstance(dimensions := given.get("dimensions"), Integral):
+        if "dimensions" in given:
+            dimensions = _in_range("dimensions", given["dimensions"], whole=True)
             settings["heads"] = max(h for h in range(1, settings["heads"] + 1) if dimensions % h == 0)
         return cls(**settings | given)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -48,6 +49,19 @@ def read_steps(spec: Any, types: Collection[str]) -> list[Step]:
     if not steps:
         raise MetapathError("It has no hop. Name at least two types, as in 'paper-author-paper'.")
     return steps
+
+
+def write_steps(steps: list[Step], types: Collection[str]) -> str:
+    """Text that reads as these steps. Types go in double quotes if their bare names would be misread."""
+
+    def written(mark: str) -> str:
+        rest = "".join(f"{step.connector}{mark}{step.target_type}{mark}" for step in steps)
+        return f"{mark}{steps[0].source_type}{mark}{rest}"
+
+    with suppress(MetapathError):
+        if read_steps(bare := written(""), types) == steps:
+            return bare
+    return written('"')
 
 
 def _is_list(value: Any) -> bool:
@@ -100,16 +114,17 @@ def _readings(text: str, types: Collection[str]) -> list[list[Step]]:
     """Up to two ways to split the text at its connectors; type names may themselves hold hyphens."""
     # For each position at which a type's name ends: the readings that get there, and that type.
     reached: dict[int, list[tuple[list[Step], str]]] = {}
-    for node_type in filter(text.startswith, types):
-        reached[len(node_type)] = [([], node_type)]
+    spellings = {f'"{node_type}"': node_type for node_type in types} | {node_type: node_type for node_type in types}
+    for spelling in filter(text.startswith, spellings):
+        reached[len(spelling)] = [([], spellings[spelling])]
     for position in range(len(text)):
         if position not in reached or not (connector := _CONNECTOR.match(text, position)):
             continue
         back, ahead = bool(connector["back"]), bool(connector["ahead"])
         direction: Direction = "both" if back == ahead else "backward" if back else "forward"
-        for node_type in types:
-            if text.startswith(node_type, connector.end()):
-                found = reached.setdefault(connector.end() + len(node_type), [])
+        for spelling, node_type in spellings.items():
+            if text.startswith(spelling, connector.end()):
+                found = reached.setdefault(connector.end() + len(spelling), [])
                 for steps, last in reached[position][:2]:
                     found.append(([*steps, Step(last, node_type, connector["name"], direction)], node_type))
     return [steps for steps, _ in reached.get(len(text), [])[:2]]

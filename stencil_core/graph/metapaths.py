@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stencil_core.errors import MetapathError, listing, quote
 from stencil_core.graph.graph import Graph
-from stencil_core.graph.metapath_syntax import Direction, MetapathSpec, Step, read_steps
+from stencil_core.graph.metapath_syntax import Direction, MetapathSpec, Step, read_steps, write_steps
 from stencil_core.graph.relations import Matrix, Relation
 
 
@@ -44,7 +44,7 @@ class Metapath:
 
 def resolve_metapaths(graph: Graph, specs: Sequence[MetapathSpec]) -> list[Metapath]:
     """Resolve metapaths that must all start and end at one type."""
-    if isinstance(specs, str) or not specs:
+    if isinstance(specs, str) or not isinstance(specs, Sequence) or not specs:
         raise MetapathError("Give a list of at least one metapath, such as ['paper-author-paper'].")
     metapaths: list[Metapath] = []
     for number, spec in enumerate(specs):
@@ -70,8 +70,7 @@ def resolve_metapath(graph: Graph, spec: MetapathSpec) -> Metapath:
         raise MetapathError(
             f"It starts at {quote(start)} and ends at {quote(end)}. Extend it so that both ends have the same type."
         )
-    shortest = (_shortest(graph, hop) for hop in hops)
-    return Metapath(hops, start + "".join(step.connector + step.target_type for step in shortest))
+    return Metapath(hops, write_steps([_shortest(graph, hop) for hop in hops], graph.nodes))
 
 
 def _resolve_step(graph: Graph, step: Step) -> Hop:

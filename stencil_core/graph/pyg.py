@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from stencil_core.errors import GraphError
@@ -29,7 +30,7 @@ def read_hetero_data(data: Any) -> tuple[dict[str, Nodes], dict[EdgeType, list[E
 def _read_edges(store: Any, place: str) -> EdgeList:
     if "edge_index" not in store:
         raise GraphError(f"{place} has no edge_index. Give the edges as a tensor of shape [2, edges].")
-    index = store["edge_index"].cpu().numpy()
+    index = _array(store["edge_index"])
     if index.ndim != 2 or len(index) != 2 or index.dtype.kind not in "iu" or (index < 0).any():
         raise GraphError(f"{place}.edge_index must hold row numbers of 0 or more, in shape [2, edges].")
     source, target = index.astype(np.int64)
@@ -39,7 +40,7 @@ def _read_edges(store: Any, place: str) -> EdgeList:
 
 
 def _read_nodes(store: Any, place: str, needed: int) -> Nodes:
-    sized = [len(store[key]) for key in ("x", "y") if key in store]
+    sized = [np.shape(store[key])[0] for key in ("x", "y") if key in store]
     count = int(store.get("num_nodes", sized[0] if sized else needed))
     if count < needed:
         raise GraphError(f"{place} has {count} nodes, but an edge names row {needed - 1}. Add it, or drop the edge.")
@@ -47,16 +48,26 @@ def _read_nodes(store: Any, place: str, needed: int) -> Nodes:
     return Nodes([str(row) for row in range(count)], features=features, labels=_labels(store.get("y"), count))
 
 
-def _matrix(tensor: Any) -> Any:
-    tensor = tensor.detach().cpu().float()
-    if not (tensor.is_sparse or tensor.is_sparse_csr):
-        return tensor.numpy()
-    entries = tensor.to_sparse_coo().coalesce()
-    return sparse.coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), shape=tuple(tensor.shape))
+def _array(value: Any) -> NDArray[Any]:
+    if not hasattr(value, "detach"):
+        return np.asarray(value)
+    tensor = value.detach().cpu()
+    # NumPy has no bfloat16.
+    return np.asarray((tensor.float() if tensor.is_floating_point() else tensor).numpy())
 
 
-def _labels(y: Any, count: int) -> list[str | None] | None:
+def _matrix(value: Any) -> Any:
+    if not str(getattr(value, "layout", "")).startswith("torch.sparse"):
+        return value if sparse.issparse(value) else _array(value)
+    entries = value.to_sparse_coo().coalesce()
+    if entries.dense_dim():
+        return _array(entries.to_dense())
+    return sparse.coo_array((_array(entries.values()), tuple(_array(entries.indices()))), shape=tuple(value.shape))
+
+
+def _labels(value: Any, count: int) -> list[str | None] | None:
+    y = _array(value)
     # Regression and multi-label targets are no classes, and training does not need them.
-    if y is None or y.is_floating_point() or y.numel() != count:
+    if y.dtype.kind not in "biu" or y.size != count:
         return None
     return [None if label < 0 else str(label) for label in y.flatten().tolist()]

@@ -96,7 +96,8 @@ def as_numbers(value: Any, place: str) -> NDArray[np.float64]:
 
 
 def require_finite(numbers: NDArray[Any], place: str) -> None:
-    usable = np.abs(numbers) <= _LARGEST
+    # A plain float would be cast to the array's type, and be infinite in half precision.
+    usable = np.abs(numbers) <= np.float32(_LARGEST)
     if not usable.all():
         position = np.unravel_index(usable.argmin(), numbers.shape)
         raise _not_a_number(place + "".join(f"[{index}]" for index in position), float(numbers[position]))
