@@ -38,6 +38,8 @@ class Walker:
 
     def walk(self, starts: Tensor, draws: Tensor) -> Tensor:
         """The ends of walks from `starts`, given `draws[hop]` in [0, 1). A node with no path stays put."""
+        if not len(self.hops[0].targets):
+            return starts.expand(torch.broadcast_shapes(starts.shape, draws.shape[1:]))  # type: ignore[no-untyped-call]
         nodes = starts
         for hop, hop_draws in zip(self.hops, draws, strict=True):
             nodes = hop.move(nodes, hop_draws)

@@ -44,7 +44,8 @@ def laplacian_eigenvectors(view: View, count: int, generator: torch.Generator) -
         basis = basis @ rotation
         # Capped, since a view in many pieces has more eigenvalues at 1 than there are vectors.
         cutoff = values[0].clamp(0, 0.95)
-    return basis.flip(1)[:, : min(count, nodes - 1)]
+    # A node outside the view has no position; its rounding errors would pass for a likeness to others.
+    return basis.flip(1)[:, : min(count, nodes - 1)] * (adjacency.scale > 0)
 
 
 def _amplify(adjacency: _Adjacency, basis: Tensor, cutoff: Tensor) -> Tensor:

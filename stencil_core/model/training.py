@@ -8,6 +8,7 @@ from torch import Tensor
 
 from stencil_core.archive import Arrays
 from stencil_core.config import Config
+from stencil_core.errors import StencilError
 from stencil_core.graph.views import View
 from stencil_core.model.devices import Use, choose, seeded
 from stencil_core.model.encoder import Encoder, fuse
@@ -67,7 +68,10 @@ class Trainer:
         return arrays | {"losses": torch.tensor(self.losses).numpy()}
 
     def restore(self, arrays: Arrays) -> None:
-        self.encoder.load_state_dict(tensors_in("encoder", arrays))
+        saved = tensors_in("encoder", arrays)
+        if _shapes(saved) != _shapes(self.encoder.state_dict()):
+            raise StencilError("The checkpoint is from another graph: its features or views differ. Use the same one.")
+        self.encoder.load_state_dict(saved)
         self.average.load_state_dict(tensors_in("average", arrays))
         (group,) = self.optimizer.state_dict()["param_groups"]
         moments = {number: tensors_in(f"optimizer{number}", arrays) for number in group["params"]}
@@ -89,3 +93,7 @@ class Trainer:
         hardest = measure(anchors, generator).hardest(self.config.hard_candidates)
         encode = partial(self._encode, view, generator=generator)
         return mix_negatives(hardest, self.config.mixed_negatives, encode, generator)
+
+
+def _shapes(tensors: dict[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in tensors.items()}

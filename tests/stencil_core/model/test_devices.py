@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+import torch
+
+from stencil_core import ConfigError, Graph, Stencil
+from stencil_core.graph.example import example_job
+from stencil_core.model.devices import Use, choose, resolve_device
+from stencil_core.model.devices import seeded as generator_for
+from stencil_core.model.hardness import PageRank, Positional
+from stencil_core.model.sampling import Walker
+from tests.stencil_core.graphs import AUTHORS, DENSE, SPARSE, chain_view, library
+from tests.stencil_core.helpers import refused, written
+from tests.stencil_core.models import CPU, HARDNESS, assert_unit_rows, seeded, small_model
+
+
+def gpu(test):
+    return pytest.mark.gpu(pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")(test))
+
+
+@pytest.mark.parametrize(("count", "size"), [(3, 10), (10, 10), (64, 4), (65, 4), (10**12, 100)])
+def test_choose_gives_different_numbers_in_range(count, size):
+    for seed in range(20):
+        chosen = choose(count, size, seeded(seed)).tolist()
+        assert len(chosen) == len({number for number in chosen if 0 <= number < count}) == min(count, size)
+
+
+@pytest.mark.parametrize("count", [10, 50])
+def test_choose_favours_no_number(count):
+    generator, rounds = seeded(), 4000
+    counts = torch.cat([choose(count, 3, generator) for _ in range(rounds)]).bincount(minlength=count)
+    expected = rounds * 3 / count
+    np.testing.assert_allclose(counts, expected, atol=4 * expected**0.5)
+
+
+def test_each_seed_use_and_step_has_its_own_random_numbers():
+    seeds = [generator_for(CPU, seed, use, step).initial_seed() for seed in (0, 1) for use in Use for step in (0, 1)]
+    assert len(set(seeds)) == len(seeds)
+
+
+@pytest.mark.parametrize(("count", "expected"), [(0, "cpu"), (1, "cuda")])
+def test_auto_picks_cuda_where_there_is_one(monkeypatch, count, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: count > 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
+    assert resolve_device("auto").type == expected
+
+
+def test_a_missing_device_is_refused_with_the_mend():
+    with refused(ConfigError, "'cuda:99'", "CUDA devices", "'cpu'"):
+        small_model(device="cuda:99")
+
+
+@pytest.mark.parametrize("hardness", HARDNESS)
+@pytest.mark.parametrize("features", [DENSE, SPARSE, None], ids=["dense", "sparse", "none"])
+def test_no_step_makes_a_tensor_on_the_default_device(hardness, features):
+    # Training runs on the CPU while the default is elsewhere, as it runs on CUDA while the default is the CPU.
+    def move_the_default(progress):
+        torch.set_default_device("meta" if progress.phase == "training" else None)
+
+    try:
+        model = small_model(hardness=hardness).fit(library(features=features), on_progress=move_the_default)
+    finally:
+        torch.set_default_device(None)
+    np.testing.assert_array_equal(model.embed(), small_model(hardness=hardness).fit(library(features=features)).embed())
+
+
+@gpu
+@pytest.mark.parametrize("features", [DENSE, SPARSE, None], ids=["dense", "sparse", "none"])
+@pytest.mark.parametrize(("trained_on", "loaded_on"), [("cpu", "cuda"), ("cuda", "cpu")])
+def test_a_model_embeds_alike_on_cpu_and_cuda(features, trained_on, loaded_on):
+    graph = library(features=features)
+    model = small_model(device=trained_on).fit(graph)
+    loaded = Stencil.load(written(model.save), device=loaded_on)
+    np.testing.assert_allclose(loaded.embed(graph), model.embed(), atol=1e-3)
+
+
+@gpu
+@pytest.mark.parametrize("name", ["ppr", "pe"])
+def test_hardness_is_alike_on_cpu_and_cuda(name):
+    view, tables = chain_view(AUTHORS, AUTHORS.T), []
+    for device in CPU, torch.device("cuda"):
+        generator = seeded(device=device)
+        measure = PageRank(Walker(view, device), walks=4000) if name == "ppr" else Positional(view, generator)
+        nodes, scores = measure(torch.arange(12, device=device), generator)
+        tables.append(torch.zeros(12, 12).scatter_add(1, nodes.cpu(), scores.cpu()))
+    np.testing.assert_allclose(*tables, atol=0.01)
+
+
+@gpu
+@pytest.mark.parametrize("hardness", HARDNESS)
+def test_training_reaches_a_like_loss_on_cpu_and_cuda(hardness):
+    job = example_job()
+    graph = Graph.from_dict(job["graph"])
+    on_cpu, on_cuda = (
+        Stencil(job["metapaths"], hardness=hardness, steps=40, device=d).fit(graph) for d in ("cpu", "cuda")
+    )
+    assert np.mean(on_cuda.losses[-10:]) == pytest.approx(np.mean(on_cpu.losses[-10:]), abs=0.03)
+
+
+@gpu
+def test_a_cpu_checkpoint_resumes_on_cuda():
+    model, files = small_model(), []
+    model.fit(library(), on_progress=lambda p: p.step == 1 and files.append(written(model.save_checkpoint)))
+    assert_unit_rows(small_model(device="cuda").fit(library(), resume=files[0]).embed(), 12)
