@@ -1,0 +1,50 @@
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score, f1_score, normalized_mutual_info_score
+from sklearn.neighbors import KNeighborsClassifier
+
+from stencil_core import StencilError
+from stencil_core.analysis.scores import score
+from tests.stencil_core.helpers import refused
+
+LABELS = np.array(list("aabc" * 15))
+VECTORS = ((LABELS[:, None] == list("abc")) + np.random.default_rng(0).normal(0, 0.5, (60, 3))).astype(np.float32)
+
+
+def test_scores_equal_scikit_learns_on_the_labelled_nodes():
+    runs = []
+    for seed in range(10):
+        order = np.random.default_rng(seed).permutation(60)
+        known, hidden = order[:12], order[12:]
+        guesses = KNeighborsClassifier(5).fit(VECTORS[known], LABELS[known]).predict(VECTORS[hidden])
+        clusters = KMeans(3, n_init=10, random_state=seed).fit_predict(VECTORS)
+        f1 = [f1_score(LABELS[hidden], guesses, average=average) for average in ("micro", "macro")]
+        runs.append([*f1, normalized_mutual_info_score(LABELS, clusters), adjusted_rand_score(LABELS, clusters)])
+    scores = score(np.vstack([-VECTORS[:7], VECTORS]), [None] * 7 + LABELS.tolist())
+    assert astuple(scores) == pytest.approx([*np.mean(runs, axis=0), 60])
+
+
+def test_many_labels_are_scored_on_a_sample():
+    assert score(VECTORS, LABELS.tolist(), sample=20).scored_nodes == 20
+
+
+@pytest.mark.filterwarnings("error")
+def test_ten_identical_vectors_score_no_clustering_and_raise_no_warning():
+    assert score(np.ones((10, 2), dtype=np.float32), list("ab" * 5)).nmi == 0
+
+
+@pytest.mark.parametrize(
+    ("labels", "found"),
+    [([None] * 12, "0 in 0"), (list("ab" * 4), "8 in 2"), (["a"] * 12, "12 in 1"), (list("abcdefghijkl"), "12 in 12")],
+)
+def test_labels_that_cannot_be_scored_are_counted_in_the_error(labels, found):
+    with refused(StencilError, f"there are {found}", "Label more nodes"):
+        score(VECTORS[: len(labels)], labels)
+
+
+def test_labels_must_match_the_vectors_in_number():
+    with refused(StencilError, "60 vectors but 2 labels"):
+        score(VECTORS, ["a", "b"])
