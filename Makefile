@@ -3,7 +3,12 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test lint pins
+# Run by root, Postgres starts as another user, who may not be able to read the checkout.
+export STENCIL_TEST_SERVERS ?= $(if $(filter 0,$(shell id -u)),/var/cache/stencil-test-servers,$(CURDIR)/.servers)
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda || true)
+SERVERS := "postgresql=18" "pgvector=0.8" "redis-server=8" "seaweedfs=4" docker-compose
+
+.PHONY: servers install demo test lint pins
 
 install: $(INSTALLED)
 
@@ -16,8 +21,15 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: install
 	$(BIN)/stencil demo
 
-test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+servers:
+	@test -e "$(STENCIL_TEST_SERVERS)/.installed" \
+	  || { test -n "$(CONDA)" \
+	    && "$(CONDA)" create --yes --quiet --prefix "$(STENCIL_TEST_SERVERS)" --override-channels -c conda-forge $(SERVERS) \
+	    && touch "$(STENCIL_TEST_SERVERS)/.installed"; } \
+	  || echo "The test servers could not be installed with micromamba, mamba or conda; tests that need them will skip."
+
+test: install servers
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(TESTS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -28,3 +40,8 @@ lint: install
 # Records what is installed. A build's suffix, such as torch's +cpu, is dropped so that the pins hold everywhere.
 pins:
 	$(BIN)/pip freeze --exclude-editable | sed 's/+[a-z0-9]*$$//' > constraints.txt
+
+# Fresh secrets for docker-compose.yml. An existing file is left alone.
+.env:
+	umask 077; for name in POSTGRES_PASSWORD REDIS_PASSWORD STENCIL_API_KEYS; do \
+	  echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@

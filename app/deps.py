@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
 
 from app.store.store import Store
 
@@ -13,3 +14,6 @@ async def _store(request: Request) -> Store:
 
 
 StoreDep = Annotated[Store, Depends(_store)]
+
+# Only documents the key. `AccessMiddleware` checks it, since dependencies run after the body is read.
+KEY = Depends(HTTPBearer(auto_error=False, description="One of STENCIL_API_KEYS, where any is set."))

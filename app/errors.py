@@ -21,5 +21,13 @@ class InvalidError(ServiceError):
     """Bad input."""
 
 
+class BusyError(ServiceError):
+    """The queue is full."""
+
+
 class UnavailableError(ServiceError):
     """A dependency is down."""
+
+
+class DatabaseDownError(UnavailableError):
+    """The database cannot be reached, dropped the connection, or gave up waiting for a lock."""

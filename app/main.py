@@ -7,12 +7,17 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from app.deps import KEY
 from app.exports.routes import router as exports
 from app.graphs.routes import router as graphs
+from app.health.metrics import RequestTimer, create_registry
+from app.health.readiness import Readiness
 from app.health.routes import router as health
+from app.http.access import STATIC_PATH, AccessMiddleware
 from app.http.bodies import BodyMiddleware
 from app.http.errors import errors, handle_errors
 from app.jobs.routes import router as jobs
+from app.names.routes import router as names
 from app.queries.routes import router as queries
 from app.store.store import Store
 from app.uploads.isolation import Readers
@@ -21,10 +26,12 @@ from app.uploads.isolation import Readers
 def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) -> FastAPI:
     """`is_stopping` lets event streams end when the server does, which would otherwise wait for them."""
 
+    registry = create_registry(store)
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.store, app.state.readers = store, Readers()
-        app.state.is_stopping = is_stopping
+        app.state.readiness, app.state.registry, app.state.is_stopping = Readiness(store), registry, is_stopping
         yield
 
     app = FastAPIOffline(
@@ -32,11 +39,14 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
         summary="Node vectors for heterogeneous graphs, learned without labels.",
         version=version("stencil-graph"),
         redoc_url=None,
+        static_url=STATIC_PATH,
         lifespan=lifespan,
     )
-    for router in jobs, exports, graphs, queries:
-        app.include_router(router, responses=errors(422, 503))
+    for router in jobs, exports, graphs, queries, names:
+        app.include_router(router, dependencies=[KEY], responses=errors(401, 403, 422, 503))
     app.include_router(health)
     app.add_middleware(BodyMiddleware, settings=store.settings)
+    app.add_middleware(AccessMiddleware, settings=store.settings)
+    app.add_middleware(RequestTimer, registry=registry)
     handle_errors(app)
     return app

@@ -1,12 +1,17 @@
 """Settings, each read from the environment variable `STENCIL_<NAME>`. docs/settings.md describes them."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from stencil_core.config import DEVICE_PATTERN
+
+
+def _split(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
 
 Bytes = Annotated[ByteSize, Field(gt=0)]
 
@@ -16,8 +21,15 @@ class Settings(BaseSettings):
 
     data_dir: Path = Path("stencil-data")
     database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
     artifacts_url: str | None = None
     device: Annotated[str, Field(pattern=DEVICE_PATTERN)] = "auto"
+    hnsw_min_rows: PositiveInt = 20_000
+    keep_jobs_per_name: PositiveInt | None = None
+
+    api_keys: Annotated[list[SecretStr], NoDecode, BeforeValidator(_split)] = []
+    allow_unauthenticated: bool = False
+    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
 
     lease_seconds: Annotated[float, Field(ge=2)] = 30
     checkpoint_seconds: PositiveFloat = 10
@@ -25,5 +37,19 @@ class Settings(BaseSettings):
 
     max_body_bytes: Bytes = ByteSize(2**31)
     max_query_bytes: Bytes = ByteSize(2**25)
+    max_parse_bytes: Bytes = ByteSize(12 * 2**30)
+    max_nesting: PositiveInt = 16
+    max_nodes: PositiveInt = 50_000_000
+    max_edges: PositiveInt = 500_000_000
+    max_edge_lists: PositiveInt = 10_000
+    max_feature_width: PositiveInt = 2**20
+    max_metapaths: PositiveInt = 32
+    max_metapath_hops: PositiveInt = 16
+    max_dimensions: PositiveInt = 4096
+    max_steps: PositiveInt = 100_000
     max_k: PositiveInt = 10_000
     max_request_nodes: PositiveInt = 10_000
+    max_request_neighbors: PositiveInt = 500_000
+    max_queued_jobs: PositiveInt = 1000
+    max_job_seconds: PositiveFloat = 86_400
+    max_job_memory_bytes: Bytes | None = None

@@ -1,12 +1,14 @@
 """Serves the API."""
 
+import ipaddress
 import logging
 import socket
 
 import uvicorn
 
-from app.errors import UnavailableError
+from app.errors import InvalidError, UnavailableError
 from app.main import create_app
+from app.settings import Settings
 from app.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -14,9 +16,16 @@ logger = logging.getLogger(__name__)
 _SHUTDOWN_SECONDS = 3
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(settings: Settings, host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        address = socket.getaddrinfo(host or None, port, family, flags=socket.AI_PASSIVE)[0][4][0]
+        if not (ipaddress.ip_address(address).is_loopback or settings.api_keys or settings.allow_unauthenticated):
+            raise InvalidError(
+                f"Anyone who can reach {address} could read and delete every job. Set STENCIL_API_KEYS, "
+                "or set STENCIL_ALLOW_UNAUTHENTICATED=true if something else guards the service."
+            )
+        return socket.create_server((address, port), family=family)
     except OSError as error:
         raise UnavailableError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
 

@@ -33,6 +33,40 @@ def serve(
 
 
 @cli.command()
+def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Serve the API of a deployment."""
+    from stencil_cli.api import listen, serve_api
+    from stencil_cli.startup import explained, open_store, read_settings
+
+    with explained(), listen(settings := read_settings(), host, port) as listener:
+        serve_api(open_store(settings), listener)
+
+
+@cli.command()
+def worker(
+    check: Annotated[bool, typer.Option("--check", help="Only tell whether a worker on this host is alive.")] = False,
+) -> None:
+    """Train the jobs of a deployment, one at a time."""
+    from stencil_cli.startup import explained, open_store, read_settings
+    from stencil_cli.worker import check_worker, run_worker
+
+    with explained():
+        (check_worker if check else run_worker)(open_store(read_settings()))
+
+
+@cli.command()
+def migrate() -> None:
+    """Bring the database up to this release's schema."""
+    from app.store.database import Database
+    from app.store.migrate import migrate as apply_migrations
+    from stencil_cli.startup import explained, read_settings
+
+    with explained():
+        apply_migrations(Database(read_settings()))
+        typer.echo("The database is up to date.")
+
+
+@cli.command()
 def demo() -> None:
     """Train a small synthetic graph through the API of a throwaway service, and show some answers."""
     from stencil_cli.demo import run_demo

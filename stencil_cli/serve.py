@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -26,10 +25,9 @@ _RESTART_SECONDS = 1
 
 
 def serve_locally(settings: Settings, host: str, port: int) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = settings.data_dir.resolve()
-    with _locked(folder), listen(host, port) as listener:
-        store = Store(settings)
+    with _locked(folder), listen(settings, host, port) as listener:
+        store = Store(settings.model_copy(update={"broker_url": None}))  # its own worker polls the database
         migrate(store.database)
         store.artifacts.check()
         with _worker(folder):

@@ -1,6 +1,7 @@
 """What every service command does first, and how it says why it cannot start."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from sqlalchemy.exc import DatabaseError
 from app.errors import InvalidError, ServiceError
 from app.logs import configure_logs
 from app.settings import Settings
+from app.store.migrate import require_migrated
+from app.store.store import Store
 
 
 def read_settings(data_dir: Path | None = None) -> Settings:
@@ -25,9 +28,17 @@ def read_settings(data_dir: Path | None = None) -> Settings:
         raise InvalidError(" ".join(findings)) from None
 
 
+def open_store(settings: Settings) -> Store:
+    """The store of a deployment, whose database `stencil migrate` must have prepared."""
+    store = Store(settings)
+    require_migrated(store.database)
+    return store
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     """End with one line and exit code 1, where an operator can mend the cause."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     except (ServiceError, OSError) as error:

@@ -1,37 +1,22 @@
 """Real services on loopback, and what tests do with them."""
 
 import os
-import socket
+import subprocess
 import sys
-import time
 from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
-import psutil
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
 from app.settings import Settings
-from app.store.models import Base
+from app.store.models import Base, Job
 from app.store.store import Store
 from stencil_core.graph.example import example_job
+from tests.processes import Process, free_port, wait_for
 
 STENCIL = Path(sys.executable).with_name("stencil")
 ENDLESS = {"steps": 100_000}
-
-
-def wait_for(condition, seconds=120):
-    """The condition's first true value. The deadline only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return value
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def small_job(papers=60, name=None, **config):
@@ -40,48 +25,21 @@ def small_job(papers=60, name=None, **config):
 
 def environment(settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("STENCIL_")}
-    return inherited | {f"STENCIL_{name.upper()}": str(value) for name, value in settings.items()}
+    # One thread each, since many of these processes run at once.
+    return (
+        inherited
+        | {"OMP_NUM_THREADS": "1"}
+        | {f"STENCIL_{name.upper()}": str(value) for name, value in settings.items()}
+    )
 
 
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
-class Process:
-    """A command in a process group of its own, with its output in a file."""
-
-    def __init__(self, command, log, **options):
-        self.log = log
-        with log.open("ab") as output:
-            self.popen = psutil.Popen(
-                list(map(str, command)), stdout=output, stderr=output, start_new_session=True, **options
-            )
-
-    def output(self):
-        return self.log.read_text(errors="replace")
-
-    def wait_until(self, condition):
-        def holds():
-            assert self.popen.poll() is None, self.output()
-            return condition()
-
-        return wait_for(holds)
-
-    def family(self):
-        with suppress(psutil.NoSuchProcess):
-            return [self.popen, *self.popen.children(recursive=True)]
-        return []
-
-    def signal_family(self, number):
-        for process in self.family():
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(number)
-
-    def kill(self):
-        self.signal_family(9)
-        self.popen.wait()
+def refusal(*arguments, **settings):
+    """What a command says as it declines to start."""
+    command = [STENCIL, *map(str, arguments)]
+    ended = subprocess.run(command, env=environment(settings), capture_output=True, text=True, timeout=120)
+    assert ended.returncode == 1
+    assert "Traceback" not in ended.stderr
+    return ended.stderr
 
 
 class Service:
@@ -127,12 +85,22 @@ class Service:
     def store(self):
         return closing(Store(Settings(**self.settings)))
 
+    def until_checkpoint(self, job_id):
+        with self.store() as store:
+
+            def checkpoint():
+                with store.database.read() as session:
+                    return session.scalar(select(Job.checkpoint).where(Job.id == job_id))
+
+            wait_for(checkpoint)
+
     def contents(self):
         """How many rows and files there are, of each kind that there is any of."""
         with self.store() as store, store.database.read() as session:
             counts = {
                 table.name: session.scalar(select(func.count()).select_from(table))
                 for table in Base.metadata.sorted_tables
+                if table.name != "workers"
             }
             counts["artifacts"] = len(store.artifacts.keys("graphs") + store.artifacts.keys("jobs"))
             counts["vectors"] = self.stored_vectors(session)
@@ -165,3 +133,44 @@ class LocalService(Service):
 
     def stored_vectors(self, _session):
         return len(list(self.settings["data_dir"].glob("vectors/*[0-9].npy")))
+
+
+class Deployment(Service):
+    """`stencil migrate`, `api` and `worker`, which share a new database, a broker and an artifact store."""
+
+    def __init__(self, folder, postgres, redis, artifacts_url, workers=1, **settings):
+        shared = {"database_url": postgres.new_database(), "broker_url": redis.new_database()}
+        super().__init__(folder, {**shared, "artifacts_url": artifacts_url, **settings})
+        self.processes, self.first_workers = [], workers
+
+    def __enter__(self):
+        assert self.run("migrate").popen.wait() == 0
+        self.api = self.run("api", "--port", self.port)
+        self.workers = self.add_workers(self.first_workers)
+        self.api.wait_until(self.is_up)
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.kill()
+        self.client.close()
+
+    def run(self, *arguments, **settings):
+        home = self.folder / f"{arguments[0]}-{len(self.processes)}"
+        home.mkdir()
+        variables = environment(self.settings | settings)
+        self.processes.append(Process([STENCIL, *arguments], home / "log", env=variables, cwd=home))
+        return self.processes[-1]
+
+    def add_workers(self, count, **settings):
+        workers = [self.run("worker", **settings) for _ in range(count)]
+        for worker in workers:
+            worker.wait_until(lambda worker=worker: "The worker is ready" in worker.output())
+        return workers
+
+    def holder(self, job_id, attempt=1):
+        claim = f"job={job_id} attempt={attempt} claimed"
+        return wait_for(lambda: next((worker for worker in self.processes if claim in worker.output()), None))
+
+    def stored_vectors(self, session):
+        return session.scalar(text("SELECT count(*) FROM pg_tables WHERE schemaname = 'vectors'"))

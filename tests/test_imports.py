@@ -14,5 +14,9 @@ def test_only_training_imports_torch(statement):
     assert "torch" not in imported_by(statement)
 
 
+def test_the_api_imports_no_worker():
+    assert "worker" not in imported_by("import stencil_cli.api, stencil_cli.startup")
+
+
 def test_the_library_imports_nothing_of_the_service():
     assert not {"app", "fastapi", "pydantic", "sqlalchemy"} & imported_by("from stencil_core import Stencil")

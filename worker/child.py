@@ -9,16 +9,17 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 import torch
-from sqlalchemy.exc import OperationalError
 
-from app.errors import UnavailableError
+from app.errors import DatabaseDownError, UnavailableError
 from app.logs import configure_logs
+from app.memory import be_killed_first
 from app.settings import Settings
 from app.store import leases
 from app.store.leases import Lease, LeaseLostError
 from app.store.store import Store
 from stencil_core import ConfigError, StencilError
 from stencil_core.model.devices import resolve_device
+from worker.runner import MEMORY_MEND
 from worker.training import train
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ def find_device(answer: Connection, settings: Settings) -> None:
 def attempt(answer: Connection, settings: Settings, lease: Lease) -> None:
     """Train a job to its end. If another attempt may do better, answer with the cause."""
     _follow_parent()
+    be_killed_first()
     configure_logs(f"job={lease.job_id} attempt={lease.attempt}")
     store = Store(settings)
     try:
@@ -42,21 +44,18 @@ def attempt(answer: Connection, settings: Settings, lease: Lease) -> None:
         logger.info("Succeeded")
     except LeaseLostError:
         logger.info("Stopped, since the job is no longer this worker's")
-    except OperationalError as error:
-        logger.warning("The database did not answer: %s", error.orig)
-        answer.send("The database did not answer. Check that it is up and has room.")
     except UnavailableError as error:
         answer.send(str(error))
     except Exception as error:
         logger.exception("Failed")
-        with suppress(LeaseLostError, OperationalError):
+        with suppress(LeaseLostError, DatabaseDownError):
             leases.fail(store, lease, _explain(error))
 
 
 def _explain(error: Exception) -> str:
     # On the CPU, torch reports a refused allocation as a plain RuntimeError.
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
-        return "Training ran out of memory. Lower config.batch_size, walks or dimensions, or use a larger worker."
+        return f"Training ran out of memory. {MEMORY_MEND}"
     if isinstance(error, StencilError):
         return str(error)
     if isinstance(error, OSError):

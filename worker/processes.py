@@ -13,6 +13,8 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+import psutil
+
 _processes = multiprocessing.get_context("forkserver")
 
 
@@ -20,6 +22,12 @@ _processes = multiprocessing.get_context("forkserver")
 class Child:
     process: BaseProcess
     _answers: Connection
+
+    def memory_bytes(self) -> int:
+        try:
+            return int(psutil.Process(self.process.pid).memory_info().rss)
+        except psutil.NoSuchProcess:
+            return 0
 
     def answer(self) -> Any:
         """Wait for the child's answer. None, if it ended without one."""
@@ -35,7 +43,7 @@ def child(function: str, *args: object) -> Iterator[Child]:
     # Threads that spin while they wait make training many times slower whenever a query takes one of its cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     # torch's optimisers import `_dynamo` on first use, which takes seconds.
-    _processes.set_forkserver_preload(["worker.child", "torch._dynamo"])
+    _processes.set_forkserver_preload(["worker.child", "torch._dynamo", "s3fs"])
     receiver, sender = _processes.Pipe(duplex=False)
     process = _processes.Process(target=_call, args=(function, sender, *args), daemon=True)
     with receiver:

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy.exc import OperationalError
-
+from app.errors import DatabaseDownError
 from app.store.artifacts import attempt_prefix
 from app.store.leases import Lease, holding
 from app.store.store import Store
@@ -44,7 +43,7 @@ class Reporter:
             self.end_phase(previous)
         elif now - self._reported < _REPORT_SECONDS:
             return
-        with suppress(OperationalError), holding(self._store, self._lease) as job:
+        with suppress(DatabaseDownError), holding(self._store, self._lease) as job:
             job.progress = self._progress
         self._reported = time.monotonic()
 
@@ -56,7 +55,7 @@ class Reporter:
         key = f"{attempt_prefix(self._lease.job_id, self._lease.attempt)}checkpoint-{step}.npz"
         with self._store.artifacts.create(key) as file:
             self._model.save_checkpoint(file)
-        with suppress(OperationalError):
+        with suppress(DatabaseDownError):
             with holding(self._store, self._lease) as job:
                 previous, job.checkpoint = job.checkpoint, key
             if previous is not None:

@@ -3,17 +3,18 @@
 import logging
 import signal
 import threading
+import time
 from contextlib import suppress
 
-from sqlalchemy.exc import OperationalError
-
-from app.errors import UnavailableError
+from app.errors import DatabaseDownError, UnavailableError
 from app.store import leases
 from app.store.leases import Lease, LeaseLostError
 from app.store.store import Store
 from worker.processes import Child, child
 
 logger = logging.getLogger(__name__)
+
+MEMORY_MEND = "Lower config.batch_size, walks or dimensions, or use a larger worker."
 
 _TICK_SECONDS = 0.5
 
@@ -22,6 +23,7 @@ class Runner:
     def __init__(self, store: Store, worker_id: str) -> None:
         self.store, self.worker_id = store, worker_id
         self.stopping = threading.Event()
+        self.is_busy = False
         with child("find_device", store.settings) as probe:
             device = probe.answer()
         if not isinstance(device, str):
@@ -37,28 +39,44 @@ class Runner:
         if self.stopping.is_set() or (lease := leases.claim(self.store, job_id, self.worker_id)) is None:
             return
         logger.info("job=%s attempt=%d claimed", job_id, lease.attempt)
-        cause = None
-        with suppress(LeaseLostError), child("attempt", self.store.settings, lease) as attempt:
-            cause = self._watch(attempt, lease)
+        cause, self.is_busy = None, True
+        try:
+            with suppress(LeaseLostError), child("attempt", self.store.settings, lease) as attempt:
+                cause = self._watch(attempt, lease)
+        finally:
+            self.is_busy = False
         leases.let_go(self.store, lease, cause)
+        logger.info("job=%s attempt=%d ended", job_id, lease.attempt)
 
     def _watch(self, attempt: Child, lease: Lease) -> str | None:
         """Wait for the child. Returns what to blame if it leaves the job unfinished; a shutdown is blameless."""
+        started = time.monotonic()
         while True:
             attempt.process.join(_TICK_SECONDS)
             if self.stopping.is_set():
                 return None
             if (code := attempt.process.exitcode) is not None:
                 return attempt.answer() or _explain_exit(code)
-            # Renewing is also how a cancel or a delete is noticed.
-            with suppress(OperationalError):
-                leases.renew(self.store, lease)
+            with suppress(DatabaseDownError):
+                if error := self._past_limit(time.monotonic() - started, attempt.memory_bytes()):
+                    attempt.process.kill()
+                    leases.fail(self.store, lease, error)
+                    return None
+                leases.renew(self.store, lease)  # which is also how a cancel or a delete is noticed
+
+    def _past_limit(self, seconds: float, memory_bytes: int) -> str | None:
+        settings = self.store.settings
+        if seconds > settings.max_job_seconds:
+            return (
+                f"The job ran past its time limit of {settings.max_job_seconds:g} seconds. "
+                "Lower config.steps, or raise STENCIL_MAX_JOB_SECONDS."
+            )
+        if settings.max_job_memory_bytes and memory_bytes > settings.max_job_memory_bytes:
+            return f"Training ran out of memory: it went past STENCIL_MAX_JOB_MEMORY_BYTES. {MEMORY_MEND}"
+        return None
 
 
 def _explain_exit(code: int) -> str:
     if code == -signal.SIGKILL:
-        return (
-            "The training process was killed, which most often means that it ran out of memory. "
-            "Lower config.batch_size, walks or dimensions, or use a larger worker."
-        )
+        return f"The training process was killed, which most often means that it ran out of memory. {MEMORY_MEND}"
     return f"The training process ended with code {code}. The worker's log has the details, under this job's id."

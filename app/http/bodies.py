@@ -7,6 +7,7 @@ from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.http.paths import route_path
 from app.settings import Settings
 
 _UPLOAD_PATHS = ("/jobs", "/graphs")
@@ -40,7 +41,7 @@ class BodyMiddleware:
         return await self.app(scope, receive_decoded, send)
 
     async def _pieces(self, request: Request) -> AsyncIterator[bytes]:
-        is_upload = request.scope["path"].removeprefix(request.scope.get("root_path", "")) in _UPLOAD_PATHS
+        is_upload = route_path(request.scope) in _UPLOAD_PATHS
         setting = "max_body_bytes" if is_upload else "max_query_bytes"
         limit: int = getattr(self.settings, setting)
         too_large = HTTPException(

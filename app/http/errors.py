@@ -1,6 +1,5 @@
 """Maps errors to statuses, in one place. Every answer is `{"detail": text}`, and none echoes the request."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,13 +7,11 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from app.errors import ConflictError, InvalidError, NotFoundError, TooLargeError, UnavailableError
+from app.errors import BusyError, ConflictError, InvalidError, NotFoundError, TooLargeError, UnavailableError
 from stencil_core import StencilError
 from stencil_core.errors import quote
-
-logger = logging.getLogger(__name__)
 
 _STATUSES: dict[type[Exception], int] = {
     NotFoundError: 404,
@@ -22,16 +19,21 @@ _STATUSES: dict[type[Exception], int] = {
     TooLargeError: 413,
     InvalidError: 422,
     StencilError: 422,
+    BusyError: 429,
     UnavailableError: 503,
 }
 _MEANINGS = {
+    401: "The API key is missing or wrong",
+    403: "A foreign Host or Origin, where no key is set",
     404: "No such job, graph or node",
     409: "Not ready, or not possible in this state",
     413: "Past a limit",
     422: "Bad input",
+    429: "The queue is full",
     503: "A dependency is down",
 }
 _PROBLEMS_SHOWN = 3
+_RETRY_SECONDS = {429: "30", 503: "2"}
 
 
 class Problem(BaseModel):
@@ -44,7 +46,8 @@ def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    return JSONResponse({"detail": detail}, status, headers)
+    retry = {"Retry-After": _RETRY_SECONDS[status]} if status in _RETRY_SECONDS else {}
+    return JSONResponse({"detail": detail}, status, {**retry, **(headers or {})})
 
 
 def describe_validation(problems: Sequence[Any]) -> str:
@@ -54,8 +57,6 @@ def describe_validation(problems: Sequence[Any]) -> str:
 
 def _describe(finding: Mapping[str, Any]) -> str:
     *parents, last = finding["loc"] or ["body"]
-    if finding["type"] == "json_invalid":
-        return f"The body is not valid JSON: {finding['ctx']['error']} at character {last}."
     if isinstance(finding.get("input"), bytes):
         return "The body must be JSON. Send it with the header Content-Type: application/json."
     if finding["type"] == "extra_forbidden":
@@ -80,7 +81,6 @@ def handle_errors(app: FastAPI) -> None:
     async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
         return problem(422, describe_validation(error.errors()))
 
-    @app.exception_handler(OperationalError)
-    async def database_down(_request: Request, error: OperationalError) -> JSONResponse:
-        logger.warning("The database did not answer: %s", error.orig)
-        return problem(503, "The database is not answering. Try again shortly.", {"Retry-After": "2"})
+    @app.exception_handler(PoolTimeoutError)
+    async def no_connection(_request: Request, _error: PoolTimeoutError) -> JSONResponse:
+        return problem(503, "Every connection to the database is in use. Try again shortly.")

@@ -1,16 +1,18 @@
+import logging
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
 from app.deps import StoreDep
-from app.errors import NotFoundError
+from app.errors import DatabaseDownError, NotFoundError
 from app.http.errors import errors
 from app.http.fields import Name, Text
+from app.jobs.answers import describe_jobs
 from app.jobs.schemas import EXAMPLE_JOB, JobAnswer, JobFilter, JobList, JobRequest, Metrics
 from app.jobs.submission import submit_job
 from app.store import jobs
@@ -18,19 +20,29 @@ from app.store.models import UNFINISHED
 from app.uploads.isolation import ReaderDep
 from app.uploads.openapi import json_body
 
+logger = logging.getLogger(__name__)
+
 _EVENT_POLL_SECONDS = 0.25
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 
-@router.post("", status_code=202, responses=errors(404, 413), openapi_extra=json_body(JobRequest, EXAMPLE_JOB))
+@router.post("", status_code=202, responses=errors(404, 413, 429), openapi_extra=json_body(JobRequest, EXAMPLE_JOB))
 async def create_job(
-    store: StoreDep, reader: ReaderDep, response: Response, idempotency_key: Annotated[Name | None, Header()] = None
+    store: StoreDep,
+    reader: ReaderDep,
+    response: Response,
+    afterwards: BackgroundTasks,
+    idempotency_key: Annotated[Name | None, Header()] = None,
 ) -> JobAnswer:
     """Queue a graph for training. Sent again with the same `Idempotency-Key`, it answers with the first job."""
     job_id = await reader.run(submit_job, idempotency_key)
     response.headers["Location"] = f"/jobs/{job_id}"
-    return await run_in_threadpool(get_job, store, job_id)
+    job = await run_in_threadpool(get_job, store, job_id)
+    logger.info("job=%s accepted", job.id)
+    if store.broker:
+        afterwards.add_task(store.broker.announce, job.id, needs_gpu=job.config["device"].startswith("cuda"))
+    return job
 
 
 @router.get("")
@@ -38,13 +50,13 @@ def list_jobs(store: StoreDep, query: Annotated[JobFilter, Query()]) -> JobList:
     """Newest first."""
     with store.database.read() as session:
         found, total = jobs.list_jobs(session, query.limit, query.offset, query.name, query.status)
-    return JobList(jobs=list(map(JobAnswer.of, found)), total=total)
+        return JobList(jobs=describe_jobs(store, session, found), total=total)
 
 
 @router.get("/{job_id}", responses=errors(404))
 def get_job(store: StoreDep, job_id: Text) -> JobAnswer:
     with store.database.read() as session:
-        return JobAnswer.of(jobs.get_job(session, job_id))
+        return describe_jobs(store, session, [jobs.get_job(session, job_id)])[0]
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse, responses=errors(404))
@@ -56,7 +68,9 @@ async def follow_job(
     with suppress(NotFoundError):
         while job.status in UNFINISHED and not request.app.state.is_stopping():
             await anyio.sleep(_EVENT_POLL_SECONDS)
-            previous, job = job, await run_in_threadpool(get_job, store, job.id)
+            previous = job
+            with suppress(DatabaseDownError):
+                job = await run_in_threadpool(get_job, store, job.id)
             if job != previous:
                 yield job
 
@@ -72,7 +86,7 @@ def cancel_job(store: StoreDep, job_id: Text) -> JobAnswer:
     return JobAnswer.of(jobs.cancel_job(store, job_id))
 
 
-@router.delete("/{job_id}", status_code=204, responses=errors(404))
+@router.delete("/{job_id}", status_code=204, responses=errors(404, 409))
 def delete_job(store: StoreDep, job_id: Text) -> None:
     """Stop the job, and remove it with all that only it uses."""
     jobs.delete_job(store, job_id)

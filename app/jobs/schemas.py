@@ -38,6 +38,7 @@ class Progress(BaseModel):
     steps: int
     loss: float | None = None
     seconds_left: float | None = Field(None, description="Until training ends, at its pace so far.")
+    waiting_for: str | None = Field(None, description="What a queued job needs.")
 
 
 class JobAnswer(BaseModel):
@@ -58,7 +59,7 @@ class JobAnswer(BaseModel):
     finished_at: datetime | None
 
     @classmethod
-    def of(cls, job: Job) -> Self:
+    def of(cls, job: Job, waiting_for: str | None = None) -> Self:
         return cls(
             id=job.id,
             name=job.name,
@@ -66,7 +67,7 @@ class JobAnswer(BaseModel):
             target=job.target_type,
             metapaths=job.metapaths,
             status=Status(job.status),
-            progress=Progress(**{"steps": job.config["steps"], **job.progress}),
+            progress=Progress(**{"steps": job.config["steps"], **job.progress}, waiting_for=waiting_for),
             error=job.error,
             warnings=job.warnings,
             config=job.config,

@@ -1,12 +1,12 @@
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query
-from starlette.convertors import PathConvertor, register_url_convertor
 
 from app.deps import StoreDep
 from app.errors import InvalidError
 from app.http.errors import errors
 from app.http.fields import Text
+from app.http.parsing import JsonRoute
 from app.queries.schemas import (
     Batch,
     Classification,
@@ -24,16 +24,7 @@ from app.queries.space import Space
 
 Body = TypeVar("Body", bound=Scope)
 
-
-class _AnyText(PathConvertor):
-    """An id may hold slashes, and also line breaks, at which `path` stops."""
-
-    regex = r"[\s\S]*"
-
-
-register_url_convertor("text", _AnyText())
-
-router = APIRouter(tags=["queries"], responses=errors(404, 409))
+router = APIRouter(tags=["queries"], responses=errors(404, 409), route_class=JsonRoute)
 
 
 def _with_query(body: Body, query: Scope) -> Body:

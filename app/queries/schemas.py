@@ -13,7 +13,9 @@ RawVector = Annotated[list[Annotated[FiniteFloat, Strict()]], Field(fail_fast=Tr
 
 
 class Scope(Closed):
-    job: Text | None = Field(None, description="An id or a name. By default, the last job that succeeded.")
+    job: Text | None = Field(
+        None, description="An id or a name. By default, the job pinned to `default`, else the last to succeed."
+    )
     type: Text | None = Field(None, description="A node type. By default, the job's target.")
 
 

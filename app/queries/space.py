@@ -89,6 +89,8 @@ class Space:
 
     def neighbors(self, points: Points, options: NeighborOptions) -> list[Neighbors]:
         require_within(self._store.settings, "max_k", options.k, "k", InvalidError)
+        total = len(points.nodes) * min(options.k, self._segment.count)
+        require_within(self._store.settings, "max_request_neighbors", total, "Nodes times k", TooLargeError)
         matches = self._nearest_others(points, options.k, self._class_of(options.label))
         with self._store.database.read() as session:
             rows = segments.nodes_by_position(session, self._segment, {m.position for row in matches for m in row})

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+from typing import IO, Any
 
 import fsspec
+from botocore.exceptions import BotoCoreError, ClientError
 from fsspec.implementations.local import LocalFileSystem
 
-from app.errors import UnavailableError
+from app.errors import InvalidError, UnavailableError
 from app.settings import Settings
+
+_MARKER = ".stencil"
 
 
 def graph_key(graph_id: str) -> str:
@@ -30,7 +33,7 @@ class Artifacts:
         if settings.artifacts_url is None:
             self._files, self._root = LocalFileSystem(), str(settings.data_dir.resolve() / "artifacts")
         else:
-            self._files, self._root = fsspec.url_to_fs(settings.artifacts_url)
+            self._files, self._root = _file_system(settings.artifacts_url)
         self._is_local = isinstance(self._files, LocalFileSystem)
 
     @contextmanager
@@ -61,17 +64,30 @@ class Artifacts:
 
     def check(self) -> None:
         with _explained("reach"):
-            self._files.makedirs(self._root, exist_ok=True)
+            if self._is_local:
+                self._files.makedirs(self._root, exist_ok=True)
+            elif not self._files.exists(self._path(_MARKER)):
+                # An object store has no folders, so only a write tells an empty prefix from a missing bucket.
+                self._files.pipe_file(self._path(_MARKER), b"")
 
     def _path(self, key: str) -> str:
         return f"{self._root.rstrip('/')}/{key}"
+
+
+def _file_system(url: str) -> Any:
+    try:
+        # Other processes write here too, so no listing may be remembered.
+        return fsspec.url_to_fs(url, use_listings_cache=False)
+    except (ValueError, ImportError) as error:
+        raise InvalidError(f"STENCIL_ARTIFACTS_URL cannot be used ({error}). Give a folder or s3://bucket.") from None
 
 
 @contextmanager
 def _explained(action: str) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
+    except (OSError, BotoCoreError, ClientError) as error:
+        cause = getattr(error, "strerror", None) or error
         raise UnavailableError(
-            f"Could not {action} the artifact store: {error.strerror or error}. Check that it is up and has room."
+            f"Could not {action} the artifact store: {cause}. Check that it is up and has room."
         ) from error

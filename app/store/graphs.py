@@ -28,7 +28,7 @@ def adding_graph(store: Store, graph: Graph, *, standalone: bool) -> Iterator[tu
     try:
         with store.artifacts.create(graph_key(stored.id)) as file:
             graph.save(file)
-        with store.database.write() as session:
+        with store.database.write(exclusive=True) as session:
             session.add(stored)
             session.execute(withdraw_cleanup)
             yield session, stored
@@ -59,7 +59,7 @@ def list_graphs(session: Session, limit: int, offset: int) -> tuple[list[StoredG
 
 
 def delete_graph(store: Store, graph_id: str) -> None:
-    with store.database.write() as session:
+    with store.database.write(exclusive=True) as session:
         stored = get_graph(session, graph_id)
         if users := _users(session, graph_id):
             raise ConflictError(f"Graph {graph_id} is used by the jobs {listing(users)}. Delete those first.")

@@ -6,9 +6,11 @@ from sqlalchemy.orm import Session
 from app.errors import ConflictError, NotFoundError
 from app.store.cleanup import schedule_cleanup
 from app.store.graphs import release_graph
-from app.store.models import UNFINISHED, Job, Status, utc_now
+from app.store.models import UNFINISHED, Job, Pin, Status, utc_now
 from app.store.store import Store
-from stencil_core.errors import quote
+from stencil_core.errors import listing, quote
+
+_DEFAULT_NAME = "default"
 
 
 def get_job(session: Session, job_id: str, *, lock: bool = False) -> Job:
@@ -39,6 +41,8 @@ def answering_job(session: Session, reference: str | None) -> Job:
     """The job that answers for an id, for a name, or by default."""
     if reference is not None and (job := session.scalar(select(Job).where(Job.id == reference))):
         return require_results(job)
+    if job := session.scalar(select(Job).join(Pin).where(Pin.name == (reference or _DEFAULT_NAME))):
+        return job
     latest = select(Job).order_by(Job.number.desc()).limit(1)
     if reference is not None:
         latest = latest.where(Job.name == reference)
@@ -66,8 +70,14 @@ def cancel_job(store: Store, job_id: str) -> Job:
 
 
 def delete_job(store: Store, job_id: str) -> None:
-    with store.database.write() as session:
+    with store.database.write(exclusive=True) as session:
         job = get_job(session, job_id, lock=True)
-        session.delete(job)
-        schedule_cleanup(store, session, "job", job.id)
-        release_graph(store, session, job.graph_id)
+        if names := session.scalars(select(Pin.name).where(Pin.job_id == job.id)).all():
+            raise ConflictError(f"Job {job.id} is pinned to {listing(names)}. Free or move each at /names first.")
+        remove_job(store, session, job)
+
+
+def remove_job(store: Store, session: Session, job: Job) -> None:
+    session.delete(job)
+    schedule_cleanup(store, session, "job", job.id)
+    release_graph(store, session, job.graph_id)

@@ -27,9 +27,13 @@ class Lease:
     attempt: int
 
 
-def next_queued(store: Store, *, has_gpu: bool) -> str | None:
+def _is_claimable(store: Store) -> ColumnElement[bool]:
+    return (Job.status == Status.QUEUED) & (Job.not_before <= store.database.now)
+
+
+def next_queued(store: Store, *, has_gpu: bool) -> Job | None:
     """The oldest waiting job that such a worker can run."""
-    query = select(Job.id).where(Job.status == Status.QUEUED).order_by(Job.number).limit(1)
+    query = select(Job).where(_is_claimable(store)).order_by(Job.number).limit(1)
     with store.database.read() as session:
         return session.scalar(query if has_gpu else query.where(~Job.needs_gpu))
 
@@ -37,7 +41,7 @@ def next_queued(store: Store, *, has_gpu: bool) -> str | None:
 def claim(store: Store, job_id: str, worker_id: str) -> Lease | None:
     """Take a job, unless it is no longer queued."""
     with store.database.write() as session:
-        job = session.scalar(select(Job).where(Job.id == job_id, Job.status == Status.QUEUED).with_for_update())
+        job = session.scalar(select(Job).where(Job.id == job_id, _is_claimable(store)).with_for_update())
         if job is None:
             return None
         job.status, job.worker_id, job.started_at = Status.RUNNING, worker_id, job.started_at or utc_now()
@@ -90,7 +94,10 @@ def let_go(store: Store, lease: Lease, cause: str | None) -> None:
     with store.database.write() as session:
         schedule_cleanup(store, session, "job", lease.job_id, delay=0)
         with suppress(LeaseLostError):
-            _requeue(store, session, held_job(session, lease), cause)
+            job = held_job(session, lease)
+            _requeue(store, session, job, cause)
+            if cause is not None:
+                job.not_before = store.database.now + store.settings.lease_seconds * job.failed_attempts**2 / 6
 
 
 def requeue_expired(store: Store) -> None:

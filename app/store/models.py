@@ -100,7 +100,25 @@ class Job(Base):
     failed_attempts: Mapped[int] = mapped_column(default=0)
     worker_id: Mapped[str | None]
     lease_ends: Mapped[float | None]
+    not_before: Mapped[float] = mapped_column(server_default="0")
+    """Puts off the next attempt, so that a short outage cannot use up all of them."""
     checkpoint: Mapped[str | None]
+
+
+class Pin(Base):
+    __tablename__ = "pins"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"))
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    device: Mapped[str]
+    memory_bytes: Mapped[int] = mapped_column(BigInteger)
+    seen: Mapped[float]
 
 
 class Segment(Base):

@@ -13,7 +13,7 @@ from app.errors import NotFoundError
 from app.store.leases import Lease, held_job
 from app.store.models import Job, Node, Segment
 from app.store.store import Store
-from app.store.vectors.base import NO_CLASS, Vectors
+from app.store.vectors.base import NO_CLASS, Vectors, deleted
 from stencil_core.errors import listing, quote
 from stencil_core.graph.nodes import Nodes
 
@@ -101,7 +101,7 @@ def nodes_by_position(session: Session, segment: Segment, positions: Collection[
     batches = _batches(list(set(positions)))
     found = {row.position: row for batch in batches for row in _rows(session, segment, Node.position.in_(batch))}
     if len(found) < len(set(positions)):
-        raise NotFoundError(f"The nodes of job {segment.job_id} have been deleted.")
+        raise deleted(segment)
     return found
 
 
@@ -129,7 +129,7 @@ def ids_in(store: Store, segment: Segment, span: range) -> list[str]:
     with store.database.read() as session:
         ids = list(session.scalars(select(Node.id).where(*within).order_by(Node.position)))
     if len(ids) < len(span):
-        raise NotFoundError(f"The nodes of job {segment.job_id} have been deleted.")
+        raise deleted(segment)
     return ids
 
 

@@ -17,11 +17,12 @@ from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
 import anyio
 from fastapi import Depends, Request
-from sqlalchemy.exc import OperationalError
 from starlette.requests import ClientDisconnect
 
 from app.deps import StoreDep
 from app.errors import InvalidError, ServiceError, TooLargeError
+from app.logs import configure_logs
+from app.memory import be_killed_first, limit_growth
 from app.settings import Settings
 from app.store.store import Store
 from stencil_core import StencilError
@@ -30,7 +31,10 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _LARGE_BYTES = 2**26
-_OUT_OF_MEMORY = "The server ran out of memory while reading the graph. Send a smaller one, or give it more memory."
+_OUT_OF_MEMORY = (
+    "Reading the graph took more memory than the server has, or than STENCIL_MAX_PARSE_BYTES allows. "
+    "Send a smaller graph, or raise those."
+)
 _processes = multiprocessing.get_context("forkserver")
 
 
@@ -45,7 +49,7 @@ class Readers:
 
     def __init__(self) -> None:
         self.small, self.large = anyio.CapacityLimiter(4), anyio.CapacityLimiter(1)
-        _processes.set_forkserver_preload(["app.main"])
+        _processes.set_forkserver_preload(["app.main", "s3fs"])
         multiprocessing.forkserver.ensure_running()
 
 
@@ -82,10 +86,13 @@ def _serve(
     sender: Connection, settings: Settings, handle: Callable[..., Any], upload: Upload, args: tuple[Any, ...]
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    configure_logs()
+    be_killed_first()
     try:
         with closing(Store(settings)) as store:
+            limit_growth(settings.max_parse_bytes)
             sender.send(handle(store, upload, *args))
-    except (ServiceError, StencilError, OperationalError) as error:
+    except (ServiceError, StencilError) as error:
         sender.send(error)
     except MemoryError:
         sender.send(TooLargeError(_OUT_OF_MEMORY))

@@ -3,14 +3,22 @@ import io
 import numpy as np
 import pytest
 
-from tests.services import LocalService, small_job
+from tests.services import Deployment, LocalService, small_job
 
 AWKWARD_IDS = ["007", "7", "NA", "a/b", "null", "1e3", "a b?#%2F", "a", "a\n", "Ünï ✓", "=1+1", 'q"u,o', "x" * 3000]
 
 
-@pytest.fixture(scope="session")
-def service(tmp_path_factory):
-    with LocalService(tmp_path_factory.mktemp("sqlite")) as running:
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def service(request, tmp_path_factory):
+    """Every test that takes this is part of the contract, and runs on one machine and deployed."""
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param == "sqlite":
+        service = LocalService(folder)
+    else:
+        postgres, redis, object_store = map(request.getfixturevalue, ("postgres", "redis", "object_store"))
+        # Low enough that `papers` is searched through HNSW, and the smaller jobs exactly.
+        service = Deployment(folder, postgres, redis, object_store.new_bucket(), hnsw_min_rows=500)
+    with service as running:
         yield running
 
 

@@ -1,13 +1,11 @@
 import os
 import signal
-import subprocess
 
 import pytest
 import torch
-from sqlalchemy import select
 
-from app.store.models import Job
-from tests.services import ENDLESS, STENCIL, LocalService, environment, free_port, is_alive, small_job, wait_for
+from tests.processes import free_port, is_alive, wait_for
+from tests.services import ENDLESS, LocalService, refusal, small_job
 
 
 @pytest.fixture
@@ -16,22 +14,8 @@ def service(tmp_path):
         yield running
 
 
-def refusal(folder, port=None, **settings):
-    command = [STENCIL, "serve", "--port", str(port or free_port()), "--data-dir", folder]
-    ended = subprocess.run(command, env=environment(settings), capture_output=True, text=True, timeout=120)
-    assert ended.returncode == 1
-    assert "Traceback" not in ended.stderr
-    return ended.stderr
-
-
-def until_checkpoint(service, job_id):
-    with service.store() as store:
-
-        def checkpoint():
-            with store.database.read() as session:
-                return session.scalar(select(Job.checkpoint).where(Job.id == job_id))
-
-        wait_for(checkpoint)
+def serve_refusal(folder, port=None, **settings):
+    return refusal("serve", "--port", port or free_port(), "--data-dir", folder, **settings)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -49,10 +33,10 @@ def test_a_signal_stops_everything_and_the_job_goes_on_later(tmp_path, number):
 
 
 def test_after_kill_9_results_are_there_and_a_job_resumes_to_the_same_vectors(service):
-    body = small_job(steps=300, hardness="ppr", device="cpu")
+    body = small_job(steps=300, device="cpu")
     unbroken = service.train(body)
     vectors = service.export(unbroken)
-    until_checkpoint(service, broken := service.submit(body))
+    service.until_checkpoint(broken := service.submit(body))
     family = service.process.family()
     service.process.popen.kill()
     wait_for(lambda: not any(map(is_alive, family)))
@@ -73,16 +57,16 @@ def test_a_killed_worker_is_replaced(service):
 
 
 def test_a_folder_or_port_in_use_is_explained(service, tmp_path):
-    assert "Another `stencil serve`" in refusal(service.settings["data_dir"])
-    assert "Try another --port" in refusal(tmp_path / "other", service.port)
+    assert "Another `stencil serve`" in serve_refusal(service.settings["data_dir"])
+    assert "Try another --port" in serve_refusal(tmp_path / "other", service.port)
 
 
 def test_a_bad_setting_is_named(tmp_path):
-    assert "STENCIL_MAX_K" in refusal(tmp_path, max_k="many")
+    assert "STENCIL_MAX_K" in serve_refusal(tmp_path, max_k="many")
 
 
 def test_a_missing_gpu_is_explained(tmp_path):
-    assert "CUDA devices" in refusal(tmp_path, device=f"cuda:{torch.cuda.device_count()}")
+    assert "CUDA devices" in serve_refusal(tmp_path, device=f"cuda:{torch.cuda.device_count()}")
 
 
 def test_the_users_own_modules_are_not_taken_for_ours(tmp_path):

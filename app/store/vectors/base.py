@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
+from app.errors import NotFoundError
 from app.store.models import Segment
 
 Vectors: TypeAlias = NDArray[np.float32]
@@ -18,6 +19,10 @@ class Match(NamedTuple):
     position: int
     score: float
     class_number: int
+
+
+def deleted(segment: Segment) -> NotFoundError:
+    return NotFoundError(f"Job {segment.job_id} was deleted while it was being read.")
 
 
 class VectorStore(Protocol):

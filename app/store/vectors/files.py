@@ -9,11 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
-from app.errors import NotFoundError
 from app.store.models import Segment
-from app.store.vectors.base import Match, Vectors
-
-_SCORES_AT_ONCE = 2**24
+from app.store.vectors.base import Match, Vectors, deleted
+from app.store.vectors.exact import nearest_exactly
 
 
 class FileVectors:
@@ -38,16 +36,7 @@ class FileVectors:
 
     def nearest(self, segment: Segment, queries: Vectors, k: int, classes: range | None = None) -> list[list[Match]]:
         vectors, class_numbers = (self._map(segment, path) for path in self._paths(segment))
-        allowed = None
-        if classes is not None:
-            allowed = np.flatnonzero((class_numbers >= classes.start) & (class_numbers < classes.stop))
-        matches = []
-        batch = max(1, _SCORES_AT_ONCE // segment.count)
-        for start in range(0, len(queries), batch):
-            for scores in queries[start : start + batch] @ vectors.T:
-                best = _best(scores, k) if allowed is None else allowed[_best(scores[allowed], k)]
-                matches.append(list(map(Match, best.tolist(), scores[best].tolist(), class_numbers[best].tolist())))
-        return matches
+        return nearest_exactly(vectors, class_numbers, queries, k, classes)
 
     def drop(self, segment: Segment) -> None:
         for path in self._paths(segment):
@@ -61,10 +50,4 @@ class FileVectors:
         try:
             return np.asarray(np.load(path, mmap_mode="r"))
         except FileNotFoundError:
-            raise NotFoundError(f"The vectors of job {segment.job_id} have been deleted.") from None
-
-
-def _best(scores: Vectors, k: int) -> NDArray[np.intp]:
-    """The places of the `k` highest scores, in order; the earlier place wins a tie."""
-    places = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
-    return places[np.argsort(-scores[places], kind="stable")[:k]]
+            raise deleted(segment) from None

@@ -1,0 +1,88 @@
+"""Turns every request body into JSON values in the same way."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
+
+from app.errors import InvalidError
+from app.settings import Settings
+from stencil_core.errors import quote
+
+_CONTAINERS = {list, dict}
+
+
+def parse_json(data: bytes, settings: Settings) -> Any:
+    """NaN and infinity are let through, so that the reader of the values can say where they stand."""
+    try:
+        value = json.loads(data, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InvalidError(
+            f"The body is not valid JSON: {error.msg.removesuffix(' at')} at line {error.lineno}, "
+            f"column {error.colno}. Mend it there."
+        ) from None
+    except UnicodeDecodeError as error:
+        raise InvalidError(
+            f"The body is not valid JSON: byte {error.start} is not {error.encoding.upper()}. Save it as UTF-8; "
+            "if it is gzipped, send the header Content-Encoding: gzip."
+        ) from None
+    except ValueError:
+        raise InvalidError("The body holds an integer with thousands of digits. Send it as text.") from None
+    except RecursionError:
+        raise _too_deep(settings) from None
+    _require_shallow(value, settings)
+    return value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise InvalidError(f"An object in the body repeats the key {quote(repeated)}. Merge the two, or drop one.")
+    return value
+
+
+def _require_shallow(value: Any, settings: Settings) -> None:
+    level = [[value]]
+    for _ in range(settings.max_nesting + 1):
+        contents = (container.values() if isinstance(container, dict) else container for container in level)
+        nesting = (items for items in contents if not _CONTAINERS.isdisjoint(map(type, items)))
+        if not (level := [item for items in nesting for item in items if type(item) in _CONTAINERS]):
+            return
+    raise _too_deep(settings)
+
+
+def _too_deep(settings: Settings) -> InvalidError:
+    return InvalidError(
+        f"The body is nested over {settings.max_nesting} deep (STENCIL_MAX_NESTING). Use the form that /docs shows."
+    )
+
+
+class _ParsedRequest(Request):
+    parsed: Any
+
+    async def json(self) -> Any:
+        return self.parsed
+
+
+class JsonRoute(APIRoute):
+    """Parses a route's body before FastAPI does, which would answer any failure with a bare 400."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def parse_and_handle(original: Request) -> Response:
+            request = _ParsedRequest(original.scope, original.receive)
+            try:
+                data = await request.body()
+            except ClientDisconnect:
+                raise InvalidError("The body was cut short. Send it again.") from None
+            request.parsed = await run_in_threadpool(parse_json, data, request.app.state.store.settings)
+            return await handle(request)
+
+        return handle if self.body_field is None else parse_and_handle

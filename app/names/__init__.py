@@ -1,0 +1,1 @@
+"""Names that are pinned to a job."""

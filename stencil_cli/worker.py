@@ -1,0 +1,23 @@
+"""`stencil worker`."""
+
+import socket
+from importlib.util import find_spec
+
+from app.errors import UnavailableError
+from app.store.models import new_id
+from app.store.store import Store
+from app.store.workers import online_workers
+from worker.loops import work
+from worker.runner import Runner
+
+
+def run_worker(store: Store) -> None:
+    if find_spec("torch") is None:
+        raise UnavailableError("A worker needs torch, which is not installed here. Use the worker's image.")
+    work(Runner(store, f"{socket.gethostname()}:{new_id()}"))
+
+
+def check_worker(store: Store) -> None:
+    with store.database.read() as session:
+        if not any(worker.id.startswith(f"{socket.gethostname()}:") for worker in online_workers(store, session)):
+            raise UnavailableError("No worker on this host has sent a heartbeat lately.")

@@ -1,0 +1,92 @@
+import gzip
+import json
+
+import pytest
+
+from tests.services import LocalService, small_job
+
+LIMITS = {
+    "max_body_bytes": "8MiB",
+    "max_query_bytes": 2000,
+    "max_parse_bytes": "64MiB",
+    "max_nesting": 8,
+    "max_nodes": 150,
+    "max_edges": 500,
+    "max_edge_lists": 4,
+    "max_feature_width": 40,
+    "max_metapaths": 3,
+    "max_metapath_hops": 4,
+    "max_dimensions": 64,
+    "max_steps": 10,
+    "max_k": 20,
+    "max_request_nodes": 5,
+    "max_request_neighbors": 50,
+    "max_queued_jobs": 2,
+}
+
+
+@pytest.fixture(scope="module")
+def limited(tmp_path_factory):
+    with LocalService(tmp_path_factory.mktemp("limited"), device="cpu", **LIMITS) as running:
+        running.train(small_job())
+        yield running
+
+
+def with_graph(**parts):
+    return small_job() | {"graph": small_job()["graph"] | parts}
+
+
+def complete(count):
+    pairs = [(a, b) for a in range(count) for b in range(count)]
+    return {"source_type": "a", "target_type": "b", "source": [a for a, _ in pairs], "target": [b for _, b in pairs]}
+
+
+PAST = {
+    "max_body_bytes": ("/jobs", {"name": "x" * 2**23}, 413),
+    "max_query_bytes": ("/embeddings", {"nodes": ["x" * 2000]}, 413),
+    "max_parse_bytes": ("/graphs", [[]] * 2_000_000, 413),
+    "max_nesting": ("/neighbors", {"nodes": [[[[[[[[]]]]]]]]}, 422),
+    "max_nodes": ("/jobs", small_job(130), 413),
+    "max_edges": ("/graphs", {"edges": [complete(23)]}, 413),
+    "max_edge_lists": ("/graphs", {"edges": [complete(1)] * 5}, 413),
+    "max_feature_width": (
+        "/graphs",
+        {"nodes": {"a": {"ids": [0], "features": [[1] * 41]}}, "edges": [complete(1)]},
+        413,
+    ),
+    "max_metapaths": ("/jobs", small_job() | {"metapaths": ["PAP"] * 4}, 422),
+    "max_metapath_hops": ("/jobs", small_job() | {"metapaths": ["PAPAPAP"]}, 422),
+    "max_dimensions": ("/jobs", small_job(dimensions=72), 422),
+    "max_steps": ("/jobs", small_job(steps=11), 422),
+    "max_k": ("/neighbors", {"nodes": ["p0"], "k": 21}, 422),
+    "max_request_nodes": ("/classify", {"nodes": ["p0"] * 6}, 413),
+    "max_request_neighbors": ("/neighbors", {"nodes": ["p0"] * 3, "k": 20}, 413),
+}
+
+
+@pytest.mark.parametrize("limit", PAST)
+def test_a_request_past_a_limit_is_told_the_setting(limited, limit):
+    path, body, status = PAST[limit]
+    before = limited.settled_contents()
+    reply = limited.post(path, json=body)
+    assert reply.status_code == status
+    assert f"STENCIL_{limit.upper()}" in reply.json()["detail"]
+    assert limited.contents() == before
+
+
+def test_the_body_limit_holds_after_gunzip(limited):
+    bomb = gzip.compress(b" " * 2**24) * 256
+    assert limited.post("/jobs", content=bomb, headers={"Content-Encoding": "gzip"}).status_code == 413
+
+
+def test_the_body_limit_holds_with_no_declared_length(limited):
+    assert limited.post("/jobs", content=(b" " * 2**20 for _ in range(9))).status_code == 413
+
+
+def test_a_full_queue_says_when_to_retry_and_still_honours_an_idempotency_key(limited):
+    body, key = json.dumps(small_job(device="cuda")), {"Idempotency-Key": "kept"}
+    replies = [limited.post("/jobs", content=body, headers=headers) for headers in (key, {}, {}, key)]
+    for reply in replies[:2]:
+        limited.delete(reply.headers["Location"])
+    assert [reply.status_code for reply in replies] == [202, 202, 429, 202]
+    assert "Retry-After" in replies[2].headers

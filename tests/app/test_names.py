@@ -1,0 +1,46 @@
+from uuid import uuid4
+
+import pytest
+
+from tests.services import small_job
+
+
+@pytest.fixture
+def pin(service):
+    pinned = []
+    yield lambda name, job: pinned.append(name) or service.put(f"/names/{name}", json={"job": job})
+    for name in pinned:
+        service.delete(f"/names/{name}")
+
+
+def answering(service, **params):
+    return service.get("/embeddings/p0", params=params).json()["job"]
+
+
+def test_a_pin_rolls_a_name_back_until_it_is_freed(service, pin):
+    name = f"team/{uuid4().hex}"
+    first, second = (service.train(small_job(name=name)) for _ in range(2))
+    assert pin(name, first).json() == {"name": name, "job": first}
+    assert service.get("/names").json() == {"names": [{"name": name, "job": first}], "total": 1}
+    assert answering(service, job=name) == first
+    assert service.delete(f"/names/{name}").status_code == 204
+    assert answering(service, job=name) == second
+
+
+def test_the_job_pinned_to_default_answers_when_none_is_named(service, papers, pin):
+    pin("default", service.train(small_job()))
+    pin("default", papers.id)
+    assert answering(service) == papers.id
+
+
+def test_a_pinned_job_cannot_be_deleted(service, papers, pin):
+    pin("release", papers.id)
+    reply = service.delete(f"/jobs/{papers.id}")
+    assert reply.status_code == 409
+    assert "'release'" in reply.json()["detail"]
+
+
+def test_only_a_succeeded_job_can_be_pinned(service, pin):
+    service.post(f"/jobs/{(job_id := service.submit(small_job(steps=100_000)))}/cancel")
+    assert [pin("release", job).status_code for job in (job_id, "nonesuch")] == [409, 404]
+    assert service.delete("/names/release").status_code == 404

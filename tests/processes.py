@@ -1,0 +1,62 @@
+"""Processes that tests start, watch and break."""
+
+import socket
+import time
+from contextlib import suppress
+
+import psutil
+
+
+def wait_for(condition, seconds=120):
+    """The condition's first true value. The deadline only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Process:
+    """A command in a process group of its own, with its output in a file."""
+
+    def __init__(self, command, log, **options):
+        self.log = log
+        with log.open("ab") as output:
+            self.popen = psutil.Popen(
+                list(map(str, command)), stdout=output, stderr=output, start_new_session=True, **options
+            )
+
+    def output(self):
+        return self.log.read_text(errors="replace")
+
+    def wait_until(self, condition):
+        def holds():
+            assert self.popen.poll() is None, self.output()
+            return condition()
+
+        return wait_for(holds)
+
+    def family(self):
+        with suppress(psutil.NoSuchProcess):
+            return [self.popen, *self.popen.children(recursive=True)]
+        return []
+
+    def signal_family(self, number):
+        for process in self.family():
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+    def kill(self):
+        self.signal_family(9)
+        self.popen.wait()

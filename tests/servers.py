@@ -1,0 +1,125 @@
+"""Real Postgres, Redis and S3 servers on loopback. `make servers` installs them."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from uuid import uuid4
+
+import httpx
+import psycopg
+import pytest
+import redis
+import s3fs
+
+from tests.processes import Process, free_port
+
+# Postgres refuses to run as root.
+UNPRIVILEGED = {"user": "nobody"} if os.geteuid() == 0 else {}
+
+
+def program(name):
+    path = Path(os.environ.get("STENCIL_TEST_SERVERS", ".servers"), "bin", name).absolute()
+    return path if path.exists() else pytest.skip(f"{name} is not installed; `make test` does that")
+
+
+class Server:
+    def __init__(self, *arguments):
+        self.arguments, self.port = arguments, free_port()
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="stencil-test-"))
+        if UNPRIVILEGED:
+            shutil.chown(self.folder, **UNPRIVILEGED)
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        self.process = Process(self.command(), self.folder / "log", cwd=self.folder, **UNPRIVILEGED)
+        self.process.wait_until(self.answers)
+
+    def stop(self):
+        self.process.popen.send_signal(signal.SIGINT)
+        self.process.popen.wait(60)
+
+
+class Postgres(Server):
+    def command(self):
+        if not (self.folder / "data").exists():
+            create = [program("initdb"), "data", "--username=stencil", "--encoding=UTF8", "--no-locale", "--no-sync"]
+            subprocess.run(create, cwd=self.folder, check=True, capture_output=True, **UNPRIVILEGED)
+        return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", "", "-F", *self.arguments]
+
+    def url(self, database):
+        return f"postgresql://stencil@127.0.0.1:{self.port}/{database}"
+
+    def answers(self):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url("postgres")):
+            return True
+        return False
+
+    def new_database(self, name=None):
+        name = name or f"test_{uuid4().hex}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+class Redis(Server):
+    numbers = count()
+
+    def command(self):
+        address = "--bind", "127.0.0.1", "--port", self.port
+        return [program("redis-server"), *address, "--save", "", "--databases", 100, *self.arguments]
+
+    def answers(self):
+        return "Ready to accept connections" in self.process.output().rpartition("Redis is starting")[2]
+
+    def new_database(self):
+        return f"redis://127.0.0.1:{self.port}/{next(self.numbers)}"
+
+    @staticmethod
+    def connect(url):
+        return redis.Redis.from_url(url)
+
+
+class ObjectStore(Server):
+    def __enter__(self):
+        self.variables = pytest.MonkeyPatch()
+        self.endpoint = f"http://127.0.0.1:{self.port}"
+        for name, value in {
+            "ENDPOINT_URL": self.endpoint,
+            "ACCESS_KEY_ID": "test",
+            "SECRET_ACCESS_KEY": "test",
+        }.items():
+            self.variables.setenv(f"AWS_{name}", value)
+        self.variables.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        return super().__enter__()
+
+    def __exit__(self, *_):
+        super().__exit__()
+        self.variables.undo()
+
+    def command(self):
+        parts = "master.port", "volume.port", "filer.port"
+        ports = [f"-{name}={free_port()}" for name in (*parts, *(f"{part}.grpc" for part in (*parts, "s3.port")))]
+        options = "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"
+        sizes = "-volume.max=200", "-master.volumeSizeLimitMB=64"
+        return [program("weed"), "server", "-dir=.", "-s3", f"-s3.port={self.port}", *ports, *options, *sizes]
+
+    def answers(self):
+        with suppress(httpx.TransportError):
+            return bool(httpx.get(self.endpoint, trust_env=False))
+        return False
+
+    def new_bucket(self):
+        s3fs.S3FileSystem(skip_instance_cache=True).mkdir(bucket := uuid4().hex)
+        return f"s3://{bucket}/stencil"

@@ -1,0 +1,85 @@
+"""Jobs that cannot succeed fail with the cause, and the worker takes the next."""
+
+import os
+
+import psutil
+import pytest
+
+from app.store.artifacts import attempt_prefix
+from tests.processes import wait_for
+from tests.services import ENDLESS, Deployment, small_job
+
+pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="needs /dev/full and prlimit")
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory, postgres, redis):
+    folder = tmp_path_factory.mktemp("failures")
+    settings = {"device": "cpu", "lease_seconds": 6, "max_attempts": 2}
+    with Deployment(folder, postgres, redis, folder / "artifacts", workers=0, **settings) as running:
+        yield running
+
+
+@pytest.fixture
+def start_worker(stack):
+    workers = []
+    yield lambda **settings: workers.extend(stack.add_workers(1, **settings)) or workers[0]
+    workers[0].popen.terminate()
+    workers[0].popen.wait(60)
+
+
+def error_of(stack, job_id):
+    job = stack.until_ended(job_id)
+    assert job["status"] == "failed"
+    assert stack.get(f"/jobs/{job_id}/embeddings").status_code == 409
+    stack.train(small_job())
+    stack.settled_contents()
+    assert not (stack.settings["artifacts_url"] / "jobs" / job_id).exists()
+    return job["error"]
+
+
+def fork_server(worker):
+    return next(child for child in worker.popen.children() if "forkserver" in " ".join(child.cmdline()))
+
+
+def test_an_allocation_that_is_refused(stack, start_worker):
+    server = fork_server(start_worker())
+    server.rlimit(psutil.RLIMIT_AS, (server.memory_info().vms + 2**31 + os.cpu_count() * 2**27, psutil.RLIM_INFINITY))
+    job_id = stack.submit(small_job(20_000, batch_size=20_000, walks=1024, heads=256, dimensions=256))
+    assert "ran out of memory. Lower config.batch_size" in error_of(stack, job_id)
+    assert stack.job(job_id)["attempts"] == 1
+
+
+def test_a_training_process_that_is_killed_every_time(stack, start_worker):
+    server = fork_server(start_worker())
+    job_id = stack.submit(small_job(**ENDLESS))
+    for attempt in 1, 2:
+        stack.until(job_id, lambda job, attempt=attempt: job["attempts"] == attempt)
+        wait_for(server.children)[0].kill()
+    assert "Gave up after attempt 2. The training process was killed" in error_of(stack, job_id)
+
+
+def test_the_limits_on_memory_and_time(stack, start_worker):
+    start_worker(max_job_memory_bytes="1GiB", max_job_seconds=12)
+    hungry = stack.submit(small_job(8000, batch_size=8000, **ENDLESS))
+    assert "STENCIL_MAX_JOB_MEMORY_BYTES" in error_of(stack, hungry)
+    assert "STENCIL_MAX_JOB_SECONDS" in error_of(stack, stack.submit(small_job(**ENDLESS)))
+
+
+def test_an_artifact_store_that_is_full(stack, start_worker):
+    job_id = stack.submit(small_job())
+    assert stack.job(job_id)["progress"]["waiting_for"] == "a worker to be free; none online"
+    path = stack.settings["artifacts_url"] / f"{attempt_prefix(job_id, 1)}model.npz"
+    path.parent.mkdir(parents=True)
+    path.symlink_to("/dev/full")
+    start_worker(max_attempts=1)
+    assert "artifact store: No space left on device" in error_of(stack, job_id)
+
+
+def test_a_job_for_a_gpu_waits_for_one_and_holds_up_no_other(stack, start_worker, redis):
+    start_worker()
+    job_id = stack.submit(small_job(device="cuda"))
+    stack.train(small_job())
+    job = stack.job(job_id)
+    assert (job["status"], job["progress"]["waiting_for"]) == ("queued", "a GPU (cuda) worker to be free; none online")
+    assert redis.connect(stack.settings["broker_url"]).llen("stencil.gpu") == 1

@@ -1,0 +1,59 @@
+"""The two ways in which a worker hears of jobs. Both hand them to the same runner."""
+
+import logging
+import signal
+
+from celery import signals
+
+from app.errors import DatabaseDownError
+from app.store import leases
+from app.store.broker import ANY_QUEUE, GPU_QUEUE, TASK, Broker
+from worker.runner import Runner
+from worker.sweeper import sweeping
+
+_POLL_SECONDS = 0.1
+_OUTAGE_SECONDS = 1
+
+
+def work(runner: Runner) -> None:
+    """Take jobs until SIGTERM or Ctrl-C, which hands the current one back."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: runner.stopping.set())
+    with sweeping(runner):
+        if runner.store.broker:
+            _consume(runner, runner.store.broker)
+        else:
+            _poll(runner)
+
+
+def _poll(runner: Runner) -> None:
+    while not runner.stopping.wait(_POLL_SECONDS):
+        try:
+            if job := leases.next_queued(runner.store, has_gpu=runner.has_gpu):
+                runner.run(job.id)
+        except DatabaseDownError:
+            runner.stopping.wait(_OUTAGE_SECONDS)
+
+
+def _consume(runner: Runner, broker: Broker) -> None:
+    @broker.celery.task(name=TASK, shared=False)
+    def run_job(job_id: str) -> None:
+        try:
+            runner.run(job_id)
+        except DatabaseDownError:
+            runner.stopping.wait(_OUTAGE_SECONDS)  # the job stays queued or its lease runs out; a sweeper follows up
+
+    # Having a receiver is what keeps Celery from replacing the log's format.
+    signals.setup_logging.connect(lambda **_: logging.getLogger("celery").setLevel(logging.WARNING), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
+    broker.celery.Worker(
+        # The runner has its own child process and time limit; a prefork child could not start one.
+        pool="solo",
+        concurrency=1,
+        queues=[GPU_QUEUE, ANY_QUEUE] if runner.has_gpu else [ANY_QUEUE],
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        redirect_stdouts=False,
+        quiet=True,
+    ).start()
