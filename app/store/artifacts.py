@@ -55,7 +55,8 @@ class Artifacts:
 
     def keys(self, folder: str) -> list[str]:
         with _explained("list"):
-            return [f"{folder}/{path.rpartition('/')[2]}" for path in self._files.find(self._path(folder))]
+            found = self._files.find(self._path(folder), detail=True)
+        return [path.removeprefix(self._path("")) for path, entry in found.items() if entry["type"] != "directory"]
 
     def delete(self, key: str) -> None:
         """Remove a file or a folder, if it is there."""

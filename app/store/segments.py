@@ -68,7 +68,8 @@ def write_segment(store: Store, lease: Lease, node_type: str, nodes: Nodes, vect
         ]
         with store.database.write() as session:
             held_job(session, lease)
-            session.connection().execute(insert(Node), rows)
+            # RETURNING makes it one statement. Postgres could not time out a writer that pauses in an executemany.
+            session.connection().execute(insert(Node).returning(Node.position), rows)
     numbers = {None: NO_CLASS} | {label: number for number, label in enumerate(classes)}
     store.vectors.fill(segment, vectors, np.array([numbers[label] for label in labels], dtype=np.int32))
 

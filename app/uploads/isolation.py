@@ -49,7 +49,7 @@ class Readers:
 
     def __init__(self) -> None:
         self.small, self.large = anyio.CapacityLimiter(4), anyio.CapacityLimiter(1)
-        _processes.set_forkserver_preload(["app.main", "s3fs"])
+        _processes.set_forkserver_preload(["app.main", "s3fs", "sqlalchemy.dialects.postgresql", "typer"])
         multiprocessing.forkserver.ensure_running()
 
 

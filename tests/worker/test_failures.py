@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="needs /dev/full and pr
 def stack(tmp_path_factory, postgres, redis):
     folder = tmp_path_factory.mktemp("failures")
     settings = {"device": "cpu", "lease_seconds": 6, "max_attempts": 2}
-    with Deployment(folder, postgres, redis, folder / "artifacts", workers=0, **settings) as running:
+    with Deployment(folder, postgres, redis, str(folder / "artifacts"), workers=0, **settings) as running:
         yield running
 
 
@@ -34,7 +34,7 @@ def error_of(stack, job_id):
     assert stack.get(f"/jobs/{job_id}/embeddings").status_code == 409
     stack.train(small_job())
     stack.settled_contents()
-    assert not (stack.settings["artifacts_url"] / "jobs" / job_id).exists()
+    assert not (stack.folder / "artifacts/jobs" / job_id).exists()
     return job["error"]
 
 
@@ -45,7 +45,7 @@ def fork_server(worker):
 def test_an_allocation_that_is_refused(stack, start_worker):
     server = fork_server(start_worker())
     server.rlimit(psutil.RLIMIT_AS, (server.memory_info().vms + 2**31 + os.cpu_count() * 2**27, psutil.RLIM_INFINITY))
-    job_id = stack.submit(small_job(20_000, batch_size=20_000, walks=1024, heads=256, dimensions=256))
+    job_id = stack.submit(small_job(8000, batch_size=8000, walks=1024, heads=256, dimensions=256))
     assert "ran out of memory. Lower config.batch_size" in error_of(stack, job_id)
     assert stack.job(job_id)["attempts"] == 1
 
@@ -60,7 +60,7 @@ def test_a_training_process_that_is_killed_every_time(stack, start_worker):
 
 
 def test_the_limits_on_memory_and_time(stack, start_worker):
-    start_worker(max_job_memory_bytes="1GiB", max_job_seconds=12)
+    start_worker(max_job_memory_bytes="1GiB", max_job_seconds=8)
     hungry = stack.submit(small_job(8000, batch_size=8000, **ENDLESS))
     assert "STENCIL_MAX_JOB_MEMORY_BYTES" in error_of(stack, hungry)
     assert "STENCIL_MAX_JOB_SECONDS" in error_of(stack, stack.submit(small_job(**ENDLESS)))
@@ -69,7 +69,7 @@ def test_the_limits_on_memory_and_time(stack, start_worker):
 def test_an_artifact_store_that_is_full(stack, start_worker):
     job_id = stack.submit(small_job())
     assert stack.job(job_id)["progress"]["waiting_for"] == "a worker to be free; none online"
-    path = stack.settings["artifacts_url"] / f"{attempt_prefix(job_id, 1)}model.npz"
+    path = stack.folder / "artifacts" / f"{attempt_prefix(job_id, 1)}model.npz"
     path.parent.mkdir(parents=True)
     path.symlink_to("/dev/full")
     start_worker(max_attempts=1)

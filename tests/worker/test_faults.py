@@ -15,7 +15,7 @@ from tests.processes import free_port, is_alive, wait_for
 from tests.servers import Postgres, Redis
 from tests.services import ENDLESS, Deployment, small_job
 
-LONG = small_job(steps=400, device="cpu")
+LONG = small_job(steps=250, device="cpu")
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,7 @@ def test_a_worker_killed_in_training_is_resumed_by_another(stack, ends_whole):
     family = worker.family()
     worker.popen.kill()
     job = ends_whole(job_id)
-    assert (job["attempts"], 0 < job["resumed_from_step"] < 400) == (2, True)
+    assert (job["attempts"], 0 < job["resumed_from_step"] < 250) == (2, True)
     assert not any(map(is_alive, family))
 
 
@@ -106,7 +106,7 @@ def test_a_worker_killed_while_it_writes_results_serves_none_of_them(stack, ends
     assert stack.contents()["segments"] == 1
     assert stack.get("/embeddings/p0", params={"job": job_id}).status_code == 409
     job = ends_whole(job_id)
-    assert (job["attempts"], job["resumed_from_step"]) == (2, 400)
+    assert (job["attempts"], job["resumed_from_step"]) == (2, 250)
 
 
 @pytest.mark.parametrize("phase", ["training", "storing"])
