@@ -7,8 +7,8 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 from stencil_core.errors import ConfigError, choices, quote
 
-Preset: TypeAlias = Literal["default", "paper"]
-Hardness: TypeAlias = Literal["ppr", "pe", "none"]
+Preset: TypeAlias = Literal["default", "fast", "paper"]
+Hardness: TypeAlias = Literal["ppr", "pe", "de", "none"]
 
 DEVICE_PATTERN = r"^(auto|cpu|cuda(:(0|[1-9][0-9]?))?)$"
 
@@ -21,12 +21,21 @@ _PAPER: dict[str, Any] = {
     "heads": 8,
     "walks": 4,
     "steps": 200,
+    "early_stopping": False,
     "batch_size": 384,
     "learning_rate": 0.01,
     "seed": 0,
     "device": "auto",
 }
-_PRESETS = {"default": _PAPER, "paper": _PAPER}
+_DEFAULT = _PAPER | {
+    "hardness": "none",
+    "temperature": 0.5,
+    "walks": 8,
+    "steps": 400,
+    "early_stopping": True,
+    "batch_size": 512,
+}
+_PRESETS = {"default": _DEFAULT, "fast": _DEFAULT | {"steps": 0, "early_stopping": False}, "paper": _PAPER}
 
 RANGES: dict[str, tuple[float, float]] = {
     "hard_candidates": (1, 10_000),
@@ -35,7 +44,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "dimensions": (2, 16_000),
     "heads": (1, 256),
     "walks": (1, 1024),
-    "steps": (1, 10**9),
+    "steps": (0, 10**9),
     "batch_size": (2, 65_536),
     "learning_rate": (1e-8, 1),
     "seed": (0, 2**63 - 1),
@@ -58,6 +67,8 @@ class Config:
     walks: int
     """Neighbours drawn for each node and view in a training step."""
     steps: int
+    early_stopping: bool
+    """Stop before `steps` once the loss has settled. Giving `steps` turns it off, unless it is given too."""
     batch_size: int
     learning_rate: float
     seed: int
@@ -77,6 +88,8 @@ class Config:
         if "dimensions" in given:
             dimensions = _in_range("dimensions", given["dimensions"], whole=True)
             settings["heads"] = max(h for h in range(1, settings["heads"] + 1) if dimensions % h == 0)
+        if "steps" in given:
+            settings["early_stopping"] = False
         return cls(**settings | given)
 
     def __post_init__(self) -> None:
@@ -86,6 +99,10 @@ class Config:
             if field.name in RANGES:
                 number = _in_range(field.name, getattr(self, field.name), whole=field.type is int)
                 object.__setattr__(self, field.name, number)
+        if not isinstance(self.early_stopping, bool):
+            raise ConfigError(f"config.early_stopping is {quote(self.early_stopping)}. Give true or false.")
+        if self.steps == 0 and self.preset != "fast":
+            raise ConfigError("config.steps is 0. Give 1 or more, or use the preset 'fast' for no training.")
         if self.dimensions % self.heads:
             raise ConfigError(
                 f"config.dimensions ({self.dimensions}) must be a multiple of config.heads ({self.heads}). "

@@ -16,12 +16,14 @@ from app.store.segments import write_segment
 from app.store.store import Store
 from app.store.vectors.base import Vectors
 from stencil_core import StencilError
+from stencil_core.analysis.diagnostics import warn_of_giveaways
 from stencil_core.analysis.scores import score
 from stencil_core.archive import write_archive
+from stencil_core.graph.views import select_views
 from stencil_core.model.stencil import Stencil
 from worker.reporting import Reporter
 
-_VIEWS_FORMAT_VERSION = 1
+_VIEWS_FORMAT_VERSION = 2  # version 1 has no "own" array; that part was zero
 
 
 def train(store: Store, lease: Lease) -> None:
@@ -38,6 +40,8 @@ def train(store: Store, lease: Lease) -> None:
 
     reporter.report("scoring")
     scores, warnings = _score(vectors, nodes.labels)
+    if nodes.labels:
+        warnings += warn_of_giveaways(list(select_views(graph, job.metapath_specs)[0].values()), nodes.labels)
 
     reporter.report("storing")
     prefix = attempt_prefix(lease.job_id, lease.attempt)
@@ -46,7 +50,13 @@ def train(store: Store, lease: Lease) -> None:
     with store.artifacts.create(f"{prefix}views.npz") as file:
         # Explanations need each view's part in a vector, and the API cannot run the model.
         views = {str(number): view for number, view in enumerate(model.embed_views().values())}
-        write_archive(file, "views", _VIEWS_FORMAT_VERSION, {"weights": model.metapath_weights}, views)
+        write_archive(
+            file,
+            "views",
+            _VIEWS_FORMAT_VERSION,
+            {"weights": model.metapath_weights},
+            views | {"own": model.embed_own()},
+        )
     write_segment(store, lease, job.target_type, nodes, vectors)
     reporter.end_phase("storing")
 

@@ -40,6 +40,19 @@ def read_features(value: Any, place: str, count: int) -> Features:
     return features
 
 
+def require_width(features: "Features | None", width: int, node_type: str) -> Features:
+    if features is None or features.shape[1] != width:
+        found = 0 if features is None else features.shape[1]
+        raise GraphError(
+            f"The model was trained on {width} feature columns of {quote(node_type)}, but the graph has {found}."
+        )
+    return features
+
+
+def dense(matrix: Any) -> NDArray[Any]:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
 def _read_rows(rows: list[Any], place: str) -> NDArray[np.float32]:
     checked = [as_list(row, f"{place}[{index}]") for index, row in enumerate(rows)]
     width = len(checked[0]) if checked else 0

@@ -1,7 +1,7 @@
 """The heterogeneous graph."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from stencil_core.archive import File
@@ -37,6 +37,9 @@ class Graph:
 
     def save(self, file: File) -> None:
         save_graph(file, self.nodes, self.relations, self.warnings)
+
+    def without_labels(self) -> Self:
+        return replace(self, nodes={kind: replace(nodes, labels=None) for kind, nodes in self.nodes.items()})
 
     @property
     def node_count(self) -> int:

@@ -80,7 +80,7 @@ def _resolve_step(graph: Graph, step: Step) -> Hop:
         matches = _matches(graph, step._replace(direction="both"))
     if not matches:
         # The hops from this step's own type come first, since only the first few are shown.
-        steps = sorted((hop.step for hop in _all_hops(graph)), key=lambda s: s.source_type != step.source_type)
+        steps = sorted((hop.step for hop in all_hops(graph)), key=lambda s: s.source_type != step.source_type)
         raise MetapathError(
             f"No relation gives the hop {quote(str(step))}. The hops that exist: {listing(list(map(str, steps)))}."
         )
@@ -92,7 +92,7 @@ def _resolve_step(graph: Graph, step: Step) -> Hop:
     return matches[0]
 
 
-def _all_hops(graph: Graph) -> Iterator[Hop]:
+def all_hops(graph: Graph) -> Iterator[Hop]:
     for relation in graph.relations:
         yield Hop(relation, "forward")
         yield Hop(relation, "backward")
@@ -101,7 +101,7 @@ def _all_hops(graph: Graph) -> Iterator[Hop]:
 
 
 def _matches(graph: Graph, step: Step) -> list[Hop]:
-    return [hop for hop in _all_hops(graph) if _fits(hop, step)]
+    return [hop for hop in all_hops(graph) if _fits(hop, step)]
 
 
 def _fits(hop: Hop, step: Step) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from stencil_core.errors import MetapathError, listing, quote
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapath_syntax import MetapathSpec
-from stencil_core.graph.metapaths import Metapath, resolve_metapaths
+from stencil_core.graph.metapaths import Hop, Metapath, resolve_metapaths
 from stencil_core.graph.relations import Matrix
 
 
@@ -33,18 +34,19 @@ class View:
 
 
 def build_view(metapath: Metapath) -> View:
-    matrices = [hop.matrix().copy() for hop in metapath.hops]
-    count = matrices[0].shape[0]
+    matrices = _without_dead_ends(metapath.hops)
+    degrees: NDArray[np.float64] = matrices[0].sum(axis=1)
     # The lowest and highest target that each node can reach tell whether it reaches any but itself.
-    lowest = highest = np.arange(count)
+    own = lowest = highest = np.arange(len(degrees))
     for matrix in reversed(matrices):
-        matrix.data[highest[matrix.indices] < 0] = 0
-        matrix.eliminate_zeros()
         lowest, highest = _reduce_rows(np.minimum, matrix, lowest), _reduce_rows(np.maximum, matrix, highest)
-        degrees: NDArray[np.float64] = matrix.sum(axis=1)
-        matrix.data /= np.repeat(degrees, np.diff(matrix.indptr))
-    own = np.arange(count)
-    return View(metapath, matrices, degrees, linked=(highest >= 0) & ((lowest != own) | (highest != own)))
+    linked = (highest >= 0) & ((lowest != own) | (highest != own))
+    return View(metapath, list(map(_normalised, matrices)), degrees, linked)
+
+
+def transitions_along(hops: Sequence[Hop]) -> list[Matrix]:
+    """As `View.transitions`, for hops that may end at any type."""
+    return list(map(_normalised, _without_dead_ends(hops)))
 
 
 def select_views(graph: Graph, specs: Sequence[MetapathSpec]) -> tuple[dict[int, View], list[str]]:
@@ -66,6 +68,19 @@ def select_views(graph: Graph, specs: Sequence[MetapathSpec]) -> tuple[dict[int,
             "Choose metapaths through nodes that are shared, or add edges."
         )
     return views, warnings
+
+
+def _without_dead_ends(hops: Sequence[Hop]) -> list[Matrix]:
+    matrices = [hop.matrix().copy() for hop in hops]
+    for later, earlier in pairwise(reversed(matrices)):
+        earlier.data[(np.diff(later.indptr) == 0)[earlier.indices]] = 0
+        earlier.eliminate_zeros()
+    return matrices
+
+
+def _normalised(matrix: Matrix) -> Matrix:
+    matrix.data /= np.repeat(matrix.sum(axis=1), np.diff(matrix.indptr))
+    return matrix
 
 
 def _reduce_rows(reduction: np.ufunc, matrix: Matrix, values: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-_NEGATIVE_SLOPE = 0.2
+NEGATIVE_SLOPE = 0.2
 
 
 def glorot(generator: torch.Generator, *shape: int) -> nn.Parameter:
@@ -36,7 +36,7 @@ class NodeAttention(nn.Module):
         (nodes, count), (heads, width) = neighbours.shape, self.own.shape
         # `embedding`, not indexing, whose backward pass is not deterministic on the CPU.
         logits = F.embedding(neighbours[:, :1], scores[0]) + F.embedding(neighbours, scores[1])
-        alpha = F.leaky_relu(logits, _NEGATIVE_SLOPE).transpose(1, 2).softmax(-1)
+        alpha = F.leaky_relu(logits, NEGATIVE_SLOPE).transpose(1, 2).softmax(-1)
         rows = neighbours[:, None] * heads + torch.arange(heads, device=z.device)[:, None]
         summed = F.embedding_bag(
             rows.view(-1, count), z.view(-1, width), mode="sum", per_sample_weights=alpha.reshape(-1, count)
@@ -55,5 +55,9 @@ class SemanticAttention(nn.Module):
 
     def forward(self, views: Tensor) -> Tensor:
         """From `[views, nodes, dimensions]` to the weights `[views]`."""
-        importance = [F.linear(F.linear(view, self.weight, self.bias).tanh(), self.query).mean() for view in views]
-        return torch.stack(importance).softmax(0)
+        return self.importance(views).softmax(0)
+
+    def importance(self, views: Tensor) -> Tensor:
+        return torch.stack(
+            [F.linear(F.linear(view, self.weight, self.bias).tanh(), self.query).mean() for view in views]
+        )

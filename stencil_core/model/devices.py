@@ -17,6 +17,8 @@ class Use(IntEnum):
     FEATURES = 1
     HARDNESS = 2
     STEP = 3
+    AXES = 4
+    PROBES = 5
 
 
 def resolve_device(name: str) -> torch.device:

@@ -1,5 +1,6 @@
 """Equation 4: how alike other nodes are to an anchor, in the structure of one view."""
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple, Protocol
 
 import torch
@@ -32,11 +33,15 @@ class Measure(Protocol):
         """Each anchor's candidates: every node at most once, and never the anchor itself."""
 
 
-class PageRank:
-    """Personalised PageRank, `Σ_t α (1 − α)^t P^t`, estimated by walks from the anchors."""
+class _Visits(ABC):
+    """A weighted sum of the walk's landing probabilities `P^t`, estimated by walks from the anchors."""
 
-    def __init__(self, walker: Walker, walks: int = 32, length: int = 12) -> None:
+    def __init__(self, walker: Walker, walks: int, length: int) -> None:
         self.walker, self.walks, self.length = walker, walks, length
+
+    @abstractmethod
+    def worth(self, steps: Tensor) -> Tensor:
+        """The weight of a visit after so many steps."""
 
     def __call__(self, anchors: Tensor, generator: torch.Generator) -> Candidates:
         nodes, visits = anchors[:, None], []
@@ -44,11 +49,31 @@ class PageRank:
             nodes = self.walker.walk(nodes, self.walker.random_draws(generator, len(anchors), self.walks))
             visits.append(nodes)
         visited, order = torch.cat(visits, dim=1).sort(dim=1)
-        worth = _RESTART * (1 - _RESTART) ** (order // self.walks + 1) / self.walks
+        worth = self.worth(order // self.walks + 1) / self.walks
         # Sorting made each node's visits one run; its total goes to the run's first place.
         firsts = torch.searchsorted(visited, visited)
         scores = torch.zeros_like(worth).scatter_add_(1, firsts, worth)
         return Candidates(visited, scores.masked_fill(visited == anchors[:, None], 0))
+
+
+class PageRank(_Visits):
+    """Personalised PageRank: `Σ_t α (1 − α)^t P^t`."""
+
+    def __init__(self, walker: Walker, walks: int = 32, length: int = 12) -> None:
+        super().__init__(walker, walks, length)
+
+    def worth(self, steps: Tensor) -> Tensor:
+        return _RESTART * (1 - _RESTART) ** steps
+
+
+class Distance(_Visits):
+    """Distance encoding: the mean of the landing probabilities of short walks."""
+
+    def __init__(self, walker: Walker, walks: int = 128, length: int = 3) -> None:
+        super().__init__(walker, walks, length)
+
+    def worth(self, steps: Tensor) -> Tensor:
+        return torch.ones_like(steps) / self.length
 
 
 class Positional:
@@ -69,5 +94,7 @@ def create_measure(name: Hardness, view: View, walker: Walker, generator: torch.
             return PageRank(walker)
         case "pe":
             return Positional(view, generator)
+        case "de":
+            return Distance(walker)
         case "none":
             return None

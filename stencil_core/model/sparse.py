@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stencil_core.graph.views import View
+from stencil_core.graph.relations import Matrix
 
 
 class SparseRows:
@@ -39,10 +39,10 @@ class SparseRows:
 
 
 class Propagator:
-    """Multiplies by a view's walk matrix P, or by its transpose, one hop at a time."""
+    """Multiplies by the walk matrix P of some hops, or by its transpose, one hop at a time."""
 
-    def __init__(self, view: View, device: torch.device, *, transpose: bool = False) -> None:
-        matrices = [hop.T for hop in view.transitions] if transpose else view.transitions[::-1]
+    def __init__(self, transitions: list[Matrix], device: torch.device, *, transpose: bool = False) -> None:
+        matrices = [hop.T for hop in transitions] if transpose else transitions[::-1]
         self.factors = [SparseRows.from_scipy(matrix, device) for matrix in matrices]
 
     def __matmul__(self, dense: Tensor) -> Tensor:

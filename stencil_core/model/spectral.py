@@ -17,7 +17,10 @@ class _Adjacency:
     """`D^-1/2 A D^-1/2` less its trivial eigenvector, where A is the walk's flow between nodes, made symmetric."""
 
     def __init__(self, view: View, device: torch.device) -> None:
-        self.forward, self.backward = Propagator(view, device), Propagator(view, device, transpose=True)
+        self.forward, self.backward = (
+            Propagator(view.transitions, device),
+            Propagator(view.transitions, device, transpose=True),
+        )
         outflow = view.degrees / view.degrees.max()
         self.outflow = torch.as_tensor(outflow[:, np.newaxis], dtype=torch.float32, device=device)
         root_degrees = self._flow(torch.ones_like(self.outflow)).sqrt()

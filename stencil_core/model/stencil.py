@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
-from stencil_core.archive import File, read_archive, write_archive
+from stencil_core.analysis.diagnostics import warn_of_collapse, warn_of_views
+from stencil_core.archive import Arrays, File, read_archive, write_archive
 from stencil_core.config import Config
 from stencil_core.errors import StencilError
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapath_syntax import MetapathSpec
 from stencil_core.graph.metapaths import resolve_metapaths
 from stencil_core.graph.views import build_view, select_views
+from stencil_core.model.agreement.fitting import AgreementFitting
+from stencil_core.model.agreement.network import AgreementNetwork
+from stencil_core.model.agreement.recipe import Recipe
 from stencil_core.model.devices import resolve_device
-from stencil_core.model.encoder import fuse
-from stencil_core.model.inference import unit_rows
-from stencil_core.model.network import Network
+from stencil_core.model.method import Encoding, Fitting, Network, fuse, unit_rows
+from stencil_core.model.paper.network import PaperFitting, PaperNetwork
 from stencil_core.model.training import Trainer
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 
 AnyGraph: TypeAlias = "Graph | HeteroData"
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Progress:
     phase: Literal["preparing", "training", "embedding"]
     step: int
     steps: int
+    """The most that may be taken; once training has ended, how many were."""
     loss: float | None = None
     seconds_left: float | None = None
 
@@ -53,35 +56,35 @@ class Stencil:
         self.metapaths = metapaths
         self.config = Config.create(**options)
         self.device = resolve_device(self.config.device)
+        self.recipe = Recipe()
         self.warnings: list[str] = []
         self.losses: list[float] = []
         self._used: dict[str, int] = {}
         """The name of each view, and its place in `metapaths`."""
         self._network: Network | None = None
         self._trainer: Trainer | None = None
-        self._encoded: Tensor | None = None
+        self._encoded: Encoding | None = None
 
     def fit(
         self, graph: AnyGraph, *, on_progress: Callable[[Progress], None] = lambda _: None, resume: File | None = None
     ) -> Self:
         """Train on a graph, whose labels are never read. `resume` is a file from `save_checkpoint`."""
-        graph, steps = _as_graph(graph), self.config.steps
+        graph, steps = _as_graph(graph).without_labels(), self.config.steps
         on_progress(Progress("preparing", 0, steps))
         selected, view_warnings = select_views(graph, self.metapaths)
         views = list(selected.values())
-        target = graph.nodes[views[0].metapath.target_type]
-        network, inputs, input_warnings = Network.create(target.ids, target.features, views, self.config, self.device)
-        self._trainer = trainer = Trainer(network.encoder, inputs, views, self.config)
-        try:
-            if resume is not None:
-                self._restore(trainer, resume)
-            _train(trainer, steps, on_progress)
-        finally:
-            self._trainer = None
-        on_progress(Progress("embedding", steps, steps, trainer.losses[-1]))
-        self._encoded = network.freeze(trainer.average, inputs, views)
-        self._network, self._used = network, {view.name: number for number, view in selected.items()}
-        self.losses, self.warnings = trainer.losses, [*graph.warnings, *view_warnings, *input_warnings]
+        fitting: Fitting
+        if self.config.preset == "paper":
+            fitting = PaperFitting(graph, views, self.config, self.device)
+        else:
+            fitting = AgreementFitting(graph, views, self.config, self.device, self.recipe)
+        trainer = self._train(fitting.trainer(), on_progress, resume) if steps else None
+        losses = trainer.losses if trainer else []
+        on_progress(Progress("embedding", len(losses), len(losses), losses[-1] if losses else None))
+        self._network, self._encoded = fitting.finish(trainer)
+        self._used, self.losses = {view.name: number for number, view in selected.items()}, losses
+        findings = [*warn_of_views(views, self._network.weights.tolist()), *warn_of_collapse(self.embed())]
+        self.warnings = [*graph.warnings, *view_warnings, *fitting.warnings, *findings]
         return self
 
     @property
@@ -92,14 +95,19 @@ class Stencil:
     def embed(self, graph: "AnyGraph | None" = None, *, raw: bool = False) -> NDArray[np.float32]:
         """`[nodes, dimensions]`, in the order of the target type's ids; by default for the graph that was fitted.
 
-        The vectors are centred and of unit length. With `raw`, they are the paper's `h_i` as it stands.
+        The vectors are centred and of unit length. With `raw`, they are `h_i` as it stands.
         """
-        fused = fuse(self._encode(graph), self._fitted.weights)
+        views, own = self._encode(graph)
+        fused = fuse(views, self._fitted.weights).add_(own)
         return (fused if raw else unit_rows(fused - self._fitted.centre)).cpu().numpy()
 
     def embed_views(self, graph: "AnyGraph | None" = None) -> dict[str, NDArray[np.float32]]:
-        """Each view's `h_i^p`, by metapath. Summed with `metapath_weights`, they give the raw vectors."""
-        return dict(zip(self._used, self._encode(graph).cpu().numpy().copy(), strict=True))
+        """Each view's `h_i^p`. Weighted by `metapath_weights` and added to `embed_own`, they give the raw vectors."""
+        return dict(zip(self._used, self._encode(graph).views.to("cpu", copy=True).numpy(), strict=True))
+
+    def embed_own(self, graph: "AnyGraph | None" = None) -> NDArray[np.float32]:
+        """The part of each raw vector that comes from the node's own features, apart from any view."""
+        return self._encode(graph).own.cpu().numpy().copy()
 
     def save(self, file: File) -> None:
         """Write the model, without the graph."""
@@ -109,10 +117,11 @@ class Stencil:
 
     @classmethod
     def load(cls, file: File, *, device: str = "auto") -> Self:
-        header, arrays = read_archive(file, "model", FORMAT_VERSION)
+        header, arrays = _read(file, "model")
         model = cls(header["metapaths"], **header["config"] | {"device": device})
         model._used, model.losses, model.warnings = header["used"], header["losses"], header["warnings"]
-        model._network = Network.restore(header["network"], arrays, model.config, model.device)
+        method = PaperNetwork if model.config.preset == "paper" else AgreementNetwork
+        model._network = method.restore(header["network"], arrays, model.config, model.device)
         return model
 
     def save_checkpoint(self, file: File) -> None:
@@ -121,8 +130,25 @@ class Stencil:
             raise StencilError("No training is under way. Call save_checkpoint from on_progress, or use save.")
         write_archive(file, "checkpoint", FORMAT_VERSION, self._identity(), self._trainer.state())
 
+    def _train(self, trainer: Trainer, on_progress: Callable[[Progress], None], resume: File | None) -> Trainer:
+        if resume is not None:
+            self._restore(trainer, resume)
+        started, resumed_at, self._trainer = time.monotonic(), len(trainer.losses), trainer
+        try:
+            while not trainer.is_done:
+                trainer.step()
+                step, loss = len(trainer.losses), trainer.losses[-1]
+                if not math.isfinite(loss):
+                    raise StencilError(f"Training diverged at step {step}. Lower config.learning_rate.")
+                steps = step if trainer.is_done else self.config.steps
+                pace = (time.monotonic() - started) / (step - resumed_at)
+                on_progress(Progress("training", step, steps, loss, pace * (steps - step)))
+        finally:
+            self._trainer = None
+        return trainer
+
     def _restore(self, trainer: Trainer, file: File) -> None:
-        header, arrays = read_archive(file, "checkpoint", FORMAT_VERSION)
+        header, arrays = _read(file, "checkpoint")
         if any(header[key] != value for key, value in self._identity().items()):
             raise StencilError("The checkpoint is from other metapaths or another config. Resume with the same ones.")
         trainer.restore(arrays)
@@ -140,7 +166,7 @@ class Stencil:
             raise StencilError("The model is not trained yet. Call fit, or use Stencil.load.")
         return self._network
 
-    def _encode(self, graph: "AnyGraph | None") -> Tensor:
+    def _encode(self, graph: "AnyGraph | None") -> Encoding:
         network = self._fitted
         if graph is None:
             if self._encoded is None:
@@ -148,18 +174,15 @@ class Stencil:
             return self._encoded
         graph = _as_graph(graph)
         metapaths = resolve_metapaths(graph, [self.metapaths[number] for number in self._used.values()])
-        target = graph.nodes[metapaths[0].target_type]
-        return network.encode(target.ids, target.features, list(map(build_view, metapaths)))
+        return network.encode(graph, list(map(build_view, metapaths)))
 
 
 def _as_graph(graph: AnyGraph) -> Graph:
     return graph if isinstance(graph, Graph) else Graph.from_pyg(graph)
 
 
-def _train(trainer: Trainer, steps: int, on_progress: Callable[[Progress], None]) -> None:
-    started = time.monotonic()
-    for taken, step in enumerate(range(len(trainer.losses) + 1, steps + 1), start=1):
-        trainer.step()
-        if not math.isfinite(loss := trainer.losses[-1]):
-            raise StencilError(f"Training diverged at step {step}. Lower config.learning_rate.")
-        on_progress(Progress("training", step, steps, loss, (time.monotonic() - started) / taken * (steps - step)))
+def _read(file: File, kind: str) -> tuple[dict[str, Any], Arrays]:
+    header, arrays = read_archive(file, kind, FORMAT_VERSION)
+    if header["version"] == 1:  # whose only method was the paper's, under either name
+        header["config"] |= {"preset": "paper", "early_stopping": False}
+    return header, arrays

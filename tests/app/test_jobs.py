@@ -68,6 +68,23 @@ def test_repeated_edges_and_an_empty_view_are_warnings(service):
     assert "'paper-prize-paper' joins no pairs" in empty
 
 
+def test_a_relation_that_is_the_label_is_a_warning(service):
+    body = small_job(200)
+    body["graph"]["edges"][1]["target"] = body["graph"]["nodes"]["paper"]["labels"]
+    (warning,) = service.job(service.train(body))["warnings"]
+    assert "'paper-venue-paper' gives the labels away: through 'published_in'" in warning
+
+
+def test_the_fast_preset_does_not_train(service):
+    metrics = service.get(f"/jobs/{service.train(small_job(200, preset='fast', steps=None))}/metrics").json()
+    assert (metrics["loss"], metrics["micro_f1"] > 0.7) == ([], True)
+
+
+def test_a_job_that_stops_early_ends_with_full_progress(service):
+    job = service.job(service.train(small_job(steps=None)))
+    assert job["progress"]["step"] == job["progress"]["steps"] < job["config"]["steps"]
+
+
 def test_labels_change_no_vector(service):
     labelled, unlabelled = small_job(device="cpu"), small_job(device="cpu")
     del unlabelled["graph"]["nodes"]["paper"]["labels"]
@@ -80,7 +97,7 @@ def test_the_stored_model_and_views_give_the_served_vectors(service, papers):
         with store.artifacts.open(f"{prefix}model.npz") as file:
             model = Stencil.load(io.BytesIO(file.read()))
         with store.artifacts.open(f"{prefix}views.npz") as file:
-            header, views = read_archive(file, "views", 1)
+            header, views = read_archive(file, "views", 2)
     graph = Graph.from_dict(small_job(700)["graph"])
     np.testing.assert_allclose(model.embed(graph), papers.vectors, atol=1e-4)
     assert header["weights"] == model.metapath_weights
@@ -115,7 +132,7 @@ def test_the_list_is_paged_newest_first(service):
 
 
 def test_events_follow_a_job_to_its_end(service):
-    job_id = service.submit(small_job(steps=200, hardness="ppr"))
+    job_id = service.submit(small_job(steps=400))
     with service.client.stream("GET", f"/jobs/{job_id}/events") as reply:
         events = [json.loads(line[5:]) for line in reply.iter_lines() if line.startswith("data:")]
     training = [event["progress"] for event in events if event["progress"]["phase"] == "training"]

@@ -17,10 +17,16 @@ def train_public(service, name):
     return service.get(f"/jobs/{job['id']}/metrics").json()
 
 
+def assert_beats(metrics, published):
+    np.testing.assert_array_less(published, [metrics[name] for name in ("micro_f1", "macro_f1", "nmi", "ari")])
+
+
 def test_acm_runs_from_upload_to_a_vector(service):
     metrics = train_public(service, "acm")
     vector = service.get("/embeddings/p0?job=acm").json()["vector"]
     assert (len(vector), np.linalg.norm(vector)) == (64, pytest.approx(1, abs=1e-5))
-    # The paper's figures, less 3 points of F1 and 5 of NMI.
-    assert metrics["micro_f1"] > 0.9076 - 0.03
-    assert metrics["nmi"] > 0.6810 - 0.05
+    assert_beats(metrics, [0.9076, 0.9072, 0.6810, 0.7315])
+
+
+def test_dblp_beats_the_published_scores(service):
+    assert_beats(train_public(service, "dblp"), [0.9281, 0.9233, 0.7660, 0.8158])

@@ -5,7 +5,8 @@ from stencil_core import Stencil
 from tests.stencil_core.graphs import PAP, PVP
 
 CPU = torch.device("cpu")
-HARDNESS = ["ppr", "pe", "none"]
+HARDNESS = ["ppr", "pe", "de", "none"]
+SMALL = {"preset": "paper", "steps": 3, "dimensions": 8, "heads": 2, "device": "cpu"}
 
 
 def seeded(seed=0, device="cpu"):
@@ -17,7 +18,7 @@ def normal(*shape, seed=0):
 
 
 def small_model(metapaths=(PAP, PVP), **options):
-    return Stencil(metapaths, **{"steps": 3, "dimensions": 8, "heads": 2, "device": "cpu", **options})
+    return Stencil(metapaths, **SMALL | options)
 
 
 def vectors_of(graph, metapaths=(PAP, PVP), **options):

@@ -16,6 +16,8 @@ from tests.stencil_core.helpers import json_values, refused
         ({"cls": 1}, ["unknown key 'cls'"]),
         ({"preset": "best"}, ["config.preset", "'best'", "'paper'"]),
         ({"hardness": "PPR"}, ["config.hardness", "'ppr'", "'pe'", "'none'"]),
+        ({"steps": 0}, ["config.steps", "'fast'"]),
+        ({"early_stopping": 1}, ["config.early_stopping", "true or false"]),
         ({"steps": 1.5}, ["config.steps", "whole number"]),
         ({"steps": "10"}, ["config.steps", "whole number"]),
         ({"steps": True}, ["config.steps", "whole number"]),
@@ -40,6 +42,13 @@ def test_a_number_out_of_range_is_told_the_range(name, end, step):
 
 def test_an_option_overrides_only_its_own_setting():
     assert asdict(Config.create(preset="paper", walks=9)) == asdict(Config.create(preset="paper")) | {"walks": 9}
+
+
+@pytest.mark.parametrize(
+    ("options", "stops"), [({}, True), ({"steps": 9}, False), ({"steps": 9, "early_stopping": True}, True)]
+)
+def test_steps_that_are_given_are_all_taken_unless_asked(options, stops):
+    assert Config.create(**options).early_stopping is stops
 
 
 def test_none_means_not_given():

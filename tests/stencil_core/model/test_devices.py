@@ -12,6 +12,8 @@ from tests.stencil_core.graphs import AUTHORS, DENSE, SPARSE, chain_view, librar
 from tests.stencil_core.helpers import refused, written
 from tests.stencil_core.models import CPU, HARDNESS, assert_unit_rows, seeded, small_model
 
+both_methods = pytest.mark.parametrize("preset", ["paper", "default"])
+
 
 def gpu(test):
     return pytest.mark.gpu(pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")(test))
@@ -49,26 +51,31 @@ def test_a_missing_device_is_refused_with_the_mend():
         small_model(device="cuda:99")
 
 
+@both_methods
 @pytest.mark.parametrize("hardness", HARDNESS)
 @pytest.mark.parametrize("features", [DENSE, SPARSE, None], ids=["dense", "sparse", "none"])
-def test_no_step_makes_a_tensor_on_the_default_device(hardness, features):
+def test_no_step_makes_a_tensor_on_the_default_device(preset, hardness, features):
     # Training runs on the CPU while the default is elsewhere, as it runs on CUDA while the default is the CPU.
     def move_the_default(progress):
         torch.set_default_device("meta" if progress.phase == "training" else None)
 
     try:
-        model = small_model(hardness=hardness).fit(library(features=features), on_progress=move_the_default)
+        model = small_model(preset=preset, hardness=hardness).fit(
+            library(features=features), on_progress=move_the_default
+        )
     finally:
         torch.set_default_device(None)
-    np.testing.assert_array_equal(model.embed(), small_model(hardness=hardness).fit(library(features=features)).embed())
+    expected = small_model(preset=preset, hardness=hardness).fit(library(features=features))
+    np.testing.assert_array_equal(model.embed(), expected.embed())
 
 
 @gpu
 @pytest.mark.parametrize("features", [DENSE, SPARSE, None], ids=["dense", "sparse", "none"])
 @pytest.mark.parametrize(("trained_on", "loaded_on"), [("cpu", "cuda"), ("cuda", "cpu")])
-def test_a_model_embeds_alike_on_cpu_and_cuda(features, trained_on, loaded_on):
+@both_methods
+def test_a_model_embeds_alike_on_cpu_and_cuda(preset, features, trained_on, loaded_on):
     graph = library(features=features)
-    model = small_model(device=trained_on).fit(graph)
+    model = small_model(preset=preset, device=trained_on).fit(graph)
     loaded = Stencil.load(written(model.save), device=loaded_on)
     np.testing.assert_allclose(loaded.embed(graph), model.embed(), atol=1e-3)
 
@@ -87,13 +94,24 @@ def test_hardness_is_alike_on_cpu_and_cuda(name):
 
 @gpu
 @pytest.mark.parametrize("hardness", HARDNESS)
-def test_training_reaches_a_like_loss_on_cpu_and_cuda(hardness):
+@both_methods
+def test_training_reaches_a_like_loss_on_cpu_and_cuda(preset, hardness):
     job = example_job()
     graph = Graph.from_dict(job["graph"])
     on_cpu, on_cuda = (
-        Stencil(job["metapaths"], hardness=hardness, steps=40, device=d).fit(graph) for d in ("cpu", "cuda")
+        Stencil(job["metapaths"], preset=preset, hardness=hardness, steps=40, device=d).fit(graph)
+        for d in ("cpu", "cuda")
     )
     assert np.mean(on_cuda.losses[-10:]) == pytest.approx(np.mean(on_cpu.losses[-10:]), abs=0.03)
+
+
+@gpu
+@pytest.mark.parametrize("has_features", [True, False])
+def test_the_fast_preset_gives_the_same_cosines_on_cpu_and_cuda(has_features):
+    job = example_job()
+    graph = Graph.from_dict(job["graph"] if has_features else {"edges": job["graph"]["edges"]})
+    on_cpu, on_cuda = (Stencil(job["metapaths"], preset="fast", device=d).fit(graph).embed() for d in ("cpu", "cuda"))
+    np.testing.assert_allclose(on_cuda @ on_cuda.T, on_cpu @ on_cpu.T, atol=0.02)
 
 
 @gpu

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy import linalg
 
-from stencil_core.model.hardness import PageRank, Positional, create_measure
+from stencil_core.model.hardness import Distance, PageRank, Positional, create_measure
 from stencil_core.model.sampling import Walker
 from stencil_core.model.spectral import laplacian_eigenvectors
 from tests.stencil_core import reference
@@ -38,6 +38,13 @@ def test_ppr_converges_to_the_exact_page_rank(hops):
     np.testing.assert_allclose(table(measure, len(expected)), off_diagonal(expected), atol=0.01)
 
 
+def test_de_converges_to_the_mean_landing_probability():
+    walk = reference.walk_matrix(AUTHORS, AUTHORS.T)
+    expected = np.mean([np.linalg.matrix_power(walk, steps) for steps in (1, 2, 3)], axis=0)
+    measure = Distance(Walker(chain_view(AUTHORS, AUTHORS.T), CPU), walks=10_000)
+    np.testing.assert_allclose(table(measure, 12), off_diagonal(expected), atol=0.015)
+
+
 @pytest.mark.parametrize(
     "hops",
     [(RING, RING.T), (RING + RING.T,), (RING, RING), (random_weights(60, 40), random_weights(60, 40).T)],
@@ -55,7 +62,7 @@ def test_eigenvectors_come_lowest_first_in_a_graph_smaller_than_their_count():
     np.testing.assert_allclose(abs(found.T @ expected), np.eye(5), atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["ppr", "pe"])
+@pytest.mark.parametrize("name", ["ppr", "pe", "de"])
 def test_the_hardest_nodes_are_the_others_in_the_anchors_own_group(name):
     groups = linalg.block_diag(*[np.ones((3, 1))] * 17)
     view = chain_view(groups, groups.T)
@@ -63,7 +70,7 @@ def test_the_hardest_nodes_are_the_others_in_the_anchors_own_group(name):
     assert candidates.hardest(2).nodes.sort().values.tolist() == [[1, 2], [3, 5], [48, 49]]
 
 
-@pytest.mark.parametrize("name", ["ppr", "pe"])
+@pytest.mark.parametrize("name", ["ppr", "pe", "de"])
 def test_a_node_that_nothing_reaches_has_no_candidates(name):
     authors = np.vstack([np.zeros(7), AUTHORS])
     view = chain_view(authors, authors.T)

@@ -3,20 +3,16 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score
 
 from stencil_core import Graph, GraphError, Stencil, StencilError
 from stencil_core.graph.example import example_job
 from stencil_core.model.stencil import FORMAT_VERSION
 from tests.stencil_core.graphs import AUTHORS, DENSE, PAP, PVP, SPARSE, VENUES, contents, edges, graph_of, library
 from tests.stencil_core.helpers import refused, written
-from tests.stencil_core.models import HARDNESS, assert_unit_rows, small_model, vectors_of
+from tests.stencil_core.models import HARDNESS, SMALL, assert_unit_rows, small_model, vectors_of
 
 every_hardness = pytest.mark.parametrize("hardness", HARDNESS)
 every_input = pytest.mark.parametrize("features", [DENSE, SPARSE, None], ids=["dense", "sparse", "none"])
-
-CLASSES = np.arange(300) % 3
 
 SHAPES = {
     "two nodes": ([(0, "a"), (1, "a")], 2),
@@ -27,8 +23,16 @@ SHAPES = {
 }
 
 
+@pytest.fixture(scope="module", params=["paper", "default"], autouse=True)
+def preset(request):
+    """Every test here holds for both methods."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(SMALL, "preset", request.param)
+        yield request.param
+
+
 @pytest.fixture(scope="module")
-def model():
+def model(preset):
     return small_model().fit(library())
 
 
@@ -60,15 +64,16 @@ def test_vectors_are_the_raw_ones_centred_and_of_unit_length(model):
     assert_allclose(model.embed(), centred / np.linalg.norm(centred, axis=1, keepdims=True), atol=1e-5)
 
 
-def test_the_weighted_views_sum_to_the_raw_vectors(model):
+def test_the_weighted_views_and_the_own_part_sum_to_the_raw_vectors(model):
     views = model.embed_views()
-    assert_allclose(sum(model.metapath_weights[p] * views[p] for p in (PAP, PVP)), model.embed(raw=True), atol=1e-6)
+    weighted = sum(model.metapath_weights[p] * views[p] for p in (PAP, PVP))
+    assert_allclose(weighted + model.embed_own(), model.embed(raw=True), atol=1e-6)
 
 
 def test_changing_an_answer_does_not_change_the_model():
     model = small_model([PAP]).fit(library())
     before = model.embed().copy()
-    for answer in model.embed(), model.embed(raw=True), model.embed_views()[PAP]:
+    for answer in model.embed(), model.embed(raw=True), model.embed_views()[PAP], model.embed_own():
         answer[:] = 0
     assert_array_equal(model.embed(), before)
 
@@ -190,30 +195,6 @@ def test_labels_do_not_change_the_vectors(model, labels):
     assert_array_equal(vectors_of(library(labels=labels)), model.embed())
 
 
-def planted_vectors(signal, **options):
-    """Vectors for three classes that share no authors. Features are noise, plus each class's row of `signal`."""
-    rng = np.random.default_rng(1)
-    pairs = [(paper, 3 * k + own) for paper, own in enumerate(CLASSES) for k in rng.choice(10, 3, replace=False)]
-    features = None if signal is None else np.random.default_rng(0).normal(size=(300, 60)) + signal[CLASSES]
-    graph = graph_of(edges("paper", "author", pairs), paper={"ids": range(300), "features": features})
-    return vectors_of(graph, [PAP], dimensions=4, batch_size=64, learning_rate=0.03, **options)
-
-
-@pytest.mark.parametrize(("hardness", "has_features"), [("ppr", True), ("pe", True), ("none", False)])
-def test_planted_classes_come_out_as_clusters(hardness, has_features):
-    signal = np.random.default_rng(2).normal(0, 0.3, (3, 60)) if has_features else None
-    vectors = planted_vectors(signal, hardness=hardness, steps=60)
-    assert adjusted_rand_score(CLASSES, KMeans(3, n_init=10, random_state=0).fit_predict(vectors)) > 0.9
-
-
-def test_training_finds_the_three_telling_columns_among_sixty():
-    def mistakes(steps):
-        vectors = planted_vectors(1.5 * np.eye(3, 60), hardness="none", steps=steps)
-        return (CLASSES[(vectors @ vectors.T - 2 * np.eye(300)).argmax(axis=1)] != CLASSES).sum()
-
-    assert mistakes(80) < mistakes(1) / 2
-
-
 def test_training_lowers_the_loss():
     losses = small_model(steps=60, hardness="none").fit(Graph.from_dict(example_job(papers=60)["graph"])).losses
     assert max(losses[-5:]) < min(losses[:5])
@@ -248,12 +229,6 @@ def test_a_graph_in_which_one_view_has_no_edges_is_embedded(model):
 def test_features_of_another_width_are_refused(model, features, found):
     with refused(GraphError, "5 feature columns", found):
         model.embed(library(features=features))
-
-
-def test_a_model_with_no_features_refuses_other_nodes():
-    model = small_model().fit(library(features=None))
-    with refused(GraphError, "same nodes only"):
-        model.embed(library(features=None, ids=range(13)))
 
 
 def test_an_untrained_model_asks_to_be_fitted():

@@ -1,17 +1,15 @@
 """Encodes every node, a batch at a time."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from stencil_core.graph.views import View
-from stencil_core.model.encoder import Encoder
-from stencil_core.model.inputs import Inputs
+from stencil_core.model.paper.encoder import Encoder
+from stencil_core.model.paper.inputs import Inputs
 from stencil_core.model.sampling import Walker
 
 _FEWEST_WALKS = 128
 _ATTENTION_AT_ONCE = 2**21
-_SHORTEST = 1e-6
 
 
 @torch.no_grad()
@@ -29,9 +27,3 @@ def encode_all(encoder: Encoder, inputs: Inputs, views: list[View], walks: int, 
         for batch in torch.split(nodes, max(1, _ATTENTION_AT_ONCE // (walks * attention.heads))):
             encoded[number, batch] = attention.aggregate(z, scores, walker.neighbours(batch, draws))
     return encoded
-
-
-def unit_rows(vectors: Tensor) -> Tensor:
-    """Rows of length 1. Those with no direction all get the same one."""
-    has_direction = vectors.norm(dim=1, keepdim=True) > _SHORTEST
-    return F.normalize(torch.where(has_direction, vectors, 1), dim=1)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from torch import Tensor
 
-from stencil_core.graph.features import Features
+from stencil_core.graph.features import Features, dense
 from stencil_core.graph.views import View
 from stencil_core.model.devices import CPU, Use, seeded, uniform
 from stencil_core.model.sparse import Propagator, SparseRows
@@ -37,25 +37,25 @@ class Scaling:
         filled = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
         if filled < _DENSE_SHARE * rows * width:
             return cls(_reciprocal(abs(sparse.csr_array(features)).max(axis=0).toarray()), None)
-        dense = _dense(features)
-        return cls(_reciprocal(dense.std(axis=0, dtype=np.float64)), dense.mean(axis=0, dtype=np.float64))
+        values = dense(features)
+        return cls(_reciprocal(values.std(axis=0, dtype=np.float64)), values.mean(axis=0, dtype=np.float64))
 
     def apply(self, features: Features, device: torch.device) -> Inputs:
         if self.shift is None:
             return SparseRows.from_scipy(sparse.csr_array(features) @ sparse.diags_array(self.scale), device)
-        centred = _dense(features) - self.shift
+        centred = dense(features) - self.shift
         centred *= self.scale
         return torch.as_tensor(centred, dtype=torch.float32, device=device)
 
 
 def varies(features: Features) -> bool:
     """Whether any two nodes differ."""
-    return bool(_dense(features.max(axis=0) != features.min(axis=0)).any())
+    return bool(dense(features.max(axis=0) != features.min(axis=0)).any())
 
 
 def structural_features(views: list[View], seed: int, device: torch.device) -> Features:
     """Random columns, smoothed through the views until nodes that are close in the graph are alike."""
-    propagators = [Propagator(view, device) for view in views]
+    propagators = [Propagator(view.transitions, device) for view in views]
     # Drawn on the CPU, so that a saved model meets the same columns on any device.
     x = torch.randn(len(views[0].linked), _STRUCTURE_WIDTH, generator=seeded(CPU, seed, Use.FEATURES)).to(device)
     unreached = torch.as_tensor(~np.any([view.linked for view in views], axis=0), device=device)
@@ -72,10 +72,6 @@ def drop_out(inputs: Inputs, rate: float, generator: torch.Generator) -> Inputs:
         return inputs * (uniform(generator, *inputs.shape) >= rate) / (1 - rate)
     values = inputs.values * (uniform(generator, len(inputs.values)) >= rate) / (1 - rate)
     return SparseRows(inputs.offsets, inputs.columns, values)
-
-
-def _dense(matrix: Any) -> NDArray[Any]:
-    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
 
 
 def _reciprocal(sizes: NDArray[Any]) -> NDArray[np.float64]:

@@ -3,8 +3,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from stencil_core.model import inference
-from stencil_core.model.inference import unit_rows
+from stencil_core.model.method import unit_rows
+from stencil_core.model.paper import inference
 from tests.stencil_core import reference
 from tests.stencil_core.graphs import AUTHORS, DENSE, SPARSE, VENUES, library
 from tests.stencil_core.helpers import written

@@ -3,7 +3,7 @@
 from typing import cast
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from stencil_core.model.attention import NodeAttention, SemanticAttention, glorot
 
@@ -19,8 +19,3 @@ class Encoder(nn.Module):
 
     def attention(self, view: int) -> NodeAttention:
         return cast(NodeAttention, self.node_attention[view])
-
-
-def fuse(views: Tensor, weights: Tensor) -> Tensor:
-    """`h_i = Σ_p β_p h_i^p`, from `[views, nodes, dimensions]` and `[views]`."""
-    return torch.einsum("v,v...->...", weights, views)

@@ -1,0 +1,102 @@
+"""Warnings about a trained model, in plain words and with the mend."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stencil_core.errors import listing, quote
+from stencil_core.graph.views import View
+
+_FEWEST_NODES = 20  # in a smaller graph, shares say little
+_SAMPLE = 5000
+_FEW, _NEARLY_ALL = 0.2, 0.9
+_PROBES = 16
+_SLIGHT_SHARE = 0.25
+_SAME_COSINE = 0.9999
+_GIVEAWAY_ACCURACY = 0.98
+_MOST_CLASSES = 32
+
+
+def warn_of_views(views: Sequence[View], weights: Sequence[float]) -> list[str]:
+    if len(views[0].linked) < _FEWEST_NODES:
+        return []
+    warnings = []
+    for view, weight in zip(views, weights, strict=True):
+        metapath = f"The metapath {quote(view.name)}"
+        if view.coverage < _FEW:
+            warnings.append(
+                f"{metapath} reaches few nodes: {view.coverage:.1%} have a neighbour in it. "
+                "Check its edges, or add a metapath that covers the rest."
+            )
+        elif (reach := _reach(view)) > _NEARLY_ALL:
+            warnings.append(
+                f"{metapath} joins nearly all nodes: each reaches about {reach:.0%} of the others, so it tells little. "
+                "Remove the hubs that it passes through, or choose a shorter metapath."
+            )
+        elif weight < _SLIGHT_SHARE / len(views):
+            warnings.append(
+                f"{metapath} hardly agrees with the features or the other metapaths, so it has only {weight:.1%} of "
+                "the weight. Check its edges, or leave it out."
+            )
+    return warnings
+
+
+def warn_of_collapse(vectors: NDArray[np.float32]) -> list[str]:
+    if len(vectors) < _FEWEST_NODES:
+        return []
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(vectors))[:_SAMPLE]
+    chosen = vectors[rows]
+    # The share of all nodes that have the same vector as each of a few.
+    shares = (chosen[:200] @ chosen.T > _SAME_COSINE).mean(axis=1)
+    crowded = float((shares > max(0.1, 2 / len(chosen))).mean())
+    if crowded < 0.3:
+        return []
+    return [
+        f"The vectors have collapsed: about {crowded:.0%} of the nodes share theirs with a tenth of the graph or more. "
+        "Add features, or a metapath that tells those nodes apart."
+    ]
+
+
+def warn_of_giveaways(views: Sequence[View], labels: Sequence[str | None]) -> list[str]:
+    """Half of the labelled nodes vote through each view; the other half checks the vote."""
+    commonest = Counter(label for label in labels if label is not None).most_common(_MOST_CLASSES)
+    numbers: dict[str | None, int] = {label: number for number, (label, _) in enumerate(commonest)}
+    classes = np.array([numbers.get(label, -1) for label in labels])
+    voters, judged = np.array_split(np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0)), 2)
+    if len(judged) < _FEWEST_NODES:
+        return []
+    ballots = np.zeros((len(labels), len(numbers)), dtype=np.float32)
+    ballots[voters, classes[voters]] = 1
+    warnings = []
+    for view in views:
+        votes = _spread(view, ballots)[judged]
+        heard = votes.any(axis=1)
+        truth = classes[judged[heard]]
+        if heard.mean() < 0.5 or np.bincount(truth).max() > _NEARLY_ALL * len(truth):
+            continue
+        if (accuracy := np.mean(votes[heard].argmax(axis=1) == truth)) >= _GIVEAWAY_ACCURACY:
+            relations = listing(dict.fromkeys(hop.relation.name for hop in view.metapath.hops))
+            warnings.append(
+                f"The metapath {quote(view.name)} gives the labels away: through {relations} alone, {accuracy:.0%} of "
+                "them can be read off, so the scores are too good. If that relation is the label by another name, "
+                "leave it out for honest scores."
+            )
+    return warnings
+
+
+def _reach(view: View) -> float:
+    """The mean share of the nodes that a node reaches, estimated from a few."""
+    count = len(view.linked)
+    probes = np.zeros((count, _PROBES), dtype=np.float32)
+    probes[np.random.default_rng(0).choice(count, _PROBES, replace=False), np.arange(_PROBES)] = 1
+    return float((_spread(view, probes) > 0).mean())
+
+
+def _spread(view: View, values: NDArray[Any]) -> NDArray[Any]:
+    for hop in reversed(view.transitions):
+        values = hop.astype(np.float32) @ values
+    return values

@@ -1,0 +1,125 @@
+"""Fits the `fast` and `default` presets, in the steps that docs/method.md lists."""
+
+import torch
+from torch import Tensor
+
+from stencil_core.config import Config
+from stencil_core.errors import listing
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.views import View
+from stencil_core.model.agreement.algebra import blend, gain, sample, standardised, top_eigenpairs
+from stencil_core.model.agreement.balance import weigh
+from stencil_core.model.agreement.basis import agreement_basis, axes_for
+from stencil_core.model.agreement.encoder import Encoder
+from stencil_core.model.agreement.inputs import Inputs
+from stencil_core.model.agreement.neighbourhood import Neighbourhood
+from stencil_core.model.agreement.network import AgreementNetwork
+from stencil_core.model.agreement.positions import positions, trust
+from stencil_core.model.agreement.recipe import Recipe
+from stencil_core.model.agreement.training import AgreementTrainer
+from stencil_core.model.devices import CPU, Use, seeded
+from stencil_core.model.method import Encoding
+from stencil_core.model.training import Trainer
+
+
+class AgreementFitting:
+    def __init__(self, graph: Graph, views: list[View], config: Config, device: torch.device, recipe: Recipe) -> None:
+        self._views, self._config, self._recipe = views, config, recipe
+        self._ids, self._width = graph.nodes[views[0].metapath.target_type].ids, config.dimensions
+        # On the CPU, so that the inputs are the same on whichever device a checkpoint is resumed.
+        self._generator = seeded(CPU, config.seed, Use.FEATURES)
+        self._around = [Neighbourhood(v, config.seed, device, drop_own_share=recipe.drop_own_share) for v in views]
+        self._inputs = Inputs.fit(graph, views, axes_for(self._width), config.seed, device)
+        self.warnings: list[str] = []
+
+        features = self._inputs(graph, views, device)
+        if self._inputs.columns and not gain(features) > 0:
+            self.warnings.append(
+                f"The features of {listing(self._inputs.columns)} make no two nodes more alike than others: all have "
+                "the same features, or none are shared. The graph's structure is used instead."
+            )
+            self._inputs, features = Inputs({}), features[:, :0]
+        self._feature_mean = features.mean(dim=0)
+        if self._inputs.columns:
+            features -= self._feature_mean
+            self._basis = agreement_basis(features, self._around, self._width, recipe.whitening, recipe.sharpening)
+            trusted, self._x = torch.ones(len(views), device=device), features @ self._basis
+        else:
+            trusted = trust(self._around, self._generator) if recipe.weigh_views else features.new_ones(len(views))
+            self._x = self._positions(trusted)
+            self._basis = features.new_zeros(0, self._x.shape[1])
+        self._balance = weigh(self._x[:, : self._width].contiguous(), self._around, trusted, recipe)
+        generator = seeded(CPU, config.seed, Use.WEIGHTS)
+        self._encoder = Encoder(len(views), self._x.shape[1], self._width, config.heads, generator).to(device)
+
+    def trainer(self) -> Trainer:
+        return AgreementTrainer(self._encoder, self._x, self._views, self._balance, self._config, self._recipe)
+
+    @torch.no_grad()
+    def finish(self, trainer: Trainer | None) -> tuple[AgreementNetwork, Encoding]:
+        if trainer:
+            self._encoder.load_state_dict(trainer.average.state_dict())
+        projection, has_features = self._encoder.projection(), bool(self._inputs.columns)
+        z = self._x @ projection
+        place = None if has_features else self._x[:, : self._width].contiguous()
+        del self._x
+        weights, message = self._first_round(z, is_trained=trainer is not None)
+        place_weight = self._place_weight() if has_features else 1
+        if place is None:
+            place = self._positions(self._balance.weights)[:, : self._width] if place_weight else torch.zeros_like(z)
+
+        # The second round is kept as explicit scales, so that it can be replayed for new nodes.
+        content, content_scales = self._second_round(message, weights, self._balance.agrees)
+        own_scale = self._balance.own * gain(z) * has_features
+        content_gain = gain(content.addcmul_(z, own_scale))
+        structure, structure_scales = self._second_round(place.contiguous(), weights, place_weight)
+        joined = torch.cat([sample(content) * content_gain, sample(structure)], dim=1)
+        mean = torch.cat([content.mean(dim=0) * content_gain, structure.mean(dim=0)])
+        del content, structure
+        joined -= mean
+        axes = top_eigenpairs(joined.T @ joined, self._width)[1]
+        scales = torch.stack([content_scales * content_gain, structure_scales], dim=1)
+        own_axes = axes[: self._width] * own_scale * content_gain
+        network = AgreementNetwork(
+            self._config.seed,
+            self._recipe.drop_own_share,
+            self._ids,
+            self._inputs,
+            self._feature_mean,
+            own_map=self._basis @ projection @ own_axes,
+            messages=torch.cat([message, place], dim=1),
+            view_maps=scales.repeat_interleave(self._width, dim=1)[..., None] * axes,
+            weights=weights,
+            centre=mean @ axes,
+        )
+        del message, place
+        return network, Encoding(network.hear(network.messages, self._around), z @ own_axes)
+
+    def _positions(self, weights: Tensor) -> Tensor:
+        return positions(self._around, weights, self._width, self._recipe.sharpening, self._generator)
+
+    def _place_weight(self) -> float:
+        """Features with few columns leave more room for structure."""
+        return min(1.0, float(self._recipe.position * max(1.0, self._width / len(self._feature_mean)) ** 0.5))
+
+    def _first_round(self, z: Tensor, *, is_trained: bool) -> tuple[Tensor, Tensor]:
+        """The views' weights, and what each node will tell its neighbours."""
+        weights = self._balance.weights
+        if is_trained:
+            heard = [self._encoder.attend_to_all(view, z, around) for view, around in enumerate(self._around)]
+            weights = self._encoder.weights(torch.stack([sample(part) * gain(part) for part in heard]), weights)
+            blended = blend(heard, weights)
+        else:
+            blended = blend((around(z) for around in self._around), weights)
+        blended *= gain(blended) * self._balance.agrees
+        return weights, standardised(blended.add_(standardised(z), alpha=self._balance.own))
+
+    def _second_round(self, message: Tensor, weights: Tensor, size: float) -> tuple[Tensor, Tensor]:
+        """The weighted sum over the views at the given size, and the scale that each view has in it."""
+        total, scales = torch.zeros_like(message), []
+        for around, weight in zip(self._around, weights, strict=True):
+            heard = around(message)
+            scales.append(gain(heard))
+            total.addcmul_(heard, weight * scales[-1])
+        overall = size * gain(total)
+        return total.mul_(overall), torch.stack(scales) * overall

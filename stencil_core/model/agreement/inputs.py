@@ -1,0 +1,60 @@
+"""The target nodes' features as one dense matrix, gathered from other types where they have none."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from stencil_core.archive import Arrays
+from stencil_core.graph.features import require_width
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.routes import feature_routes
+from stencil_core.graph.views import View, transitions_along
+from stencil_core.model.agreement.columns import Columns, Numbers, Words
+from stencil_core.model.devices import CPU, Use, seeded
+from stencil_core.model.sparse import Propagator
+from stencil_core.model.state import arrays_in, arrays_of, tensors_in
+
+
+@dataclass(frozen=True)
+class Inputs:
+    columns: dict[str, Columns]
+    """By node type."""
+
+    @classmethod
+    def fit(cls, graph: Graph, views: list[View], axes: int, seed: int, device: torch.device) -> Self:
+        generator, routes = seeded(CPU, seed, Use.AXES), feature_routes(graph, views)
+        sources = ((kind, graph.nodes[kind].features) for kind in routes)
+        return cls({kind: Columns.fit(x, axes, generator, device) for kind, x in sources if x is not None})
+
+    def __call__(self, graph: Graph, views: list[View], device: torch.device) -> Tensor:
+        routes, blocks = feature_routes(graph, views), []
+        for kind, columns in self.columns.items():
+            block = columns(require_width(graph.nodes[kind].features if kind in routes else None, columns.width, kind))
+            if block.shape[1]:
+                blocks.append(Propagator(transitions_along(routes[kind]), device) @ block)
+        if len(blocks) == 1:
+            return blocks[0]
+        return torch.cat([torch.empty(len(views[0].linked), 0, device=device), *blocks], dim=1)
+
+    def state(self) -> tuple[dict[str, int], Arrays]:
+        arrays: Arrays = {}
+        for number, columns in enumerate(self.columns.values()):
+            for group, part in ("numbers", columns.numbers), ("words", columns.words):
+                arrays |= {f"{group}{number}.{name}": array for name, array in asdict(part).items()}
+            axes = {"number_axes": columns.number_axes, "word_axes": columns.word_axes}
+            arrays |= arrays_of(f"axes{number}", {name: tensor for name, tensor in axes.items() if tensor is not None})
+        return {kind: columns.width for kind, columns in self.columns.items()}, arrays
+
+    @classmethod
+    def restore(cls, widths: dict[str, Any], arrays: Arrays, device: torch.device) -> Self:
+        columns = {}
+        for number, (kind, width) in enumerate(widths.items()):
+            numbers, words = (
+                Numbers(**arrays_in(f"numbers{number}", arrays)),
+                Words(**arrays_in(f"words{number}", arrays)),
+            )
+            axes = tensors_in(f"axes{number}", arrays, device)
+            columns[kind] = Columns(width, numbers, words, axes.get("number_axes"), axes["word_axes"])
+        return cls(columns)

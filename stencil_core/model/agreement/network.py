@@ -1,0 +1,70 @@
+"""The fitted model: a vector is a linear map of the node's features, plus one of its neighbours' messages a view."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from stencil_core.archive import Arrays
+from stencil_core.config import Config
+from stencil_core.errors import GraphError
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.views import View
+from stencil_core.model.agreement.inputs import Inputs
+from stencil_core.model.agreement.neighbourhood import Neighbourhood
+from stencil_core.model.method import Encoding
+from stencil_core.model.state import arrays_of, tensors_in
+
+_TENSORS = "feature_mean", "own_map", "messages", "view_maps", "weights", "centre"
+
+
+@dataclass
+class AgreementNetwork:
+    seed: int
+    drop_own_share: bool
+    ids: list[str]
+    inputs: Inputs
+    feature_mean: Tensor
+    own_map: Tensor
+    """`[features, dimensions]`"""
+    messages: Tensor
+    """`[ids, width]`: what each fitted node tells its neighbours."""
+    view_maps: Tensor
+    """`[views, width, dimensions]`"""
+    weights: Tensor
+    centre: Tensor
+
+    def encode(self, graph: Graph, views: list[View]) -> Encoding:
+        """Nodes are matched by id. A new one hears from its fitted neighbours, and tells them nothing."""
+        device = self.centre.device
+        places = {node: row for row, node in enumerate(self.ids)}
+        rows = torch.tensor([places.get(node, -1) for node in graph.nodes[views[0].metapath.target_type].ids]).to(
+            device
+        )
+        is_fitted = (rows >= 0).float()[:, None]
+        if not is_fitted.any():
+            raise GraphError("The graph has none of the nodes that the model was fitted on. Include them, or refit.")
+        own = self.inputs(graph, views, device).sub_(self.feature_mean) @ self.own_map
+        neighbourhoods = [Neighbourhood(view, self.seed, device, drop_own_share=self.drop_own_share) for view in views]
+        heard = self.hear(self.messages[rows].mul_(is_fitted), neighbourhoods)
+        if not is_fitted.all():
+            for vectors, around in zip(heard, neighbourhoods, strict=True):
+                vectors /= (1 - around(1 - is_fitted)).clamp(min=1e-3)
+        return Encoding(heard, own)
+
+    def hear(self, messages: Tensor, neighbourhoods: list[Neighbourhood]) -> Tensor:
+        heard = torch.empty(len(neighbourhoods), len(messages), self.view_maps.shape[2], device=messages.device)
+        for view, around in enumerate(neighbourhoods):
+            heard[view] = around(messages @ self.view_maps[view])
+        return heard
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        widths, arrays = self.inputs.state()
+        header = {"drop_own_share": self.drop_own_share, "ids": self.ids, "widths": widths}
+        return header, arrays | arrays_of("frozen", {name: getattr(self, name) for name in _TENSORS})
+
+    @classmethod
+    def restore(cls, header: dict[str, Any], arrays: Arrays, config: Config, device: torch.device) -> Self:
+        inputs = Inputs.restore(header["widths"], arrays, device)
+        return cls(config.seed, header["drop_own_share"], header["ids"], inputs, **tensors_in("frozen", arrays, device))

@@ -1,0 +1,46 @@
+"""Where each node lies in the graph, from structure alone."""
+
+import torch
+from torch import Tensor
+
+from stencil_core.model.agreement.algebra import blend, gain, standardised
+from stencil_core.model.agreement.basis import agreement_basis
+from stencil_core.model.agreement.neighbourhood import Neighbourhood
+
+_COLUMNS, _ROUNDS, _WHITENING = 128, 16, 0.8
+_TRUST_COLUMNS, _TRUST_ROUNDS = 32, 8
+_TRUSTED_SHARE = 0.5
+
+
+def positions(
+    neighbourhoods: list[Neighbourhood], weights: Tensor, dimensions: int, sharpening: float, generator: torch.Generator
+) -> Tensor:
+    """`[nodes, dimensions or more]`, with the most telling columns first."""
+    x = _communities(neighbourhoods, weights, max(_COLUMNS, dimensions), _ROUNDS, generator)
+    return x @ agreement_basis(x, neighbourhoods, dimensions, _WHITENING, sharpening)
+
+
+def trust(neighbourhoods: list[Neighbourhood], generator: torch.Generator) -> Tensor:
+    """With no features to judge by: how well each view agrees with the communities of the others, from 0 to 1."""
+    ones = neighbourhoods[0].own_share.new_ones(len(neighbourhoods))
+    if len(neighbourhoods) < 3:  # two views that disagree cannot say which is wrong
+        return ones
+    agreements = []
+    for judged in neighbourhoods:
+        others = [other for other in neighbourhoods if other is not judged]
+        x = _communities(others, ones[1:], _TRUST_COLUMNS, _TRUST_ROUNDS, generator)
+        agreements.append((standardised(x) * standardised(judged(x))).mean())
+    agreement = torch.stack(agreements).clamp(min=0) + 1e-3
+    return (agreement / (_TRUSTED_SHARE * agreement.max())).clamp(max=1)
+
+
+def _communities(
+    neighbourhoods: list[Neighbourhood], weights: Tensor, columns: int, rounds: int, generator: torch.Generator
+) -> Tensor:
+    """Random columns, smoothed through the views until only what whole communities share is left."""
+    x = torch.randn(len(neighbourhoods[0].own_share), columns, generator=generator).to(weights.device)
+    for _ in range(rounds):
+        x = blend((neighbourhood.walk @ x for neighbourhood in neighbourhoods), weights)
+        x /= x.norm(dim=1, keepdim=True).clamp(min=1e-6)
+        x -= x.mean(dim=0)
+    return x.mul_(gain(x))

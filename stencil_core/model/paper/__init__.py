@@ -1,0 +1,1 @@
+"""The `paper` preset: the published method, with sampled neighbours and in-batch negatives."""

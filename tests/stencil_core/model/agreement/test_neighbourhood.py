@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+import torch
+
+from stencil_core.model.agreement.neighbourhood import Neighbourhood
+from tests.stencil_core import reference
+from tests.stencil_core.graphs import AUTHORS, chain_view, random_weights
+from tests.stencil_core.models import CPU
+
+TERMS = random_weights(7, 5)
+
+
+@pytest.mark.parametrize(
+    ("hops", "tolerance"),
+    [((random_weights(12, 12),), 1e-6), ((AUTHORS, AUTHORS.T), 1e-6), ((AUTHORS, TERMS, TERMS.T, AUTHORS.T), 0.08)],
+    ids=["one hop", "two hops", "estimated"],
+)
+def test_it_is_the_dense_walk_matrix_without_its_diagonal(hops, tolerance):
+    walk = reference.walk_matrix(*hops)
+    found = Neighbourhood(chain_view(*hops), 0, CPU)(torch.eye(12))
+    np.testing.assert_allclose(found, walk - np.diag(np.diag(walk)), atol=tolerance)
