@@ -1,0 +1,1 @@
+"""Measurements that the documentation quotes. They are not part of the installed package."""

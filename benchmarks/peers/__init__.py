@@ -1,0 +1,1 @@
+"""Other ways to embed the same nodes, one a file."""
