@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stencil_core.errors import listing, quote
 from stencil_core.graph.views import View
 
-_FEWEST_NODES = 20  # in a smaller graph, shares say little
+FEWEST_NODES = 20  # in a smaller graph, shares say little
 _SAMPLE = 5000
 _FEW, _NEARLY_ALL = 0.2, 0.9
 _PROBES = 16
@@ -21,7 +21,7 @@ _MOST_CLASSES = 32
 
 
 def warn_of_views(views: Sequence[View], weights: Sequence[float]) -> list[str]:
-    if len(views[0].linked) < _FEWEST_NODES:
+    if len(views[0].linked) < FEWEST_NODES:
         return []
     warnings = []
     for view, weight in zip(views, weights, strict=True):
@@ -45,7 +45,7 @@ def warn_of_views(views: Sequence[View], weights: Sequence[float]) -> list[str]:
 
 
 def warn_of_collapse(vectors: NDArray[np.float32]) -> list[str]:
-    if len(vectors) < _FEWEST_NODES:
+    if len(vectors) < FEWEST_NODES:
         return []
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(vectors))[:_SAMPLE]
@@ -67,7 +67,7 @@ def warn_of_giveaways(views: Sequence[View], labels: Sequence[str | None]) -> li
     numbers: dict[str | None, int] = {label: number for number, (label, _) in enumerate(commonest)}
     classes = np.array([numbers.get(label, -1) for label in labels])
     voters, judged = np.array_split(np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0)), 2)
-    if len(judged) < _FEWEST_NODES:
+    if len(judged) < FEWEST_NODES:
         return []
     ballots = np.zeros((len(labels), len(numbers)), dtype=np.float32)
     ballots[voters, classes[voters]] = 1

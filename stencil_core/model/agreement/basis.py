@@ -1,5 +1,7 @@
 """The directions on which nodes agree with their neighbours: the contrastive objective, made linear."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -10,6 +12,13 @@ _FEWEST_AXES = 256
 _COLUMNS_AT_ONCE = 64
 _LEAST_VARIANCE = 1e-6
 _LEAST_AGREEMENT = 0.01
+_LITTLE_DISAGREEMENT = 0.25
+_CLEAR_LEAD = 1.25
+
+
+class Basis(NamedTuple):
+    matrix: Tensor
+    is_above_chance: bool
 
 
 def axes_for(dimensions: int) -> int:
@@ -19,17 +28,39 @@ def axes_for(dimensions: int) -> int:
 
 def agreement_basis(
     x: Tensor, neighbourhoods: list[Neighbourhood], dimensions: int, whitening: float, sharpening: float
-) -> Tensor:
-    """Centred `x` times this is partly whitened, then ordered and scaled by how well neighbours agree."""
-    variance, axes = top_eigenpairs(x.T @ x, axes_for(dimensions))
-    basis = axes * variance.clamp(min=_LEAST_VARIANCE) ** (-whitening / 2)
-    covariances = []
+) -> Basis:
+    """Centred `x` times the basis is partly whitened, then ordered and scaled by how well neighbours agree.
+
+    Where they agree no more than by chance, that would only amplify noise, so the principal components are kept.
+    """
+    variance, components = top_eigenpairs(x.T @ x, axes_for(dimensions))
+    whitened = components * variance.clamp(min=_LEAST_VARIANCE) ** (-whitening / 2)
+    shared = _covariance_with_neighbours(x, whitened, neighbourhoods)
+    basis = components
+    if is_above_chance := _is_above_chance(shared, x, whitened, neighbourhoods):
+        agreement, axes = top_eigenpairs(shared, len(shared))
+        basis = whitened @ axes * agreement.clamp(min=_LEAST_AGREEMENT) ** sharpening
+    basis = widened(basis, dimensions)
+    return Basis(basis * gain(sample(x) @ basis[:, :dimensions]), is_above_chance)
+
+
+def _is_above_chance(shared: Tensor, x: Tensor, basis: Tensor, neighbourhoods: list[Neighbourhood]) -> bool:
+    """Whether the best agreement clearly beats what the same rows reach when dealt to the nodes at random."""
+    found = torch.linalg.eigvalsh(shared)
+    if -found[0] < _LITTLE_DISAGREEMENT * found[-1]:  # chance gives both in like measure, so no shuffle is needed
+        return True
+    shuffled = x[torch.randperm(len(x), generator=torch.Generator().manual_seed(0)).to(x.device)]
+    chance = torch.linalg.eigvalsh(_covariance_with_neighbours(shuffled, basis, neighbourhoods)).abs().max()
+    return bool(found[-1] > _CLEAR_LEAD * chance)
+
+
+def _covariance_with_neighbours(x: Tensor, basis: Tensor, neighbourhoods: list[Neighbourhood]) -> Tensor:
+    blocks = []
     for columns in torch.split(basis, _COLUMNS_AT_ONCE, dim=1):
         z = x @ columns
         around = neighbourhoods[0](z)
         for neighbourhood in neighbourhoods[1:]:
             around += neighbourhood(z)
-        covariances.append(x.T @ around)
-    agreement, axes = top_eigenpairs(basis.T @ torch.cat(covariances, dim=1), basis.shape[1])
-    basis = widened(basis @ axes * agreement.clamp(min=_LEAST_AGREEMENT) ** sharpening, dimensions)
-    return basis * gain(sample(x) @ basis[:, :dimensions])
+        blocks.append(x.T @ around)
+    covariance = basis.T @ torch.cat(blocks, dim=1)
+    return covariance + covariance.T

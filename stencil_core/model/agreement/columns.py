@@ -18,6 +18,7 @@ _SPARE_AXES = 16
 _SVD_ROUNDS = 4
 _WIDEST_UNREDUCED = 1024
 _TYPICAL_GAPS = 3
+_FARTHEST = 1000  # scales from the median; a stand-in such as 1e30 must not flatten the rest of its column
 _VALUES_AT_ONCE = 2**19
 
 
@@ -31,7 +32,8 @@ class Numbers:
     gain: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, rows: Features, filled: NDArray[np.intp]) -> Self:
+    def fit(cls, rows: Features) -> Self:
+        filled = np.bincount(rows.nonzero()[1], minlength=rows.shape[1])
         columns = np.flatnonzero(filled > rows.shape[0] / 2)
         values = dense(rows[:, columns]).astype(np.float64)
         is_varied = ~((values == 0) | (values == values.max(axis=0))).all(axis=0)
@@ -48,7 +50,7 @@ class Numbers:
         rows = max(1, _VALUES_AT_ONCE // max(1, len(self.columns)))
         for start in range(0, len(prepared), rows):
             offsets = (dense(features[start : start + rows][:, self.columns]) - self.median) / self.scale
-            values = torch.from_numpy(offsets).clamp_(-1e18, 1e18).float()
+            values = torch.from_numpy(offsets).clamp_(-_FARTHEST, _FARTHEST).float()
             # asinh, by operations that torch vectorises.
             prepared[start : start + rows] = values.square().add_(1).sqrt_().add_(values.abs()).log_().copysign_(values)
         return prepared.mul_(torch.from_numpy(self.gain))
@@ -92,8 +94,8 @@ class Columns:
     @classmethod
     def fit(cls, features: Features, axes: int, generator: torch.Generator, device: torch.device) -> Self:
         rows = features[sample_rows(features.shape[0], CPU).numpy()]
-        numbers = Numbers.fit(rows, np.asarray(rows.astype(bool).sum(axis=0)))
-        words, number_axes = Words.fit(features, numbers), None
+        numbers, number_axes = Numbers.fit(rows), None
+        words = Words.fit(features, numbers)
         if len(numbers.columns) > max(axes, _WIDEST_UNREDUCED):
             values = numbers(rows).to(device)
             number_axes = _leading_axes(values, values.T, values.shape, axes, generator, device)

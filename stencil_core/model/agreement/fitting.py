@@ -3,13 +3,14 @@
 import torch
 from torch import Tensor
 
+from stencil_core.analysis.diagnostics import FEWEST_NODES
 from stencil_core.config import Config
 from stencil_core.errors import listing
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.views import View
 from stencil_core.model.agreement.algebra import blend, gain, sample, standardised, top_eigenpairs
 from stencil_core.model.agreement.balance import weigh
-from stencil_core.model.agreement.basis import agreement_basis, axes_for
+from stencil_core.model.agreement.basis import Basis, agreement_basis, axes_for
 from stencil_core.model.agreement.encoder import Encoder
 from stencil_core.model.agreement.inputs import Inputs
 from stencil_core.model.agreement.neighbourhood import Neighbourhood
@@ -43,26 +44,34 @@ class AgreementFitting:
         if self._inputs.columns:
             features -= self._feature_mean
             self._basis = agreement_basis(features, self._around, self._width, recipe.whitening, recipe.sharpening)
-            trusted, self._x = torch.ones(len(views), device=device), features @ self._basis
+            trusted, self._x = torch.ones(len(views), device=device), features
         else:
             trusted = trust(self._around, self._generator) if recipe.weigh_views else features.new_ones(len(views))
             self._x = self._positions(trusted)
-            self._basis = features.new_zeros(0, self._x.shape[1])
-        self._balance = weigh(self._x[:, : self._width].contiguous(), self._around, trusted, recipe)
+            self._basis = Basis(torch.eye(self._x.shape[1], device=device), is_above_chance=True)
+        if not self._basis.is_above_chance and len(self._ids) >= FEWEST_NODES:
+            self.warnings.append(
+                "Neighbours' features are no more alike than strangers', so either the features or the metapaths say "
+                "little. Try other metapaths, or leave the features out."
+            )
+        self._balance = weigh(self._x @ self._basis.matrix[:, : self._width], self._around, trusted, recipe)
         generator = seeded(CPU, config.seed, Use.WEIGHTS)
-        self._encoder = Encoder(len(views), self._x.shape[1], self._width, config.heads, generator).to(device)
+        self._encoder = Encoder(len(views), self._basis.matrix.shape[1], self._width, config.heads, generator).to(
+            device
+        )
 
     def trainer(self) -> Trainer:
-        return AgreementTrainer(self._encoder, self._x, self._views, self._balance, self._config, self._recipe)
+        return AgreementTrainer(
+            self._encoder, self._x, self._basis, self._views, self._balance, self._config, self._recipe
+        )
 
     @torch.no_grad()
     def finish(self, trainer: Trainer | None) -> tuple[AgreementNetwork, Encoding]:
         if trainer:
             self._encoder.load_state_dict(trainer.average.state_dict())
-        projection, has_features = self._encoder.projection(), bool(self._inputs.columns)
+        projection, has_features = self._basis.matrix @ self._encoder.projection(), bool(self._inputs.columns)
         z = self._x @ projection
         place = None if has_features else self._x[:, : self._width].contiguous()
-        del self._x
         weights, message = self._first_round(z, is_trained=trainer is not None)
         place_weight = self._place_weight() if has_features else 1
         if place is None:
@@ -79,21 +88,23 @@ class AgreementFitting:
         joined -= mean
         axes = top_eigenpairs(joined.T @ joined, self._width)[1]
         scales = torch.stack([content_scales * content_gain, structure_scales], dim=1)
-        own_axes = axes[: self._width] * own_scale * content_gain
+        own_map = (projection @ axes[: self._width] * own_scale * content_gain)[: len(self._feature_mean)]
         network = AgreementNetwork(
             self._config.seed,
             self._recipe.drop_own_share,
             self._ids,
             self._inputs,
             self._feature_mean,
-            own_map=self._basis @ projection @ own_axes,
+            own_map=own_map,
             messages=torch.cat([message, place], dim=1),
-            view_maps=scales.repeat_interleave(self._width, dim=1)[..., None] * axes,
+            view_maps=scales.repeat_interleave(self._width, dim=1)[..., None] * axes.contiguous(),
             weights=weights,
             centre=mean @ axes,
         )
-        del message, place
-        return network, Encoding(network.hear(network.messages, self._around), z @ own_axes)
+        del message, place, z
+        own = self._x[:, : len(own_map)] @ own_map  # zero where there are no features
+        del self._x
+        return network, Encoding(network.hear(network.messages, self._around), own)
 
     def _positions(self, weights: Tensor) -> Tensor:
         return positions(self._around, weights, self._width, self._recipe.sharpening, self._generator)

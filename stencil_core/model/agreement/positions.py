@@ -17,7 +17,7 @@ def positions(
 ) -> Tensor:
     """`[nodes, dimensions or more]`, with the most telling columns first."""
     x = _communities(neighbourhoods, weights, max(_COLUMNS, dimensions), _ROUNDS, generator)
-    return x @ agreement_basis(x, neighbourhoods, dimensions, _WHITENING, sharpening)
+    return x @ agreement_basis(x, neighbourhoods, dimensions, _WHITENING, sharpening).matrix
 
 
 def trust(neighbourhoods: list[Neighbourhood], generator: torch.Generator) -> Tensor:

@@ -11,6 +11,7 @@ from stencil_core.config import Config
 from stencil_core.graph.views import View
 from stencil_core.model.agreement.algebra import gain
 from stencil_core.model.agreement.balance import Balance
+from stencil_core.model.agreement.basis import Basis
 from stencil_core.model.agreement.encoder import Encoder
 from stencil_core.model.agreement.recipe import Recipe
 from stencil_core.model.loss import Negatives
@@ -25,13 +26,21 @@ _MASKED = -1e4
 
 class AgreementTrainer(Trainer):
     def __init__(
-        self, encoder: Encoder, x: Tensor, views: list[View], balance: Balance, config: Config, recipe: Recipe
+        self,
+        encoder: Encoder,
+        x: Tensor,
+        basis: Basis,
+        views: list[View],
+        balance: Balance,
+        config: Config,
+        recipe: Recipe,
     ) -> None:
-        self.encoder, self._x, self._balance, self._recipe = encoder, x, balance, recipe
+        self.encoder, self._x, self._basis, self._balance, self._recipe = encoder, x, basis, balance, recipe
         attention = [encoder.node_attention, *encoder.semantic_attention.parameters()]
         rate = config.learning_rate
         groups = [
-            _group([encoder.correction], rate, _PROJECTION_DECAY),
+            # Where neighbours agree only by chance, the projection could learn nothing but that noise.
+            _group([encoder.correction], rate * basis.is_above_chance, _PROJECTION_DECAY),
             _group(attention, rate * _ATTENTION_PACE * recipe.attention, _ATTENTION_DECAY),
         ]
         super().__init__(encoder, torch.optim.AdamW(groups, fused=True), views, config)
@@ -55,7 +64,7 @@ class AgreementTrainer(Trainer):
 
     def _projector(self) -> Callable[[Tensor], Tensor]:
         """From node numbers to `z`, by projecting all nodes or just those asked for, whichever is less work."""
-        projection = self.encoder.projection()
+        projection = self._basis.matrix @ self.encoder.projection()
         if len(self._x) <= self.config.batch_size * self.config.walks * len(self.walkers):
             return partial(F.embedding, weight=self._x @ projection)
         return lambda nodes: F.embedding(nodes, self._x) @ projection

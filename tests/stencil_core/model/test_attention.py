@@ -5,7 +5,7 @@ from torch.testing import assert_close
 from torch_geometric.nn import GATConv
 
 from stencil_core.model.attention import NodeAttention, SemanticAttention
-from stencil_core.model.paper.encoder import fuse
+from stencil_core.model.method import fuse
 from tests.stencil_core import reference
 from tests.stencil_core.models import normal, seeded
 

@@ -195,11 +195,6 @@ def test_labels_do_not_change_the_vectors(model, labels):
     assert_array_equal(vectors_of(library(labels=labels)), model.embed())
 
 
-def test_training_lowers_the_loss():
-    losses = small_model(steps=60, hardness="none").fit(Graph.from_dict(example_job(papers=60)["graph"])).losses
-    assert max(losses[-5:]) < min(losses[:5])
-
-
 @every_input
 def test_a_loaded_model_gives_the_same_vectors(features, tmp_path):
     graph = library(features=features)

@@ -8,6 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from stencil_core import GraphError, Stencil
 from stencil_core.model.agreement import algebra
+from stencil_core.model.agreement.recipe import Recipe
 from tests.stencil_core.graphs import PAP, PVP, edges, graph_of
 from tests.stencil_core.helpers import refused, written
 from tests.stencil_core.models import assert_unit_rows
@@ -74,9 +75,18 @@ def test_columns_of_any_scale_and_offset_give_the_same_neighbours():
 
 
 def test_an_outlier_does_not_swamp_its_column():
-    x = features(3, 3)
-    x[0] = 1e30
-    assert accuracy(fitted(planted(x), [PRP], preset="fast").embed()) > 0.9
+    clean, spoilt = features(8, 1), features(8, 1)
+    spoilt[0] = 1e30
+    before, after = (accuracy(fitted(planted(x), preset="fast").embed_own()) for x in (clean, spoilt))
+    assert after > before - 0.03
+
+
+@both_presets
+@pytest.mark.parametrize("x", [features(8, 2), features(80, 0.5)], ids=["narrow", "wide"])
+def test_good_features_outlast_a_lone_view_of_random_links(options, x):
+    model = fitted(planted(x), [PRP], **options)
+    assert accuracy(model.embed()) > accuracy(x) - 0.05
+    assert "no more alike than strangers" in model.warnings[0]
 
 
 @pytest.mark.parametrize("metapath", [PAP, PVP], ids=["on the metapath", "off it"])
@@ -108,6 +118,13 @@ def test_a_hub_alone_leaves_the_features_as_the_signal():
     model = fitted(graph_of(hub, paper={"ids": range(COUNT), "features": features(8, 2)}), [PAP], steps=3)
     assert (model.metapath_weights, len(model.losses)) == ({PAP: 1}, 3)
     assert accuracy(model.embed()) > 0.95
+
+
+def test_training_lowers_the_loss_from_a_poor_start():
+    model = Stencil([PAP, PVP], steps=30)
+    model.recipe = Recipe(sharpening=0)  # which leaves the noise as loud as the signal
+    losses = model.fit(planted()).losses
+    assert max(losses[-5:]) < min(losses[:5])
 
 
 def test_training_stops_by_itself_and_three_times_as_long_does_no_harm():

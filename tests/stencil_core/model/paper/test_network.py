@@ -3,7 +3,8 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from stencil_core import GraphError
+from stencil_core import Graph, GraphError
+from stencil_core.graph.example import example_job
 from tests.stencil_core.graphs import PAP, edges, graph_of, library
 from tests.stencil_core.helpers import refused
 from tests.stencil_core.models import small_model, vectors_of
@@ -39,3 +40,8 @@ def test_a_model_with_no_features_refuses_other_nodes():
     model = small_model().fit(library(features=None))
     with refused(GraphError, "same nodes only"):
         model.embed(library(features=None, ids=range(13)))
+
+
+def test_training_lowers_the_loss():
+    losses = small_model(steps=60, hardness="none").fit(Graph.from_dict(example_job(papers=60)["graph"])).losses
+    assert max(losses[-5:]) < min(losses[:5])
