@@ -18,7 +18,7 @@ x-stencil: &stencil
   <<: *service
   init: true
   env_file:
-    - path: stencil.env # any further settings
+    - path: .env # for any further settings, and S3 credentials
       required: false
   volumes: ["artifacts:/var/lib/stencil/artifacts"]
   depends_on:
@@ -93,6 +93,7 @@ services:
     environment:
       <<: *environment
       STENCIL_DEVICE: cpu
+      STENCIL_API_KEYS: ""
 
   worker-gpu:
     <<: *worker
@@ -101,6 +102,7 @@ services:
     environment:
       <<: *environment
       STENCIL_DEVICE: cuda
+      STENCIL_API_KEYS: ""
     deploy:
       resources:
         reservations:

@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import socket
+from contextlib import suppress
 
 import uvicorn
 
@@ -33,6 +34,8 @@ def listen(settings: Settings, host: str, port: int) -> socket.socket:
 def serve_api(store: Store, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     logger.info("Stencil is at http://%s:%d, with its routes at /docs", f"[{host}]" if ":" in host else host, port)
+    with suppress(UnavailableError):  # queries can do without the artifact store, and `/ready` tries again
+        store.mark_artifacts()
     app = create_app(store, is_stopping=lambda: server.should_exit)
     server: uvicorn.Server = uvicorn.Server(
         uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=_SHUTDOWN_SECONDS)

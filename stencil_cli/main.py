@@ -44,7 +44,9 @@ def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 
 @cli.command()
 def worker(
-    check: Annotated[bool, typer.Option("--check", help="Only tell whether a worker on this host is alive.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only tell whether a worker on this host can take jobs.")
+    ] = False,
 ) -> None:
     """Train the jobs of a deployment, one at a time."""
     from stencil_cli.startup import explained, open_store, read_settings

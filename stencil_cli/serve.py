@@ -29,7 +29,7 @@ def serve_locally(settings: Settings, host: str, port: int) -> None:
     with _locked(folder), listen(settings, host, port) as listener:
         store = Store(settings.model_copy(update={"broker_url": None}))  # its own worker polls the database
         migrate(store.database)
-        store.artifacts.check()
+        store.mark_artifacts()
         with _worker(folder):
             serve_api(store, listener)
 

@@ -20,4 +20,4 @@ def run_worker(store: Store) -> None:
 def check_worker(store: Store) -> None:
     with store.database.read() as session:
         if not any(worker.id.startswith(f"{socket.gethostname()}:") for worker in online_workers(store, session)):
-            raise UnavailableError("No worker on this host has sent a heartbeat lately.")
+            raise UnavailableError("No worker on this host is able to take jobs. Its log says why.")

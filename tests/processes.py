@@ -1,8 +1,9 @@
 """Processes that tests start, watch and break."""
 
+import signal
 import socket
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -25,6 +26,17 @@ def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+@contextmanager
+def paused(*workers):
+    for worker in workers:
+        worker.signal_family(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for worker in workers:
+            worker.signal_family(signal.SIGCONT)
 
 
 class Process:

@@ -100,7 +100,7 @@ class Service:
             counts = {
                 table.name: session.scalar(select(func.count()).select_from(table))
                 for table in Base.metadata.sorted_tables
-                if table.name != "workers"
+                if table.name not in ("workers", "installation")
             }
             counts["artifacts"] = len(store.artifacts.keys("graphs") + store.artifacts.keys("jobs"))
             counts["vectors"] = self.stored_vectors(session)

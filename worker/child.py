@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 
 import torch
 
-from app.errors import DatabaseDownError, UnavailableError
+from app.errors import DatabaseDownError, ServiceError, UnavailableError
 from app.logs import configure_logs
 from app.memory import be_killed_first
 from app.settings import Settings
@@ -56,7 +56,7 @@ def _explain(error: Exception) -> str:
     # On the CPU, torch reports a refused allocation as a plain RuntimeError.
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
         return f"Training ran out of memory. {MEMORY_MEND}"
-    if isinstance(error, StencilError):
+    if isinstance(error, StencilError | ServiceError):
         return str(error)
     if isinstance(error, OSError):
         return f"The results could not be stored: {error.strerror}. Check the worker's disk."

@@ -5,14 +5,14 @@ import signal
 
 from celery import signals
 
-from app.errors import DatabaseDownError
+from app.errors import UnavailableError
 from app.store import leases
 from app.store.broker import ANY_QUEUE, GPU_QUEUE, TASK, Broker
+from worker.outages import PAUSE_SECONDS
 from worker.runner import Runner
 from worker.sweeper import sweeping
 
 _POLL_SECONDS = 0.1
-_OUTAGE_SECONDS = 1
 
 
 def work(runner: Runner) -> None:
@@ -31,8 +31,8 @@ def _poll(runner: Runner) -> None:
         try:
             if job := leases.next_queued(runner.store, has_gpu=runner.has_gpu):
                 runner.run(job.id)
-        except DatabaseDownError:
-            runner.stopping.wait(_OUTAGE_SECONDS)
+        except UnavailableError:
+            runner.stopping.wait(PAUSE_SECONDS)
 
 
 def _consume(runner: Runner, broker: Broker) -> None:
@@ -40,8 +40,8 @@ def _consume(runner: Runner, broker: Broker) -> None:
     def run_job(job_id: str) -> None:
         try:
             runner.run(job_id)
-        except DatabaseDownError:
-            runner.stopping.wait(_OUTAGE_SECONDS)  # the job stays queued or its lease runs out; a sweeper follows up
+        except UnavailableError:
+            runner.stopping.wait(PAUSE_SECONDS)  # the job stays queued, and a sweeper announces it again
 
     # Having a receiver is what keeps Celery from replacing the log's format.
     signals.setup_logging.connect(lambda **_: logging.getLogger("celery").setLevel(logging.WARNING), weak=False)

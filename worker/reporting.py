@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from app.errors import DatabaseDownError
+from app.errors import DatabaseDownError, UnavailableError
 from app.store.artifacts import attempt_prefix
 from app.store.leases import Lease, holding
 from app.store.store import Store
@@ -18,7 +18,7 @@ _REPORT_SECONDS = 0.25
 
 
 class Reporter:
-    """Training goes on while the database is away, so neither a report nor a checkpoint waits for it."""
+    """Training goes on while the database or the artifact store is away; a report or a checkpoint is then skipped."""
 
     def __init__(self, store: Store, lease: Lease, model: Stencil) -> None:
         self._store, self._lease, self._model = store, lease, model
@@ -53,9 +53,9 @@ class Reporter:
 
     def _save_checkpoint(self, step: int) -> None:
         key = f"{attempt_prefix(self._lease.job_id, self._lease.attempt)}checkpoint-{step}.npz"
-        with self._store.artifacts.create(key) as file:
-            self._model.save_checkpoint(file)
-        with suppress(DatabaseDownError):
+        with suppress(UnavailableError):
+            with self._store.artifacts.create(key) as file:
+                self._model.save_checkpoint(file)
             with holding(self._store, self._lease) as job:
                 previous, job.checkpoint = job.checkpoint, key
             if previous is not None:

@@ -10,6 +10,7 @@ from app.errors import DatabaseDownError, UnavailableError
 from app.store import leases
 from app.store.leases import Lease, LeaseLostError
 from app.store.store import Store
+from worker.outages import PAUSE_SECONDS
 from worker.processes import Child, child
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class Runner:
 
     def run(self, job_id: str) -> None:
         """Make one attempt at a job, if it is still queued."""
+        self.store.require_marked_artifacts()  # so that neither an outage nor a wrong setting uses up attempts
         if self.stopping.is_set() or (lease := leases.claim(self.store, job_id, self.worker_id)) is None:
             return
         logger.info("job=%s attempt=%d claimed", job_id, lease.attempt)
@@ -45,8 +47,15 @@ class Runner:
                 cause = self._watch(attempt, lease)
         finally:
             self.is_busy = False
-        leases.let_go(self.store, lease, cause)
+        self._let_go(lease, cause)
         logger.info("job=%s attempt=%d ended", job_id, lease.attempt)
+
+    def _let_go(self, lease: Lease, cause: str | None) -> None:
+        while True:
+            with suppress(DatabaseDownError):
+                return leases.let_go(self.store, lease, cause)
+            if self.stopping.wait(PAUSE_SECONDS):
+                return None  # the lease will run out
 
     def _watch(self, attempt: Child, lease: Lease) -> str | None:
         """Wait for the child. Returns what to blame if it leaves the job unfinished; a shutdown is blameless."""

@@ -2,34 +2,36 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
 import psutil
 
-from app.errors import DatabaseDownError
+from app.errors import DatabaseDownError, UnavailableError
 from app.store.cleanup import run_cleanups
 from app.store.leases import next_queued, requeue_expired
 from app.store.names import remove_superseded
+from app.store.store import Store
 from app.store.workers import record_heartbeat, record_leaving
 from worker.runner import Runner
 
 logger = logging.getLogger(__name__)
 
 _PERIOD_SECONDS = 1.0
+_BEATS_A_LEASE = 6
 
 
 @contextmanager
 def sweeping(runner: Runner) -> Iterator[None]:
     """A thread for each chore, so that a slow dependency holds up only the chore that needs it."""
     store = runner.store
-    heartbeat = partial(record_heartbeat, store, runner.worker_id, runner.device, psutil.virtual_memory().total)
-    beating = _repeat(heartbeat, store.settings.lease_seconds / 6, runner.stopping)
-    for chore in requeue_expired, remove_superseded, run_cleanups:
-        _repeat(partial(chore, store), _PERIOD_SECONDS, runner.stopping)
+    beating = _repeat(_Heartbeat(runner), runner.stopping)
+    for chore in _Reclaimer(store), partial(remove_superseded, store), partial(run_cleanups, store):
+        _repeat(chore, runner.stopping)
     if store.broker:
-        _repeat(_Reminder(runner), _PERIOD_SECONDS, runner.stopping)
+        _repeat(_Reminder(runner), runner.stopping)
     logger.info("The worker is ready, on %s", runner.device)
     try:
         yield
@@ -38,6 +40,46 @@ def sweeping(runner: Runner) -> Iterator[None]:
         beating.join()
         with suppress(DatabaseDownError):
             record_leaving(store, runner.worker_id)
+
+
+class _Heartbeat:
+    """Says that the worker is online, but only while it could take a job."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._due, self._trouble = runner, 0.0, ""
+
+    def __call__(self) -> None:
+        runner, store = self._runner, self._runner.store
+        if time.monotonic() < self._due:
+            return
+        try:
+            store.require_marked_artifacts()
+            if store.broker:
+                store.broker.check()
+        except UnavailableError as error:
+            if str(error) != self._trouble:
+                logger.warning("This worker cannot take jobs for now. %s", error)
+            self._trouble = str(error)
+            return
+        record_heartbeat(store, runner.worker_id, runner.device, psutil.virtual_memory().total)
+        self._due, self._trouble = time.monotonic() + store.settings.lease_seconds / _BEATS_A_LEASE, ""
+
+
+class _Reclaimer:
+    """Requeues jobs whose leases ran out. After an outage of the database, their workers first get time to renew."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._was_down, self._quiet_until = store, False, 0.0
+
+    def __call__(self) -> None:
+        was_down, self._was_down = self._was_down, True
+        with self._store.database.read() as session:
+            session.connection()
+        if was_down:
+            self._quiet_until = time.monotonic() + self._store.settings.lease_seconds / 2
+        if time.monotonic() >= self._quiet_until:
+            requeue_expired(self._store)
+        self._was_down = False
 
 
 class _Reminder:
@@ -59,15 +101,15 @@ class _Reminder:
             self._announced = job.id, job.attempt
 
 
-def _repeat(chore: Callable[[], None], seconds: float, stopping: threading.Event) -> threading.Thread:
+def _repeat(chore: Callable[[], None], stopping: threading.Event) -> threading.Thread:
     def loop() -> None:
         while not stopping.is_set():
             try:
-                with suppress(DatabaseDownError):
+                with suppress(UnavailableError):
                     chore()
             except Exception:
                 logger.exception("A chore failed, and will be tried again")
-            stopping.wait(seconds)
+            stopping.wait(_PERIOD_SECONDS)
 
     thread = threading.Thread(target=loop, daemon=True)
     thread.start()

@@ -21,6 +21,7 @@ from stencil_core.analysis.scores import score
 from stencil_core.archive import write_archive
 from stencil_core.graph.views import select_views
 from stencil_core.model.stencil import Stencil
+from worker.outages import through_outages
 from worker.reporting import Reporter
 
 _VIEWS_FORMAT_VERSION = 2  # version 1 has no "own" array; that part was zero
@@ -44,34 +45,35 @@ def train(store: Store, lease: Lease) -> None:
         warnings += warn_of_giveaways(list(select_views(graph, job.metapath_specs)[0].values()), nodes.labels)
 
     reporter.report("storing")
-    prefix = attempt_prefix(lease.job_id, lease.attempt)
-    with store.artifacts.create(f"{prefix}model.npz") as file:
-        model.save(file)
-    with store.artifacts.create(f"{prefix}views.npz") as file:
-        # Explanations need each view's part in a vector, and the API cannot run the model.
-        views = {str(number): view for number, view in enumerate(model.embed_views().values())}
-        write_archive(
-            file,
-            "views",
-            _VIEWS_FORMAT_VERSION,
-            {"weights": model.metapath_weights},
-            views | {"own": model.embed_own()},
-        )
-    write_segment(store, lease, job.target_type, nodes, vectors)
+    through_outages(store, lambda: _save_model(store, lease, model))
+    through_outages(store, lambda: write_segment(store, lease, job.target_type, nodes, vectors))
     reporter.end_phase("storing")
 
-    metrics = {
+    metrics: dict[str, Any] = {
         "loss": model.losses,
         "metapath_weights": model.metapath_weights,
         "seconds": sum(reporter.phase_seconds.values()),
         "phase_seconds": reporter.phase_seconds,
         "resumed_from_step": reporter.first_step - 1 if job.checkpoint and reporter.first_step else None,
     }
-    leases.succeed(store, lease, metrics | _peak_memory(model.device) | scores, [*model.warnings, *warnings])
+    metrics |= _peak_memory(model.device) | scores
+    through_outages(store, lambda: leases.succeed(store, lease, metrics, [*model.warnings, *warnings]))
+
+
+def _save_model(store: Store, lease: Lease, model: Stencil) -> None:
+    prefix = attempt_prefix(lease.job_id, lease.attempt)
+    with store.artifacts.create(f"{prefix}model.npz") as file:
+        model.save(file)
+    with store.artifacts.create(f"{prefix}views.npz") as file:
+        # Explanations need each view's part in a vector, and the API cannot run the model.
+        parts = {str(number): view for number, view in enumerate(model.embed_views().values())}
+        parts["own"] = model.embed_own()
+        write_archive(file, "views", _VIEWS_FORMAT_VERSION, {"weights": model.metapath_weights}, parts)
 
 
 def _read_checkpoint(store: Store, key: str | None) -> io.BytesIO | None:
-    if key is None:
+    # A restored backup may name a checkpoint that its files lack; the job then starts over.
+    if key is None or not store.artifacts.exists(key):
         return None
     with store.artifacts.open(key) as file:
         return io.BytesIO(file.read())

@@ -15,7 +15,7 @@ from stencil_core.errors import quote
 
 
 def submit_graph(store: Store, upload: Upload) -> GraphAnswer:
-    graph = read_graph(parse_json(upload.path.read_bytes(), store.settings), store.settings)
+    graph = read_graph(parse_json(upload.read(), store.settings), store.settings)
     with adding_graph(store, graph, standalone=True) as (_, stored):
         return GraphAnswer.of(stored)
 

@@ -19,7 +19,7 @@ class Readiness:
         self._store = store
         self._checks: dict[str, Callable[[], None]] = {
             "database": self._check_database,
-            "artifacts": store.artifacts.check,
+            "artifacts": store.mark_artifacts,
         }
         if store.broker:
             self._checks["broker"] = store.broker.check

@@ -57,8 +57,6 @@ def describe_validation(problems: Sequence[Any]) -> str:
 
 def _describe(finding: Mapping[str, Any]) -> str:
     *parents, last = finding["loc"] or ["body"]
-    if isinstance(finding.get("input"), bytes):
-        return "The body must be JSON. Send it with the header Content-Type: application/json."
     if finding["type"] == "extra_forbidden":
         return f"{_place(parents) or 'body'} has the unknown key {quote(last)}. Remove it; /docs lists the keys."
     if finding["type"] == "value_error":

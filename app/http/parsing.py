@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
 from app.errors import InvalidError
@@ -77,6 +78,8 @@ class JsonRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def parse_and_handle(original: Request) -> Response:
+            # Whatever type it declares, as for uploads: `curl --data` calls everything a form.
+            MutableHeaders(scope=original.scope)["content-type"] = "application/json"
             request = _ParsedRequest(original.scope, original.receive)
             try:
                 data = await request.body()

@@ -46,7 +46,7 @@ def submit_job(store: Store, upload: Upload, idempotency_key: str | None) -> str
 def _submit(store: Store, upload: Upload, job: Job) -> None:
     settings = store.settings
     body = as_object(
-        parse_json(upload.path.read_bytes(), settings),
+        parse_json(upload.read(), settings),
         "The body",
         ("metapaths",),
         ("name", "graph", "graph_id", "config"),

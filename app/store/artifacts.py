@@ -1,6 +1,8 @@
 """Graphs, checkpoints and models, in any file system that fsspec knows."""
 
+import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
@@ -9,10 +11,13 @@ import fsspec
 from botocore.exceptions import BotoCoreError, ClientError
 from fsspec.implementations.local import LocalFileSystem
 
-from app.errors import InvalidError, UnavailableError
+from app.errors import ConflictError, InvalidError, UnavailableError
 from app.settings import Settings
+from stencil_core import StencilError
 
-_MARKER = ".stencil"
+logger = logging.getLogger(__name__)
+
+_S3_TRIES = 2
 
 
 def graph_key(graph_id: str) -> str:
@@ -50,8 +55,19 @@ class Artifacts:
 
     @contextmanager
     def open(self, key: str) -> Iterator[IO[bytes]]:
-        with _explained("read from"), self._files.open(self._path(key), "rb") as file:
-            yield file
+        """A file that is lost or damaged is a `ConflictError`, since trying again would not help."""
+        with _explained("read from"):
+            try:
+                with self._files.open(self._path(key), "rb") as file:
+                    yield file
+            except (FileNotFoundError, StencilError) as error:
+                state = "missing from" if isinstance(error, FileNotFoundError) else "damaged in"
+                raise ConflictError(f"{key} is {state} the artifact store. Restore it, or upload again.") from error
+
+    def exists(self, key: str) -> bool:
+        with _explained("read from"), suppress(FileNotFoundError):
+            return bool(self._files.info(self._path(key)))
+        return False
 
     def keys(self, folder: str) -> list[str]:
         with _explained("list"):
@@ -63,24 +79,25 @@ class Artifacts:
         with _explained("delete from"), suppress(FileNotFoundError):
             self._files.rm(self._path(key), recursive=True)
 
-    def check(self) -> None:
-        with _explained("reach"):
-            if self._is_local:
-                self._files.makedirs(self._root, exist_ok=True)
-            elif not self._files.exists(self._path(_MARKER)):
-                # An object store has no folders, so only a write tells an empty prefix from a missing bucket.
-                self._files.pipe_file(self._path(_MARKER), b"")
-
     def _path(self, key: str) -> str:
         return f"{self._root.rstrip('/')}/{key}"
 
 
 def _file_system(url: str) -> Any:
+    mend = "Give a folder or s3://bucket/prefix."
+    if re.match(r"\w{2,}:(?!//)", url):
+        raise InvalidError(f"STENCIL_ARTIFACTS_URL lacks the // after its scheme. {mend}")
+    # By default s3fs and botocore each try five times, and a silent server holds a request for minutes.
+    options = {"config_kwargs": {"retries": {"total_max_attempts": 1}}} if url.startswith("s3://") else {}
     try:
         # Other processes write here too, so no listing may be remembered.
-        return fsspec.url_to_fs(url, use_listings_cache=False)
-    except (ValueError, ImportError) as error:
-        raise InvalidError(f"STENCIL_ARTIFACTS_URL cannot be used ({error}). Give a folder or s3://bucket.") from None
+        files, root = fsspec.url_to_fs(url, use_listings_cache=False, skip_instance_cache=True, **options)
+        if options:
+            files.retries = _S3_TRIES
+            files.connect()  # so that a malformed AWS setting shows at start
+    except (ValueError, ImportError, BotoCoreError) as error:
+        raise InvalidError(f"STENCIL_ARTIFACTS_URL or an AWS setting cannot be used ({error}). {mend}") from None
+    return files, root
 
 
 @contextmanager
@@ -88,7 +105,9 @@ def _explained(action: str) -> Iterator[None]:
     try:
         yield
     except (OSError, BotoCoreError, ClientError) as error:
-        cause = getattr(error, "strerror", None) or error
+        # The full text may name hosts and paths, so it goes to the log alone.
+        logger.warning("Could not %s the artifact store: %s", action, error)
+        cause = str(getattr(error, "strerror", None) or type(error).__name__).rstrip(".")
         raise UnavailableError(
-            f"Could not {action} the artifact store: {cause}. Check that it is up and has room."
+            f"Could not {action} the artifact store: {cause}. Check that it is up, has room and takes the credentials."
         ) from error

@@ -1,8 +1,10 @@
 """Carries job ids to workers, by Celery. A message is only a hint: the database decides what runs."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -20,8 +22,7 @@ _TIMEOUT_SECONDS = 3
 
 class Broker:
     def __init__(self, url: str) -> None:
-        if not url.startswith(("redis://", "rediss://")):
-            raise InvalidError("STENCIL_BROKER_URL must be redis://:password@host:port/0, or rediss:// for TLS.")
+        _require_redis_url(url)
         self.celery = Celery("stencil", broker=url, set_as_current=False)
         self.celery.conf.update(
             # A message is acknowledged on receipt. Leases redeliver, so Redis's visibility timeout never does.
@@ -52,6 +53,17 @@ class Broker:
     def check(self) -> None:
         with _explained(), self.celery.connection_for_write() as connection:
             connection.connect()
+
+
+def _require_redis_url(url: str) -> None:
+    # The parser's own error would quote part of a password that it mistook for the port.
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("redis", "rediss") and parts.port != 0 and re.fullmatch(r"/?\d*", parts.path):
+            return
+    raise InvalidError(
+        "STENCIL_BROKER_URL must be redis://:password@host:port/0, or rediss:// for TLS. Percent-encode the password."
+    )
 
 
 @contextmanager

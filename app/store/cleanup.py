@@ -31,6 +31,8 @@ def run_cleanups(store: Store) -> None:
     """Do the cleanups that are due. Any number of processes may do so at once."""
     with store.database.read() as session:
         due = session.scalars(select(Cleanup).where(Cleanup.due <= store.database.now).limit(100)).all()
+    if due:
+        store.require_marked_artifacts()
     for cleanup in due:
         try:
             (_clean_job if cleanup.kind == "job" else _clean_graph)(store, cleanup.owner_id)
@@ -57,7 +59,7 @@ def _clean_job(store: Store, job_id: str) -> None:
     live_attempt = job.attempt if job and job.status in (Status.RUNNING, Status.SUCCEEDED) else 0
     for segment in segments:
         if segment.attempt != live_attempt:
-            _drop_segment(store, segment)
+            drop_segment(store, segment)
     if job is None or job.status in (Status.FAILED, Status.CANCELLED):
         store.artifacts.delete(job_folder(job_id))
         return
@@ -67,7 +69,7 @@ def _clean_job(store: Store, job_id: str) -> None:
             store.artifacts.delete(key)
 
 
-def _drop_segment(store: Store, segment: Segment) -> None:
+def drop_segment(store: Store, segment: Segment) -> None:
     store.vectors.drop(segment)
     # Short transactions: one long SQLite write would hold up submissions and lease renewals.
     for start in range(0, segment.count, _NODES_AT_ONCE):

@@ -66,7 +66,7 @@ class Database:
 def database_down(cause: BaseException) -> DatabaseDownError:
     """The cause may name hosts and users, so it goes to the log alone."""
     logger.warning("The database did not answer: %s", " ".join(str(cause).split()))
-    return DatabaseDownError("The database is not answering. Try again shortly; the log has the cause.")
+    return DatabaseDownError("The database is not answering, or refused the connection. The log has the cause.")
 
 
 def _recognise_outage(context: ExceptionContext) -> Exception | None:
@@ -120,7 +120,8 @@ def _postgres(url: URL, settings: Settings) -> Engine:
     }
     engine = create_engine(
         url.update_query_dict({key: value for key, value in timeouts.items() if key not in url.query}),
-        connect_args={"prepare_threshold": None},  # a generic plan cannot tell a rare label from a common one
+        # No prepared statements: a generic plan cannot tell a rare label from a common one.
+        connect_args={"prepare_threshold": None, "client_encoding": "utf8"},
         pool_size=8,
         max_overflow=8,
         pool_pre_ping=True,

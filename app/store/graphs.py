@@ -22,6 +22,7 @@ _LONGEST_UPLOAD_SECONDS = 3600
 def adding_graph(store: Store, graph: Graph, *, standalone: bool) -> Iterator[tuple[Session, StoredGraph]]:
     """Write the graph's file, then open the transaction that adds its row. If that fails, the file goes."""
     stored = StoredGraph(id=new_id(), standalone=standalone, summary=_summarise(graph))
+    store.mark_artifacts()
     with store.database.write() as session:
         schedule_cleanup(store, session, "graph", stored.id, delay=_LONGEST_UPLOAD_SECONDS)
     withdraw_cleanup = delete(Cleanup).where(Cleanup.owner_id == stored.id)

@@ -117,7 +117,7 @@ def _requeue_abandoned(store: Store, condition: ColumnElement[bool]) -> None:
     with store.database.write() as session:
         for job in session.scalars(abandoned.with_for_update(skip_locked=True)).all():
             schedule_cleanup(store, session, "job", job.id)
-            _requeue(store, session, job, "Its worker stopped answering. Check the worker's log and its memory.")
+            _requeue(store, session, job, "Its worker died, or lost the database. Check the worker's log.")
 
 
 def _requeue(store: Store, session: Session, job: Job, cause: str | None) -> None:

@@ -27,7 +27,10 @@ def migrate(database: Database) -> None:
 def require_migrated(database: Database) -> None:
     with database.read() as session:
         if not _is_current(session):
-            raise UnavailableError("The database lacks this release's tables. Run `stencil migrate` first.")
+            raise UnavailableError(
+                f"The database {database.url.database} lacks this release's tables. "
+                "Check STENCIL_DATABASE_URL, and run `stencil migrate`."
+            )
 
 
 def _is_current(session: Session) -> bool:

@@ -57,6 +57,14 @@ class Base(DeclarativeBase):
     }
 
 
+class Installation(Base):
+    """One row, whose id tells this database from every other."""
+
+    __tablename__ = "installation"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+
+
 class StoredGraph(Base):
     __tablename__ = "graphs"
 

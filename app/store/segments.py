@@ -10,7 +10,8 @@ from sqlalchemy import ColumnElement, case, func, insert, select
 from sqlalchemy.orm import Session
 
 from app.errors import NotFoundError
-from app.store.leases import Lease, held_job
+from app.store.cleanup import drop_segment
+from app.store.leases import Lease, held_job, renew
 from app.store.models import Job, Node, Segment
 from app.store.store import Store
 from app.store.vectors.base import NO_CLASS, Vectors, deleted
@@ -35,7 +36,13 @@ _NODE_ROWS = select(Node.position, Node.id, Node.name, Node.label)
 
 
 def write_segment(store: Store, lease: Lease, node_type: str, nodes: Nodes, vectors: Vectors) -> None:
-    """Load a segment under the attempt's number. Nothing serves it until the attempt succeeds."""
+    """Load a segment under the attempt's number. Nothing serves it until the attempt succeeds. Safe to repeat."""
+    with store.database.read() as session:
+        same = Segment.job_id == lease.job_id, Segment.attempt == lease.attempt, Segment.node_type == node_type
+        cut_short = session.scalars(select(Segment).where(*same)).all()
+    for earlier in cut_short:
+        renew(store, lease)  # which refuses, if that segment has been published
+        drop_segment(store, earlier)
     blank: list[str | None] = [None] * len(nodes)
     names, labels = nodes.names or blank, nodes.labels or blank
     classes = sorted({label for label in labels if label is not None})

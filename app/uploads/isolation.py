@@ -11,8 +11,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import closing
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from pathlib import Path
-from tempfile import NamedTemporaryFile
+from multiprocessing.reduction import DupFd
+from tempfile import TemporaryFile
 from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
 import anyio
@@ -40,8 +40,22 @@ _processes = multiprocessing.get_context("forkserver")
 
 @dataclass(frozen=True)
 class Upload:
-    path: Path
+    """A spooled body. Its file has no name, so that no crash can leave it behind."""
+
+    descriptor: int
     digest: str
+
+    def read(self) -> bytes:
+        with open(self.descriptor, "rb", closefd=False) as file:
+            file.seek(0)
+            return file.read()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _received, (DupFd(self.descriptor), self.digest)
+
+
+def _received(descriptor: Any, digest: str) -> Upload:
+    return Upload(descriptor.detach(), digest)
 
 
 class Readers:
@@ -100,7 +114,7 @@ def _serve(
 
 async def _reader(request: Request, store: StoreDep) -> AsyncIterator[Reader]:
     digest = hashlib.sha256()
-    with NamedTemporaryFile(prefix="stencil-upload-") as file:
+    with TemporaryFile() as file:
 
         def keep(piece: bytes) -> None:
             digest.update(piece)
@@ -114,7 +128,7 @@ async def _reader(request: Request, store: StoreDep) -> AsyncIterator[Reader]:
             raise InvalidError("The upload was cut short. Send it again.") from None
         readers: Readers = request.app.state.readers
         turn = readers.large if file.tell() > _LARGE_BYTES else readers.small
-        yield Reader(store.settings, Upload(Path(file.name), digest.hexdigest()), turn)
+        yield Reader(store.settings, Upload(file.fileno(), digest.hexdigest()), turn)
 
 
 ReaderDep = Annotated[Reader, Depends(_reader, scope="function")]

@@ -154,6 +154,6 @@ def test_a_bad_question_names_its_cause(papers, path, params, status, expected):
     ],
 )
 def test_a_bad_batch_names_its_cause(service, papers, content, expected):
-    reply = service.post(f"/neighbors?job={papers.id}", content=content, headers={"Content-Type": "application/json"})
+    reply = service.post(f"/neighbors?job={papers.id}", content=content)
     assert reply.status_code == 422
     assert expected in reply.json()["detail"]

@@ -1,12 +1,13 @@
 """Jobs that cannot succeed fail with the cause, and the worker takes the next."""
 
 import os
+from pathlib import Path
 
 import psutil
 import pytest
 
-from app.store.artifacts import attempt_prefix
-from tests.processes import wait_for
+from app.store.artifacts import attempt_prefix, graph_key
+from tests.processes import paused, wait_for
 from tests.services import ENDLESS, Deployment, small_job
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="needs /dev/full and prlimit")
@@ -74,6 +75,28 @@ def test_an_artifact_store_that_is_full(stack, start_worker):
     path.symlink_to("/dev/full")
     start_worker(max_attempts=1)
     assert "artifact store: No space left on device" in error_of(stack, job_id)
+
+
+def test_an_artifact_store_that_is_away_costs_no_attempt(stack, start_worker):
+    worker, folder = start_worker(checkpoint_seconds=0.1), stack.folder / "artifacts"
+    stack.until_training(job_id := stack.submit(small_job(steps=300)))
+    with paused(worker):
+        away = folder.rename(stack.folder / "away")
+        folder.touch()  # so that it can be neither read nor made anew
+    wait_for(lambda: "Could not write" in worker.output().partition(f"job={job_id} attempt=1 Now storing")[2])
+    assert stack.post("/jobs", json=small_job()).status_code == 503
+    folder.unlink()
+    away.rename(folder)
+    assert [stack.until_ended(job_id)[key] for key in ("status", "attempts")] == ["succeeded", 1]
+
+
+@pytest.mark.parametrize(("spoil", "state"), [(Path.unlink, "missing"), (lambda path: path.write_text("?"), "damaged")])
+def test_a_graph_file_that_is_lost(stack, start_worker, spoil, state):
+    job = stack.job(stack.submit(small_job()))
+    spoil(stack.folder / "artifacts" / graph_key(job["graph_id"]))
+    assert stack.post("/jobs", json={"graph_id": job["graph_id"], "metapaths": ["PAP"]}).status_code == 409
+    start_worker()
+    assert f"{graph_key(job['graph_id'])} is {state}" in error_of(stack, job["id"])
 
 
 def test_a_job_for_a_gpu_waits_for_one_and_holds_up_no_other(stack, start_worker, redis):

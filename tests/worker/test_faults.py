@@ -2,6 +2,7 @@
 
 import io
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -11,7 +12,7 @@ import psycopg
 import pytest
 
 from app.store.broker import ANY_QUEUE
-from tests.processes import free_port, is_alive, wait_for
+from tests.processes import free_port, is_alive, paused, wait_for
 from tests.servers import Postgres, Redis
 from tests.services import ENDLESS, Deployment, small_job
 
@@ -75,17 +76,6 @@ def nodes_locked(stack):
         connection.execute("LOCK TABLE nodes IN SHARE MODE")
         waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'nodes'::regclass AND NOT granted"
         yield lambda: connection.execute(waiting).fetchone()[0]
-
-
-@contextmanager
-def paused(*workers):
-    for worker in workers:
-        worker.signal_family(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        for worker in workers:
-            worker.signal_family(signal.SIGCONT)
 
 
 def test_a_worker_killed_in_training_is_resumed_by_another(stack, ends_whole):
@@ -162,18 +152,31 @@ def test_a_message_that_comes_again_does_nothing(stack, broker, ends_whole):
     assert ends_whole(job_id)["attempts"] == 1
 
 
-def test_all_goes_on_after_postgres_restarts(stack, database, ends_whole):
+def test_a_job_that_finishes_while_postgres_is_down_past_its_lease_loses_nothing(stack, database, ends_whole):
     stack.until_checkpoint(job_id := stack.submit(LONG))
     database.stop()
     try:
+        wait_for(lambda: f"job={job_id} attempt=1 Now storing" in stack.holder(job_id).output())
+        time.sleep(stack.settings["lease_seconds"])
         replies = [stack.get(path) for path in ("/jobs", "/embeddings/p0", "/ready")]
         replies += [stack.post("/jobs", json=LONG), stack.get("/health"), stack.get("/metrics")]
     finally:
         database.start()
     assert [reply.status_code for reply in replies] == [503, 503, 503, 503, 200, 200]
     assert "stencil_database_up 0.0" in replies[-1].text
-    ends_whole(job_id)
+    assert ends_whole(job_id)["attempts"] == 1
     assert all(is_alive(worker.popen) for worker in stack.workers)
+
+
+def test_a_worker_with_another_artifact_store_touches_nothing(stack, ends_whole, tmp_path):
+    (stray,) = stack.add_workers(1, artifacts_url=tmp_path)
+    with paused(*stack.workers):
+        job_id = stack.submit(LONG)
+        stack.until(job_id, lambda job: job["progress"]["waiting_for"].endswith("none online"))
+    assert ends_whole(job_id)["attempts"] == 1
+    stray.kill()
+    assert "the same STENCIL_ARTIFACTS_URL" in stray.output()
+    assert "claimed" not in stray.output()
 
 
 @pytest.mark.parametrize("route", ["POST /jobs/{}/cancel", "DELETE /jobs/{}"])

@@ -4,12 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sqlalchemy import select
 
 from app.errors import ConflictError, NotFoundError
 from app.store import leases
 from app.store.cleanup import run_cleanups
 from app.store.jobs import answering_job, cancel_job, delete_job, get_job
 from app.store.leases import LeaseLostError
+from app.store.models import Segment
 from app.store.names import pin_name, remove_superseded
 from app.store.segments import write_segment
 from stencil_core.graph.nodes import Nodes
@@ -90,6 +92,16 @@ def test_written_vectors_are_not_served_until_the_job_succeeds(store, queue):
     WRITES["segment"](store, lease := leases.claim(store, queue(), "worker"))
     with store.database.read() as session, pytest.raises(ConflictError):
         answering_job(session, lease.job_id)
+
+
+def test_writing_a_segment_again_replaces_it_until_it_is_published(store, queue):
+    lease = leases.claim(store, queue(), "worker")
+    for write in "segment", "segment", "succeed":
+        WRITES[write](store, lease)
+    with pytest.raises(LeaseLostError):
+        WRITES["segment"](store, lease)
+    with store.database.read() as session:
+        assert store.vectors.read(session.scalars(select(Segment)).one(), [0]).tolist() == [[1, 0]]
 
 
 def test_a_name_keeps_its_newest_succeeded_jobs_and_the_pinned(store, queue):

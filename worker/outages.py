@@ -1,0 +1,38 @@
+"""Waits for a dependency that is away, so that finished work is not thrown out."""
+
+import time
+from collections.abc import Callable
+
+from sqlalchemy import select
+
+from app.errors import UnavailableError
+from app.store.store import Store
+
+PAUSE_SECONDS = 1
+_TRIES_WHILE_UP = 3
+
+
+def through_outages(store: Store, write: Callable[[], None]) -> None:
+    """Repeat a write until it goes through. The job's time limit, or a cancel, ends the wait.
+
+    A write that keeps failing while everything answers, as on a full disk, is no outage, and its error is raised.
+    """
+    tries = 0
+    while True:
+        try:
+            return write()
+        except UnavailableError:
+            tries += _all_answer(store)
+            if tries == _TRIES_WHILE_UP:
+                raise
+        time.sleep(PAUSE_SECONDS)
+
+
+def _all_answer(store: Store) -> bool:
+    try:
+        with store.database.read() as session:
+            session.execute(select(1))
+        store.require_marked_artifacts()
+    except UnavailableError:
+        return False
+    return True
