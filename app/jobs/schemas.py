@@ -37,7 +37,7 @@ class Progress(BaseModel):
     step: int = 0
     steps: int
     loss: float | None = None
-    seconds_left: float | None = Field(None, description="Until training ends, at its pace so far.")
+    seconds_left: float | None = Field(None, description="Until `steps` at the pace so far; training may stop sooner.")
     waiting_for: str | None = Field(None, description="What a queued job needs.")
 
 

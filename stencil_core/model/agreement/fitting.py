@@ -15,7 +15,7 @@ from stencil_core.model.agreement.encoder import Encoder
 from stencil_core.model.agreement.inputs import Inputs
 from stencil_core.model.agreement.neighbourhood import Neighbourhood
 from stencil_core.model.agreement.network import AgreementNetwork
-from stencil_core.model.agreement.positions import positions, trust
+from stencil_core.model.agreement.positions import concur, positions, trust
 from stencil_core.model.agreement.recipe import Recipe
 from stencil_core.model.agreement.training import AgreementTrainer
 from stencil_core.model.devices import CPU, Use, seeded
@@ -49,12 +49,12 @@ class AgreementFitting:
             trusted = trust(self._around, self._generator) if recipe.weigh_views else features.new_ones(len(views))
             self._x = self._positions(trusted)
             self._basis = Basis(torch.eye(self._x.shape[1], device=device), is_above_chance=True)
-        if not self._basis.is_above_chance and len(self._ids) >= FEWEST_NODES:
-            self.warnings.append(
-                "Neighbours' features are no more alike than strangers', so either the features or the metapaths say "
-                "little. Try other metapaths, or leave the features out."
-            )
         self._balance = weigh(self._x @ self._basis.matrix[:, : self._width], self._around, trusted, recipe)
+        # Features with few columns leave more room for structure.
+        room = max(1.0, self._width / self._x.shape[1]) ** 0.5
+        self._place_weight = min(1.0, recipe.position * room) if self._inputs.columns else 1.0
+        if not self._basis.is_above_chance:
+            self._settle_disagreement()
         generator = seeded(CPU, config.seed, Use.WEIGHTS)
         self._encoder = Encoder(len(views), self._basis.matrix.shape[1], self._width, config.heads, generator).to(
             device
@@ -73,15 +73,16 @@ class AgreementFitting:
         z = self._x @ projection
         place = None if has_features else self._x[:, : self._width].contiguous()
         weights, message = self._first_round(z, is_trained=trainer is not None)
-        place_weight = self._place_weight() if has_features else 1
         if place is None:
-            place = self._positions(self._balance.weights)[:, : self._width] if place_weight else torch.zeros_like(z)
+            place = (
+                self._positions(self._balance.weights)[:, : self._width] if self._place_weight else torch.zeros_like(z)
+            )
 
         # The second round is kept as explicit scales, so that it can be replayed for new nodes.
         content, content_scales = self._second_round(message, weights, self._balance.agrees)
         own_scale = self._balance.own * gain(z) * has_features
         content_gain = gain(content.addcmul_(z, own_scale))
-        structure, structure_scales = self._second_round(place.contiguous(), weights, place_weight)
+        structure, structure_scales = self._second_round(place.contiguous(), weights, self._place_weight)
         joined = torch.cat([sample(content) * content_gain, sample(structure)], dim=1)
         mean = torch.cat([content.mean(dim=0) * content_gain, structure.mean(dim=0)])
         del content, structure
@@ -109,9 +110,20 @@ class AgreementFitting:
     def _positions(self, weights: Tensor) -> Tensor:
         return positions(self._around, weights, self._width, self._recipe.sharpening, self._generator)
 
-    def _place_weight(self) -> float:
-        """Features with few columns leave more room for structure."""
-        return min(1.0, float(self._recipe.position * max(1.0, self._width / len(self._feature_mean)) ** 0.5))
+    def _settle_disagreement(self) -> None:
+        """The features or the views say little. With several views, whether they concur tells which."""
+        if len(self._ids) < FEWEST_NODES:
+            return
+        self.warnings.append(
+            "Neighbours' features are no more alike than strangers', so either the features or the metapaths say "
+            "little. Try other metapaths, or leave the features out."
+        )
+        if len(self._around) == 1 or not self._recipe.position:
+            return
+        if concur(self._around, self._generator):
+            self._place_weight = 1.0
+        else:
+            self._place_weight, self._balance = self._recipe.position, self._balance._replace(agrees=False)
 
     def _first_round(self, z: Tensor, *, is_trained: bool) -> tuple[Tensor, Tensor]:
         """The views' weights, and what each node will tell its neighbours."""

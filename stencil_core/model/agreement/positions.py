@@ -10,6 +10,7 @@ from stencil_core.model.agreement.neighbourhood import Neighbourhood
 _COLUMNS, _ROUNDS, _WHITENING = 128, 16, 0.8
 _TRUST_COLUMNS, _TRUST_ROUNDS = 32, 8
 _TRUSTED_SHARE = 0.5
+_CONCURRENCE = 0.1
 
 
 def positions(
@@ -21,17 +22,26 @@ def positions(
 
 
 def trust(neighbourhoods: list[Neighbourhood], generator: torch.Generator) -> Tensor:
-    """With no features to judge by: how well each view agrees with the communities of the others, from 0 to 1."""
-    ones = neighbourhoods[0].own_share.new_ones(len(neighbourhoods))
+    """With no features to judge by: how far each view can be trusted, from 0 to 1."""
     if len(neighbourhoods) < 3:  # two views that disagree cannot say which is wrong
-        return ones
-    agreements = []
+        return neighbourhoods[0].own_share.new_ones(len(neighbourhoods))
+    agreement = _agreement_with_others(neighbourhoods, generator).clamp(min=0) + 1e-3
+    return (agreement / (_TRUSTED_SHARE * agreement.max())).clamp(max=1)
+
+
+def concur(neighbourhoods: list[Neighbourhood], generator: torch.Generator) -> bool:
+    """Whether two or more views bear one another out, which views of random links would not."""
+    return bool(_agreement_with_others(neighbourhoods, generator).max() > _CONCURRENCE)
+
+
+def _agreement_with_others(neighbourhoods: list[Neighbourhood], generator: torch.Generator) -> Tensor:
+    """For each view, the correlation between its neighbours in the communities of the other views."""
+    agreements, ones = [], neighbourhoods[0].own_share.new_ones(len(neighbourhoods) - 1)
     for judged in neighbourhoods:
         others = [other for other in neighbourhoods if other is not judged]
-        x = _communities(others, ones[1:], _TRUST_COLUMNS, _TRUST_ROUNDS, generator)
+        x = _communities(others, ones, _TRUST_COLUMNS, _TRUST_ROUNDS, generator)
         agreements.append((standardised(x) * standardised(judged(x))).mean())
-    agreement = torch.stack(agreements).clamp(min=0) + 1e-3
-    return (agreement / (_TRUSTED_SHARE * agreement.max())).clamp(max=1)
+    return torch.stack(agreements)
 
 
 def _communities(

@@ -33,7 +33,7 @@ def features(width, signal, classes=CLASSES):
     return signal * rng.normal(size=(4, width))[classes] + rng.normal(size=(len(classes), width))
 
 
-LINKS = links("author", 4, 120, 0.8), links("venue", 2, 16, 0.7), links("random", 2, 100, 0)
+LINKS = links("author", 4, 120, 0.8), links("venue", 2, 16, 0.7), links("random", 2, 100, 0), links("chance", 3, 80, 0)
 WEAK = features(80, 0.2)
 
 
@@ -55,7 +55,7 @@ def test_neighbours_lift_weak_features(options):
 
 
 @both_presets
-@pytest.mark.parametrize("x", [None, features(1, 0.3), features(40, 0)], ids=["none", "one column", "noise"])
+@pytest.mark.parametrize("x", [None, features(1, 0.3), features(200, 0)], ids=["none", "one column", "noise"])
 def test_structure_makes_up_for_features_that_say_little(options, x):
     assert accuracy(fitted(planted(x), **options).embed()) > 0.9
 
@@ -83,8 +83,9 @@ def test_an_outlier_does_not_swamp_its_column():
 
 @both_presets
 @pytest.mark.parametrize("x", [features(8, 2), features(80, 0.5)], ids=["narrow", "wide"])
-def test_good_features_outlast_a_lone_view_of_random_links(options, x):
-    model = fitted(planted(x), [PRP], **options)
+@pytest.mark.parametrize("metapaths", [[PRP], [PRP, "paper-chance-paper"]], ids=["one", "two"])
+def test_good_features_outlast_views_of_random_links(options, x, metapaths):
+    model = fitted(planted(x), metapaths, **options)
     assert accuracy(model.embed()) > accuracy(x) - 0.05
     assert "no more alike than strangers" in model.warnings[0]
 
