@@ -17,6 +17,7 @@ _PROBES = 16
 _SLIGHT_SHARE = 0.25
 _SAME_COSINE = 0.9999
 _GIVEAWAY_ACCURACY = 0.98
+_FEWEST_OTHERS = 4
 _MOST_CLASSES = 32
 
 
@@ -76,9 +77,12 @@ def warn_of_giveaways(views: Sequence[View], labels: Sequence[str | None]) -> li
         votes = _spread(view, ballots)[judged]
         heard = votes.any(axis=1)
         truth = classes[judged[heard]]
-        if heard.mean() < 0.5 or np.bincount(truth).max() > _NEARLY_ALL * len(truth):
+        if heard.mean() < 0.5:
             continue
-        if (accuracy := np.mean(votes[heard].argmax(axis=1) == truth)) >= _GIVEAWAY_ACCURACY:
+        accuracy = np.mean(votes[heard].argmax(axis=1) == truth)
+        # Where one class dominates, always guessing it is accurate too, so the vote must also get the others right.
+        others = len(truth) - np.bincount(truth).max()
+        if accuracy >= _GIVEAWAY_ACCURACY and others >= _FEWEST_OTHERS and (1 - accuracy) * len(truth) <= others / 10:
             relations = listing(dict.fromkeys(hop.relation.name for hop in view.metapath.hops))
             warnings.append(
                 f"The metapath {quote(view.name)} gives the labels away: through {relations} alone, {accuracy:.0%} of "
@@ -89,11 +93,12 @@ def warn_of_giveaways(views: Sequence[View], labels: Sequence[str | None]) -> li
 
 
 def _reach(view: View) -> float:
-    """The mean share of the nodes that a node reaches, estimated from a few."""
+    """The mean share of the nodes that a node reaches, estimated from a few. Faint paths count for little."""
     count = len(view.linked)
     probes = np.zeros((count, _PROBES), dtype=np.float32)
     probes[np.random.default_rng(0).choice(count, _PROBES, replace=False), np.arange(_PROBES)] = 1
-    return float((_spread(view, probes) > 0).mean())
+    chances = _spread(view, probes).astype(np.float64)
+    return float(np.mean(chances.sum(axis=0) ** 2 / np.maximum((chances**2).sum(axis=0), 1e-300)) / count)
 
 
 def _spread(view: View, values: NDArray[Any]) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""Where a node type finds features: its own, or else those of the types around it."""
+"""How the target type reaches the features of other types."""
 
 from collections import deque
 
@@ -8,11 +8,10 @@ from stencil_core.graph.views import View
 
 
 def feature_routes(graph: Graph, views: list[View]) -> dict[str, tuple[Hop, ...]]:
-    """For each type whose features stand for the target's, the fewest hops to it. The metapaths' own hops win ties."""
+    """The fewest hops to each type, the target first. Ties go to the metapaths' hops, then to larger relations."""
     target = views[0].metapath.target_type
-    if graph.nodes[target].features is not None:
-        return {target: ()}
-    hops = [*(hop for view in views for hop in view.metapath.hops), *all_hops(graph)]
+    largest_first = sorted(all_hops(graph), key=lambda hop: -hop.relation.matrix.nnz)
+    hops = [*(hop for view in views for hop in view.metapath.hops), *largest_first]
     routes: dict[str, tuple[Hop, ...]] = {target: ()}
     waiting = deque([target])
     while waiting:
@@ -21,4 +20,4 @@ def feature_routes(graph: Graph, views: list[View]) -> dict[str, tuple[Hop, ...]
             if hop.step.source_type == here and hop.step.target_type not in routes and hop.relation.matrix.nnz:
                 routes[hop.step.target_type] = (*routes[here], hop)
                 waiting.append(hop.step.target_type)
-    return {kind: route for kind, route in routes.items() if graph.nodes[kind].features is not None}
+    return routes

@@ -1,5 +1,6 @@
 """The directions on which nodes agree with their neighbours: the contrastive objective, made linear."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -13,6 +14,7 @@ _COLUMNS_AT_ONCE = 64
 _LEAST_VARIANCE = 1e-6
 _LEAST_AGREEMENT = 0.01
 _LITTLE_DISAGREEMENT = 0.25
+_MANY_DIRECTIONS = 32
 _CLEAR_LEAD = 1.25
 
 
@@ -47,11 +49,16 @@ def agreement_basis(
 def _is_above_chance(shared: Tensor, x: Tensor, basis: Tensor, neighbourhoods: list[Neighbourhood]) -> bool:
     """Whether the best agreement clearly beats what the same rows reach when dealt to the nodes at random."""
     found = torch.linalg.eigvalsh(shared)
-    if -found[0] < _LITTLE_DISAGREEMENT * found[-1]:  # chance gives both in like measure, so no shuffle is needed
+    # Among many directions, chance gives as much disagreement as agreement, so most graphs need no shuffle.
+    if len(found) >= _MANY_DIRECTIONS and -found[0] < _LITTLE_DISAGREEMENT * found[-1]:
         return True
-    shuffled = x[torch.randperm(len(x), generator=torch.Generator().manual_seed(0)).to(x.device)]
-    chance = torch.linalg.eigvalsh(_covariance_with_neighbours(shuffled, basis, neighbourhoods)).abs().max()
-    return bool(found[-1] > _CLEAR_LEAD * chance)
+    generator = torch.Generator().manual_seed(0)
+    for _ in range(math.ceil(_MANY_DIRECTIONS / len(found))):  # with few, one shuffle could be unlucky
+        shuffled = x[torch.randperm(len(x), generator=generator).to(x.device)]
+        chance = torch.linalg.eigvalsh(_covariance_with_neighbours(shuffled, basis, neighbourhoods)).abs().max()
+        if found[-1] <= _CLEAR_LEAD * chance:
+            return False
+    return True
 
 
 def _covariance_with_neighbours(x: Tensor, basis: Tensor, neighbourhoods: list[Neighbourhood]) -> Tensor:

@@ -17,6 +17,8 @@ from stencil_core.model.sparse import SparseRows
 _SPARE_AXES = 16
 _SVD_ROUNDS = 4
 _WIDEST_UNREDUCED = 1024
+_WIDEST_TABLE = 64  # no vocabulary is this small, so a mostly empty column here is a number with gaps
+_SOME, _MOST = 0.05, 0.5
 _TYPICAL_GAPS = 3
 _FARTHEST = 1000  # scales from the median; a stand-in such as 1e30 must not flatten the rest of its column
 _VALUES_AT_ONCE = 2**19
@@ -24,7 +26,7 @@ _VALUES_AT_ONCE = 2**19
 
 @dataclass(frozen=True)
 class Numbers:
-    """Columns that most nodes fill with varied values. Each is centred, has its tails drawn in, and is scaled."""
+    """Well-filled columns of varied values. Each is centred, has its tails drawn in, and is scaled."""
 
     columns: NDArray[np.intp]
     median: NDArray[np.float64]
@@ -34,7 +36,7 @@ class Numbers:
     @classmethod
     def fit(cls, rows: Features) -> Self:
         filled = np.bincount(rows.nonzero()[1], minlength=rows.shape[1])
-        columns = np.flatnonzero(filled > rows.shape[0] / 2)
+        columns = np.flatnonzero(filled > rows.shape[0] * (_SOME if rows.shape[1] <= _WIDEST_TABLE else _MOST))
         values = dense(rows[:, columns]).astype(np.float64)
         is_varied = ~((values == 0) | (values == values.max(axis=0))).all(axis=0)
         by_column = np.ascontiguousarray(values[:, is_varied].T)

@@ -30,16 +30,17 @@ class AgreementFitting:
         # On the CPU, so that the inputs are the same on whichever device a checkpoint is resumed.
         self._generator = seeded(CPU, config.seed, Use.FEATURES)
         self._around = [Neighbourhood(v, config.seed, device, drop_own_share=recipe.drop_own_share) for v in views]
-        self._inputs = Inputs.fit(graph, views, axes_for(self._width), config.seed, device)
+        self._inputs, unused = Inputs.fit(graph, views, axes_for(self._width), config.seed, device)
         self.warnings: list[str] = []
 
         features = self._inputs(graph, views, device)
         if self._inputs.columns and not gain(features) > 0:
+            unused, self._inputs, features = [*unused, *self._inputs.columns], Inputs({}), features[:, :0]
+        if unused:
             self.warnings.append(
-                f"The features of {listing(self._inputs.columns)} make no two nodes more alike than others: all have "
-                "the same features, or none are shared. The graph's structure is used instead."
+                f"The features of {listing(unused)} are not used, since they make no two nodes more alike than others: "
+                "all have the same features, or none are shared. Check them, or leave them out."
             )
-            self._inputs, features = Inputs({}), features[:, :0]
         self._feature_mean = features.mean(dim=0)
         if self._inputs.columns:
             features -= self._feature_mean
@@ -120,6 +121,9 @@ class AgreementFitting:
         )
         if len(self._around) == 1 or not self._recipe.position:
             return
+        if self._recipe.weigh_views:  # the weights so far rest on the features' noise
+            trusted = trust(self._around, self._generator)
+            self._balance = self._balance._replace(weights=trusted / trusted.sum())
         if concur(self._around, self._generator):
             self._place_weight = 1.0
         else:

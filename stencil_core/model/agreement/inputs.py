@@ -23,17 +23,26 @@ class Inputs:
     """By node type."""
 
     @classmethod
-    def fit(cls, graph: Graph, views: list[View], axes: int, seed: int, device: torch.device) -> Self:
-        generator, routes = seeded(CPU, seed, Use.AXES), feature_routes(graph, views)
-        sources = ((kind, graph.nodes[kind].features) for kind in routes)
-        return cls({kind: Columns.fit(x, axes, generator, device) for kind, x in sources if x is not None})
+    def fit(cls, graph: Graph, views: list[View], axes: int, seed: int, device: torch.device) -> tuple[Self, list[str]]:
+        """The inputs, and the types whose features are mere placeholders. The target's own, if real, are enough."""
+        generator, columns, placeholders = seeded(CPU, seed, Use.AXES), {}, []
+        for kind, route in feature_routes(graph, views).items():
+            if (features := graph.nodes[kind].features) is None:
+                continue
+            fitted = Columns.fit(features, axes, generator, device)
+            if not (len(fitted.words.columns) or fitted.numbers.gain.any()):
+                placeholders.append(kind)
+                continue
+            columns[kind] = fitted
+            if not route:
+                break
+        return cls(columns), placeholders
 
     def __call__(self, graph: Graph, views: list[View], device: torch.device) -> Tensor:
         routes, blocks = feature_routes(graph, views), []
         for kind, columns in self.columns.items():
             block = columns(require_width(graph.nodes[kind].features if kind in routes else None, columns.width, kind))
-            if block.shape[1]:
-                blocks.append(Propagator(transitions_along(routes[kind]), device) @ block)
+            blocks.append(Propagator(transitions_along(routes[kind]), device) @ block)
         if len(blocks) == 1:
             return blocks[0]
         return torch.cat([torch.empty(len(views[0].linked), 0, device=device), *blocks], dim=1)

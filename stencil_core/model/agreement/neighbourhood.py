@@ -1,5 +1,8 @@
 """The mean over a node's neighbours in one view, taken a hop at a time."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,6 +17,11 @@ _PROBES_AT_ONCE = 32
 class Neighbourhood:
     def __init__(self, view: View, seed: int, device: torch.device, *, drop_own_share: bool = True) -> None:
         self.walk = Propagator(view.transitions, device)
+        heard: Any = view.linked.astype(np.float64)
+        for hop in view.transitions:
+            heard = heard @ hop
+        self.involved = torch.as_tensor(view.linked | (heard > 0), dtype=torch.float32, device=device)[:, None]
+        """1 for each node that reaches another, or that another reaches."""
         self.own_share = torch.zeros(len(view.linked), 1, device=device)
         """The chance that a walk ends where it began."""
         if drop_own_share:

@@ -7,8 +7,10 @@ from stencil_core.model.agreement.algebra import blend, gain, standardised
 from stencil_core.model.agreement.basis import agreement_basis
 from stencil_core.model.agreement.neighbourhood import Neighbourhood
 
-_COLUMNS, _ROUNDS, _WHITENING = 128, 16, 0.8
+_COLUMNS, _ROUNDS, _WHITENING = 128, 24, 0.9
 _TRUST_COLUMNS, _TRUST_ROUNDS = 32, 8
+_STAY = 0.2
+_EARLY_ROUND, _EARLY_SHARE = 4, 0.15
 _TRUSTED_SHARE = 0.5
 _CONCURRENCE = 0.1
 
@@ -47,10 +49,19 @@ def _agreement_with_others(neighbourhoods: list[Neighbourhood], generator: torch
 def _communities(
     neighbourhoods: list[Neighbourhood], weights: Tensor, columns: int, rounds: int, generator: torch.Generator
 ) -> Tensor:
-    """Random columns, smoothed through the views until only what whole communities share is left."""
-    x = torch.randn(len(neighbourhoods[0].own_share), columns, generator=generator).to(weights.device)
-    for _ in range(rounds):
-        x = blend((neighbourhood.walk @ x for neighbourhood in neighbourhoods), weights)
+    """Random columns smoothed through the views, until mostly what whole communities share is left."""
+    # Isolated nodes stay at zero and out of the means, or being isolated would become the main direction.
+    involved = torch.stack([neighbourhood.involved for neighbourhood in neighbourhoods]).amax(dim=0)
+    shares = involved.T / involved.sum().clamp(min=1)
+    x = torch.randn(len(involved), columns, generator=generator).to(weights.device).mul_(involved)
+    for stage in range(1, rounds + 1):
+        heard = blend((neighbourhood.walk @ x for neighbourhood in neighbourhoods), weights)
+        # A node keeps some of its own, or all would drain away along directed edges, and flip along bipartite ones.
+        # If all hear the same, though, its own is only noise.
+        scale = gain(heard)
+        x = heard.mul_(scale).addcmul_(x, _STAY * gain(x) * (scale > 0)).mul_(involved)
         x /= x.norm(dim=1, keepdim=True).clamp(min=1e-6)
-        x -= x.mean(dim=0)
-    return x.mul_(gain(x))
+        x.addmm_(involved, shares @ x, alpha=-1)
+        if stage == _EARLY_ROUND:  # small groups still show here, which a coarse view later wipes out
+            early = x * (_EARLY_SHARE * gain(x))
+    return x.mul_(gain(x)).add_(early)

@@ -29,8 +29,9 @@ def test_a_poor_view_is_named_with_its_trouble(group_of, weight, expected):
     assert expected in warning
 
 
-def test_a_relation_that_is_the_label_is_named():
-    (warning,) = warn_of_giveaways([grouped(lambda paper: paper % 8)], LABELS)
+@pytest.mark.parametrize("labels", [LABELS, ["usual" if paper % 8 else "rare" for paper in PAPERS]])
+def test_a_relation_that_is_the_label_is_named(labels):
+    (warning,) = warn_of_giveaways([grouped(lambda paper: paper % 8)], labels)
     assert "through 'by' alone, 100%" in warning
 
 
@@ -56,6 +57,11 @@ def test_a_model_warns_when_nothing_tells_its_nodes_apart():
     hub = graph_of(edges("paper", "author", [(paper, "hub") for paper in PAPERS]))
     reach, collapse = Stencil([PAP], preset="fast").fit(hub).warnings
     assert ("nearly all" in reach, "collapsed" in collapse) == (True, True)
+
+
+def test_a_faint_link_to_a_hub_is_not_taken_for_joining_all():
+    pairs = [(paper, group) for paper in PAPERS for group in (paper % 10, "hub")]
+    assert warn_of_views([view_of(graph_of(edges("paper", "author", pairs, weights=[100, 1] * 200)))], [1]) == []
 
 
 def test_a_sound_graph_has_no_warnings():

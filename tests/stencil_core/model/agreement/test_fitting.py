@@ -90,10 +90,52 @@ def test_good_features_outlast_views_of_random_links(options, x, metapaths):
     assert "no more alike than strangers" in model.warnings[0]
 
 
+def test_numbers_with_many_gaps_keep_their_sizes():
+    is_filled = np.arange(COUNT) % 5 < 2
+    own = fitted(planted(features(2, 1) * is_filled[:, None]), preset="fast").embed_own()
+    assert len(np.unique(own[is_filled], axis=0)) == is_filled.sum()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_useless_column_does_not_decide_the_weights(seed):
+    coin = np.random.default_rng(seed).integers(2, size=(COUNT, 1))
+    weights = fitted(planted(coin), [PAP, PVP, PRP], preset="fast").metapath_weights
+    assert weights[PRP] < min(weights[PAP], weights[PVP]) / 2
+
+
+def test_with_no_features_a_coarse_view_leaves_fine_groups_apart():
+    groups = np.arange(COUNT) % 20
+    rng = np.random.default_rng(0)
+    authors = [
+        (paper, group + 20 * k) for paper, group in enumerate(groups.tolist()) for k in rng.choice(6, 3, False).tolist()
+    ]
+    graph = graph_of(
+        edges("paper", "author", authors),
+        edges("paper", "venue", list(enumerate((groups % 2).tolist()))),
+        paper={"ids": range(COUNT)},
+    )
+    assert cross_val_score(KNeighborsClassifier(), fitted(graph, preset="fast").embed(), groups).mean() > 0.95
+
+
+def test_with_no_features_directed_edges_do_not_drain_the_signal():
+    rng = np.random.default_rng(0)
+    earlier = [
+        (paper, 4 * k + paper % 4) for paper in range(24, COUNT) for k in rng.choice(paper // 4, 4, False).tolist()
+    ]
+    graph = graph_of(edges("paper", "paper", earlier, relation="cites"), paper={"ids": range(COUNT)})
+    assert accuracy(fitted(graph, ["paper-[cites]->paper"], preset="fast").embed()) > 0.9
+
+
+def test_with_no_features_isolated_nodes_leave_the_others_apart():
+    graph = graph_of(*LINKS, paper={"ids": range(10 * COUNT)})
+    assert accuracy(fitted(graph, preset="fast").embed()[:COUNT]) > 0.9
+
+
+@pytest.mark.parametrize("own", [None, np.ones((COUNT, 1)), np.eye(COUNT)], ids=["none", "ones", "identity"])
 @pytest.mark.parametrize("metapath", [PAP, PVP], ids=["on the metapath", "off it"])
-def test_features_on_another_type_reach_the_target(metapath):
+def test_features_on_another_type_reach_the_target(metapath, own):
     authors = {"ids": range(120), "features": features(80, 3, np.arange(120) % 4)}
-    model = fitted(planted(None, author=authors), [metapath], preset="fast")
+    model = fitted(planted(own, author=authors), [metapath], preset="fast")
     assert accuracy(model.embed_own()) > 0.9
 
 
