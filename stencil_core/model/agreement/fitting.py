@@ -22,6 +22,8 @@ from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.model.method import Encoding
 from stencil_core.model.training import Trainer
 
+_PLACE_ALONE = 2.0  # with no features, the rest is only the same positions smoothed once more
+
 
 class AgreementFitting:
     def __init__(self, graph: Graph, views: list[View], config: Config, device: torch.device, recipe: Recipe) -> None:
@@ -53,7 +55,7 @@ class AgreementFitting:
         self._balance = weigh(self._x @ self._basis.matrix[:, : self._width], self._around, trusted, recipe)
         # Features with few columns leave more room for structure.
         room = max(1.0, self._width / self._x.shape[1]) ** 0.5
-        self._place_weight = min(1.0, recipe.position * room) if self._inputs.columns else 1.0
+        self._place_weight = min(1.0, recipe.position * room) if self._inputs.columns else _PLACE_ALONE
         if not self._basis.is_above_chance:
             self._settle_disagreement()
         generator = seeded(CPU, config.seed, Use.WEIGHTS)
