@@ -1,0 +1,60 @@
+"""The metapaths worth trying for a target type, from the schema alone."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice, permutations
+from typing import TypeAlias
+
+from stencil_core.errors import MetapathError, choices, quote
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.metapath_syntax import write_steps
+from stencil_core.graph.metapaths import Hop, Metapath, all_hops, resolve_metapath
+
+MOST_CANDIDATES = 32
+
+_Hops: TypeAlias = tuple[Hop, ...]
+
+
+def candidate_metapaths(graph: Graph, target: str) -> list[Metapath]:
+    """Up to `MOST_CANDIDATES`: the simplest shapes first, and within a shape the largest relations."""
+    if target not in graph.nodes:
+        raise MetapathError(f"The target {quote(target)} is not a node type. {choices(target, graph.nodes)}")
+    paths = list(islice(_paths(graph, target), MOST_CANDIDATES))
+    if not paths:
+        raise MetapathError(
+            f"No metapath starts at {quote(target)}, since it has no edges. "
+            "Add edges to or from it, or choose another target."
+        )
+    return [resolve_metapath(graph, write_steps([hop.step for hop in hops], graph.nodes)) for hops in paths]
+
+
+def _paths(graph: Graph, target: str) -> Iterator[_Hops]:
+    # By the type that they leave: hops both ways within it, and hops that go one way.
+    within: dict[str, list[Hop]] = defaultdict(list)
+    leaving: dict[str, list[Hop]] = defaultdict(list)
+    for hop in sorted(all_hops(graph), key=lambda hop: -hop.relation.matrix.nnz):
+        if hop.relation.matrix.nnz:
+            (within if hop.direction == "both" else leaving)[hop.step.source_type].append(hop)
+    outward = [hop for hop in leaving[target] if _end(hop) != target]
+
+    yield from ((hop,) for hop in within[target])
+    yield from ((hop, _back(hop)) for hop in outward)
+    yield from ((hop, _back(hop)) for hop in leaving[target] if _end(hop) == target)
+    for first in outward:
+        yield from ((first, middle, _back(first)) for middle in within[_end(first)])
+    # A path that passes through the target again only chains shorter ones, which the model does by itself.
+    for first in outward:
+        onward = (hop for hop in leaving[_end(first)] if _end(hop) != target)
+        yield from ((first, second, _back(second), _back(first)) for second in onward)
+    # Where a node stands for a link, as a payment does for its two accounts, only a change of relation leads on.
+    for first, other in permutations(outward, 2):
+        if _end(first) == _end(other):
+            yield first, _back(other)
+
+
+def _end(hop: Hop) -> str:
+    return hop.step.target_type
+
+
+def _back(hop: Hop) -> Hop:
+    return Hop(hop.relation, "backward" if hop.direction == "forward" else "forward")
