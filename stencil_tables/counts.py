@@ -1,0 +1,52 @@
+"""What became of a table's rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stencil_core.errors import quote
+
+# The counts that a user should hear of. `s` makes a plural.
+_SENTENCES = {
+    "rows_above_header": "skipped {count} row{s} above the header",
+    "repeated_headers": "skipped {count} repeat{s} of the header",
+    "rows_without_id": "skipped {count} row{s} with an empty id",
+    "rows_without_weight": "skipped {count} row{s} with no weight",
+    "zero_weights": "left out {count} edge{s} of weight 0",
+    "repeated_ids": "merged {count} row{s} into earlier rows with the same id",
+    "repeated_edges": "merged {count} repeated edge{s}",
+    "cleaned_names": "replaced control characters in {count} name{s}",
+    "conflicts": "ignored {count} value{s} of {about} in conflict with an earlier row for the same id",
+    "unlisted_nodes": "added {count} node{s} of {about} that no table of that type lists",
+    "unseen_values": "ignored {count} value{s} of {about} that the fitted transforms do not know",
+}
+
+
+class Tally:
+    def __init__(self, file: str, **described: str) -> None:
+        self.counts: dict[str, Any] = {"file": file, **described, "rows": 0, "edges": 0}
+        self._first_rows: dict[tuple[str, str | None], int | None] = {}
+        self._remarks: list[str] = []
+
+    def add(self, key: str, count: int, about: str | None = None, first_row: int | None = None) -> None:
+        """Count under `key`, or under `about` (a column or a type) within it."""
+        if count:
+            counts, name = (self.counts, key) if about is None else (self.counts.setdefault(key, {}), about)
+            counts[name] = counts.get(name, 0) + int(count)
+            self._first_rows.setdefault((key, about), first_row)
+
+    def add_rows(self, key: str, rows: NDArray[np.int64], about: str | None = None) -> None:
+        self.add(key, len(rows), about, int(rows.min()) if len(rows) else None)
+
+    def remark(self, text: str) -> None:
+        self._remarks.append(text)
+
+    def warnings(self) -> list[str]:
+        texts = []
+        for (key, about), row in self._first_rows.items():
+            if key in _SENTENCES:
+                count = self.counts[key] if about is None else self.counts[key][about]
+                text = _SENTENCES[key].format(count=f"{count:,}", s="s" * (count > 1), about=quote(about))
+                texts.append(text + (f" ({'first ' * (count > 1)}at row {row})" if row else ""))
+        return [f"{quote(self.counts['file'])}: {text}." for text in [*texts, *self._remarks]]

@@ -1,0 +1,142 @@
+"""Reads CSV and its kin, a block at a time. Every cell stays text."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from stencil_core.errors import quote
+from stencil_tables.columns import TEXT, Column, flags, trimmed
+from stencil_tables.counts import Tally
+from stencil_tables.dialects import ENCODING_MEND, Dialect, find_dialect, parse_options
+from stencil_tables.errors import TableError, error_at
+from stencil_tables.files import open_stream
+from stencil_tables.mapping import Layout
+
+_BLOCK_BYTES = 2**22
+
+
+def read_delimited(layout: Layout, path: Path, wanted: list[str], tally: Tally) -> Iterator[dict[str, Column]]:
+    dialect, positions = find_dialect(layout, path, wanted)
+    tally.add("rows_above_header", max(dialect.header_row - 1, layout.skip_rows))
+    for batch, rows in _batches(layout, path, dialect, tally):
+        if layout.quote is None:
+            _refuse_open_quotes(layout, dialect, batch, rows)
+        columns = {}
+        for name, position in positions.items():
+            values = trimmed(_decoded(layout, name, batch.column(position), rows))
+            columns[name] = Column(layout.file, name, values, rows, layout.decimal, dialect.separator == ";")
+        if dialect.header_row and len(columns) > 1:
+            matches = [flags(pc.equal(columns[name].values, dialect.header[at])) for name, at in positions.items()]
+            is_header = np.logical_and.reduce(matches)
+            tally.add_rows("repeated_headers", rows[is_header])
+            columns = {name: column.where(~is_header) for name, column in columns.items()}
+        yield columns
+
+
+class _RaggedRows:
+    """Hears from the parser of each row with the wrong number of cells. Only titles and blank rows may have it."""
+
+    def __init__(self, dialect: Dialect, top: int) -> None:
+        self._blanks, self._top = f'{dialect.separator} \t\xa0"\x1a', top
+        self.skipped: list[int] = []
+        self.refused: Any = None
+
+    def __call__(self, row: Any) -> str:
+        if row.number > self._top and row.text.strip(self._blanks):
+            self.refused = self.refused or row
+            return "error"
+        self.skipped.append(row.number)
+        return "skip"
+
+    def row_numbers(self, start: int, count: int) -> NDArray[np.int64]:
+        """The file's numbers for `count` of the rows that the parser kept, from its `start`th on."""
+        kept = np.arange(start + 1, start + count + 1)
+        skipped = np.array(self.skipped.copy(), dtype=np.int64)
+        return kept + np.searchsorted(skipped - np.arange(len(skipped)), kept, side="right")
+
+
+def _batches(layout: Layout, path: Path, dialect: Dialect, tally: Tally) -> Iterator[tuple[Any, NDArray[np.int64]]]:
+    """The rows below the header, as bytes, with their numbers. There is at least one batch."""
+    top, start = max(dialect.header_row, layout.skip_rows), 0
+    ragged = _RaggedRows(dialect, top)
+    schema = pa.schema((str(position), pa.large_binary()) for position in range(len(dialect.header)))
+    encoding = codecs.lookup(layout.encoding).name.removesuffix("-sig")
+    yield pa.RecordBatch.from_pylist([], schema), np.empty(0, dtype=np.int64)
+    try:
+        # With threads, the parser would not know its row numbers.
+        for batch in csv.open_csv(
+            open_stream(path),
+            csv.ReadOptions(column_names=schema.names, use_threads=False, block_size=_BLOCK_BYTES, encoding=encoding),
+            parse_options(layout, dialect.separator, ragged),
+            csv.ConvertOptions(column_types=schema),
+        ):
+            rows = ragged.row_numbers(start, len(batch))
+            start += len(batch)
+            first = int(np.searchsorted(rows, top, side="right"))
+            yield batch.slice(first), rows[first:]
+    except UnicodeError:
+        raise _undecodable_line(layout, path) from None
+    except pa.ArrowInvalid as error:
+        if ragged.refused:
+            raise _ragged_row(layout, dialect, ragged.refused) from None
+        if "straddl" in str(error):
+            problem = "this row runs on for megabytes. If a quote opens here and never closes, set 'quote: false'."
+            raise error_at(layout.file, int(ragged.row_numbers(start, 1)[0]), None, problem) from None
+        raise
+    tally.add("empty_rows", sum(number > top for number in ragged.skipped))
+
+
+def _decoded(layout: Layout, name: str, cells: pa.Array, rows: NDArray[np.int64]) -> pa.Array:
+    try:
+        return cells.cast(TEXT)
+    except pa.ArrowInvalid:
+        for cell, row in zip(cells.to_pylist(), rows, strict=True):
+            if (text := cell.decode(errors="replace")).encode() != cell:
+                raise error_at(layout.file, row, name, f"{quote(text)} is not UTF-8 text. {ENCODING_MEND}") from None
+        raise
+
+
+def _undecodable_line(layout: Layout, path: Path) -> TableError:
+    with io.TextIOWrapper(open_stream(path), layout.encoding, "replace") as lines:
+        number, line = next((pair for pair in enumerate(lines, 1) if "\ufffd" in pair[1]), (1, ""))
+    return error_at(layout.file, number, None, f"{quote(line.strip())} is not {layout.encoding} text. {ENCODING_MEND}")
+
+
+def _ragged_row(layout: Layout, dialect: Dialect, row: Any) -> TableError:
+    found, expected = row.actual_columns, row.expected_columns
+    if '"' in row.text and layout.quote is not False:
+        mend = "Check the row's quotes, or set 'quote: false' if they are part of the text."
+    elif not dialect.header_row and row.number == layout.skip_rows + 1:
+        mend = "Name every column in 'columns', or pass over a title with 'skip_rows'."
+    elif found > expected:
+        mend = f"Put quotes around values that hold {quote(dialect.separator)}."
+    else:
+        mend = "Fill the row out with empty cells, or remove it."
+    source = "the header has" if dialect.header_row else "'columns' names"
+    problem = f"{quote(row.text)} has {found} cell{'s' * (found > 1)}, but {source} {expected}. {mend}"
+    return error_at(layout.file, row.number, dialect.header[found] if found < expected else None, problem)
+
+
+def _refuse_open_quotes(layout: Layout, dialect: Dialect, batch: Any, rows: NDArray[np.int64]) -> None:
+    """A stray quote makes one cell of the rows up to the next. Such a cell has a row's separators for each break."""
+    if len(dialect.header) == 1:
+        return
+    for name, cells in zip(dialect.header, batch.columns, strict=True):
+        is_broken = flags(pc.match_substring_regex(cells, r"[\r\n][^\r\n]"))
+        if is_broken.any():
+            broken = cells.filter(is_broken)
+            breaks = pc.count_substring_regex(broken, r"[\r\n][^\r\n]").to_numpy()
+            if (pc.count_substring(broken, dialect.separator).to_numpy() == breaks * (len(dialect.header) - 1)).all():
+                problem = (
+                    "a quote opens here and takes in what look like the next rows. Set 'quote: false' if quotes are "
+                    "part of the text, or 'quote: true' if this is one value of several lines."
+                )
+                raise error_at(layout.file, int(rows[is_broken.argmax()]), name, problem)

@@ -1,0 +1,146 @@
+"""Finds the separator and the header of a text file, from its first rows."""
+
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import csv
+
+from stencil_core.errors import quote
+from stencil_tables.errors import TableError, error_at
+from stencil_tables.files import read_head
+from stencil_tables.headers import column_key, locate
+from stencil_tables.mapping import Layout
+
+ENCODING_MEND = "Set 'encoding' to the file's own, such as cp1252, latin-1 or utf-16, or save it as UTF-8."
+
+# Where several fit, the first wins: commas and spaces are the likeliest to be part of a value.
+_SEPARATORS = "\t;,| "
+_HEAD_LINES = 60
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    header: list[str]
+    header_row: int
+    """0 if the names come from the mapping."""
+
+
+def parse_options(layout: Layout, separator: str, on_ragged_row: Any) -> csv.ParseOptions:
+    # Empty lines are kept, so that the parser's row numbers are the file's.
+    return csv.ParseOptions(
+        delimiter=separator,
+        quote_char=False if layout.quote is False else '"',
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=on_ragged_row,
+    )
+
+
+def head_lines(layout: Layout, path: Path, count: int) -> list[str]:
+    head = read_head(path)
+    if head.startswith((b"PAR1\x15", b"PK\x03\x04")):
+        raise TableError(
+            f"{quote(layout.file)} is not text. If it is Parquet, set 'format: parquet'; else save it as CSV."
+        )
+    try:
+        lines = list(islice(io.TextIOWrapper(io.BytesIO(head), layout.encoding, "replace"), count))
+    except UnicodeError:
+        lines = ["\0"]
+    if not "".join(lines).strip("\ufeff \t\n"):
+        raise TableError(f"{quote(layout.file)} is empty. Give a file with rows.")
+    if lines[0].count("\0") * 3 > len(lines[0]):
+        raise error_at(layout.file, 1, None, f"this is not {layout.encoding} text. {ENCODING_MEND}")
+    return lines
+
+
+def split_rows(layout: Layout, lines: list[str], separator: str) -> dict[int, list[str]]:
+    """The cells of each row that has any, by row number, however many cells the rows have."""
+    content = pa.py_buffer(("".join(lines) + "\n").encode())
+
+    def read(width: int) -> tuple[dict[int, list[str]], set[int]]:
+        others: dict[int, int] = {}
+
+        def set_aside(row: Any) -> str:
+            others[row.number] = row.actual_columns
+            return "skip"
+
+        names = list(map(str, range(width)))
+        table = csv.read_csv(
+            content,
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
+            parse_options(layout, separator, set_aside),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+        numbers = [number for number in range(1, len(table) + len(others) + 1) if number not in others]
+        cells = zip(*table.to_pydict().values(), strict=True)
+        found = {number: [cell.strip() for cell in row] for number, row in zip(numbers, cells, strict=True)}
+        return {number: row for number, row in found.items() if any(row)}, set(others.values())
+
+    rows, widths = read(1)
+    for width in widths:
+        rows |= read(width)[0]
+    return {number: rows[number] for number in sorted(rows) if number > layout.skip_rows}
+
+
+def candidate_rows(layout: Layout, lines: list[str]) -> dict[str, dict[int, list[str]]]:
+    """The first rows, as each possible separator would split them."""
+    lines = lines[: layout.skip_rows + _HEAD_LINES]
+    text = "".join(lines)
+    separators = layout.separator or [mark for mark in _SEPARATORS if mark in text or mark == ","]
+    candidates = {mark: rows for mark in separators if (rows := split_rows(layout, lines, mark))}
+    if not candidates:
+        raise TableError(f"{quote(layout.file)} has no rows with values. Check the file, and any 'skip_rows'.")
+    return candidates
+
+
+def find_dialect(layout: Layout, path: Path, wanted: list[str]) -> tuple[Dialect, dict[str, int]]:
+    """The dialect, and the position of each wanted column."""
+    candidates = candidate_rows(layout, head_lines(layout, path, layout.skip_rows + _HEAD_LINES))
+    if layout.columns:
+        dialect, hint = _fitting(candidates, layout.columns), " These are the names in 'columns'."
+    else:
+        dialect = _holding(candidates, wanted)
+        hint = " If the file has no header, name its columns in 'columns'."
+        if re.search("\ufffd", "".join(dialect.header)):
+            hint = f" Its header is not {layout.encoding} text. {ENCODING_MEND}"
+        elif len(dialect.header) == 1:
+            hint += " If it has more than one column, set 'separator'."
+    return dialect, locate(wanted, dialect.header, layout.file, hint)
+
+
+def usual_width(rows: dict[int, list[str]]) -> tuple[int, float]:
+    """The commonest number of cells, the larger in a tie, and the share of rows that have it."""
+    count, width = max((count, width) for width, count in Counter(map(len, rows.values())).items())
+    return width, count / len(rows)
+
+
+def _fitting(candidates: dict[str, dict[int, list[str]]], names: list[str]) -> Dialect:
+    def fit(mark: str) -> tuple[int, bool]:
+        rows = candidates[mark]
+        is_guess = mark == " " and any(usual_width(other)[0] > 1 for key, other in candidates.items() if key != " ")
+        return -1 if is_guess else sum(len(row) == len(names) for row in rows.values()), usual_width(rows)[0] > 1
+
+    separator = max(candidates, key=fit)
+    number, first = next(iter(candidates[separator].items()))
+    has_header = list(map(column_key, first)) == list(map(column_key, names))
+    return Dialect(separator, names, number if has_header else 0)
+
+
+def _holding(candidates: dict[str, dict[int, list[str]]], wanted: list[str]) -> Dialect:
+    """The first row with most of the wanted names, or else the first that looks like a header."""
+    keys = set(map(column_key, wanted))
+    options = []
+    for mark, rows in candidates.items():
+        width, share = usual_width(rows)
+        for number, row in rows.items():
+            found, is_usual = len(keys & set(map(column_key, row))), len(row) == width
+            rank = found, is_usual, mark != " ", width > 1, share, -number
+            options.append((rank, Dialect(mark, row, number)))
+    return max(options, key=lambda option: option[0])[1]

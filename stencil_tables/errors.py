@@ -1,0 +1,13 @@
+"""The package's error, and the way its messages name a place."""
+
+from stencil_core.errors import StencilError, quote
+
+
+class TableError(StencilError):
+    """A mapping or a table that cannot be used."""
+
+
+def error_at(file: str, row: int, column: str | None, problem: str) -> TableError:
+    """Rows count from 1 at the top of the file, as in a spreadsheet."""
+    cell = "" if column is None else f", column {quote(column)}"
+    return TableError(f"{quote(file)}, row {row}{cell}: {problem}")

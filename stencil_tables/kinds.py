@@ -1,0 +1,73 @@
+"""The kinds of feature column: how each is recognised, and how its cells are read."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stencil_tables.columns import Column, flags, lists_of, trimmed
+from stencil_tables.numbers import read_numbers, share_of_numbers
+
+KINDS = ("number", "category", "list", "vector", "text")
+
+_MOSTLY = 0.8  # so that one slip in a column of numbers is an error, and does not make it a category
+_WORDS_IN_TEXT = 3
+_SAMPLE = 10_000
+_BRACKETED_NUMBERS = r"^\[[\d\s,.eE+-]+\]$"
+
+
+def infer_kind(column: Column, split: str | None) -> str:
+    column = column.where(column.filled)
+    column = column.where(np.arange(len(column.rows)) % max(1, len(column.rows) // _SAMPLE) == 0)
+    if not len(column.rows):
+        return "category"
+    if column.holds_lists or split:
+        items, owners = column.items(split)
+        is_even = len(set(np.bincount(owners, minlength=len(column.rows)))) == 1
+        has_fractions = flags(pc.match_substring_regex(items.values, "[.,]")).any()
+        is_measured = has_fractions or (column.holds_lists and is_even and len(owners) > len(column.rows))
+        return "vector" if is_measured and share_of_numbers(items) >= _MOSTLY else "list"
+    if share_of_numbers(column) >= _MOSTLY:
+        return "number"
+    texts = column.text()
+    if flags(pc.match_substring_regex(texts, _BRACKETED_NUMBERS)).mean() >= _MOSTLY:
+        return "vector"
+    is_varied = pc.count_distinct(texts).as_py() > len(texts) / 2
+    return (
+        "text" if is_varied and pc.mean(pc.list_value_length(words_in(texts))).as_py() >= _WORDS_IN_TEXT else "category"
+    )
+
+
+def read_cells(column: Column, kind: str, split: str | None) -> pa.Array:
+    """A float, a text, a list of texts or a list of floats for each cell; null for a gap."""
+    if kind == "number":
+        return pa.array(read_numbers(column), from_pandas=True)
+    if kind == "vector":
+        return _vectors(column, split)
+    if kind == "text" and not column.holds_lists:
+        return column.text()
+    items, owners = column.items(split)
+    lists = lists_of(items.values, owners, len(column.rows))
+    return pc.binary_join(lists, pa.scalar(" ", items.values.type)) if kind == "text" else lists
+
+
+def words_in(texts: pa.Array) -> pa.Array:
+    """Each text's words in lower case. Chinese and Japanese have no spaces, so there a character is a word."""
+    lowered = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
+    spaced = pc.replace_substring_regex(lowered, r"[\p{Han}\p{Hiragana}]", r" \0 ")
+    return pc.utf8_split_whitespace(trimmed(pc.replace_substring_regex(spaced, r"[^\pL\pN\pM]+", " ")))
+
+
+def _vectors(column: Column, split: str | None) -> pa.Array:
+    if column.holds_lists:
+        items, owners = column.flattened(column.values)
+    else:
+        inner = trimmed(pc.utf8_trim(column.text(), "[]()"))
+        between = r"\s*;\s*|\s+" if column.decimal == "," else r"\s*[,;]\s*|\s+"
+        lists = pc.split_pattern(inner, split) if split else pc.split_pattern_regex(inner, between)
+        items, owners = column.flattened(lists)
+        items = replace(items, values=trimmed(items.values), may_group_by_points=False)
+    numbers = read_numbers(items)
+    items.refuse(np.isnan(numbers), "leaves a gap in a vector. Give every number, or leave the whole cell empty.")
+    return lists_of(pa.array(numbers.astype(np.float32)), owners, len(column.rows))
