@@ -1,20 +1,24 @@
 import os
+from importlib.util import find_spec
 
 import pytest
-from hypothesis import settings
-
-from tests.servers import ObjectStore, Postgres, Redis
 
 # Test processes share the cores, and threads that spin while they wait would starve one another.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
-settings.load_profile("seeded")
+# The tests marked `gpu` run on a box with only the library's dependencies, so all else is imported where it is used.
+if find_spec("hypothesis"):
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+    settings.load_profile("seeded")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Keep tests that share a running service in one process, so that it starts once."""
+    if not config.pluginmanager.hasplugin("xdist"):
+        return
     for item in items:
         backend = item.callspec.params.get("service") if hasattr(item, "callspec") else None
         item.add_marker(pytest.mark.xdist_group(backend or item.path.stem))
@@ -30,17 +34,23 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(scope="session")
 def postgres():
+    from tests.servers import Postgres
+
     with Postgres() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def redis():
+    from tests.servers import Redis
+
     with Redis() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def object_store():
+    from tests.servers import ObjectStore
+
     with ObjectStore() as server:
         yield server

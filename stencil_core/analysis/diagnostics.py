@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from stencil_core.errors import listing, quote
+from stencil_core.graph.relations import Matrix
 from stencil_core.graph.views import View
 
 FEWEST_NODES = 20  # in a smaller graph, shares say little
@@ -19,6 +21,7 @@ _SAME_COSINE = 0.9999
 _GIVEAWAY_ACCURACY = 0.98
 _FEWEST_OTHERS = 4
 _MOST_CLASSES = 32
+_MOST_JUDGED = 20_000
 
 
 def warn_of_views(views: Sequence[View], weights: Sequence[float]) -> list[str]:
@@ -70,11 +73,12 @@ def warn_of_giveaways(views: Sequence[View], labels: Sequence[str | None]) -> li
     voters, judged = np.array_split(np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0)), 2)
     if len(judged) < FEWEST_NODES:
         return []
+    judged = judged[:_MOST_JUDGED]
     ballots = np.zeros((len(labels), len(numbers)), dtype=np.float32)
     ballots[voters, classes[voters]] = 1
     warnings = []
     for view in views:
-        votes = _spread(view, ballots)[judged]
+        votes = _spread([view.transitions[0][judged], *view.transitions[1:]], ballots)
         heard = votes.any(axis=1)
         truth = classes[judged[heard]]
         if heard.mean() < 0.5:
@@ -97,11 +101,12 @@ def _reach(view: View) -> float:
     count = len(view.linked)
     probes = np.zeros((count, _PROBES), dtype=np.float32)
     probes[np.random.default_rng(0).choice(count, _PROBES, replace=False), np.arange(_PROBES)] = 1
-    chances = _spread(view, probes).astype(np.float64)
-    return float(np.mean(chances.sum(axis=0) ** 2 / np.maximum((chances**2).sum(axis=0), 1e-300)) / count)
+    chances = _spread(view.transitions, probes)
+    sums, squares = chances.sum(axis=0, dtype=np.float64), np.einsum("np,np->p", chances, chances, dtype=np.float64)
+    return float(np.mean(sums**2 / np.maximum(squares, 1e-300)) / count)
 
 
-def _spread(view: View, values: NDArray[Any]) -> NDArray[Any]:
-    for hop in reversed(view.transitions):
-        values = hop.astype(np.float32) @ values
+def _spread(hops: list[Matrix], values: NDArray[Any]) -> NDArray[Any]:
+    for hop in reversed(hops):
+        values = sparse.csr_array((hop.data.astype(np.float32), hop.indices, hop.indptr), shape=hop.shape) @ values
     return values

@@ -33,6 +33,11 @@ def resolve_device(name: str) -> torch.device:
     return device
 
 
+def is_asynchronous(device: torch.device) -> bool:
+    """Whether work is queued, so that reading a result, or a size that depends on one, would stall the queue."""
+    return device.type != "cpu"
+
+
 def seeded(device: torch.device, seed: int, use: Use, step: int = 0) -> torch.Generator:
     """A generator of its own for each use, so that a resumed run draws what an unbroken one would."""
     return torch.Generator(device).manual_seed(

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from stencil_core.model.devices import uniform
 from stencil_core.model.hardness import Candidates
 from stencil_core.model.loss import Negatives
+from stencil_core.model.sampling import distinct
 
 
 def mix_negatives(
@@ -17,6 +19,6 @@ def mix_negatives(
     anchors = len(hardest.nodes)
     available = (hardest.scores > 0).sum(dim=1, keepdim=True)
     pairs = hardest.nodes.gather(1, (uniform(generator, anchors, 2 * count) * available).long())
-    nodes, places = torch.unique(pairs, return_inverse=True)
-    first, second = encode(nodes)[places].chunk(2, dim=1)
+    nodes, places = distinct(pairs)
+    first, second = F.embedding(places, encode(nodes)).chunk(2, dim=1)
     return Negatives(torch.lerp(first, second, uniform(generator, anchors, count, 1)), available[:, 0] > 0)

@@ -6,7 +6,19 @@ from torch import Tensor
 
 from stencil_core.graph.relations import Matrix
 from stencil_core.graph.views import View
-from stencil_core.model.devices import uniform
+from stencil_core.model.devices import is_asynchronous, uniform
+
+
+def distinct(nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """Rows, and the places that make `rows[places]` equal `nodes`. A node has one place, however often it is named.
+
+    On a GPU the repeats stay among the rows, unused, so that the number of rows is known without asking the device.
+    """
+    if not is_asynchronous(nodes.device):
+        rows, places = torch.unique(nodes, return_inverse=True)
+        return rows, places
+    rows = nodes.flatten().sort().values
+    return rows, torch.searchsorted(rows, nodes.contiguous())
 
 
 class _Hop:
@@ -15,7 +27,7 @@ class _Hop:
         self.starts = torch.as_tensor(transitions.indptr[:-1], dtype=torch.int64, device=device)
         self.degrees = torch.as_tensor(degrees, dtype=torch.int64, device=device)
         self.targets = torch.as_tensor(transitions.indices, dtype=torch.int64, device=device)
-        is_even = np.allclose(transitions.data * np.repeat(degrees, degrees), 1, rtol=1e-9, atol=0)
+        is_even = np.abs(transitions.data * np.repeat(degrees, degrees) - 1).max(initial=0) <= 1e-9
         # Each row sums to 1, so one running total serves a binary search in every row.
         self.totals = None if is_even else torch.as_tensor(np.append(0, transitions.data.cumsum()), device=device)
 

@@ -1,16 +1,21 @@
 """Sparse matrices on a device, and products through a view's hops."""
 
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from stencil_core.graph.relations import Matrix
+from stencil_core.model.tall import empty, row_blocks
 
 
 class SparseRows:
     """A CSR matrix. Its product is `embedding_bag`: fused, differentiable, and the same on CPU and CUDA."""
+
+    ENTRY_BYTES = 12
 
     def __init__(self, offsets: Tensor, columns: Tensor, values: Tensor) -> None:
         self.offsets, self.columns, self.values = offsets, columns, values
@@ -18,24 +23,73 @@ class SparseRows:
     @classmethod
     def from_scipy(cls, matrix: Any, device: torch.device) -> "SparseRows":
         matrix = matrix.tocsr()
-        return cls(
+        rows = cls(
             torch.as_tensor(matrix.indptr, dtype=torch.int64, device=device),
             torch.as_tensor(matrix.indices, dtype=torch.int64, device=device),
             torch.as_tensor(matrix.data, dtype=torch.float32, device=device),
         )
+        rows.longest = int(np.diff(matrix.indptr).max(initial=0))  # read here, so that no step asks the device
+        return rows
+
+    @property
+    def device(self) -> torch.device:
+        return self.values.device
+
+    @cached_property
+    def longest(self) -> int:
+        """The most entries in a row."""
+        return int(self.offsets.diff().max())
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def to(self, device: torch.device, *, non_blocking: bool = False) -> "SparseRows":
+        return SparseRows(*(part.to(device, non_blocking=non_blocking) for part in self._parts()))
+
+    def pin_memory(self) -> "SparseRows":
+        return SparseRows(*(part.pin_memory() for part in self._parts()))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
+        return self.times(dense)
+
+    def times(self, dense: Tensor, spare: Tensor | None = None) -> Tensor:
+        """The product. It may be written over `spare`, an earlier one, which costs less than fresh memory."""
+        blocks = row_blocks(len(self), dense.shape[1], self.device)
+        if len(blocks) == 1 or self.device.type != "cpu" or dense.requires_grad:
+            return self._bags(dense)
+        result = empty(len(self), dense.shape[1], device=self.device) if spare is None else spare
+        for rows in blocks:
+            result[rows] = self[rows]._bags(dense)
+        return result
+
+    def __getitem__(self, rows: Tensor | slice) -> "SparseRows":
+        """The result's size depends on the rows, so on a GPU this waits for the device."""
+        if isinstance(rows, slice):
+            offsets = self.offsets[rows.start : rows.stop + 1]
+            entries = slice(int(offsets[0]), int(offsets[-1]))
+            return SparseRows(offsets - entries.start, self.columns[entries], self.values[entries])
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
+        offsets = F.pad(lengths.cumsum(0), (1, 0))
+        places = (starts - offsets[:-1]).repeat_interleave(lengths)
+        places += torch.arange(len(places), device=rows.device)
+        return SparseRows(offsets, self.columns.index_select(0, places), self.values.index_select(0, places))
+
+    def padded(self, rows: Tensor) -> "SparseRows":
+        """The same matrix as `self[rows]`, with zeros that make every row the longest, so that its size is known."""
+        places = self.offsets[rows, None] + torch.arange(self.longest, device=self.device)
+        is_entry = places < self.offsets[rows + 1, None]
+        places = places.flatten() % len(self.values)
+        offsets = torch.arange(len(rows) + 1, device=self.device) * self.longest
+        return SparseRows(offsets, self.columns[places], self.values[places] * is_entry.flatten())
+
+    def _bags(self, dense: Tensor) -> Tensor:
         return F.embedding_bag(
             self.columns, dense, self.offsets, mode="sum", per_sample_weights=self.values, include_last_offset=True
         )
 
-    def __getitem__(self, rows: Tensor) -> "SparseRows":
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        offsets = F.pad(lengths.cumsum(0), (1, 0))
-        entries = (starts - offsets[:-1]).repeat_interleave(lengths)
-        entries += torch.arange(len(entries), device=rows.device)
-        return SparseRows(offsets, self.columns[entries], self.values[entries])
+    def _parts(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.offsets, self.columns, self.values
 
 
 class Propagator:

@@ -1,13 +1,14 @@
 """The library's front door: fit, embed, save and load."""
 
 import json
-import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from stencil_core.analysis.diagnostics import warn_of_collapse, warn_of_views
@@ -18,12 +19,14 @@ from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapath_syntax import MetapathSpec
 from stencil_core.graph.metapaths import resolve_metapaths
 from stencil_core.graph.views import build_view, select_views
+from stencil_core.model.agreement.algebra import sample_rows
 from stencil_core.model.agreement.fitting import AgreementFitting
 from stencil_core.model.agreement.network import AgreementNetwork
 from stencil_core.model.agreement.recipe import Recipe
-from stencil_core.model.devices import resolve_device
+from stencil_core.model.devices import CPU, resolve_device
 from stencil_core.model.method import Encoding, Fitting, Network, fuse, unit_rows
 from stencil_core.model.paper.network import PaperFitting, PaperNetwork
+from stencil_core.model.tall import empty, row_blocks
 from stencil_core.model.training import Trainer
 
 if TYPE_CHECKING:
@@ -42,6 +45,17 @@ class Progress:
     """The most that may be taken; once training has ended, how many were."""
     loss: float | None = None
     seconds_left: float | None = None
+
+
+@contextmanager
+def _explaining_memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise StencilError(
+            "The device ran out of memory for the graph's views and vectors, which no smaller batch would mend. Lower "
+            "config.dimensions, use fewer metapaths, free the device, or set config.device to 'cpu'."
+        ) from error
 
 
 class Stencil:
@@ -65,6 +79,7 @@ class Stencil:
         self._trainer: Trainer | None = None
         self._encoded: Encoding | None = None
 
+    @_explaining_memory_errors()
     def fit(
         self, graph: AnyGraph, *, on_progress: Callable[[Progress], None] = lambda _: None, resume: File | None = None
     ) -> Self:
@@ -81,10 +96,12 @@ class Stencil:
         trainer = self._train(fitting.trainer(), on_progress, resume) if steps else None
         losses = trainer.losses if trainer else []
         on_progress(Progress("embedding", len(losses), len(losses), losses[-1] if losses else None))
+        training_warnings = trainer.warnings if trainer else []
         self._network, self._encoded = fitting.finish(trainer)
         self._used, self.losses = {view.name: number for number, view in selected.items()}, losses
-        findings = [*warn_of_views(views, self._network.weights.tolist()), *warn_of_collapse(self.embed())]
-        self.warnings = [*graph.warnings, *view_warnings, *fitting.warnings, *findings]
+        some = self._vectors(self._encoded, sample_rows(len(self._encoded.own), self.device)).cpu().numpy()
+        findings = [*warn_of_views(views, self._network.weights.tolist()), *warn_of_collapse(some)]
+        self.warnings = [*graph.warnings, *view_warnings, *fitting.warnings, *training_warnings, *findings]
         return self
 
     @property
@@ -97,17 +114,19 @@ class Stencil:
 
         The vectors are centred and of unit length. With `raw`, they are `h_i` as it stands.
         """
-        views, own = self._encode(graph)
-        fused = fuse(views, self._fitted.weights).add_(own)
-        return (fused if raw else unit_rows(fused - self._fitted.centre)).cpu().numpy()
+        encoding = self._encode(graph)
+        vectors = empty(*encoding.own.shape, device=CPU)
+        for rows in row_blocks(len(vectors), vectors.shape[1], self.device):
+            vectors[rows] = self._vectors(encoding, rows, raw=raw)
+        return vectors.numpy()
 
     def embed_views(self, graph: "AnyGraph | None" = None) -> dict[str, NDArray[np.float32]]:
         """Each view's `h_i^p`. Weighted by `metapath_weights` and added to `embed_own`, they give the raw vectors."""
-        return dict(zip(self._used, self._encode(graph).views.to("cpu", copy=True).numpy(), strict=True))
+        return dict(zip(self._used, _on_host(self._encode(graph).views), strict=True))
 
     def embed_own(self, graph: "AnyGraph | None" = None) -> NDArray[np.float32]:
         """The part of each raw vector that comes from the node's own features, apart from any view."""
-        return self._encode(graph).own.cpu().numpy().copy()
+        return _on_host(self._encode(graph).own)
 
     def save(self, file: File) -> None:
         """Write the model, without the graph."""
@@ -130,16 +149,18 @@ class Stencil:
             raise StencilError("No training is under way. Call save_checkpoint from on_progress, or use save.")
         write_archive(file, "checkpoint", FORMAT_VERSION, self._identity(), self._trainer.state())
 
+    def _vectors(self, encoding: Encoding, rows: torch.Tensor | slice, *, raw: bool = False) -> torch.Tensor:
+        fused = fuse(encoding.views[:, rows], self._fitted.weights).add_(encoding.own[rows])
+        return fused if raw else unit_rows(fused.sub_(self._fitted.centre))
+
     def _train(self, trainer: Trainer, on_progress: Callable[[Progress], None], resume: File | None) -> Trainer:
         if resume is not None:
             self._restore(trainer, resume)
         started, resumed_at, self._trainer = time.monotonic(), len(trainer.losses), trainer
         try:
             while not trainer.is_done:
-                trainer.step()
+                trainer.advance()
                 step, loss = len(trainer.losses), trainer.losses[-1]
-                if not math.isfinite(loss):
-                    raise StencilError(f"Training diverged at step {step}. Lower config.learning_rate.")
                 steps = step if trainer.is_done else self.config.steps
                 pace = (time.monotonic() - started) / (step - resumed_at)
                 on_progress(Progress("training", step, steps, loss, pace * (steps - step)))
@@ -166,6 +187,7 @@ class Stencil:
             raise StencilError("The model is not trained yet. Call fit, or use Stencil.load.")
         return self._network
 
+    @_explaining_memory_errors()
     def _encode(self, graph: "AnyGraph | None") -> Encoding:
         network = self._fitted
         if graph is None:
@@ -175,6 +197,10 @@ class Stencil:
         graph = _as_graph(graph)
         metapaths = resolve_metapaths(graph, [self.metapaths[number] for number in self._used.values()])
         return network.encode(graph, list(map(build_view, metapaths)))
+
+
+def _on_host(vectors: torch.Tensor) -> NDArray[np.float32]:
+    return empty(*vectors.shape, device=CPU).copy_(vectors).numpy()
 
 
 def _as_graph(graph: AnyGraph) -> Graph:

@@ -1,10 +1,13 @@
 """Mini-batch training. A step touches only its anchors and the nodes that their walks reach."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import nullcontext
 from statistics import fmean, variance
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,7 +15,7 @@ from stencil_core.archive import Arrays
 from stencil_core.config import Config
 from stencil_core.errors import StencilError
 from stencil_core.graph.views import View
-from stencil_core.model.devices import Use, choose, seeded
+from stencil_core.model.devices import Use, choose, is_asynchronous, seeded
 from stencil_core.model.hardness import create_measure
 from stencil_core.model.loss import Negatives
 from stencil_core.model.mixup import mix_negatives
@@ -21,13 +24,24 @@ from stencil_core.model.state import arrays_of, tensors_in
 
 _AVERAGE_DECAY = 0.97
 _WINDOW = 20
+_SMALLEST_BATCH = 16
 
 
 class Trainer(ABC):
     """Steps, hard negatives, stopping and checkpoints. A method supplies the loss."""
 
-    def __init__(self, encoder: nn.Module, optimizer: torch.optim.Optimizer, views: list[View], config: Config) -> None:
+    def __init__(
+        self,
+        encoder: nn.Module,
+        optimizer: torch.optim.Optimizer,
+        views: list[View],
+        config: Config,
+        mixed_precision: bool = False,
+    ) -> None:
         self.config, self.optimizer, self._encoder = config, optimizer, encoder
+        self._mixed_precision = mixed_precision
+        self.batch_size = config.batch_size
+        """Halved whenever a step runs out of device memory."""
         self.device = next(encoder.parameters()).device
         self.walkers = [Walker(view, self.device) for view in views]
         hardness = config.hardness if config.mixed_negatives else "none"
@@ -44,16 +58,55 @@ class Trainer(ABC):
     def is_done(self) -> bool:
         return len(self.losses) >= self.config.steps or (self.config.early_stopping and has_settled(self.losses))
 
-    def step(self) -> None:
-        generator = seeded(self.device, self.config.seed, Use.STEP, len(self.losses))
-        loss = self.loss(choose(self.walkers[0].node_count, self.config.batch_size, generator), generator)
-        self.optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+    @property
+    def warnings(self) -> list[str]:
+        if self.batch_size == self.config.batch_size:
+            return []
+        return [
+            f"Training ran out of device memory, so its batch went from {self.config.batch_size} nodes to "
+            f"{self.batch_size}. Lower config.batch_size or config.walks, or use a device with more free memory."
+        ]
+
+    def advance(self) -> None:
+        """Take one step; on a GPU, all the steps until training could next stop, whose losses are read together."""
+        taken = len(self.losses)
+        count = min(_WINDOW - taken % _WINDOW, self.config.steps - taken) if is_asynchronous(self.device) else 1
+        for loss in torch.stack([self.step(number) for number in range(taken, taken + count)]).tolist():
+            self.losses.append(loss)
+            if not math.isfinite(loss):
+                raise StencilError(f"Training diverged at step {len(self.losses)}. Lower config.learning_rate.")
+
+    def step(self, number: int) -> Tensor:
+        """Take the step that follows `number` others, and give its loss. Nothing here waits for the device."""
+        while (loss := self._backpropagate(number)) is None:
+            self._halve_batch()
         self.optimizer.step()
-        self.losses.append(loss.item())
-        share = (1 - _AVERAGE_DECAY) / (1 - _AVERAGE_DECAY ** len(self.losses))
-        for averaged, latest in zip(self.average.parameters(), self._encoder.parameters(), strict=True):
-            averaged.lerp_(latest.detach(), share)
+        share = (1 - _AVERAGE_DECAY) / (1 - _AVERAGE_DECAY ** (number + 1))
+        with torch.no_grad():
+            torch._foreach_lerp_(list(self.average.parameters()), list(self._encoder.parameters()), share)
+        return loss
+
+    def _backpropagate(self, number: int) -> Tensor | None:
+        """None if memory ran out. The error is dropped here, since its traceback holds the failed step's tensors."""
+        generator = seeded(self.device, self.config.seed, Use.STEP, number)
+        self.optimizer.zero_grad()
+        try:
+            with torch.autocast(self.device.type, torch.bfloat16) if self._mixed_precision else nullcontext():
+                loss = self.loss(choose(self.walkers[0].node_count, self.batch_size, generator), generator)
+            loss.backward()  # type: ignore[no-untyped-call]
+        except torch.OutOfMemoryError:
+            return None
+        return loss.detach()
+
+    def _halve_batch(self) -> None:
+        used = min(self.batch_size, self.walkers[0].node_count)
+        if used // 2 < _SMALLEST_BATCH:
+            raise StencilError(
+                f"Training ran out of memory on {self.device}, even with a batch of {used} nodes. Lower "
+                "config.dimensions, config.walks or config.mixed_negatives, free the device, or set config.device "
+                "to 'cpu'."
+            )
+        self.batch_size = used // 2
 
     @torch.no_grad()
     def negatives(
@@ -69,7 +122,7 @@ class Trainer(ABC):
         arrays = arrays_of("encoder", self._encoder.state_dict()) | arrays_of("average", self.average.state_dict())
         for number, moments in self.optimizer.state_dict()["state"].items():
             arrays |= arrays_of(f"optimizer{number}", moments)
-        return arrays | {"losses": torch.tensor(self.losses).numpy()}
+        return arrays | {"losses": np.array(self.losses, dtype=np.float32), "batch_size": np.array(self.batch_size)}
 
     def restore(self, arrays: Arrays) -> None:
         saved = tensors_in("encoder", arrays)
@@ -81,6 +134,7 @@ class Trainer(ABC):
         moments = {number: tensors_in(f"optimizer{number}", arrays) for group in groups for number in group["params"]}
         self.optimizer.load_state_dict({"state": moments, "param_groups": groups})
         self.losses = arrays["losses"].tolist()
+        self.batch_size = int(arrays.get("batch_size", self.batch_size))
 
 
 def has_settled(losses: list[float]) -> bool:

@@ -6,6 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from stencil_core.model.table import Table
+from stencil_core.model.tall import empty, row_blocks
+
 _SAMPLE = 50_000
 _SCATTERING_PRIME = 1_000_000_007
 _ROUNDING_ERROR = 1e-5
@@ -18,18 +21,34 @@ def sample_rows(count: int, device: torch.device) -> Tensor:
 
 
 def sample(z: Tensor) -> Tensor:
-    return z if len(z) <= _SAMPLE else z[sample_rows(len(z), z.device)]
+    return z if len(z) <= _SAMPLE else z.index_select(0, sample_rows(len(z), z.device))
+
+
+def sample_of(table: Table[Tensor]) -> Tensor:
+    return sample(table.values).to(table.device)
+
+
+def normal_rows(count: int, width: int, generator: torch.Generator, device: torch.device) -> Tensor:
+    """Random rows, the same on any device. Many are picked from a pool, so that the CPU draws one number for each."""
+    pool = torch.randn(min(count, _SAMPLE), width, generator=generator).to(device)
+    if count <= _SAMPLE:
+        return pool
+    picks = torch.randint(_SAMPLE, (count,), generator=generator).to(device)
+    return torch.index_select(pool, 0, picks, out=empty(count, width, device=device))
 
 
 def gain(z: Tensor) -> Tensor:
     """What brings the centred entries to a mean square of 1; 0 if they are only rounding errors."""
     rows = sample(z)
-    spread = (rows - rows.mean(dim=0)).square_().mean().sqrt()
+    mean, blocks = rows.mean(dim=0), row_blocks(len(rows), rows.shape[1], rows.device)
+    spread = (torch.stack([(rows[block] - mean).square_().sum() for block in blocks]).sum() / rows.numel()).sqrt()
     return torch.where(spread > _ROUNDING_ERROR, 1 / spread, 0)
 
 
-def standardised(z: Tensor) -> Tensor:
-    return (z - z.mean(dim=0)).mul_(gain(z))
+def standardise(z: Tensor) -> Tensor:
+    """Centre and scale `z` in place."""
+    scale = gain(z)
+    return z.sub_(z.mean(dim=0)).mul_(scale)
 
 
 def blend(parts: Iterable[Tensor], weights: Tensor) -> Tensor:
@@ -39,6 +58,14 @@ def blend(parts: Iterable[Tensor], weights: Tensor) -> Tensor:
     for part, scale in scaled:
         total.addcmul_(part, scale)
     return total.sub_(total.mean(dim=0))
+
+
+def weighted_sum(parts: Iterable[Tensor], weights: Tensor) -> Tensor:
+    terms = zip(parts, weights, strict=True)
+    total = torch.mul(*next(terms))
+    for part, weight in terms:
+        total.addcmul_(part, weight)
+    return total
 
 
 def top_eigenpairs(matrix: Tensor, count: int) -> tuple[Tensor, Tensor]:

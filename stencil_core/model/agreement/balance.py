@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stencil_core.model.agreement.algebra import sample, standardised
+from stencil_core.model.agreement.algebra import sample, standardise
 from stencil_core.model.agreement.neighbourhood import Neighbourhood
 from stencil_core.model.agreement.recipe import Recipe
 
@@ -27,7 +27,9 @@ class Balance(NamedTuple):
 
 def weigh(z: Tensor, neighbourhoods: list[Neighbourhood], trust: Tensor, recipe: Recipe) -> Balance:
     """From the correlations among `z` and its mean over the neighbours in each view."""
-    parts = torch.stack([standardised(sample(z)), *(standardised(sample(around(z))) for around in neighbourhoods)])
+    parts = torch.stack([sample(z), *(around.lazily(z).sample for around in neighbourhoods)])
+    for part in parts:
+        standardise(part)
     parts = parts.flatten(1)
     correlations = (parts @ parts.T / parts.shape[1]).double()
     agreeing = correlations[0] > 0

@@ -13,6 +13,8 @@ from stencil_core.graph.features import Features, dense
 from stencil_core.model.agreement.algebra import gain, sample_rows
 from stencil_core.model.devices import CPU
 from stencil_core.model.sparse import SparseRows
+from stencil_core.model.table import home_for
+from stencil_core.model.tall import empty, row_blocks
 
 _SPARE_AXES = 16
 _SVD_ROUNDS = 4
@@ -21,7 +23,6 @@ _WIDEST_TABLE = 64  # no vocabulary is this small, so a mostly empty column here
 _SOME, _MOST = 0.05, 0.5
 _TYPICAL_GAPS = 3
 _FARTHEST = 1000  # scales from the median; a stand-in such as 1e30 must not flatten the rest of its column
-_VALUES_AT_ONCE = 2**19
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Numbers:
 
     @classmethod
     def fit(cls, rows: Features) -> Self:
-        filled = np.bincount(rows.nonzero()[1], minlength=rows.shape[1])
+        filled = (rows != 0).sum(axis=0)
         columns = np.flatnonzero(filled > rows.shape[0] * (_SOME if rows.shape[1] <= _WIDEST_TABLE else _MOST))
         values = dense(rows[:, columns]).astype(np.float64)
         is_varied = ~((values == 0) | (values == values.max(axis=0))).all(axis=0)
@@ -44,18 +45,17 @@ class Numbers:
         gaps = np.abs(by_column - median[:, np.newaxis])
         scale = np.array([_TYPICAL_GAPS * np.median(gap[gap > 0]) if gap.any() else 1 for gap in gaps])
         unscaled = cls(columns[is_varied], median, scale, np.ones(len(scale), dtype=np.float32))
-        spread = unscaled(rows).numpy().std(axis=0, dtype=np.float64)
+        spread = unscaled(rows, CPU).numpy().std(axis=0, dtype=np.float64)
         return cls(unscaled.columns, median, scale, (1 / np.where(spread > 0, spread, np.inf)).astype(np.float32))
 
-    def __call__(self, features: Features) -> Tensor:
-        prepared = torch.empty(features.shape[0], len(self.columns))
-        rows = max(1, _VALUES_AT_ONCE // max(1, len(self.columns)))
-        for start in range(0, len(prepared), rows):
-            offsets = (dense(features[start : start + rows][:, self.columns]) - self.median) / self.scale
-            values = torch.from_numpy(offsets).clamp_(-_FARTHEST, _FARTHEST).float()
-            # asinh, by operations that torch vectorises.
-            prepared[start : start + rows] = values.square().add_(1).sqrt_().add_(values.abs()).log_().copysign_(values)
-        return prepared.mul_(torch.from_numpy(self.gain))
+    def __call__(self, features: Features, device: torch.device) -> Tensor:
+        chosen = features if len(self.columns) == features.shape[1] else features[:, self.columns]
+        offsets = torch.tensor(dense(chosen), device=device).double()
+        offsets.sub_(torch.tensor(self.median, device=device)).div_(torch.tensor(self.scale, device=device))
+        values = offsets.clamp_(-_FARTHEST, _FARTHEST).float()
+        # asinh, by operations that torch vectorises.
+        drawn_in = values.square().add_(1).sqrt_().add_(values.abs()).log_().copysign_(values)
+        return drawn_in.mul_(torch.tensor(self.gain, device=device))
 
 
 @dataclass(frozen=True)
@@ -99,21 +99,30 @@ class Columns:
         numbers, number_axes = Numbers.fit(rows), None
         words = Words.fit(features, numbers)
         if len(numbers.columns) > max(axes, _WIDEST_UNREDUCED):
-            values = numbers(rows).to(device)
+            values = numbers(rows, device)
             number_axes = _leading_axes(values, values.T, values.shape, axes, generator, device)
         tfidf = words(features)
-        products = SparseRows.from_scipy(tfidf, device), SparseRows.from_scipy(tfidf.T, device)
-        return cls(
-            features.shape[1],
-            numbers,
-            words,
-            number_axes,
-            _leading_axes(*products, tfidf.shape, axes, generator, device),
-        )
+        home = home_for(2 * tfidf.nnz * SparseRows.ENTRY_BYTES, device)
+        products = SparseRows.from_scipy(tfidf, home), SparseRows.from_scipy(tfidf.T, home)
+        word_axes = _leading_axes(*products, tfidf.shape, axes, generator, home).to(device)
+        return cls(features.shape[1], numbers, words, number_axes, word_axes)
 
-    def __call__(self, features: Features) -> Tensor:
+    @property
+    def prepared_width(self) -> int:
+        numbers = len(self.numbers.columns) if self.number_axes is None else self.number_axes.shape[1]
+        return numbers + self.word_axes.shape[1]
+
+    def __call__(self, features: Features, home: torch.device) -> Tensor:
+        """Computed on the axes' device a block at a time, and kept on `home`."""
+        prepared = empty(features.shape[0], self.prepared_width, device=home)
+        widest = max(len(self.numbers.columns), self.prepared_width)
+        for rows in row_blocks(len(prepared), widest, self.word_axes.device):
+            prepared[rows] = self._prepare(features[rows])
+        return prepared
+
+    def _prepare(self, features: Features) -> Tensor:
         device = self.word_axes.device
-        numbers = self.numbers(features).to(device)
+        numbers = self.numbers(features, device)
         if self.number_axes is not None:
             numbers = numbers @ self.number_axes
         if not len(self.words.columns):

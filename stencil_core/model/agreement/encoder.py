@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from stencil_core.model.agreement.neighbourhood import Neighbourhood
 from stencil_core.model.attention import NEGATIVE_SLOPE, SemanticAttention
+from stencil_core.model.tall import empty_like
 
 _LARGEST_SCORE = 5
 _SEMANTIC_REACH = 0.2
@@ -39,15 +40,16 @@ class Encoder(nn.Module):
         alpha = torch.logaddexp(logits, NEGATIVE_SLOPE * logits).softmax(dim=1) * counted[..., None]
         return (alpha[..., None] * self._by_head(others)).sum(dim=1).flatten(1)
 
+    @torch.no_grad()
     def attend_to_all(self, view: int, z: Tensor, neighbourhood: Neighbourhood) -> Tensor:
         """What `attend_to_walks` tends to, as the walks grow many."""
         own, other = self._scores(view, 0, z), self._scores(view, 1, z)
-        total, mass = self._by_head(torch.zeros_like(z)), torch.zeros_like(own)
+        total, told, mass = self._by_head(empty_like(z).zero_()), self._by_head(empty_like(z)), torch.zeros_like(own)
         for slope in 1, NEGATIVE_SLOPE:
-            here, there = (slope * own).exp(), (slope * other).exp()
-            around = neighbourhood((there[..., None] * self._by_head(z)).flatten(1))
-            total.addcmul_(here[..., None], self._by_head(around))
-            mass += here * (neighbourhood.walk @ there)
+            here, there = (slope * own).exp_(), (slope * other).exp_()
+            torch.mul(there[..., None], self._by_head(z), out=told)
+            total.addcmul_(here[..., None], self._by_head(neighbourhood(told.flatten(1))))
+            mass.addcmul_(here, neighbourhood.walk @ there)
         return total.div_(mass[..., None].clamp(min=1e-12)).flatten(1)
 
     def _scores(self, view: int, end: int, z: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from stencil_core.config import Config
 from stencil_core.errors import listing
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.views import View
-from stencil_core.model.agreement.algebra import blend, gain, sample, standardised, top_eigenpairs
+from stencil_core.model.agreement.algebra import blend, gain, sample, standardise, top_eigenpairs, weighted_sum
 from stencil_core.model.agreement.balance import weigh
 from stencil_core.model.agreement.basis import Basis, agreement_basis, axes_for
 from stencil_core.model.agreement.encoder import Encoder
@@ -20,6 +20,8 @@ from stencil_core.model.agreement.recipe import Recipe
 from stencil_core.model.agreement.training import AgreementTrainer
 from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.model.method import Encoding
+from stencil_core.model.table import Table
+from stencil_core.model.tall import copy_of, empty
 from stencil_core.model.training import Trainer
 
 _PLACE_ALONE = 2.0  # with no features, the rest is only the same positions smoothed once more
@@ -36,25 +38,29 @@ class AgreementFitting:
         self.warnings: list[str] = []
 
         features = self._inputs(graph, views, device)
-        if self._inputs.columns and not gain(features) > 0:
-            unused, self._inputs, features = [*unused, *self._inputs.columns], Inputs({}), features[:, :0]
+        if self._inputs.columns and not gain(features.values) > 0:
+            unused, self._inputs = [*unused, *self._inputs.columns], Inputs({})
+            features = self._inputs(graph, views, device)
         if unused:
             self.warnings.append(
                 f"The features of {listing(unused)} are not used, since they make no two nodes more alike than others: "
                 "all have the same features, or none are shared. Check them, or leave them out."
             )
-        self._feature_mean = features.mean(dim=0)
+        mean = features.values.mean(dim=0)
+        self._feature_mean = mean.to(device)
         if self._inputs.columns:
-            features -= self._feature_mean
+            features.values -= mean
             self._basis = agreement_basis(features, self._around, self._width, recipe.whitening, recipe.sharpening)
             trusted, self._x = torch.ones(len(views), device=device), features
         else:
-            trusted = trust(self._around, self._generator) if recipe.weigh_views else features.new_ones(len(views))
-            self._x = self._positions(trusted)
-            self._basis = Basis(torch.eye(self._x.shape[1], device=device), is_above_chance=True)
+            trusted = (
+                trust(self._around, self._generator) if recipe.weigh_views else torch.ones(len(views), device=device)
+            )
+            self._x = Table(self._positions(trusted), device)
+            self._basis = Basis(torch.eye(self._x.values.shape[1], device=device), is_above_chance=True)
         self._balance = weigh(self._x @ self._basis.matrix[:, : self._width], self._around, trusted, recipe)
         # Features with few columns leave more room for structure.
-        room = max(1.0, self._width / self._x.shape[1]) ** 0.5
+        room = max(1.0, self._width / self._x.values.shape[1]) ** 0.5
         self._place_weight = min(1.0, recipe.position * room) if self._inputs.columns else _PLACE_ALONE
         if not self._basis.is_above_chance:
             self._settle_disagreement()
@@ -73,22 +79,19 @@ class AgreementFitting:
         if trainer:
             self._encoder.load_state_dict(trainer.average.state_dict())
         projection, has_features = self._basis.matrix @ self._encoder.projection(), bool(self._inputs.columns)
+        place = self._place()  # first, while little else is held, since it needs the most memory
         z = self._x @ projection
-        place = None if has_features else self._x[:, : self._width].contiguous()
         weights, message = self._first_round(z, is_trained=trainer is not None)
-        if place is None:
-            place = (
-                self._positions(self._balance.weights)[:, : self._width] if self._place_weight else torch.zeros_like(z)
-            )
 
         # The second round is kept as explicit scales, so that it can be replayed for new nodes.
-        content, content_scales = self._second_round(message, weights, self._balance.agrees)
+        content, content_mean, content_scales = self._second_round(message, weights, self._balance.agrees)
         own_scale = self._balance.own * gain(z) * has_features
-        content_gain = gain(content.addcmul_(z, own_scale))
-        structure, structure_scales = self._second_round(place.contiguous(), weights, self._place_weight)
-        joined = torch.cat([sample(content) * content_gain, sample(structure)], dim=1)
-        mean = torch.cat([content.mean(dim=0) * content_gain, structure.mean(dim=0)])
-        del content, structure
+        content_gain = gain(content.addcmul_(sample(z), own_scale))
+        content_mean += z.mean(dim=0) * own_scale
+        del z
+        structure, structure_mean, structure_scales = self._second_round(place, weights, self._place_weight)
+        joined = torch.cat([content * content_gain, structure], dim=1)
+        mean = torch.cat([content_mean * content_gain, structure_mean])
         joined -= mean
         axes = top_eigenpairs(joined.T @ joined, self._width)[1]
         scales = torch.stack([content_scales * content_gain, structure_scales], dim=1)
@@ -100,15 +103,23 @@ class AgreementFitting:
             self._inputs,
             self._feature_mean,
             own_map=own_map,
-            messages=torch.cat([message, place], dim=1),
+            messages=torch.cat([message, place], dim=1, out=empty(len(place), 2 * self._width, device=place.device)),
             view_maps=scales.repeat_interleave(self._width, dim=1)[..., None] * axes.contiguous(),
             weights=weights,
             centre=mean @ axes,
         )
-        del message, place, z
-        own = self._x[:, : len(own_map)] @ own_map  # zero where there are no features
+        del message, place
+        own = self._x @ own_map if has_features else own_map.new_zeros(()).expand(len(self._x), self._width)
         del self._x
         return network, Encoding(network.hear(network.messages, self._around), own)
+
+    def _place(self) -> Tensor:
+        """`[nodes, dimensions]`: each node's position."""
+        if not self._inputs.columns:
+            return copy_of(self._x.values[:, : self._width])
+        if not self._place_weight:
+            return torch.zeros(len(self._x), self._width, device=self._x.device)
+        return copy_of(self._positions(self._balance.weights)[:, : self._width])
 
     def _positions(self, weights: Tensor) -> Tensor:
         return positions(self._around, weights, self._width, self._recipe.sharpening, self._generator)
@@ -141,14 +152,14 @@ class AgreementFitting:
         else:
             blended = blend((around(z) for around in self._around), weights)
         blended *= gain(blended) * self._balance.agrees
-        return weights, standardised(blended.add_(standardised(z), alpha=self._balance.own))
+        own = self._balance.own * gain(z)
+        return weights, standardise(blended.addcmul_(z, own).sub_(z.mean(dim=0) * own))
 
-    def _second_round(self, message: Tensor, weights: Tensor, size: float) -> tuple[Tensor, Tensor]:
-        """The weighted sum over the views at the given size, and the scale that each view has in it."""
-        total, scales = torch.zeros_like(message), []
-        for around, weight in zip(self._around, weights, strict=True):
-            heard = around(message)
-            scales.append(gain(heard))
-            total.addcmul_(heard, weight * scales[-1])
+    def _second_round(self, message: Tensor, weights: Tensor, size: float) -> tuple[Tensor, Tensor, Tensor]:
+        """A sample and the mean of the weighted sum over the views at the given size, and each view's scale in it."""
+        heard = [around.lazily(message) for around in self._around]
+        scales = torch.stack([gain(part.sample) for part in heard])
+        total = weighted_sum((part.sample for part in heard), weights * scales)
         overall = size * gain(total)
-        return total.mul_(overall), torch.stack(scales) * overall
+        scales *= overall
+        return total.mul_(overall), weighted_sum((part.mean() for part in heard), weights * scales), scales

@@ -15,6 +15,7 @@ from stencil_core.model.agreement.columns import Columns, Numbers, Words
 from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.model.sparse import Propagator
 from stencil_core.model.state import arrays_in, arrays_of, tensors_in
+from stencil_core.model.table import Table, home_for
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,18 @@ class Inputs:
                 break
         return cls(columns), placeholders
 
-    def __call__(self, graph: Graph, views: list[View], device: torch.device) -> Tensor:
-        routes, blocks = feature_routes(graph, views), []
+    def __call__(self, graph: Graph, views: list[View], device: torch.device) -> Table[Tensor]:
+        routes, blocks, count = feature_routes(graph, views), [], len(views[0].linked)
+        features = {
+            kind: require_width(graph.nodes[kind].features if kind in routes else None, columns.width, kind)
+            for kind, columns in self.columns.items()
+        }
+        size = sum(max(count, features[kind].shape[0]) * self.columns[kind].prepared_width for kind in features)
+        home = home_for(size * torch.float32.itemsize, device)
         for kind, columns in self.columns.items():
-            block = columns(require_width(graph.nodes[kind].features if kind in routes else None, columns.width, kind))
-            blocks.append(Propagator(transitions_along(routes[kind]), device) @ block)
-        if len(blocks) == 1:
-            return blocks[0]
-        return torch.cat([torch.empty(len(views[0].linked), 0, device=device), *blocks], dim=1)
+            blocks.append(Propagator(transitions_along(routes[kind]), home) @ columns(features[kind], home))
+        values = blocks[0] if len(blocks) == 1 else torch.cat([torch.empty(count, 0, device=home), *blocks], dim=1)
+        return Table.of(values, device)
 
     def state(self) -> tuple[dict[str, int], Arrays]:
         arrays: Arrays = {}

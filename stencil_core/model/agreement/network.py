@@ -15,6 +15,7 @@ from stencil_core.model.agreement.inputs import Inputs
 from stencil_core.model.agreement.neighbourhood import Neighbourhood
 from stencil_core.model.method import Encoding
 from stencil_core.model.state import arrays_of, tensors_in
+from stencil_core.model.tall import empty, product
 
 _TENSORS = "feature_mean", "own_map", "messages", "view_maps", "weights", "centre"
 
@@ -45,7 +46,10 @@ class AgreementNetwork:
         is_fitted = (rows >= 0).float()[:, None]
         if not is_fitted.any():
             raise GraphError("The graph has none of the nodes that the model was fitted on. Include them, or refit.")
-        own = self.inputs(graph, views, device).sub_(self.feature_mean) @ self.own_map
+        features = self.inputs(graph, views, device)
+        features.values -= self.feature_mean.to(features.values.device)
+        own = features @ self.own_map
+        del features
         neighbourhoods = [Neighbourhood(view, self.seed, device, drop_own_share=self.drop_own_share) for view in views]
         heard = self.hear(self.messages[rows].mul_(is_fitted), neighbourhoods)
         if not is_fitted.all():
@@ -54,9 +58,9 @@ class AgreementNetwork:
         return Encoding(heard, own)
 
     def hear(self, messages: Tensor, neighbourhoods: list[Neighbourhood]) -> Tensor:
-        heard = torch.empty(len(neighbourhoods), len(messages), self.view_maps.shape[2], device=messages.device)
+        heard = empty(len(neighbourhoods), len(messages), self.view_maps.shape[2], device=messages.device)
         for view, around in enumerate(neighbourhoods):
-            heard[view] = around(messages @ self.view_maps[view])
+            heard[view] = around(product(messages, self.view_maps[view]))
         return heard
 
     def state(self) -> tuple[dict[str, Any], Arrays]:

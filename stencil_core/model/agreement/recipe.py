@@ -18,3 +18,5 @@ class Recipe:
     weigh_views: bool = True
     adapt_own_weight: bool = True
     attention: bool = True
+    mixed_precision: bool = False
+    """Take each step's products in bfloat16. Whether a GPU gains by it is unmeasured."""

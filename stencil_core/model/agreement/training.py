@@ -16,6 +16,7 @@ from stencil_core.model.agreement.encoder import Encoder
 from stencil_core.model.agreement.recipe import Recipe
 from stencil_core.model.loss import Negatives
 from stencil_core.model.method import fuse
+from stencil_core.model.table import HostTable, Table
 from stencil_core.model.training import Trainer
 
 # Decay pulls every weight towards the untrained model, so that long training settles and does not drift.
@@ -28,7 +29,7 @@ class AgreementTrainer(Trainer):
     def __init__(
         self,
         encoder: Encoder,
-        x: Tensor,
+        x: Table[Tensor],
         basis: Basis,
         views: list[View],
         balance: Balance,
@@ -43,7 +44,7 @@ class AgreementTrainer(Trainer):
             _group([encoder.correction], rate * basis.is_above_chance, _PROJECTION_DECAY),
             _group(attention, rate * _ATTENTION_PACE * recipe.attention, _ATTENTION_DECAY),
         ]
-        super().__init__(encoder, torch.optim.AdamW(groups, fused=True), views, config)
+        super().__init__(encoder, torch.optim.AdamW(groups, fused=True), views, config, recipe.mixed_precision)
 
     def loss(self, anchors: Tensor, generator: torch.Generator) -> Tensor:
         project = self._projector()
@@ -65,9 +66,10 @@ class AgreementTrainer(Trainer):
     def _projector(self) -> Callable[[Tensor], Tensor]:
         """From node numbers to `z`, by projecting all nodes or just those asked for, whichever is less work."""
         projection = self._basis.matrix @ self.encoder.projection()
-        if len(self._x) <= self.config.batch_size * self.config.walks * len(self.walkers):
-            return partial(F.embedding, weight=self._x @ projection)
-        return lambda nodes: F.embedding(nodes, self._x) @ projection
+        is_few = len(self._x) <= self.batch_size * self.config.walks * len(self.walkers)
+        if is_few and not isinstance(self._x, HostTable):
+            return partial(F.embedding, weight=self._x.values @ projection)
+        return lambda nodes: self._x[nodes] @ projection
 
     def _attend(
         self, view: int, project: Callable[[Tensor], Tensor], generator: torch.Generator, nodes: Tensor

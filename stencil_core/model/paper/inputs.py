@@ -12,14 +12,17 @@ from torch import Tensor
 
 from stencil_core.graph.features import Features, dense
 from stencil_core.graph.views import View
-from stencil_core.model.devices import CPU, Use, seeded, uniform
+from stencil_core.model.devices import CPU, Use, is_asynchronous, seeded, uniform
+from stencil_core.model.sampling import distinct
 from stencil_core.model.sparse import Propagator, SparseRows
+from stencil_core.model.table import Table, home_for
+from stencil_core.model.tall import empty, empty_like, row_blocks
 
 _DENSE_SHARE = 0.5
 _STRUCTURE_WIDTH = 256
 _SMOOTHINGS = 16
 
-Inputs = Tensor | SparseRows
+Inputs = Table[Tensor] | Table[SparseRows]
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,22 @@ class Scaling:
         filled = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
         if filled < _DENSE_SHARE * rows * width:
             return cls(_reciprocal(abs(sparse.csr_array(features)).max(axis=0).toarray()), None)
-        values = dense(features)
-        return cls(_reciprocal(values.std(axis=0, dtype=np.float64)), values.mean(axis=0, dtype=np.float64))
+        blocks = row_blocks(rows, width, CPU)
+        mean = np.sum([dense(features[block]).sum(axis=0, dtype=np.float64) for block in blocks], axis=0) / rows
+        squares = np.sum([np.square(dense(features[block]) - mean).sum(axis=0) for block in blocks], axis=0)
+        return cls(_reciprocal(np.sqrt(squares / rows)), mean)
 
     def apply(self, features: Features, device: torch.device) -> Inputs:
         if self.shift is None:
-            return SparseRows.from_scipy(sparse.csr_array(features) @ sparse.diags_array(self.scale), device)
-        centred = dense(features) - self.shift
-        centred *= self.scale
-        return torch.as_tensor(centred, dtype=torch.float32, device=device)
+            scaled = sparse.csr_array(features) @ sparse.diags_array(self.scale)
+            home = home_for(scaled.nnz * SparseRows.ENTRY_BYTES, device)
+            return Table.of(SparseRows.from_scipy(scaled, home), device)
+        count, width = features.shape
+        values = empty(count, width, device=home_for(count * width * torch.float32.itemsize, device))
+        shift, scale = torch.tensor(self.shift, device=device), torch.tensor(self.scale, device=device)
+        for rows in row_blocks(count, width, device):
+            values[rows] = torch.tensor(dense(features[rows]), device=device).double().sub_(shift).mul_(scale).float()
+        return Table.of(values, device)
 
 
 def varies(features: Features) -> bool:
@@ -59,19 +69,34 @@ def structural_features(views: list[View], seed: int, device: torch.device) -> F
     # Drawn on the CPU, so that a saved model meets the same columns on any device.
     x = torch.randn(len(views[0].linked), _STRUCTURE_WIDTH, generator=seeded(CPU, seed, Use.FEATURES)).to(device)
     unreached = torch.as_tensor(~np.any([view.linked for view in views], axis=0), device=device)
+    smoothed = empty_like(x)
     for _ in range(_SMOOTHINGS):
-        smoothed = x * unreached[:, None]
+        torch.mul(x, unreached[:, None], out=smoothed)
         for propagator in propagators:
             smoothed += propagator @ x
-        x = F.normalize(smoothed - smoothed.mean(dim=0), dim=1)
+        F.normalize(smoothed.sub_(smoothed.mean(dim=0)), dim=1, out=x)
     return x.cpu().numpy()
 
 
-def drop_out(inputs: Inputs, rate: float, generator: torch.Generator) -> Inputs:
-    if isinstance(inputs, Tensor):
-        return inputs * (uniform(generator, *inputs.shape) >= rate) / (1 - rate)
-    values = inputs.values * (uniform(generator, len(inputs.values)) >= rate) / (1 - rate)
-    return SparseRows(inputs.offsets, inputs.columns, values)
+def rows_for(inputs: Inputs, nodes: Tensor) -> tuple[Tensor | SparseRows, Tensor]:
+    """Rows of the inputs, and each node's place among them. On a GPU, their shapes depend only on that of `nodes`."""
+    values = inputs.values
+    if not is_asynchronous(values.device):
+        rows, places = distinct(nodes)
+        return inputs[rows], places
+    if isinstance(values, Tensor):
+        if len(values) <= nodes.numel():
+            return values, nodes
+    elif len(values.values) <= nodes.numel() * values.longest:
+        return values, nodes
+    rows, places = distinct(nodes)
+    return inputs[rows] if isinstance(values, Tensor) else values.padded(rows), places
+
+
+def drop_out(rows: Tensor | SparseRows, rate: float, generator: torch.Generator) -> Tensor | SparseRows:
+    values = rows if isinstance(rows, Tensor) else rows.values
+    kept = uniform(generator, *values.shape).ge_(rate).mul_(values).div_(1 - rate)
+    return kept if isinstance(rows, Tensor) else SparseRows(rows.offsets, rows.columns, kept)
 
 
 def _reciprocal(sizes: NDArray[Any]) -> NDArray[np.float64]:

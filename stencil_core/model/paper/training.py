@@ -10,7 +10,7 @@ from stencil_core.graph.views import View
 from stencil_core.model.loss import contrastive_loss
 from stencil_core.model.method import fuse
 from stencil_core.model.paper.encoder import Encoder
-from stencil_core.model.paper.inputs import Inputs, drop_out
+from stencil_core.model.paper.inputs import Inputs, drop_out, rows_for
 from stencil_core.model.training import Trainer
 
 _FEATURE_DROPOUT = 0.7
@@ -40,7 +40,7 @@ class PaperTrainer(Trainer):
     def _encode(self, view: int, generator: torch.Generator, nodes: Tensor) -> Tensor:
         walker = self.walkers[view]
         neighbours = walker.neighbours(nodes, walker.random_draws(generator, len(nodes), self.config.walks))
-        rows, places = torch.unique(neighbours, return_inverse=True)
-        z = drop_out(self.inputs[rows], _FEATURE_DROPOUT, generator) @ self.encoder.projections[view]
+        rows, places = rows_for(self.inputs, neighbours)
+        z = drop_out(rows, _FEATURE_DROPOUT, generator) @ self.encoder.projections[view]
         vectors: Tensor = self.encoder.attention(view)(z, places)
         return vectors

@@ -1,15 +1,24 @@
+"""This file runs on a bare GPU box, so it avoids `tests.stencil_core.helpers`, which needs hypothesis."""
+
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 
 from stencil_core import ConfigError, Graph, Stencil
 from stencil_core.graph.example import example_job
+from stencil_core.graph.views import select_views
+from stencil_core.model import table
+from stencil_core.model.agreement.fitting import AgreementFitting
+from stencil_core.model.agreement.recipe import Recipe
 from stencil_core.model.devices import Use, choose, resolve_device
 from stencil_core.model.devices import seeded as generator_for
 from stencil_core.model.hardness import PageRank, Positional
+from stencil_core.model.paper.network import PaperFitting
 from stencil_core.model.sampling import Walker
 from tests.stencil_core.graphs import AUTHORS, DENSE, SPARSE, chain_view, library
-from tests.stencil_core.helpers import refused, written
 from tests.stencil_core.models import CPU, HARDNESS, assert_unit_rows, seeded, small_model
 
 both_methods = pytest.mark.parametrize("preset", ["paper", "default"])
@@ -47,7 +56,7 @@ def test_auto_picks_cuda_where_there_is_one(monkeypatch, count, expected):
 
 
 def test_a_missing_device_is_refused_with_the_mend():
-    with refused(ConfigError, "'cuda:99'", "CUDA devices", "'cpu'"):
+    with pytest.raises(ConfigError, match=r"'cuda:99'.*CUDA devices.*'cpu'"):
         small_model(device="cuda:99")
 
 
@@ -69,14 +78,58 @@ def test_no_step_makes_a_tensor_on_the_default_device(preset, hardness, features
     np.testing.assert_array_equal(model.embed(), expected.embed())
 
 
+def test_mixed_precision_changes_the_losses_only_a_little():
+    plain, mixed = small_model(preset="default"), small_model(preset="default")
+    mixed.recipe = Recipe(mixed_precision=True)
+    assert mixed.fit(library()).losses != plain.fit(library()).losses
+    np.testing.assert_allclose(mixed.losses, plain.losses, atol=0.05)
+
+
+def test_the_gpu_tests_need_only_the_librarys_dependencies(pytestconfig):
+    absent = ["app", "boto3", "fastapi", "httpx", "hypothesis", "psutil", "psycopg", "pydantic", "redis", "s3fs"]
+    script = f"import sys, pytest; sys.modules |= dict.fromkeys({absent}); sys.exit(pytest.main(sys.argv[1:]))"
+    options = ["--disable-plugin-autoload", "--collect-only", "-m", "gpu", __file__]
+    run = subprocess.run([sys.executable, "-c", script, *options], cwd=pytestconfig.rootpath, capture_output=True)
+    assert run.returncode == 0, run.stdout.decode()
+
+
+@gpu
+@both_methods
+@pytest.mark.parametrize("hardness", HARDNESS)
+@pytest.mark.parametrize("features", [DENSE, SPARSE], ids=["dense", "sparse"])
+def test_a_step_on_cuda_never_waits_for_the_device(preset, hardness, features):
+    model, graph = small_model(preset=preset, hardness=hardness, device="cuda"), library(features=features)
+    given = graph, list(select_views(graph, model.metapaths)[0].values()), model.config, model.device
+    trainer = (PaperFitting(*given) if preset == "paper" else AgreementFitting(*given, model.recipe)).trainer()
+    trainer.step(0)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = trainer.step(1)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
+
+
+@gpu
+@both_methods
+@pytest.mark.parametrize("features", [DENSE, SPARSE], ids=["dense", "sparse"])
+def test_features_in_pinned_memory_embed_as_those_on_cuda(monkeypatch, preset, features):
+    graph = library(features=features)
+    monkeypatch.setattr(table, "fits", lambda *_: False)
+    model = small_model(preset=preset, device="cuda").fit(graph)
+    monkeypatch.undo()
+    np.testing.assert_allclose(model.embed(graph), model.embed(), atol=1e-3)
+
+
 @gpu
 @pytest.mark.parametrize("features", [DENSE, SPARSE, None], ids=["dense", "sparse", "none"])
 @pytest.mark.parametrize(("trained_on", "loaded_on"), [("cpu", "cuda"), ("cuda", "cpu")])
 @both_methods
-def test_a_model_embeds_alike_on_cpu_and_cuda(preset, features, trained_on, loaded_on):
+def test_a_model_embeds_alike_on_cpu_and_cuda(preset, features, trained_on, loaded_on, tmp_path):
     graph = library(features=features)
     model = small_model(preset=preset, device=trained_on).fit(graph)
-    loaded = Stencil.load(written(model.save), device=loaded_on)
+    model.save(tmp_path / "model.npz")
+    loaded = Stencil.load(tmp_path / "model.npz", device=loaded_on)
     np.testing.assert_allclose(loaded.embed(graph), model.embed(), atol=1e-3)
 
 
@@ -115,7 +168,7 @@ def test_the_fast_preset_gives_the_same_cosines_on_cpu_and_cuda(has_features):
 
 
 @gpu
-def test_a_cpu_checkpoint_resumes_on_cuda():
-    model, files = small_model(), []
-    model.fit(library(), on_progress=lambda p: p.step == 1 and files.append(written(model.save_checkpoint)))
-    assert_unit_rows(small_model(device="cuda").fit(library(), resume=files[0]).embed(), 12)
+def test_a_cpu_checkpoint_resumes_on_cuda(tmp_path):
+    model, file = small_model(), tmp_path / "checkpoint.npz"
+    model.fit(library(), on_progress=lambda p: p.step == 1 and model.save_checkpoint(file))
+    assert_unit_rows(small_model(device="cuda").fit(library(), resume=file).embed(), 12)

@@ -7,9 +7,10 @@ from stencil_core import Config
 from stencil_core.model.paper import training
 from stencil_core.model.paper.encoder import Encoder
 from stencil_core.model.paper.training import PaperTrainer
+from stencil_core.model.table import Table
 from tests.stencil_core import reference
 from tests.stencil_core.graphs import chain_view
-from tests.stencil_core.models import normal, seeded
+from tests.stencil_core.models import CPU, normal, seeded
 
 
 @pytest.mark.parametrize("hardness", ["none", "ppr"])
@@ -20,7 +21,7 @@ def test_a_batchs_loss_equals_the_dense_equations(monkeypatch, hardness):
     x, encoder, anchors = normal(6, 3), Encoder(2, 3, 4, 2, seeded()), torch.tensor([4, 0, 3])
     encoder.projections[1].data = normal(3, 4, seed=1)
     config = Config.create(hardness=hardness, walks=3, mixed_negatives=2, temperature=0.5)
-    trainer = PaperTrainer(encoder, x, [chain_view(np.eye(6)[partner]) for partner in partners], config)
+    trainer = PaperTrainer(encoder, Table(x, CPU), [chain_view(np.eye(6)[partner]) for partner in partners], config)
 
     views = [
         reference.node_attention(x @ weight, attention.own, attention.other, torch.eye(6) + 3 * torch.eye(6)[partner])

@@ -1,0 +1,75 @@
+"""The nodes' features: on the device where they fit, and otherwise in pinned host memory."""
+
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from stencil_core.model.devices import CPU
+from stencil_core.model.sparse import SparseRows
+from stencil_core.model.tall import empty, product, row_blocks
+
+Values = TypeVar("Values", Tensor, SparseRows)
+
+_SHARE_OF_FREE_MEMORY = 0.25  # the rest is for the views, the positions and the vectors
+
+
+def fits(size: int, device: torch.device) -> bool:
+    """Whether features of `size` bytes may be kept on the device."""
+    if device.type != "cuda":
+        return True
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return size <= _SHARE_OF_FREE_MEMORY * (torch.cuda.mem_get_info(device)[0] + cached)
+
+
+def home_for(size: int, device: torch.device) -> torch.device:
+    return device if fits(size, device) else CPU
+
+
+class Table(Generic[Values]):
+    """A row for each node. Whatever is read from it arrives on `device`."""
+
+    def __init__(self, values: Values, device: torch.device) -> None:
+        self.values: Values = values
+        self.device = device
+
+    @staticmethod
+    def of(values: Values, device: torch.device) -> "Table[Values]":
+        """For values that were made in the place that `home_for` gave."""
+        return Table(values, device) if values.device.type == device.type else HostTable(values, device)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, nodes: Tensor) -> Values:
+        return F.embedding(nodes, self.values) if isinstance(self.values, Tensor) else self.values[nodes]
+
+    def __matmul__(self, factor: Tensor) -> Tensor:
+        """With no gradient."""
+        return product(self.values, factor) if isinstance(self.values, Tensor) else self.values @ factor.detach()
+
+    def blocks(self) -> Iterator[tuple[slice, Values]]:
+        yield slice(None), self.values
+
+
+class HostTable(Table[Values]):
+    """Products stream it through the device. A step gathers its rows on the host, and so waits for the device."""
+
+    def __init__(self, values: Values, device: torch.device) -> None:
+        super().__init__(values.pin_memory() if device.type == "cuda" else values, device)
+
+    def __getitem__(self, nodes: Tensor) -> Values:
+        return self.values[nodes.cpu()].to(self.device)
+
+    def __matmul__(self, factor: Tensor) -> Tensor:
+        result = empty(len(self), factor.shape[1], device=self.device)
+        for rows, block in self.blocks():
+            result[rows] = block @ factor.detach()
+        return result
+
+    def blocks(self) -> Iterator[tuple[slice, Values]]:
+        row_size = self.values.shape[1] if isinstance(self.values, Tensor) else self.values.longest
+        for rows in row_blocks(len(self), row_size, self.device):
+            yield rows, self.values[rows].to(self.device, non_blocking=True)
