@@ -5,6 +5,8 @@ INSTALLED := $(VENV)/.installed
 
 # Run by root, Postgres starts as another user, who may not be able to read the checkout.
 export STENCIL_TEST_SERVERS ?= $(if $(filter 0,$(shell id -u)),/var/cache/stencil-test-servers,$(CURDIR)/.servers)
+# The tests start hundreds of processes, each twice as fast with cached bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda || true)
 SERVERS := "postgresql=18" "pgvector=0.8" "redis-server=8" "seaweedfs=4" docker-compose
 

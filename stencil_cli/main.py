@@ -14,6 +14,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on
 @cli.callback()
 def stencil() -> None:
     """Node vectors for heterogeneous graphs, learned without labels."""
+    import app.preload  # noqa: F401
 
 
 @cli.command()

@@ -42,8 +42,7 @@ def child(function: str, *args: object) -> Iterator[Child]:
     """Run a function of `worker.child`. The process is gone when the block ends."""
     # Threads that spin while they wait make training many times slower whenever a query takes one of its cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    # torch's optimisers import `_dynamo` on first use, which takes seconds.
-    _processes.set_forkserver_preload(["worker.child", "torch._dynamo", "s3fs"])
+    _processes.set_forkserver_preload(["app.preload", "worker.child", "s3fs"])
     receiver, sender = _processes.Pipe(duplex=False)
     process = _processes.Process(target=_call, args=(function, sender, *args), daemon=True)
     with receiver:

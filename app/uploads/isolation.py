@@ -63,7 +63,9 @@ class Readers:
 
     def __init__(self) -> None:
         self.small, self.large = anyio.CapacityLimiter(4), anyio.CapacityLimiter(1)
-        _processes.set_forkserver_preload(["app.main", "s3fs", "sqlalchemy.dialects.postgresql", "typer"])
+        _processes.set_forkserver_preload(
+            ["app.preload", "app.main", "s3fs", "sqlalchemy.dialects.postgresql", "typer"]
+        )
         multiprocessing.forkserver.ensure_running()
 
 

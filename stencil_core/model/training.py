@@ -19,6 +19,7 @@ from stencil_core.model.devices import Use, choose, is_asynchronous, seeded
 from stencil_core.model.hardness import create_measure
 from stencil_core.model.loss import Negatives
 from stencil_core.model.mixup import mix_negatives
+from stencil_core.model.optimizer import AdamW
 from stencil_core.model.sampling import Walker
 from stencil_core.model.state import arrays_of, tensors_in
 
@@ -33,7 +34,7 @@ class Trainer(ABC):
     def __init__(
         self,
         encoder: nn.Module,
-        optimizer: torch.optim.Optimizer,
+        optimizer: AdamW,
         views: list[View],
         config: Config,
         mixed_precision: bool = False,
@@ -89,7 +90,7 @@ class Trainer(ABC):
     def _backpropagate(self, number: int) -> Tensor | None:
         """None if memory ran out. The error is dropped here, since its traceback holds the failed step's tensors."""
         generator = seeded(self.device, self.config.seed, Use.STEP, number)
-        self.optimizer.zero_grad()
+        self._encoder.zero_grad()
         try:
             with torch.autocast(self.device.type, torch.bfloat16) if self._mixed_precision else nullcontext():
                 loss = self.loss(choose(self.walkers[0].node_count, self.batch_size, generator), generator)
@@ -120,8 +121,7 @@ class Trainer(ABC):
     def state(self) -> Arrays:
         """All that a resumed run needs to take the same steps as an unbroken one."""
         arrays = arrays_of("encoder", self._encoder.state_dict()) | arrays_of("average", self.average.state_dict())
-        for number, moments in self.optimizer.state_dict()["state"].items():
-            arrays |= arrays_of(f"optimizer{number}", moments)
+        arrays |= self.optimizer.state()
         return arrays | {"losses": np.array(self.losses, dtype=np.float32), "batch_size": np.array(self.batch_size)}
 
     def restore(self, arrays: Arrays) -> None:
@@ -130,9 +130,7 @@ class Trainer(ABC):
             raise StencilError("The checkpoint is from another graph: its features or views differ. Use the same one.")
         self._encoder.load_state_dict(saved)
         self.average.load_state_dict(tensors_in("average", arrays))
-        groups = self.optimizer.state_dict()["param_groups"]
-        moments = {number: tensors_in(f"optimizer{number}", arrays) for group in groups for number in group["params"]}
-        self.optimizer.load_state_dict({"state": moments, "param_groups": groups})
+        self.optimizer.restore(arrays)
         self.losses = arrays["losses"].tolist()
         self.batch_size = int(arrays.get("batch_size", self.batch_size))
 

@@ -16,6 +16,7 @@ from stencil_core.model.agreement.encoder import Encoder
 from stencil_core.model.agreement.recipe import Recipe
 from stencil_core.model.loss import Negatives
 from stencil_core.model.method import fuse
+from stencil_core.model.optimizer import AdamW, Group
 from stencil_core.model.table import HostTable, Table
 from stencil_core.model.training import Trainer
 
@@ -44,7 +45,7 @@ class AgreementTrainer(Trainer):
             _group([encoder.correction], rate * basis.is_above_chance, _PROJECTION_DECAY),
             _group(attention, rate * _ATTENTION_PACE * recipe.attention, _ATTENTION_DECAY),
         ]
-        super().__init__(encoder, torch.optim.AdamW(groups, fused=True), views, config, recipe.mixed_precision)
+        super().__init__(encoder, AdamW(*groups), views, config, recipe.mixed_precision)
 
     def loss(self, anchors: Tensor, generator: torch.Generator) -> Tensor:
         project = self._projector()
@@ -95,6 +96,6 @@ class AgreementTrainer(Trainer):
         return (losses * present).sum() / present.sum().clamp(min=1)
 
 
-def _group(parameters: list[nn.Parameter], rate: float, decay: float) -> dict[str, object]:
+def _group(parameters: list[nn.Parameter], rate: float, decay: float) -> Group:
     # A step shrinks a weight by rate times decay, which past 1 would flip it and past 2 blow it up.
-    return {"params": parameters, "lr": rate, "weight_decay": min(decay, 1 / rate) if rate else 0}
+    return Group(parameters, rate, min(decay, 1 / rate) if rate else 0)

@@ -9,6 +9,7 @@ from stencil_core.config import Config
 from stencil_core.graph.views import View
 from stencil_core.model.loss import contrastive_loss
 from stencil_core.model.method import fuse
+from stencil_core.model.optimizer import AdamW, Group
 from stencil_core.model.paper.encoder import Encoder
 from stencil_core.model.paper.inputs import Inputs, drop_out, rows_for
 from stencil_core.model.training import Trainer
@@ -20,9 +21,7 @@ _WEIGHT_DECAY = 0.3
 class PaperTrainer(Trainer):
     def __init__(self, encoder: Encoder, inputs: Inputs, views: list[View], config: Config) -> None:
         self.encoder, self.inputs = encoder, inputs
-        optimizer = torch.optim.AdamW(
-            encoder.parameters(), config.learning_rate, weight_decay=_WEIGHT_DECAY, fused=True
-        )
+        optimizer = AdamW(Group(list(encoder.parameters()), config.learning_rate, _WEIGHT_DECAY))
         super().__init__(encoder, optimizer, views, config)
 
     def loss(self, anchors: Tensor, generator: torch.Generator) -> Tensor:

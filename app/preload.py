@@ -1,0 +1,9 @@
+"""Imported first by each of the service's processes.
+
+Loading torch, SQLAlchemy and the rest makes a million objects and next to no garbage, so at its usual pace the collector
+would take a fifth of the time to start.
+"""
+
+import gc
+
+gc.set_threshold(50_000)
