@@ -49,6 +49,8 @@ def feature_traits(features: Features, rng: np.random.Generator) -> Traits:
 
 def position_traits(view: View, noise: Traits) -> Traits:
     """Random columns, smoothed until nodes that are close in the view have similar rows."""
+    if not view.linked.any():
+        return np.zeros_like(noise)
     traits = noise
     for _ in range(_SMOOTHING_ROUNDS):
         traits = _unit_rows(spread(view.transitions, traits), view.linked)
