@@ -30,7 +30,7 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.store, app.state.readers = store, Readers()
+        app.state.store, app.state.readers = store, Readers(store.settings)
         app.state.readiness, app.state.registry, app.state.is_stopping = Readiness(store), registry, is_stopping
         yield
 

@@ -1,7 +1,7 @@
 """Imported first by each of the service's processes.
 
-Loading torch, SQLAlchemy and the rest makes a million objects and next to no garbage, so at its usual pace the collector
-would take a fifth of the time to start.
+Loading torch, SQLAlchemy and the rest makes a million objects and next to no garbage, so at its usual pace the
+collector would take a fifth of the time to start.
 """
 
 import gc

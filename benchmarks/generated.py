@@ -6,6 +6,7 @@ from scipy import sparse
 
 from benchmarks.datasets import Dataset
 from stencil_core import Graph
+from stencil_core.graph.labels import Label
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.relations import Matrix, Relation
 
@@ -34,7 +35,7 @@ def planted(nodes: int, *, hub: bool = False, seed: int = 0) -> Dataset:
     if hub:
         tags = sparse.hstack([tags, sparse.csr_array(np.ones((nodes, 1)))], format="csr")
     names = [f"class{number}" for number in range(_CLASSES)]
-    labels: list[str | None] = [names[number] for number in classes.tolist()]
+    labels: list[Label] = [names[number] for number in classes.tolist()]
     graph = Graph(
         {
             "item": Nodes(_ids("i", nodes), features=_features(classes, rng), labels=labels),

@@ -26,7 +26,10 @@ def listen(settings: Settings, host: str, port: int) -> socket.socket:
                 f"Anyone who can reach {address} could read and delete every job. Set STENCIL_API_KEYS, "
                 "or set STENCIL_ALLOW_UNAUTHENTICATED=true if something else guards the service."
             )
-        return socket.create_server((address, port), family=family)
+        listener = socket.create_server((address, port), family=family)
+        # Connections inherit this. Without it, an answer's body waits 40 ms for its headers to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
     except OSError as error:
         raise UnavailableError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
 

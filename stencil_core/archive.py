@@ -3,9 +3,10 @@
 import json
 import operator
 import os
+import tokenize
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -16,6 +17,20 @@ from stencil_core.errors import StencilError
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+_SIGNS_OF_DAMAGE = (
+    *(ValueError, KeyError, TypeError, EOFError, OverflowError, RuntimeError, SyntaxError),
+    *(tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+)
+
+
+def damaged(kind: str) -> StencilError:
+    return StencilError(f"This is not a Stencil {kind} file, or it is damaged. Save it again.")
+
+
+def is_archive(stream: IO[bytes]) -> bool:
+    """Whether it starts as one does."""
+    return stream.read(4) == b"PK\x03\x04"
 
 
 def write_archive(file: File, kind: str, version: int, header: Mapping[str, Any], arrays: Arrays) -> None:
@@ -28,16 +43,18 @@ def write_archive(file: File, kind: str, version: int, header: Mapping[str, Any]
     np.savez(file, header=np.frombuffer(encoded, dtype=np.uint8), allow_pickle=False, **arrays)
 
 
-def read_archive(file: File, kind: str, version: int) -> tuple[dict[str, Any], Arrays]:
-    """The header and arrays of a file written at `version` or earlier."""
+def read_archive(
+    file: File, kind: str, version: int, is_wanted: Callable[[str], bool] = lambda _: True
+) -> tuple[dict[str, Any], Arrays]:
+    """The header and the wanted arrays of a file written at `version` or earlier."""
     try:
-        arrays = _read_arrays(file)
+        arrays = _read_arrays(file, lambda name: name == "header" or is_wanted(name))
         header = json.loads(arrays.pop("header").tobytes())
         found_kind, found_version = header["kind"], operator.index(header["version"])
-    except (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise StencilError(f"This is not a Stencil {kind} file, or it is damaged. Save it again.") from error
+    except _SIGNS_OF_DAMAGE as error:
+        raise damaged(kind) from error
     if found_kind != kind:
-        raise StencilError(f"This file holds a Stencil {found_kind}, not a {kind}.")
+        raise StencilError(f"This file holds a Stencil {str(found_kind)[:20]}, not a {kind}.")
     if found_version > version:
         raise StencilError(
             f"This {kind} has format version {found_version}; this release reads up to {version}. Upgrade Stencil."
@@ -45,13 +62,17 @@ def read_archive(file: File, kind: str, version: int) -> tuple[dict[str, Any], A
     return header, arrays
 
 
-def _read_arrays(file: File) -> Arrays:
-    with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:  # type: ignore[arg-type]
-        assert archive.zip is not None
-        # None is written with a comment or before the file's start; a damaged directory hides arrays in such ways.
-        if any(member.comment or member.header_offset < 0 for member in archive.zip.infolist()):
-            raise zipfile.BadZipFile
-        # NumPy stops where an array's own header says, which may be short of the checksum.
-        if archive.zip.testzip() is not None:
-            raise zipfile.BadZipFile
-        return dict(archive)
+def _read_arrays(file: File, is_wanted: Callable[[str], bool]) -> Arrays:
+    arrays = {}
+    with zipfile.ZipFile(file) as archive:
+        for member in archive.infolist():
+            # None is written with a comment or before the file's start; a damaged directory hides arrays in such ways.
+            if member.comment or member.header_offset < 0:
+                raise zipfile.BadZipFile
+            with archive.open(member) as stream:
+                if is_wanted(name := member.filename.removesuffix(".npy")):
+                    arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
+                    # NumPy stops where an array's own header says, which may be short of the checksum.
+                    if stream.read(1):
+                        raise zipfile.BadZipFile
+    return arrays

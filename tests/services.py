@@ -18,6 +18,29 @@ from tests.processes import Process, free_port, wait_for
 STENCIL = Path(sys.executable).with_name("stencil")
 ENDLESS = {"steps": 100_000}
 
+# Three kinds of film, each with its own directors, actors and words. The first row is there twice.
+FILMS = "\n".join(
+    ["id,title,director,actors,plot,genres"]
+    + [
+        f"{n:03},Film {n},D{n % 6},A{n % 9}|A{n % 12},{['joke', 'tank', 'tear'][n % 3]} w{n % 15},"
+        + ["Comedy", "Drama|War", "Drama"][n % 3]
+        for n in [0, *range(48)]
+    ]
+    + [""]
+).encode()
+FILMS_MAPPING = """
+target: film
+tables:
+  - file: films.csv
+    type: film
+    id: id
+    name: title
+    links: {director: director, actor: actors}
+    features: [{plot: text}]
+    label: genres
+    split: {actors: "|", genres: "|"}
+"""
+
 
 def small_job(papers=60, name=None, **config):
     return {**example_job(papers), "name": name, "config": {"steps": 3, "hardness": "none", **config}}
@@ -61,6 +84,16 @@ class Service:
         reply = self.post("/jobs", json=body)
         assert reply.status_code == 202, reply.text
         return reply.json()["id"]
+
+    def upload_tables(self, table=FILMS, mapping=FILMS_MAPPING, **options):
+        return self.post("/graphs", data={"mapping": mapping}, files={"files": ("films.csv", table)}, **options).json()
+
+    def until_read(self, graph_id):
+        def ended():
+            graph = self.get(f"/graphs/{graph_id}").raise_for_status().json()
+            return graph["status"] not in ("queued", "running") and graph
+
+        return wait_for(ended)
 
     def job(self, job_id):
         return self.get(f"/jobs/{job_id}").raise_for_status().json()

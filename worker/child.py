@@ -5,24 +5,30 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import Any
 
 import torch
 
 from app.errors import DatabaseDownError, ServiceError, UnavailableError
 from app.logs import configure_logs
-from app.memory import be_killed_first
+from app.memory import give_way
 from app.settings import Settings
 from app.store import leases
 from app.store.leases import Lease, LeaseLostError
+from app.store.models import Job, StoredGraph, Task
 from app.store.store import Store
 from stencil_core import ConfigError, StencilError
 from stencil_core.model.devices import resolve_device
-from worker.runner import MEMORY_MEND
+from worker.reading import read_upload
 from worker.training import train
+from worker.wording import WORDINGS, see_log
 
 logger = logging.getLogger(__name__)
+
+_WORK: dict[type[Task], Callable[[Store, Lease[Any]], None]] = {Job: train, StoredGraph: read_upload}
 
 
 def find_device(answer: Connection, settings: Settings) -> None:
@@ -33,34 +39,36 @@ def find_device(answer: Connection, settings: Settings) -> None:
         answer.send(error)
 
 
-def attempt(answer: Connection, settings: Settings, lease: Lease) -> None:
-    """Train a job to its end. If another attempt may do better, answer with the cause."""
+def attempt(answer: Connection, settings: Settings, lease: Lease[Task]) -> None:
+    """Take a task to its end. If another attempt may do better, answer with the cause."""
     _follow_parent()
-    be_killed_first()
-    configure_logs(f"job={lease.job_id} attempt={lease.attempt}")
+    give_way()
+    configure_logs(str(lease))
     store = Store(settings)
     try:
-        train(store, lease)
+        _WORK[lease.table](store, lease)
         logger.info("Succeeded")
     except LeaseLostError:
-        logger.info("Stopped, since the job is no longer this worker's")
+        logger.info("Stopped, since the %s is no longer this worker's", lease.table.kind)
     except UnavailableError as error:
         answer.send(str(error))
     except Exception as error:
-        logger.exception("Failed")
+        explanation = _explain(error, lease)
+        logger.error("Failed. %s", explanation, exc_info=not isinstance(error, StencilError | ServiceError))
         with suppress(LeaseLostError, DatabaseDownError):
-            leases.fail(store, lease, _explain(error))
+            leases.fail(store, lease, explanation)
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: Exception, lease: Lease[Task]) -> str:
+    wording = WORDINGS[lease.table]
     # On the CPU, torch reports a refused allocation as a plain RuntimeError.
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
-        return f"Training ran out of memory. {MEMORY_MEND}"
+        return wording.out_of_memory
     if isinstance(error, StencilError | ServiceError):
         return str(error)
     if isinstance(error, OSError):
         return f"The results could not be stored: {error.strerror}. Check the worker's disk."
-    return f"Training failed with {type(error).__name__}. The worker's log has the details, under this job's id."
+    return f"{wording.activity.capitalize()} failed with {type(error).__name__}. {see_log(lease.table)}"
 
 
 def _follow_parent() -> None:

@@ -1,18 +1,21 @@
-"""The two ways in which a worker hears of jobs. Both hand them to the same runner."""
+"""The ways in which a worker hears of tasks. All hand them to the same runner."""
 
 import logging
 import signal
+from functools import partial
 
 from celery import signals
 
 from app.errors import UnavailableError
 from app.store import leases
 from app.store.broker import ANY_QUEUE, GPU_QUEUE, TASK, Broker
+from app.store.models import SHORT_TASKS
 from worker.outages import PAUSE_SECONDS
 from worker.runner import Runner
-from worker.sweeper import sweeping
+from worker.sweeper import repeat, sweeping
 
 _POLL_SECONDS = 0.1
+_SHORT_POLL_SECONDS = 0.25
 
 
 def work(runner: Runner) -> None:
@@ -20,17 +23,29 @@ def work(runner: Runner) -> None:
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: runner.stopping.set())
     with sweeping(runner):
-        if runner.store.broker:
-            _consume(runner, runner.store.broker)
-        else:
-            _poll(runner)
+        short_tasks = repeat(partial(_run_short_tasks, runner), runner.stopping, _SHORT_POLL_SECONDS)
+        try:
+            if runner.store.broker:
+                _consume(runner, runner.store.broker)
+            else:
+                _poll(runner)
+        finally:
+            runner.stopping.set()
+            short_tasks.join()
+
+
+def _run_short_tasks(runner: Runner) -> None:
+    """These are always polled for, since Celery's one slot may be taken by hours of training."""
+    for table in SHORT_TASKS:
+        if task_id := leases.next_waiting(runner.store, table):
+            runner.run(table, task_id)
 
 
 def _poll(runner: Runner) -> None:
     while not runner.stopping.wait(_POLL_SECONDS):
         try:
             if job := leases.next_queued(runner.store, has_gpu=runner.has_gpu):
-                runner.run(job.id)
+                runner.run_job(job.id)
         except UnavailableError:
             runner.stopping.wait(PAUSE_SECONDS)
 
@@ -39,7 +54,7 @@ def _consume(runner: Runner, broker: Broker) -> None:
     @broker.celery.task(name=TASK, shared=False)
     def run_job(job_id: str) -> None:
         try:
-            runner.run(job_id)
+            runner.run_job(job_id)
         except UnavailableError:
             runner.stopping.wait(PAUSE_SECONDS)  # the job stays queued, and a sweeper announces it again
 

@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from sqlalchemy import select
 
 from app.errors import UnavailableError
 from app.store.store import Store
 
+T = TypeVar("T")
+
 PAUSE_SECONDS = 1
 _TRIES_WHILE_UP = 3
 
 
-def through_outages(store: Store, write: Callable[[], None]) -> None:
+def through_outages(store: Store, write: Callable[[], T]) -> T:
     """Repeat a write until it goes through. The job's time limit, or a cancel, ends the wait.
 
     A write that keeps failing while everything answers, as on a full disk, is no outage, and its error is raised.

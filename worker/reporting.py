@@ -7,10 +7,11 @@ from dataclasses import asdict
 from typing import Any
 
 from app.errors import DatabaseDownError, UnavailableError
-from app.store.artifacts import attempt_prefix
 from app.store.leases import Lease, holding
+from app.store.models import Job
 from app.store.store import Store
 from stencil_core.model.stencil import Progress, Stencil
+from worker.phases import Phases
 
 logger = logging.getLogger(__name__)
 
@@ -20,42 +21,37 @@ _REPORT_SECONDS = 0.25
 class Reporter:
     """Training goes on while the database or the artifact store is away; a report or a checkpoint is then skipped."""
 
-    def __init__(self, store: Store, lease: Lease, model: Stencil) -> None:
-        self._store, self._lease, self._model = store, lease, model
+    def __init__(self, store: Store, lease: Lease[Job]) -> None:
+        self._store, self._lease = store, lease
+        self.phases = Phases("reading")
         self._progress: dict[str, Any] = {"phase": "reading"}
-        self._phase_started = self._reported = self._checkpointed = time.monotonic()
-        self.phase_seconds: dict[str, float] = {}
+        self._reported = self._checkpointed = time.monotonic()
         self.first_step: int | None = None
 
-    def on_progress(self, progress: Progress) -> None:
+    def on_progress(self, model: Stencil, progress: Progress) -> None:
         if progress.phase != "preparing":
             self.first_step = self.first_step or progress.step + (progress.phase != "training")
         is_due = time.monotonic() - self._checkpointed >= self._store.settings.checkpoint_seconds
         if progress.phase == "training" and (is_due or progress.step == progress.steps):
-            self._save_checkpoint(progress.step)
+            self._save_checkpoint(model, progress.step)
         self.report(**asdict(progress))
 
     def report(self, phase: str, **details: Any) -> None:
-        now, previous = time.monotonic(), self._progress["phase"]
         self._progress = {**self._progress, "phase": phase, **details}
-        if phase != previous:
+        if phase != self.phases.current:
             logger.info("Now %s", phase)
-            self.end_phase(previous)
-        elif now - self._reported < _REPORT_SECONDS:
+            self.phases.begin(phase)
+        elif time.monotonic() - self._reported < _REPORT_SECONDS:
             return
         with suppress(DatabaseDownError), holding(self._store, self._lease) as job:
             job.progress = self._progress
         self._reported = time.monotonic()
 
-    def end_phase(self, phase: str) -> None:
-        now = time.monotonic()
-        self.phase_seconds[phase], self._phase_started = now - self._phase_started, now
-
-    def _save_checkpoint(self, step: int) -> None:
-        key = f"{attempt_prefix(self._lease.job_id, self._lease.attempt)}checkpoint-{step}.npz"
+    def _save_checkpoint(self, model: Stencil, step: int) -> None:
+        key = self._lease.key(f"checkpoint-{step}.npz")
         with suppress(UnavailableError):
             with self._store.artifacts.create(key) as file:
-                self._model.save_checkpoint(file)
+                model.save_checkpoint(file)
             with holding(self._store, self._lease) as job:
                 previous, job.checkpoint = job.checkpoint, key
             if previous is not None:

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-import psutil
-
 from app.errors import DatabaseDownError, UnavailableError
+from app.memory import memory_for_jobs
 from app.store.cleanup import run_cleanups
 from app.store.leases import next_queued, requeue_expired
 from app.store.names import remove_superseded
@@ -27,11 +26,11 @@ _BEATS_A_LEASE = 6
 def sweeping(runner: Runner) -> Iterator[None]:
     """A thread for each chore, so that a slow dependency holds up only the chore that needs it."""
     store = runner.store
-    beating = _repeat(_Heartbeat(runner), runner.stopping)
+    beating = repeat(_Heartbeat(runner), runner.stopping)
     for chore in _Reclaimer(store), partial(remove_superseded, store), partial(run_cleanups, store):
-        _repeat(chore, runner.stopping)
+        repeat(chore, runner.stopping)
     if store.broker:
-        _repeat(_Reminder(runner), runner.stopping)
+        repeat(_Reminder(runner), runner.stopping)
     logger.info("The worker is ready, on %s", runner.device)
     try:
         yield
@@ -61,12 +60,12 @@ class _Heartbeat:
                 logger.warning("This worker cannot take jobs for now. %s", error)
             self._trouble = str(error)
             return
-        record_heartbeat(store, runner.worker_id, runner.device, psutil.virtual_memory().total)
+        record_heartbeat(store, runner.worker_id, runner.device, memory_for_jobs(store.settings))
         self._due, self._trouble = time.monotonic() + store.settings.lease_seconds / _BEATS_A_LEASE, ""
 
 
 class _Reclaimer:
-    """Requeues jobs whose leases ran out. After an outage of the database, their workers first get time to renew."""
+    """Requeues tasks whose leases ran out. After an outage of the database, their workers first get time to renew."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._was_down, self._quiet_until = store, False, 0.0
@@ -101,7 +100,7 @@ class _Reminder:
             self._announced = job.id, job.attempt
 
 
-def _repeat(chore: Callable[[], None], stopping: threading.Event) -> threading.Thread:
+def repeat(chore: Callable[[], None], stopping: threading.Event, period: float = _PERIOD_SECONDS) -> threading.Thread:
     def loop() -> None:
         while not stopping.is_set():
             try:
@@ -109,7 +108,7 @@ def _repeat(chore: Callable[[], None], stopping: threading.Event) -> threading.T
                     chore()
             except Exception:
                 logger.exception("A chore failed, and will be tried again")
-            stopping.wait(_PERIOD_SECONDS)
+            stopping.wait(period)
 
     thread = threading.Thread(target=loop, daemon=True)
     thread.start()

@@ -1,42 +1,48 @@
 """One attempt at a job: read the graph, train, score, store and publish."""
 
 import io
-import resource
-import sys
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import torch
 
+from app.errors import TooLargeError
+from app.memory import memory_for_jobs
+from app.planning import Plan, plan_job
 from app.store import leases
-from app.store.artifacts import attempt_prefix
 from app.store.graphs import load_graph
 from app.store.leases import Lease
+from app.store.models import Job
 from app.store.segments import write_segment
 from app.store.store import Store
 from app.store.vectors.base import Vectors
-from stencil_core import StencilError
+from stencil_core import Config, Graph, StencilError
 from stencil_core.analysis.diagnostics import warn_of_giveaways
 from stencil_core.analysis.scores import score
 from stencil_core.archive import write_archive
+from stencil_core.graph.forecast import forecast, largest_cost
+from stencil_core.graph.labels import Label
 from stencil_core.graph.views import select_views
+from stencil_core.model.devices import resolve_device
 from stencil_core.model.stencil import Stencil
 from worker.outages import through_outages
 from worker.reporting import Reporter
 
 _VIEWS_FORMAT_VERSION = 2  # version 1 has no "own" array; that part was zero
+_FORECAST_MARGIN = 2  # a forecast may be too high, so a job that is only near the limit gets its chance
 
 
-def train(store: Store, lease: Lease) -> None:
+def train(store: Store, lease: Lease[Job]) -> None:
+    reporter = Reporter(store, lease)
     with leases.holding(store, lease) as job:
-        asked = job.config["device"]
-        model = Stencil(
-            job.metapath_specs, **job.config | {"device": store.settings.device if asked == "auto" else asked}
-        )
-        job.device = str(model.device)
-    reporter = Reporter(store, lease, model)
+        job.device = str(resolve_device(store.settings.device if (asked := job.config["device"]) == "auto" else asked))
     graph = load_graph(store, job.graph_id)
-    model.fit(graph, on_progress=reporter.on_progress, resume=_read_checkpoint(store, job.checkpoint))
+    if not job.metapath_specs:
+        reporter.report("choosing")
+    job = _plan(store, lease, job, graph)
+    model = Stencil(job.metapath_specs, **job.config | {"device": job.device})
+    model.fit(graph, on_progress=partial(reporter.on_progress, model), resume=_read_checkpoint(store, job.checkpoint))
     nodes, vectors = graph.nodes[job.target_type], model.embed()
 
     reporter.report("scoring")
@@ -46,25 +52,49 @@ def train(store: Store, lease: Lease) -> None:
 
     reporter.report("storing")
     through_outages(store, lambda: _save_model(store, lease, model))
-    through_outages(store, lambda: write_segment(store, lease, job.target_type, nodes, vectors))
-    reporter.end_phase("storing")
+    segment = through_outages(store, lambda: write_segment(store, lease, job.target_type, nodes, vectors))
+    if store.vectors.is_indexed(segment):
+        reporter.report("indexing")
+        through_outages(store, lambda: store.vectors.index(segment))
 
-    metrics: dict[str, Any] = {
+    on_gpu = model.device.type == "cuda"
+    metrics = {
         "loss": model.losses,
         "metapath_weights": model.metapath_weights,
-        "seconds": sum(reporter.phase_seconds.values()),
-        "phase_seconds": reporter.phase_seconds,
         "resumed_from_step": reporter.first_step - 1 if job.checkpoint and reporter.first_step else None,
+        "peak_device_memory_bytes": torch.cuda.max_memory_allocated(model.device) if on_gpu else None,
+        **reporter.phases.metrics(),
+        **scores,
     }
-    metrics |= _peak_memory(model.device) | scores
-    through_outages(store, lambda: leases.succeed(store, lease, metrics, [*model.warnings, *warnings]))
+    warnings = list(dict.fromkeys([*job.warnings, *model.warnings, *warnings]))
+    through_outages(store, lambda: leases.succeed(store, lease, metrics=metrics, warnings=warnings))
 
 
-def _save_model(store: Store, lease: Lease, model: Stencil) -> None:
-    prefix = attempt_prefix(lease.job_id, lease.attempt)
-    with store.artifacts.create(f"{prefix}model.npz") as file:
+def _plan(store: Store, lease: Lease[Job], job: Job, graph: Graph) -> Job:
+    """The job, with its metapaths settled."""
+    plan = plan_job(graph, job.target_type, job.metapath_specs, store.settings)
+    if job.device == "cpu":
+        _require_room(store, graph, plan, Config.create(**job.config))
+    with leases.holding(store, lease) as planned:
+        for column, value in plan.columns.items():
+            setattr(planned, column, value)
+    return planned
+
+
+def _require_room(store: Store, graph: Graph, plan: Plan, config: Config) -> None:
+    needed, room = forecast(graph, plan.views, config).memory_bytes, memory_for_jobs(store.settings)
+    if needed > _FORECAST_MARGIN * room:
+        limit = " (STENCIL_MAX_JOB_MEMORY_BYTES)" if room == store.settings.max_job_memory_bytes else ""
+        raise TooLargeError(
+            f"The job would need about {needed / 1e9:.1f} GB, and its worker has {room / 1e9:.1f} GB{limit}. "
+            f"{largest_cost(graph, plan.views, config)}"
+        )
+
+
+def _save_model(store: Store, lease: Lease[Job], model: Stencil) -> None:
+    with store.artifacts.create(lease.key("model.npz")) as file:
         model.save(file)
-    with store.artifacts.create(f"{prefix}views.npz") as file:
+    with store.artifacts.create(lease.key("views.npz")) as file:
         # Explanations need each view's part in a vector, and the API cannot run the model.
         parts = {str(number): view for number, view in enumerate(model.embed_views().values())}
         parts["own"] = model.embed_own()
@@ -79,16 +109,8 @@ def _read_checkpoint(store: Store, key: str | None) -> io.BytesIO | None:
         return io.BytesIO(file.read())
 
 
-def _score(vectors: Vectors, labels: list[str | None] | None) -> tuple[dict[str, Any], list[str]]:
+def _score(vectors: Vectors, labels: list[Label] | None) -> tuple[dict[str, Any], list[str]]:
     try:
         return asdict(score(vectors, labels)) if labels else {}, []
     except StencilError as error:
         return {}, [f"The vectors were not scored. {error}"]
-
-
-def _peak_memory(device: torch.device) -> dict[str, int | None]:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return {
-        "peak_memory_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit,
-        "peak_device_memory_bytes": torch.cuda.max_memory_allocated(device) if device.type == "cuda" else None,
-    }

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from app.store.models import Segment
-from app.store.segments import ids_in, spans
+from app.store.nodes import ids_in
+from app.store.segments import spans
 from app.store.store import Store
 from app.store.vectors.base import Vectors
 
@@ -74,9 +75,9 @@ def stream_parquet(store: Store, segment: Segment) -> Iterator[bytes]:
 
 
 def stream_npz(store: Store, segment: Segment) -> Iterator[bytes]:
-    text_type = f"<U{max(len(node) for span in spans(segment) for node in ids_in(store, segment, span))}"
-    nodes = (np.array(ids_in(store, segment, span), dtype=text_type) for span in spans(segment))
-    vectors = (store.vectors.read(segment, span) for span in spans(segment))
+    text_type = f"<U{max(len(node) for span in spans(segment) for node in _ids(store, segment, span))}"
+    nodes = (np.array(_ids(store, segment, span), dtype=text_type) for span in spans(segment))
+    vectors = (_vectors(store, segment, span) for span in spans(segment))
     members: list[tuple[str, str, tuple[int, ...], Iterator[Any]]] = [
         ("nodes", text_type, (segment.count,), nodes),
         ("vectors", "<f4", (segment.count, segment.dimensions), vectors),
@@ -93,7 +94,17 @@ def stream_npz(store: Store, segment: Segment) -> Iterator[bytes]:
 
 
 def _batches(store: Store, segment: Segment) -> Iterator[tuple[list[str], Vectors]]:
-    return ((ids_in(store, segment, span), store.vectors.read(segment, span)) for span in spans(segment))
+    return ((_ids(store, segment, span), _vectors(store, segment, span)) for span in spans(segment))
+
+
+def _ids(store: Store, segment: Segment, span: range) -> list[str]:
+    with store.database.read() as session:  # one for each span, so that a slow download holds no connection
+        return ids_in(session, segment, span)
+
+
+def _vectors(store: Store, segment: Segment, span: range) -> Vectors:
+    with store.database.read() as session:
+        return store.vectors.read(session, segment, span)
 
 
 def _as_text(vectors: Vectors) -> list[str]:

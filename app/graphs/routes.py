@@ -1,25 +1,69 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
 
 from app.deps import StoreDep
-from app.graphs.schemas import EXAMPLE_GRAPH, GraphAnswer, GraphList, GraphRequest
+from app.errors import InvalidError
+from app.graphs.advice import draft, suggest_metapaths
+from app.graphs.schemas import EXAMPLE_GRAPH, Candidates, Draft, GraphAnswer, GraphList, GraphRequest
 from app.graphs.submission import submit_graph
 from app.http.errors import errors
-from app.http.fields import Page, Text
+from app.http.fields import Closed, Page, Text
 from app.store import graphs
-from app.uploads.isolation import ReaderDep
-from app.uploads.openapi import json_body
+from app.uploads.idempotency import KeyHeader
+from app.uploads.isolation import ReadersDep
+from app.uploads.openapi import BINARY, as_json, as_tables, upload_body
+from app.uploads.spooling import UploadDep
+from stencil_core.archive import is_archive
+from stencil_core.errors import listing
+
+_BYTES_AN_EDGE = 32
 
 router = APIRouter(prefix="/graphs", tags=["graphs"])
 
 
-@router.post("", status_code=201, responses=errors(413), openapi_extra=json_body(GraphRequest, EXAMPLE_GRAPH))
-async def upload_graph(reader: ReaderDep, response: Response) -> GraphAnswer:
-    """Store a graph, for jobs to name by `graph_id`."""
-    graph = await reader.run(submit_graph)
-    response.headers["Location"] = f"/graphs/{graph.id}"
-    return graph
+class Target(Closed):
+    target: Text | None = None
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses={202: {"model": GraphAnswer, "description": "A worker will read it"}, **errors(413)},
+    openapi_extra=upload_body(
+        as_json(GraphRequest, EXAMPLE_GRAPH),
+        as_tables(mapping="YAML or JSON that says what the columns are."),
+        {"application/octet-stream": {"schema": BINARY}},
+    ),
+)
+async def upload_graph(
+    store: StoreDep, readers: ReadersDep, upload: UploadDep, response: Response, key: KeyHeader = None
+) -> GraphAnswer:
+    """Store a graph, for jobs to name by `graph_id`: JSON, tables with a mapping, or a file from `Graph.save`.
+
+    The last two get 202, and a `status` to follow. A job may be submitted at once, and waits for its graph.
+    """
+    graph_id = await readers.run(upload.size, submit_graph, upload, key)
+    response.headers["Location"] = f"/graphs/{graph_id}"
+    response.status_code = 202 if upload.body is None or is_archive(upload.body.open()) else 201
+    return await run_in_threadpool(get_graph, store, graph_id)
+
+
+@router.post(
+    "/draft",
+    responses=errors(413),
+    openapi_extra=upload_body(
+        as_tables(
+            label="The column of labels, which is then never a link or a feature.",
+            target="The node type that is to get vectors.",
+            encoding="Of text files, if not UTF-8.",
+        )
+    ),
+)
+async def draft_mapping(readers: ReadersDep, upload: UploadDep) -> Draft:
+    """Guess a mapping, to check and edit. The first rows of a text file are enough. Nothing is stored."""
+    return await readers.run(0, draft, upload)
 
 
 @router.get("")
@@ -34,6 +78,20 @@ def list_graphs(store: StoreDep, page: Annotated[Page, Query()]) -> GraphList:
 def get_graph(store: StoreDep, graph_id: Text) -> GraphAnswer:
     with store.database.read() as session:
         return GraphAnswer.of(graphs.get_graph(session, graph_id))
+
+
+@router.get("/{graph_id}/metapaths", responses=errors(404, 409))
+async def list_metapaths(
+    store: StoreDep, readers: ReadersDep, graph_id: Text, query: Annotated[Target, Query()]
+) -> Candidates:
+    """Candidates for a target type, ranked without labels. By default the target is the mapping's."""
+    graph = await run_in_threadpool(get_graph, store, graph_id)
+    if not (target := query.target or (graph.mapping or {}).get("target")):
+        raise InvalidError(
+            f"Give target=, the node type that is to get vectors. The types are: {listing(graph.nodes)}."
+        )
+    size = _BYTES_AN_EDGE * sum(relation.edges for relation in graph.relations)
+    return await readers.run(size, suggest_metapaths, graph_id, target)
 
 
 @router.delete("/{graph_id}", status_code=204, responses=errors(404, 409))

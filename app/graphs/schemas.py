@@ -1,12 +1,14 @@
 """Requests and answers of `/graphs`. The request models only document; `Graph.from_dict` does the checking."""
 
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from app.http.fields import Closed
-from app.store.models import StoredGraph
+from app.store.models import Status, StoredGraph
+from stencil_core.graph.ranking import Ranked
 
 EXAMPLE_GRAPH: dict[str, Any] = {
     "nodes": {
@@ -37,7 +39,9 @@ class NodesRequest(Closed):
     ids: list[str | int] | None = Field(None, description="Left out, the nodes are those that the edges name.")
     names: list[str | None] | None = None
     features: list[list[float]] | SparseFeatures | None = None
-    labels: list[str | int | bool | None] | None = Field(None, description="For scoring and classification only.")
+    labels: list[str | int | bool | list[str | int] | None] | None = Field(
+        None, description="For scoring and classification only."
+    )
 
 
 class EdgesRequest(Closed):
@@ -69,15 +73,51 @@ class RelationSummary(BaseModel):
 
 
 class GraphAnswer(BaseModel):
+    """`nodes` and `relations` are empty until it has succeeded."""
+
     id: str
+    status: Status
+    error: str | None
     nodes: dict[str, NodeTypeSummary]
     relations: list[RelationSummary]
     warnings: list[str]
+    mapping: dict[str, Any] | None = Field(description="If it came as tables.")
+    tables: list[dict[str, Any]] = Field([], description="For each table, what was read, merged and skipped.")
     created_at: datetime
 
     @classmethod
     def of(cls, stored: StoredGraph) -> Self:
-        return cls(id=stored.id, created_at=stored.created_at, **stored.summary)
+        state: dict[str, Any] = {"status": stored.status, "error": stored.error, "mapping": stored.mapping}
+        return cls(id=stored.id, created_at=stored.created_at, **state, **stored.summary)
+
+
+class Draft(BaseModel):
+    mapping: dict[str, Any]
+    yaml: str = Field(description="The same mapping, to edit.")
+
+
+class ViewSize(BaseModel):
+    metapath: str
+    coverage: float = Field(description="The share of the target nodes that reach another.")
+    edges: int = Field(description="Summed over the hops. Time and memory follow this.")
+    neighbours: float = Field(description="How many others a node reaches, on average; an estimate.")
+    pairs: int = Field(description="The pairs of nodes that it joins; an estimate.")
+
+
+class Candidate(ViewSize):
+    score: float
+    chosen: bool = Field(description="Whether a job that gives no metapaths uses it.")
+    reason: str
+
+    @classmethod
+    def of(cls, ranked: Ranked) -> Self:
+        verdict: dict[str, Any] = {"score": ranked.score, "chosen": ranked.chosen, "reason": ranked.reason}
+        return cls(metapath=ranked.metapath, **verdict, **asdict(ranked.extent))
+
+
+class Candidates(BaseModel):
+    target: str
+    metapaths: list[Candidate] = Field(description="Best first.")
 
 
 class GraphList(BaseModel):

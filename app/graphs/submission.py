@@ -1,33 +1,85 @@
-"""Checks an uploaded graph and stores it."""
+"""Checks an uploaded graph as far as is quick, and stores it: as JSON, as a graph's own file, or as tables."""
 
-from typing import Any
+from dataclasses import asdict
+from pathlib import PureWindowsPath
+from typing import IO, Any
 
-from app.errors import TooLargeError
-from app.graphs.schemas import GraphAnswer
+from app.errors import InvalidError, TooLargeError
 from app.http.parsing import parse_json
-from app.limits import require_within
+from app.limits import require_graph_within, require_within
 from app.settings import Settings
-from app.store.graphs import adding_graph
+from app.store.artifacts import graph_key, upload_key
+from app.store.graphs import adding_graph, new_graph
+from app.store.models import StoredGraph
 from app.store.store import Store
-from app.uploads.isolation import Upload
+from app.uploads.idempotency import Fingerprint, RepeatedRequestError
+from app.uploads.spooling import Spool, Upload
 from stencil_core import Graph
-from stencil_core.errors import quote
+from stencil_core.archive import is_archive, read_archive
+from stencil_core.errors import choices, quote
+from stencil_core.graph.storage import FORMAT_VERSION
+from stencil_core.graph.values import as_object
+from stencil_tables import parse_mapping
+
+Prepared = tuple[StoredGraph, dict[str, Graph | IO[bytes]]]
+"""A new row, and its files by their keys."""
 
 
-def submit_graph(store: Store, upload: Upload) -> GraphAnswer:
-    graph = read_graph(parse_json(upload.read(), store.settings), store.settings)
-    with adding_graph(store, graph, standalone=True) as (_, stored):
-        return GraphAnswer.of(stored)
+def submit_graph(store: Store, upload: Upload, idempotency_key: str | None) -> str:
+    """The id of the graph that this request made, now or when it was first sent."""
+    fingerprint = Fingerprint.of(upload, idempotency_key)
+    try:
+        with store.database.read() as session:
+            fingerprint.require_new(session, StoredGraph)
+        stored, files = _prepare(upload, store.settings, standalone=True, **asdict(fingerprint))
+        with adding_graph(store, stored, files) as session:
+            fingerprint.require_new(session, StoredGraph)  # again, since another request may have overtaken this one
+    except RepeatedRequestError as repeat:
+        return repeat.first_id
+    return stored.id
 
 
 def read_graph(value: Any, settings: Settings) -> Graph:
     if isinstance(value, dict) and isinstance(edge_lists := value.get("edges"), list):
         require_within(settings, "max_edge_lists", len(edge_lists), "The length of graph.edges", TooLargeError)
     graph = Graph.from_dict(value)
-    require_within(settings, "max_nodes", graph.node_count, "The number of nodes", TooLargeError)
-    require_within(settings, "max_edges", graph.edge_count, "The number of edges", TooLargeError)
-    for node_type, nodes in graph.nodes.items():
-        if nodes.features is not None:
-            what = f"The feature width of {quote(node_type)}"
-            require_within(settings, "max_feature_width", nodes.features.shape[1], what, TooLargeError)
+    require_graph_within(settings, graph)
     return graph
+
+
+def _prepare(upload: Upload, settings: Settings, **columns: Any) -> Prepared:
+    if upload.fields or (upload.body is None and len(upload.files) != 1):
+        return _of_tables(upload, **columns)
+    spool = upload.body or next(iter(upload.files.values()))
+    if is_archive(spool.open()):
+        read_archive(spool.open(), "graph", FORMAT_VERSION, is_wanted=lambda _: False)
+        stored = new_graph(None, **columns)
+        return stored, {graph_key(stored.id): spool.open()}
+    if upload.body is None:
+        return _of_tables(upload, **columns)
+    graph = read_graph(parse_json(spool.read(), settings), settings)
+    stored = new_graph(graph, **columns)
+    return stored, {graph_key(stored.id): graph}
+
+
+def _of_tables(upload: Upload, **columns: Any) -> Prepared:
+    if "mapping" not in as_object(upload.fields, "The form", required=(), optional=("mapping",)):
+        raise InvalidError("The form lacks the field 'mapping'. Add it; POST /graphs/draft drafts one from the files.")
+    mapping = parse_mapping(upload.fields["mapping"])
+    spools = [_named(upload.files, name) for name in mapping.files]
+    if len(set(spools)) < len(spools):
+        raise InvalidError("The mapping names files in two folders that were sent under one name. Rename one.")
+    stored = new_graph(None, mapping=mapping.to_dict(), **columns)
+    stored.summary["warnings"] = [
+        f"{quote(name)} is not in the mapping, and was not read."
+        for name, spool in upload.files.items()
+        if spool not in spools
+    ]
+    return stored, {upload_key(stored.id, number): spool.open() for number, spool in enumerate(spools)}
+
+
+def _named(files: dict[str, Spool], name: str) -> Spool:
+    """Browsers and curl send a file's name without its folder, which a mapping may have."""
+    if spool := files.get(name) or files.get(PureWindowsPath(name).name):
+        return spool
+    raise InvalidError(f"The mapping names the file {quote(name)}, which was not sent. {choices(name, files)}")

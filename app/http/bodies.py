@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.http.paths import route_path
 from app.settings import Settings
 
-_UPLOAD_PATHS = ("/jobs", "/graphs")
+_UPLOAD_PATHS = ("/jobs", "/jobs/estimate", "/graphs", "/graphs/draft")
 _PIECE_BYTES = 2**20
 _GZIP = zlib.MAX_WBITS | 16
 

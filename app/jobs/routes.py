@@ -4,45 +4,56 @@ from contextlib import suppress
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, BackgroundTasks, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
 from app.deps import StoreDep
 from app.errors import DatabaseDownError, NotFoundError
 from app.http.errors import errors
-from app.http.fields import Name, Text
+from app.http.fields import Text
 from app.jobs.answers import describe_jobs
-from app.jobs.schemas import EXAMPLE_JOB, JobAnswer, JobFilter, JobList, JobRequest, Metrics
+from app.jobs.estimating import estimate_job
+from app.jobs.schemas import EXAMPLE_JOB, Estimate, JobAnswer, JobFilter, JobList, JobRequest, Metrics
 from app.jobs.submission import submit_job
 from app.store import jobs
 from app.store.models import UNFINISHED
-from app.uploads.isolation import ReaderDep
-from app.uploads.openapi import json_body
+from app.uploads.idempotency import KeyHeader
+from app.uploads.isolation import ReadersDep
+from app.uploads.openapi import as_json, upload_body
+from app.uploads.spooling import UploadDep
 
 logger = logging.getLogger(__name__)
 
 _EVENT_POLL_SECONDS = 0.25
+_JOB_BODY = upload_body(as_json(JobRequest, EXAMPLE_JOB))
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 
-@router.post("", status_code=202, responses=errors(404, 413, 429), openapi_extra=json_body(JobRequest, EXAMPLE_JOB))
+@router.post("", status_code=202, responses=errors(404, 409, 413, 429), openapi_extra=_JOB_BODY)
 async def create_job(
     store: StoreDep,
-    reader: ReaderDep,
+    readers: ReadersDep,
+    upload: UploadDep,
     response: Response,
     afterwards: BackgroundTasks,
-    idempotency_key: Annotated[Name | None, Header()] = None,
+    key: KeyHeader = None,
 ) -> JobAnswer:
     """Queue a graph for training. Sent again with the same `Idempotency-Key`, it answers with the first job."""
-    job_id = await reader.run(submit_job, idempotency_key)
+    job_id = await readers.run(upload.size, submit_job, upload, key)
     response.headers["Location"] = f"/jobs/{job_id}"
     job = await run_in_threadpool(get_job, store, job_id)
     logger.info("job=%s accepted", job.id)
     if store.broker:
         afterwards.add_task(store.broker.announce, job.id, needs_gpu=job.config["device"].startswith("cuda"))
     return job
+
+
+@router.post("/estimate", responses=errors(404, 409, 413), openapi_extra=_JOB_BODY)
+async def estimate(readers: ReadersDep, upload: UploadDep) -> Estimate:
+    """Forecast a job's memory and time, and measure its views. Nothing is stored."""
+    return await readers.run(upload.size, estimate_job, upload)
 
 
 @router.get("")

@@ -6,24 +6,29 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, create_model
 
-from app.graphs.schemas import EXAMPLE_GRAPH, GraphRequest
+from app.graphs.schemas import EXAMPLE_GRAPH, GraphRequest, ViewSize
 from app.http.fields import Closed, Name, Page, Text
 from app.store.models import Job, Status
 from stencil_core import Config
 
 EXAMPLE_JOB = {"name": "library", "graph": EXAMPLE_GRAPH, "metapaths": ["paper-author-paper"], "config": {"seed": 0}}
 
+Phase = Literal[
+    "queued", "reading", "choosing", "preparing", "training", "embedding", "scoring", "storing", "indexing", "done"
+]
+
 _overrides: dict[str, Any] = {field.name: (field.type, None) for field in fields(Config)}
 ConfigRequest = create_model("ConfigRequest", __base__=Closed, __doc__="A preset, and what overrides it.", **_overrides)
 
 
 class JobRequest(Closed):
-    """Give `graph` or `graph_id`."""
+    """Give `graph` or `graph_id`; and `metapaths`, or a `target` to have them chosen."""
 
     name: Name | None = None
     graph: GraphRequest | None = None
     graph_id: Text | None = None
-    metapaths: list[str | list[str] | list[tuple[str, str, str]]] = Field(min_length=1)
+    target: Text | None = Field(None, description="The node type that gets vectors. By default, the mapping's.")
+    metapaths: list[str | list[str] | list[tuple[str, str, str]]] | None = Field(None, min_length=1)
     config: ConfigRequest | None = None  # type: ignore[valid-type]
 
 
@@ -33,7 +38,7 @@ class JobFilter(Page):
 
 
 class Progress(BaseModel):
-    phase: Literal["queued", "reading", "preparing", "training", "embedding", "scoring", "storing", "done"] = "queued"
+    phase: Phase = "queued"
     step: int = 0
     steps: int
     loss: float | None = None
@@ -45,8 +50,8 @@ class JobAnswer(BaseModel):
     id: str
     name: str | None
     graph_id: str
-    target: str
-    metapaths: list[str]
+    target: str | None
+    metapaths: list[str] = Field(description="Empty until a worker has chosen them, or has read the graph.")
     status: Status
     progress: Progress
     error: str | None
@@ -64,7 +69,7 @@ class JobAnswer(BaseModel):
             id=job.id,
             name=job.name,
             graph_id=job.graph_id,
-            target=job.target_type,
+            target=job.target_type or None,
             metapaths=job.metapaths,
             status=Status(job.status),
             progress=Progress(**{"steps": job.config["steps"], **job.progress}, waiting_for=waiting_for),
@@ -84,6 +89,14 @@ class JobList(BaseModel):
     total: int
 
 
+class Estimate(BaseModel):
+    target: str
+    views: list[ViewSize]
+    memory_bytes: int
+    seconds: float = Field(description="On 2 CPU cores.")
+    warnings: list[str]
+
+
 class Metrics(BaseModel):
     """The four scores run from 0 to 1, and are there only if the target type has enough labels."""
 
@@ -91,6 +104,7 @@ class Metrics(BaseModel):
     metapath_weights: dict[str, float]
     seconds: float = Field(description="The time that the last attempt took.")
     phase_seconds: dict[str, float]
+    phase_memory_bytes: dict[str, int] | None = None
     peak_memory_bytes: int
     peak_device_memory_bytes: int | None = None
     resumed_from_step: int | None = None

@@ -20,7 +20,7 @@ from app.queries.schemas import (
     NodesOrVectors,
     Scope,
 )
-from app.queries.space import Space
+from app.queries.space import open_space
 
 Body = TypeVar("Body", bound=Scope)
 
@@ -39,22 +39,22 @@ def _with_query(body: Body, query: Scope) -> Body:
 @router.get("/embeddings/{node:text}")
 def get_embedding(store: StoreDep, node: Text, scope: Annotated[Scope, Query()]) -> Embedding:
     """A node's vector, of unit length."""
-    space = Space(store, scope)
-    return space.embeddings(space.node(node))[0]
+    with open_space(store, scope) as space:
+        return space.embeddings(space.node(node))[0]
 
 
 @router.post("/embeddings", responses=errors(413))
 def get_embeddings(store: StoreDep, body: EmbeddingsRequest, scope: Annotated[Scope, Query()]) -> Batch[Embedding]:
-    space = Space(store, _with_query(body, scope))
-    points = space.nodes(body.nodes)
-    return Batch(job=space.job_id, results=space.embeddings(points), missing=points.missing)
+    with open_space(store, _with_query(body, scope)) as space:
+        points = space.nodes(body.nodes)
+        return Batch(job=space.job_id, results=space.embeddings(points), missing=points.missing)
 
 
 @router.get("/neighbors/{node:text}")
 def get_neighbors(store: StoreDep, node: Text, options: Annotated[NeighborOptions, Query()]) -> Neighbors:
     """The closest nodes by cosine, best first, without the node itself."""
-    space = Space(store, options)
-    return space.neighbors(space.node(node), options)[0]
+    with open_space(store, options) as space:
+        return space.neighbors(space.node(node), options)[0]
 
 
 @router.post("/neighbors", responses=errors(413))
@@ -62,26 +62,27 @@ def get_many_neighbors(
     store: StoreDep, body: NeighborsRequest, options: Annotated[NeighborOptions, Query()]
 ) -> Batch[Neighbors]:
     request = _with_query(body, options)
-    space = Space(store, request)
-    points = space.nodes_or_vectors(request)
-    return Batch(job=space.job_id, results=space.neighbors(points, request), missing=points.missing)
+    with open_space(store, request) as space:
+        points = space.nodes_or_vectors(request)
+        return Batch(job=space.job_id, results=space.neighbors(points, request), missing=points.missing)
 
 
 @router.get("/classify/{node:text}")
 def classify_node(store: StoreDep, node: Text, scope: Annotated[Scope, Query()]) -> Classification:
     """A vote among the closest labelled nodes. The node's own label has no part in it."""
-    space = Space(store, scope)
-    return space.classify(space.node(node))[0]
+    with open_space(store, scope) as space:
+        return space.classify(space.node(node))[0]
 
 
 @router.post("/classify", responses=errors(413))
 def classify_many(store: StoreDep, body: NodesOrVectors, scope: Annotated[Scope, Query()]) -> Batch[Classification]:
-    space = Space(store, _with_query(body, scope))
-    points = space.nodes_or_vectors(body)
-    return Batch(job=space.job_id, results=space.classify(points), missing=points.missing)
+    with open_space(store, _with_query(body, scope)) as space:
+        points = space.nodes_or_vectors(body)
+        return Batch(job=space.job_id, results=space.classify(points), missing=points.missing)
 
 
 @router.get("/nodes")
 def find_nodes(store: StoreDep, query: Annotated[NodeSearch, Query()]) -> NodeList:
     """Nodes whose id or name holds `q`: whole matches first, then those that start with it."""
-    return Space(store, query).search(query)
+    with open_space(store, query) as space:
+        return space.search(query)

@@ -10,6 +10,10 @@ Result = TypeVar("Result")
 
 NodeIds = Annotated[list[Text], Field(fail_fast=True)]
 RawVector = Annotated[list[Annotated[FiniteFloat, Strict()]], Field(fail_fast=True)]
+LabelList = Annotated[
+    list[str] | None,
+    Field(default=None, exclude_if=lambda labels: labels is None, description="Only where labels are lists."),
+]
 
 
 class Scope(Closed):
@@ -65,6 +69,7 @@ class NodeAnswer(BaseModel):
     type: str
     name: str | None
     label: str | None
+    labels: LabelList
 
 
 class Neighbor(NodeAnswer):
@@ -77,8 +82,10 @@ class Neighbors(Subject):
 
 class Classification(Subject):
     label: str
-    probabilities: dict[str, float]
+    labels: LabelList
+    probabilities: dict[str, float] = Field(description="They add up to 1, or are independent where labels are lists.")
     known_label: str | None
+    known_labels: LabelList
 
 
 class Batch(BaseModel, Generic[Result]):

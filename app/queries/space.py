@@ -1,9 +1,12 @@
 """Answers questions from the vectors of one job and node type."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
 from app.limits import require_within
@@ -20,12 +23,13 @@ from app.queries.schemas import (
     Scope,
 )
 from app.store import segments
-from app.store.jobs import answering_job
-from app.store.segments import NodeRow
+from app.store.models import Segment
+from app.store.nodes import NodeRow, nodes_by_id, nodes_by_position, search_nodes
 from app.store.store import Store
-from app.store.vectors.base import Match, Vectors
-from stencil_core.analysis.voting import VOTERS, vote
+from app.store.vectors.base import Classes, Match, Vectors
+from stencil_core.analysis.voting import VOTERS, vote, winners
 from stencil_core.errors import choices, quote
+from stencil_core.graph.labels import Label, classes_in
 
 _MOST_CLASSES_LISTED = 100
 
@@ -39,14 +43,16 @@ class Points:
     missing: list[str]
 
 
-class Space:
-    """No connection is held between calls, so a request never needs two at once."""
+@contextmanager
+def open_space(store: Store, scope: Scope) -> Iterator["Space"]:
+    with store.database.read() as session:
+        yield Space(store, session, segments.answering_segment(session, scope.job, scope.type))
 
-    def __init__(self, store: Store, scope: Scope) -> None:
-        self._store = store
-        with store.database.read() as session:
-            self._segment = segments.get_segment(session, answering_job(session, scope.job), scope.type)
-        self.job_id = self._segment.job_id
+
+class Space:
+    def __init__(self, store: Store, session: Session, segment: Segment) -> None:
+        self._store, self._session, self._segment = store, session, segment
+        self.job_id = segment.job_id
 
     def node(self, node_id: str) -> Points:
         points = self.nodes([node_id])
@@ -59,10 +65,9 @@ class Space:
 
     def nodes(self, ids: list[str]) -> Points:
         require_within(self._store.settings, "max_request_nodes", len(ids), "The number of nodes", TooLargeError)
-        with self._store.database.read() as session:
-            found = segments.nodes_by_id(session, self._segment, ids)
+        found = nodes_by_id(self._session, self._segment, ids)
         rows = [found[node] for node in ids if node in found]
-        vectors = self._store.vectors.read(self._segment, [row.position for row in rows])
+        vectors = self._store.vectors.read(self._session, self._segment, [row.position for row in rows])
         return Points(vectors, list(rows), [node for node in ids if node not in found])
 
     def nodes_or_vectors(self, request: NodesOrVectors) -> Points:
@@ -92,8 +97,7 @@ class Space:
         total = len(points.nodes) * min(options.k, self._segment.count)
         require_within(self._store.settings, "max_request_neighbors", total, "Nodes times k", TooLargeError)
         matches = self._nearest_others(points, options.k, self._class_of(options.label))
-        with self._store.database.read() as session:
-            rows = segments.nodes_by_position(session, self._segment, {m.position for row in matches for m in row})
+        rows = nodes_by_position(self._session, self._segment, {m.position for row in matches for m in row})
 
         def neighbor(match: Match) -> Neighbor:
             return Neighbor(**self._describe(rows[match.position]), score=max(-1.0, min(match.score, 1.0)))
@@ -103,7 +107,8 @@ class Space:
 
     def classify(self, points: Points) -> list[Classification]:
         classes = self._classes()
-        unvoted = classes if len(classes) <= _MOST_CLASSES_LISTED else []
+        names, has_lists = _names_in(classes), isinstance(classes[0], list)
+        unvoted = names if len(names) <= _MOST_CLASSES_LISTED else []
         answers = []
         for node, voters in zip(points.nodes, self._nearest_others(points, VOTERS, range(len(classes))), strict=True):
             if not voters:
@@ -117,26 +122,26 @@ class Space:
                     **self._subject(node),
                     label=next(iter(shares)),
                     probabilities=shares | {label: 0.0 for label in unvoted if label not in shares},
+                    labels=winners(shares) if has_lists else None,
                     known_label=node.label if node else None,
+                    known_labels=node.labels if node else None,
                 )
             )
         return answers
 
     def search(self, query: NodeSearch) -> NodeList:
-        with self._store.database.read() as session:
-            rows, total = segments.search_nodes(session, self._segment, query.q, query.limit, query.offset)
+        rows, total = search_nodes(self._session, self._segment, query.q, query.limit, query.offset)
         return NodeList(job=self.job_id, nodes=[NodeAnswer(**self._describe(row)) for row in rows], total=total)
 
-    def _nearest_others(self, points: Points, k: int, classes: range | None) -> list[list[Match]]:
-        matches = self._store.vectors.nearest(self._segment, points.vectors, k + 1, classes)
+    def _nearest_others(self, points: Points, k: int, classes: Classes) -> list[list[Match]]:
+        matches = self._store.vectors.nearest(self._session, self._segment, points.vectors, k + 1, classes)
         return [
             [match for match in row if node is None or match.position != node.position][:k]
             for node, row in zip(points.nodes, matches, strict=True)
         ]
 
-    def _classes(self) -> list[str]:
-        with self._store.database.read() as session:
-            classes = segments.get_classes(session, self._segment)
+    def _classes(self) -> list[Label]:
+        classes = segments.get_classes(self._session, self._segment)
         if not classes:
             raise ConflictError(
                 f"Job {self.job_id} has no labels on {quote(self._segment.node_type)}. "
@@ -144,13 +149,14 @@ class Space:
             )
         return classes
 
-    def _class_of(self, label: str | None) -> range | None:
+    def _class_of(self, label: str | None) -> Classes:
         if label is None:
             return None
         classes = self._classes()
-        if label not in classes:
-            raise NotFoundError(f"Job {self.job_id} has no label {quote(label)}. {choices(label, classes[:1000])}")
-        return range(classes.index(label), classes.index(label) + 1)
+        if numbers := [number for number, known in enumerate(classes) if label in classes_in(known)]:
+            return numbers
+        mend = choices(label, _names_in(classes)[:1000])
+        raise NotFoundError(f"Job {self.job_id} has no label {quote(label)}. {mend}")
 
     def _subject(self, node: NodeRow | None) -> dict[str, Any]:
         return {
@@ -161,4 +167,9 @@ class Space:
         }
 
     def _describe(self, node: NodeRow) -> dict[str, Any]:
-        return {"node": node.id, "type": self._segment.node_type, "name": node.name, "label": node.label}
+        labels = {"label": node.label, "labels": node.labels}
+        return {"node": node.id, "type": self._segment.node_type, "name": node.name, **labels}
+
+
+def _names_in(classes: list[Label]) -> list[str]:
+    return sorted({name for label in classes for name in classes_in(label)})

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
@@ -18,19 +19,24 @@ from stencil_core import StencilError
 logger = logging.getLogger(__name__)
 
 _S3_TRIES = 2
+_COPY_BYTES = 2**22
 
 
 def graph_key(graph_id: str) -> str:
     return f"graphs/{graph_id}.npz"
 
 
-def job_folder(job_id: str) -> str:
-    return f"jobs/{job_id}"
+def task_folder(kind: str, task_id: str) -> str:
+    return f"{kind}s/{task_id}"
 
 
-def attempt_prefix(job_id: str, attempt: int) -> str:
+def upload_key(graph_id: str, number: int) -> str:
+    return f"{task_folder('graph', graph_id)}/upload-{number}"
+
+
+def attempt_key(kind: str, task_id: str, attempt: int, name: str) -> str:
     """Each attempt writes under names of its own, so a late writer can overwrite nothing."""
-    return f"{job_folder(job_id)}/{attempt}-"
+    return f"{task_folder(kind, task_id)}/{attempt}-{name}"
 
 
 class Artifacts:
@@ -63,6 +69,10 @@ class Artifacts:
             except (FileNotFoundError, StencilError) as error:
                 state = "missing from" if isinstance(error, FileNotFoundError) else "damaged in"
                 raise ConflictError(f"{key} is {state} the artifact store. Restore it, or upload again.") from error
+
+    def copy_in(self, key: str, source: IO[bytes]) -> None:
+        with self.create(key) as file:
+            shutil.copyfileobj(source, file, _COPY_BYTES)
 
     def exists(self, key: str) -> bool:
         with _explained("read from"), suppress(FileNotFoundError):

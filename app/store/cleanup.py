@@ -4,14 +4,13 @@ Only what a `Cleanup` row names is looked at, so a service that is pointed at th
 """
 
 import logging
-from typing import Literal
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.errors import UnavailableError
-from app.store.artifacts import attempt_prefix, graph_key, job_folder
-from app.store.models import UNFINISHED, Cleanup, Job, Node, Segment, Status, StoredGraph
+from app.store.artifacts import attempt_key, graph_key, task_folder
+from app.store.models import UNFINISHED, Cleanup, Job, Node, Segment, Status, StoredGraph, Task, utc_now
 from app.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -20,11 +19,16 @@ _NODES_AT_ONCE = 20_000
 _GRACE_SECONDS = 1.0
 
 
-def schedule_cleanup(
-    store: Store, session: Session, kind: Literal["job", "graph"], owner_id: str, delay: float = _GRACE_SECONDS
-) -> None:
+def schedule_cleanup(store: Store, session: Session, kind: str, owner_id: str, delay: float = _GRACE_SECONDS) -> None:
     """The default delay lets queries that are under way finish."""
     session.add(Cleanup(kind=kind, owner_id=owner_id, due=store.database.now + delay))
+
+
+def end_task(store: Store, session: Session, task: Task, status: Status, error: str | None = None) -> None:
+    task.status, task.error, task.finished_at, task.lease_ends = status, error, utc_now(), None
+    if isinstance(task, Job):
+        task.checkpoint = None
+    schedule_cleanup(store, session, task.kind, task.id)
 
 
 def run_cleanups(store: Store) -> None:
@@ -44,15 +48,21 @@ def run_cleanups(store: Store) -> None:
 
 
 def _clean_graph(store: Store, graph_id: str) -> None:
+    folder = task_folder("graph", graph_id)
     with store.database.read() as session:
-        is_kept = session.get(StoredGraph, graph_id) is not None
-    if not is_kept:
+        graph = session.get(StoredGraph, graph_id)
+    if graph is None or graph.status == Status.FAILED:
         store.artifacts.delete(graph_key(graph_id))
+        store.artifacts.delete(folder)
+    elif graph.status == Status.SUCCEEDED:
+        for key in store.artifacts.keys(folder):
+            if not key.startswith(attempt_key("graph", graph_id, graph.attempt, "")):
+                store.artifacts.delete(key)
 
 
 def _clean_job(store: Store, job_id: str) -> None:
     # Listed before the job is read, so that nothing from an attempt that starts meanwhile is seen.
-    keys = store.artifacts.keys(job_folder(job_id))
+    keys = store.artifacts.keys(task_folder("job", job_id))
     with store.database.read() as session:
         segments = session.scalars(select(Segment).where(Segment.job_id == job_id)).all()
         job = session.scalar(select(Job).where(Job.id == job_id))
@@ -61,10 +71,10 @@ def _clean_job(store: Store, job_id: str) -> None:
         if segment.attempt != live_attempt:
             drop_segment(store, segment)
     if job is None or job.status in (Status.FAILED, Status.CANCELLED):
-        store.artifacts.delete(job_folder(job_id))
+        store.artifacts.delete(task_folder("job", job_id))
         return
     for key in keys:
-        is_live = key.startswith(attempt_prefix(job_id, live_attempt)) or key == job.checkpoint
+        is_live = key.startswith(attempt_key("job", job_id, live_attempt, "")) or key == job.checkpoint
         if not is_live or ("checkpoint" in key and job.status not in UNFINISHED):
             store.artifacts.delete(key)
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import orjson
 from sqlalchemy import (
     URL,
     ColumnElement,
@@ -61,6 +62,16 @@ class Database:
             if exclusive and self.is_postgres:
                 session.execute(select(func.pg_advisory_xact_lock(_EXCLUSIVE_LOCK)))
             yield session
+
+    def insert_rows(self, session: Session, table: str, rows: list[dict[str, Any]]) -> None:
+        """Many rows of text and integers, in a fraction of the ORM's time."""
+        if self.is_postgres:
+            # One statement, since Postgres could not time out a writer that pauses in an executemany.
+            statement = f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, %s)"
+            session.connection().exec_driver_sql(statement, (orjson.dumps(rows).decode(),))
+        else:
+            statement = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})"
+            session.connection().exec_driver_sql(statement, [tuple(row.values()) for row in rows])
 
 
 def database_down(cause: BaseException) -> DatabaseDownError:

@@ -1,38 +1,50 @@
 """Stored graphs: a file each, and a row that summarises it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError
-from app.store.artifacts import graph_key
+from app.store.artifacts import attempt_key, graph_key
 from app.store.cleanup import schedule_cleanup
-from app.store.models import Cleanup, Job, StoredGraph, new_id
+from app.store.models import UNFINISHED, Cleanup, Job, Status, StoredGraph, new_id
 from app.store.store import Store
 from stencil_core import Graph
 from stencil_core.errors import listing, quote
 
+GRAPH_FILE, TRANSFORMS_FILE = "graph.npz", "transforms.npz"
+
 _LONGEST_UPLOAD_SECONDS = 3600
 
 
+def new_graph(graph: Graph | None, **columns: Any) -> StoredGraph:
+    """A row for a graph that is at hand, or for one that a worker is to read."""
+    status = Status.QUEUED if graph is None else Status.SUCCEEDED
+    return StoredGraph(id=new_id(), status=status, summary=summarise(graph or Graph({}, [])), **columns)
+
+
 @contextmanager
-def adding_graph(store: Store, graph: Graph, *, standalone: bool) -> Iterator[tuple[Session, StoredGraph]]:
-    """Write the graph's file, then open the transaction that adds its row. If that fails, the file goes."""
-    stored = StoredGraph(id=new_id(), standalone=standalone, summary=_summarise(graph))
+def adding_graph(store: Store, stored: StoredGraph, files: Mapping[str, Graph | IO[bytes]]) -> Iterator[Session]:
+    """Write the files, by their keys, then open the transaction that adds the row. If that fails, the files go."""
     store.mark_artifacts()
     with store.database.write() as session:
         schedule_cleanup(store, session, "graph", stored.id, delay=_LONGEST_UPLOAD_SECONDS)
     withdraw_cleanup = delete(Cleanup).where(Cleanup.owner_id == stored.id)
     try:
-        with store.artifacts.create(graph_key(stored.id)) as file:
-            graph.save(file)
+        for key, content in files.items():
+            if isinstance(content, Graph):
+                with store.artifacts.create(key) as file:
+                    content.save(file)
+            else:
+                store.artifacts.copy_in(key, content)
         with store.database.write(exclusive=True) as session:
-            session.add(stored)
             session.execute(withdraw_cleanup)
-            yield session, stored
+            with session.no_autoflush:
+                session.add(stored)
+                yield session
     except Exception:
         with store.database.write() as session:
             session.execute(withdraw_cleanup)
@@ -46,11 +58,20 @@ def get_graph(session: Session, graph_id: str) -> StoredGraph:
     return stored
 
 
-def load_graph(store: Store, graph_id: str) -> Graph:
+def require_read(stored: StoredGraph) -> StoredGraph:
+    if stored.status in UNFINISHED:
+        raise ConflictError(f"Graph {stored.id} is still being read. Wait until its status is succeeded.")
+    if stored.status != Status.SUCCEEDED:
+        raise ConflictError(f"Graph {stored.id} could not be read. {stored.error}")
+    return stored
+
+
+def load_graph(store: Store, graph_id: str, *, features: bool = True) -> Graph:
     with store.database.read() as session:
-        get_graph(session, graph_id)
-    with store.artifacts.open(graph_key(graph_id)) as file:
-        return Graph.load(file)
+        stored = require_read(get_graph(session, graph_id))
+    key = attempt_key("graph", graph_id, stored.attempt, GRAPH_FILE) if stored.mapping else graph_key(graph_id)
+    with store.artifacts.open(key) as file:
+        return Graph.load(file, features=features)
 
 
 def list_graphs(session: Session, limit: int, offset: int) -> tuple[list[StoredGraph], int]:
@@ -83,7 +104,7 @@ def _remove(store: Store, session: Session, stored: StoredGraph) -> None:
     schedule_cleanup(store, session, "graph", stored.id)
 
 
-def _summarise(graph: Graph) -> dict[str, Any]:
+def summarise(graph: Graph) -> dict[str, Any]:
     return {
         "nodes": {
             node_type: {

@@ -1,12 +1,12 @@
 """What users do with jobs. What workers do with them is in `leases`."""
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Text, bindparam, func, select
+from sqlalchemy.orm import Session, aliased
 
 from app.errors import ConflictError, NotFoundError
-from app.store.cleanup import schedule_cleanup
+from app.store.cleanup import end_task, schedule_cleanup
 from app.store.graphs import release_graph
-from app.store.models import UNFINISHED, Job, Pin, Status, utc_now
+from app.store.models import UNFINISHED, Job, Pin, Status
 from app.store.store import Store
 from stencil_core.errors import listing, quote
 
@@ -37,33 +37,34 @@ def require_results(job: Job) -> Job:
     return job
 
 
+def answering_id(*, is_named: bool) -> ColumnElement[str]:
+    """The id of the job that answers for the parameter `reference`, an id or a name; or else by default."""
+    job, reference = aliased(Job), bindparam("reference", type_=Text)
+    pinned = select(Pin.job_id).where(Pin.name == (reference if is_named else _DEFAULT_NAME))
+    latest = select(job.id).where(job.status == Status.SUCCEEDED).order_by(job.number.desc()).limit(1)
+    if not is_named:
+        return func.coalesce(pinned.scalar_subquery(), latest.scalar_subquery())
+    in_order = select(job.id).where(job.id == reference), pinned, latest.where(job.name == reference)
+    return func.coalesce(*(query.scalar_subquery() for query in in_order))
+
+
 def answering_job(session: Session, reference: str | None) -> Job:
-    """The job that answers for an id, for a name, or by default."""
-    if reference is not None and (job := session.scalar(select(Job).where(Job.id == reference))):
-        return require_results(job)
-    if job := session.scalar(select(Job).join(Pin).where(Pin.name == (reference or _DEFAULT_NAME))):
-        return job
+    answering = select(Job).where(Job.id == answering_id(is_named=reference is not None))
     latest = select(Job).order_by(Job.number.desc()).limit(1)
     if reference is not None:
         latest = latest.where(Job.name == reference)
-    if job := session.scalar(latest.where(Job.status == Status.SUCCEEDED)) or session.scalar(latest):
+    if job := session.scalar(answering, {"reference": reference}) or session.scalar(latest):
         return require_results(job)
     if reference is None:
         raise NotFoundError("There are no jobs yet. Submit one with POST /jobs.")
     raise NotFoundError(f"No job has the id or name {quote(reference)}. GET /jobs lists those that exist.")
 
 
-def end_job(store: Store, session: Session, job: Job, status: Status, error: str | None = None) -> None:
-    job.status, job.error, job.finished_at = status, error, utc_now()
-    job.lease_ends = job.checkpoint = None
-    schedule_cleanup(store, session, "job", job.id)
-
-
 def cancel_job(store: Store, job_id: str) -> Job:
     with store.database.write() as session:
         job = get_job(session, job_id, lock=True)
         if job.status in UNFINISHED:
-            end_job(store, session, job, Status.CANCELLED)
+            end_task(store, session, job, Status.CANCELLED)
         elif job.status != Status.CANCELLED:
             raise ConflictError(f"Job {job.id} has already {job.status}. To remove it, use DELETE /jobs/{job.id}.")
         return job

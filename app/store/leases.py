@@ -1,130 +1,152 @@
-"""A worker's hold on a job. Every write checks the attempt's number, so a late worker changes nothing."""
+"""A worker's hold on a task. Every write checks the attempt's number, so a late worker changes nothing."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
-from app.store.cleanup import schedule_cleanup
-from app.store.jobs import end_job
-from app.store.models import Job, Status, utc_now
+from app.store.artifacts import attempt_key
+from app.store.cleanup import end_task, schedule_cleanup
+from app.store.models import TASKS, UNFINISHED, Job, Status, StoredGraph, Task, utc_now
 from app.store.store import Store
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T", bound=Task, covariant=True)
+
 
 class LeaseLostError(Exception):
-    """The job has ended, was deleted, or was given to another worker."""
+    """The task has ended, was deleted, or was given to another worker."""
 
 
 @dataclass(frozen=True)
-class Lease:
-    job_id: str
+class Lease(Generic[T]):
+    table: type[T]
+    task_id: str
     attempt: int
 
+    def __str__(self) -> str:
+        return f"{self.table.kind}={self.task_id} attempt={self.attempt}"
 
-def _is_claimable(store: Store) -> ColumnElement[bool]:
-    return (Job.status == Status.QUEUED) & (Job.not_before <= store.database.now)
+    def key(self, name: str) -> str:
+        """Where the attempt writes an artifact."""
+        return attempt_key(self.table.kind, self.task_id, self.attempt, name)
+
+
+def _is_claimable(store: Store, table: type[Task]) -> ColumnElement[bool]:
+    is_due = (table.status == Status.QUEUED) & (table.not_before <= store.database.now)
+    if table is not Job:
+        return is_due
+    return is_due & ~exists().where(StoredGraph.id == Job.graph_id, StoredGraph.status.in_(UNFINISHED))
 
 
 def next_queued(store: Store, *, has_gpu: bool) -> Job | None:
     """The oldest waiting job that such a worker can run."""
-    query = select(Job).where(_is_claimable(store)).order_by(Job.number).limit(1)
+    query = select(Job).where(_is_claimable(store, Job)).order_by(Job.number).limit(1)
     with store.database.read() as session:
         return session.scalar(query if has_gpu else query.where(~Job.needs_gpu))
 
 
-def claim(store: Store, job_id: str, worker_id: str) -> Lease | None:
-    """Take a job, unless it is no longer queued."""
+def next_waiting(store: Store, table: type[Task]) -> str | None:
+    with store.database.read() as session:
+        return session.scalar(select(table.id).where(_is_claimable(store, table)).order_by(table.created_at).limit(1))
+
+
+def claim(store: Store, table: type[T], task_id: str, worker_id: str) -> Lease[T] | None:
+    """Take a task, unless it is no longer queued."""
     with store.database.write() as session:
-        job = session.scalar(select(Job).where(Job.id == job_id, _is_claimable(store)).with_for_update())
-        if job is None:
+        task = session.scalar(select(table).where(table.id == task_id, _is_claimable(store, table)).with_for_update())
+        if task is None:
             return None
-        job.status, job.worker_id, job.started_at = Status.RUNNING, worker_id, job.started_at or utc_now()
-        job.attempt += 1
-        job.progress = {"phase": "reading"}
-        job.lease_ends = store.database.now + store.settings.lease_seconds
-        return Lease(job.id, job.attempt)
+        task.status, task.worker_id, task.started_at = Status.RUNNING, worker_id, task.started_at or utc_now()
+        task.attempt += 1
+        task.progress = {"phase": "reading"}
+        task.lease_ends = store.database.now + store.settings.lease_seconds
+        return Lease(table, task.id, task.attempt)
 
 
-def held_job(session: Session, lease: Lease) -> Job:
-    """The leased job, locked until the transaction ends."""
-    held = select(Job).where(Job.id == lease.job_id, Job.attempt == lease.attempt, Job.status == Status.RUNNING)
-    if (job := session.scalar(held.with_for_update())) is None:
+def held(session: Session, lease: Lease[T]) -> T:
+    """The leased task, locked until the transaction ends."""
+    table = lease.table
+    is_held = table.id == lease.task_id, table.attempt == lease.attempt, table.status == Status.RUNNING
+    if (task := session.scalar(select(table).where(*is_held).with_for_update())) is None:
         raise LeaseLostError
-    return job
+    return task
 
 
 @contextmanager
-def holding(store: Store, lease: Lease) -> Iterator[Job]:
-    """The leased job, whose changes are saved when the block ends."""
+def holding(store: Store, lease: Lease[T]) -> Iterator[T]:
+    """The leased task, whose changes are saved when the block ends."""
     with store.database.write() as session:
-        yield held_job(session, lease)
+        yield held(session, lease)
 
 
-def renew(store: Store, lease: Lease) -> None:
-    with holding(store, lease) as job:
-        job.lease_ends = store.database.now + store.settings.lease_seconds
+def renew(store: Store, lease: Lease[Task]) -> None:
+    with holding(store, lease) as task:
+        task.lease_ends = store.database.now + store.settings.lease_seconds
 
 
-def succeed(store: Store, lease: Lease, metrics: dict[str, Any], warnings: list[str]) -> None:
-    """Publish all that the attempt has written, in one update."""
+def succeed(store: Store, lease: Lease[Task], **results: Any) -> None:
+    """Publish all that the attempt has written, in one update, which also sets the columns in `results`."""
     with store.database.write() as session:
-        job = held_job(session, lease)
-        job.metrics, job.warnings = metrics, list(dict.fromkeys([*job.warnings, *warnings]))
-        job.progress = {**job.progress, "phase": "done", "seconds_left": 0}
-        end_job(store, session, job, Status.SUCCEEDED)
+        task = held(session, lease)
+        for column, value in results.items():
+            setattr(task, column, value)
+        task.progress = {**task.progress, "phase": "done", "seconds_left": 0}
+        end_task(store, session, task, Status.SUCCEEDED)
 
 
-def fail(store: Store, lease: Lease, error: str) -> None:
-    """End the job, for a cause that another attempt would meet again."""
+def fail(store: Store, lease: Lease[Task], error: str) -> None:
+    """End the task, for a cause that another attempt would meet again."""
     with store.database.write() as session:
-        end_job(store, session, held_job(session, lease), Status.FAILED, error)
+        end_task(store, session, held(session, lease), Status.FAILED, error)
 
 
-def let_go(store: Store, lease: Lease, cause: str | None) -> None:
-    """Close an attempt whose process is gone, queuing the job again if it has not ended.
+def let_go(store: Store, lease: Lease[Task], cause: str | None) -> None:
+    """Close an attempt whose process is gone, queuing the task again if it has not ended.
 
-    An attempt with no `cause`, such as one stopped by a shutdown, does not count against the job.
+    An attempt with no `cause`, such as one stopped by a shutdown, does not count against the task.
     """
     with store.database.write() as session:
-        schedule_cleanup(store, session, "job", lease.job_id, delay=0)
+        schedule_cleanup(store, session, lease.table.kind, lease.task_id, delay=0)
         with suppress(LeaseLostError):
-            job = held_job(session, lease)
-            _requeue(store, session, job, cause)
+            task = held(session, lease)
+            _requeue(store, session, task, cause)
             if cause is not None:
-                job.not_before = store.database.now + store.settings.lease_seconds * job.failed_attempts**2 / 6
+                task.not_before = store.database.now + store.settings.lease_seconds * task.failed_attempts**2 / 6
 
 
 def requeue_expired(store: Store) -> None:
-    _requeue_abandoned(store, Job.lease_ends < store.database.now)
+    for table in TASKS:
+        _requeue_abandoned(store, table, table.lease_ends < store.database.now)
 
 
 def requeue_held_by(store: Store, worker_id: str) -> None:
-    """Take back the jobs of a worker that is known to be dead, without waiting for their leases."""
-    _requeue_abandoned(store, Job.worker_id == worker_id)
+    """Take back the tasks of a worker that is known to be dead, without waiting for their leases."""
+    for table in TASKS:
+        _requeue_abandoned(store, table, table.worker_id == worker_id)
 
 
-def _requeue_abandoned(store: Store, condition: ColumnElement[bool]) -> None:
-    abandoned = select(Job).where(Job.status == Status.RUNNING, condition)
+def _requeue_abandoned(store: Store, table: type[Task], condition: ColumnElement[bool]) -> None:
+    abandoned = select(table).where(table.status == Status.RUNNING, condition)
     with store.database.read() as session:
         if session.scalar(abandoned.limit(1)) is None:
             return
     with store.database.write() as session:
-        for job in session.scalars(abandoned.with_for_update(skip_locked=True)).all():
-            schedule_cleanup(store, session, "job", job.id)
-            _requeue(store, session, job, "Its worker died, or lost the database. Check the worker's log.")
+        for task in session.scalars(abandoned.with_for_update(skip_locked=True)).all():
+            schedule_cleanup(store, session, task.kind, task.id)
+            _requeue(store, session, task, "Its worker died, or lost the database. Check the worker's log.")
 
 
-def _requeue(store: Store, session: Session, job: Job, cause: str | None) -> None:
+def _requeue(store: Store, session: Session, task: Task, cause: str | None) -> None:
     if cause is not None:
-        logger.warning("job=%s attempt=%d was lost. %s", job.id, job.attempt, cause)
-        job.failed_attempts += 1
-    if cause is not None and job.failed_attempts >= store.settings.max_attempts:
-        end_job(store, session, job, Status.FAILED, f"Gave up after attempt {job.attempt}. {cause}")
+        logger.warning("%s=%s attempt=%d was lost. %s", task.kind, task.id, task.attempt, cause)
+        task.failed_attempts += 1
+    if cause is not None and task.failed_attempts >= store.settings.max_attempts:
+        end_task(store, session, task, Status.FAILED, f"Gave up after attempt {task.attempt}. {cause}")
     else:
-        job.status, job.lease_ends, job.progress = Status.QUEUED, None, {}
+        task.status, task.lease_ends, task.progress = Status.QUEUED, None, {}

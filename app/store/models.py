@@ -3,7 +3,7 @@
 import uuid
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
 from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, ForeignKey, Index, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
@@ -65,40 +65,17 @@ class Installation(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
 
 
-class StoredGraph(Base):
-    __tablename__ = "graphs"
+class Task(Base):
+    """Work that a worker claims, and holds under a lease."""
 
-    id: Mapped[str] = mapped_column(primary_key=True)
-    standalone: Mapped[bool]
-    """Uploaded by itself, so it outlives its jobs."""
-    summary: Mapped[dict[str, Any]]
-    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    __abstract__ = True
+    kind: ClassVar[str]
+    """Names it in logs and cleanups; in the plural, it is the folder of its artifacts."""
 
-
-class Job(Base):
-    __tablename__ = "jobs"
-    __table_args__ = (Index(None, "status", "number"), Index(None, "name", "number"))
-
-    number: Mapped[int] = mapped_column(primary_key=True)
-    """The order of submission, which no clock can be trusted to give."""
-    id: Mapped[str] = mapped_column(unique=True, default=new_id)
-    name: Mapped[str | None]
-    graph_id: Mapped[str] = mapped_column(ForeignKey("graphs.id"), index=True)
-    target_type: Mapped[str]
-    metapaths: Mapped[list[str]]
-    metapath_specs: Mapped[list[Any]]
-    """The metapaths as the user wrote them."""
-    config: Mapped[dict[str, Any]]
-    needs_gpu: Mapped[bool]
-    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
-    request_digest: Mapped[str]
-
+    id: Mapped[str]
     status: Mapped[str] = mapped_column(default=Status.QUEUED)
     progress: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    warnings: Mapped[list[str]]
     error: Mapped[str | None]
-    device: Mapped[str | None]
-    metrics: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -110,7 +87,54 @@ class Job(Base):
     lease_ends: Mapped[float | None]
     not_before: Mapped[float] = mapped_column(server_default="0")
     """Puts off the next attempt, so that a short outage cannot use up all of them."""
+
+
+class StoredGraph(Task):
+    """A graph sent as JSON has succeeded from the start. Tables, or a graph's file, are read by a worker."""
+
+    __tablename__ = "graphs"
+    __table_args__ = (Index(None, "status"), Index(None, "idempotency_key", unique=True))
+    kind = "graph"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    standalone: Mapped[bool]
+    """Uploaded by itself, so it outlives its jobs."""
+    summary: Mapped[dict[str, Any]]
+    mapping: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    """Set if it came as tables."""
+    idempotency_key: Mapped[str | None]
+    request_digest: Mapped[str] = mapped_column(default="")
+
+
+class Job(Task):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "status", "number"), Index(None, "name", "number"))
+    kind = "job"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    """The order of submission, which no clock can be trusted to give."""
+    id: Mapped[str] = mapped_column(unique=True, default=new_id)
+    name: Mapped[str | None]
+    graph_id: Mapped[str] = mapped_column(ForeignKey("graphs.id"), index=True)
+    target_type: Mapped[str]
+    metapaths: Mapped[list[str]]
+    """Empty, as `target_type` may be, while it is left to the worker to check or choose them."""
+    metapath_specs: Mapped[list[Any]]
+    """The metapaths as the user wrote them, or as they were chosen."""
+    config: Mapped[dict[str, Any]]
+    needs_gpu: Mapped[bool]
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    request_digest: Mapped[str]
+
+    warnings: Mapped[list[str]]
+    device: Mapped[str | None]
+    metrics: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
     checkpoint: Mapped[str | None]
+
+
+SHORT_TASKS: tuple[type[Task], ...] = (StoredGraph,)
+"""A worker does these beside its job, so that they never wait behind training."""
+TASKS: tuple[type[Task], ...] = (Job, *SHORT_TASKS)
 
 
 class Pin(Base):
@@ -143,8 +167,8 @@ class Segment(Base):
     node_type: Mapped[str]
     count: Mapped[int]
     dimensions: Mapped[int]
-    classes: Mapped[list[str]] = mapped_column(deferred=True)
-    """The distinct labels, sorted. The vector store knows a label by its place here."""
+    classes: Mapped[list[Any]] = mapped_column(deferred=True)
+    """The distinct labels, sorted; each is a class or a list. The vector store knows one by its place here."""
 
 
 class Node(Base):
@@ -158,6 +182,8 @@ class Node(Base):
     """Indexed in place of the id, which may be longer than an index allows."""
     name: Mapped[str | None]
     label: Mapped[str | None]
+    labels: Mapped[str | None]
+    """As JSON, where labels are lists. `label` is then the first."""
     search_text: Mapped[str]
 
 

@@ -1,53 +1,42 @@
-"""Writes the nodes and vectors of an attempt, and reads those of a succeeded job."""
+"""Writes the nodes and vectors of an attempt, and finds those of a succeeded job."""
 
-import unicodedata
-import zlib
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, case, func, insert, select
+from numpy.typing import NDArray
+from sqlalchemy import Select, Text, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from app.errors import NotFoundError
 from app.store.cleanup import drop_segment
-from app.store.leases import Lease, held_job, renew
-from app.store.models import Job, Node, Segment
+from app.store.jobs import answering_id, answering_job
+from app.store.leases import Lease, held, renew
+from app.store.models import Job, Node, Segment, Status
+from app.store.nodes import table_rows
 from app.store.store import Store
-from app.store.vectors.base import NO_CLASS, Vectors, deleted
+from app.store.vectors.base import NO_CLASS, Vectors
 from stencil_core.errors import listing, quote
+from stencil_core.graph.labels import Label
 from stencil_core.graph.nodes import Nodes
 
-T = TypeVar("T")
-
-_NODES_AT_ONCE = 5000
-_NUMBERS_AT_ONCE = 2**19
-_EDGE = "\x1f"
+_NODES_WRITTEN_AT_ONCE = 25_000
+_NODES_READ_AT_ONCE = 5000
+_NUMBERS_READ_AT_ONCE = 2**19
 
 
-class NodeRow(NamedTuple):
-    position: int
-    id: str
-    name: str | None
-    label: str | None
-
-
-_NODE_ROWS = select(Node.position, Node.id, Node.name, Node.label)
-
-
-def write_segment(store: Store, lease: Lease, node_type: str, nodes: Nodes, vectors: Vectors) -> None:
+def write_segment(store: Store, lease: Lease[Job], node_type: str, nodes: Nodes, vectors: Vectors) -> Segment:
     """Load a segment under the attempt's number. Nothing serves it until the attempt succeeds. Safe to repeat."""
     with store.database.read() as session:
-        same = Segment.job_id == lease.job_id, Segment.attempt == lease.attempt, Segment.node_type == node_type
+        same = Segment.job_id == lease.task_id, Segment.attempt == lease.attempt, Segment.node_type == node_type
         cut_short = session.scalars(select(Segment).where(*same)).all()
     for earlier in cut_short:
         renew(store, lease)  # which refuses, if that segment has been published
         drop_segment(store, earlier)
-    blank: list[str | None] = [None] * len(nodes)
-    names, labels = nodes.names or blank, nodes.labels or blank
-    classes = sorted({label for label in labels if label is not None})
+    classes, class_numbers = _numbered(nodes.labels or [None] * len(nodes))
     segment = Segment(
-        job_id=lease.job_id,
+        job_id=lease.task_id,
         attempt=lease.attempt,
         node_type=node_type,
         count=len(nodes),
@@ -55,30 +44,18 @@ def write_segment(store: Store, lease: Lease, node_type: str, nodes: Nodes, vect
         classes=classes,
     )
     with store.database.write() as session:
-        held_job(session, lease)
+        held(session, lease)
         session.add(segment)
         session.flush()
         store.vectors.create(session, segment)
     # Short transactions: one long SQLite write would hold up submissions and lease renewals.
-    for start in range(0, len(nodes), _NODES_AT_ONCE):
-        rows = [
-            {
-                "segment_id": segment.id,
-                "position": position,
-                "id": node,
-                "id_hash": _hash(node),
-                "name": names[position],
-                "label": labels[position],
-                "search_text": _fold(_EDGE.join(["", node, names[position] or "", ""])),
-            }
-            for position, node in enumerate(nodes.ids[start : start + _NODES_AT_ONCE], start)
-        ]
+    for span in _runs(len(nodes), _NODES_WRITTEN_AT_ONCE):
+        rows = table_rows(segment, nodes, span)
         with store.database.write() as session:
-            held_job(session, lease)
-            # RETURNING makes it one statement. Postgres could not time out a writer that pauses in an executemany.
-            session.connection().execute(insert(Node).returning(Node.position), rows)
-    numbers = {None: NO_CLASS} | {label: number for number, label in enumerate(classes)}
-    store.vectors.fill(segment, vectors, np.array([numbers[label] for label in labels], dtype=np.int32))
+            held(session, lease)
+            store.database.insert_rows(session, Node.__tablename__, rows)
+    store.vectors.fill(segment, vectors, class_numbers)
+    return segment
 
 
 def get_segment(session: Session, job: Job, node_type: str | None) -> Segment:
@@ -92,67 +69,37 @@ def get_segment(session: Session, job: Job, node_type: str | None) -> Segment:
     return segment
 
 
-def get_classes(session: Session, segment: Segment) -> list[str]:
+def answering_segment(session: Session, reference: str | None, node_type: str | None) -> Segment:
+    """Found in one statement, since every query starts here. The longer way is taken only to say what is wrong."""
+    found = session.scalar(_answering(is_named=reference is not None), {"reference": reference, "type": node_type})
+    return found or get_segment(session, answering_job(session, reference), node_type)
+
+
+def get_classes(session: Session, segment: Segment) -> list[Label]:
     return session.scalar(select(Segment.classes).where(Segment.id == segment.id)) or []
-
-
-def nodes_by_id(session: Session, segment: Segment, ids: Collection[str]) -> dict[str, NodeRow]:
-    """Those of the nodes that exist."""
-    found: dict[str, NodeRow] = {}
-    for batch in _batches(list(ids)):
-        candidates = _rows(session, segment, Node.id_hash.in_(map(_hash, batch)))
-        found |= {row.id: row for row in candidates}
-    return {node: found[node] for node in ids if node in found}
-
-
-def nodes_by_position(session: Session, segment: Segment, positions: Collection[int]) -> dict[int, NodeRow]:
-    batches = _batches(list(set(positions)))
-    found = {row.position: row for batch in batches for row in _rows(session, segment, Node.position.in_(batch))}
-    if len(found) < len(set(positions)):
-        raise deleted(segment)
-    return found
-
-
-def search_nodes(session: Session, segment: Segment, text: str, limit: int, offset: int) -> tuple[list[NodeRow], int]:
-    """Nodes whose id or name holds the text: whole matches first, then those that start with it."""
-
-    def holds(part: str) -> ColumnElement[bool]:
-        return Node.search_text.contains(_fold(part), autoescape=True)
-
-    matching = Node.segment_id == segment.id, holds(text)
-    rank = case((holds(_EDGE + text + _EDGE), 0), (holds(_EDGE + text), 1), else_=2)
-    page = session.execute(_NODE_ROWS.where(*matching).order_by(rank, Node.position).limit(limit).offset(offset))
-    nodes = [NodeRow(*row) for row in page]
-    return nodes, session.execute(select(func.count()).where(*matching)).scalar_one()
 
 
 def spans(segment: Segment) -> Iterator[range]:
     """All positions, in runs that are small enough to hold in memory."""
-    size = min(_NODES_AT_ONCE, _NUMBERS_AT_ONCE // segment.dimensions)
-    return (range(start, min(start + size, segment.count)) for start in range(0, segment.count, size))
+    return _runs(segment.count, min(_NODES_READ_AT_ONCE, _NUMBERS_READ_AT_ONCE // segment.dimensions))
 
 
-def ids_in(store: Store, segment: Segment, span: range) -> list[str]:
-    within = Node.segment_id == segment.id, Node.position.between(span[0], span[-1])
-    with store.database.read() as session:
-        ids = list(session.scalars(select(Node.id).where(*within).order_by(Node.position)))
-    if len(ids) < len(span):
-        raise deleted(segment)
-    return ids
+@cache
+def _answering(*, is_named: bool) -> Select[Any]:
+    return (
+        select(Segment)
+        .join(Job, (Job.id == Segment.job_id) & (Job.attempt == Segment.attempt))
+        .where(Job.id == answering_id(is_named=is_named), Job.status == Status.SUCCEEDED)
+        .where(Segment.node_type == func.coalesce(bindparam("type", type_=Text), Job.target_type))
+    )
 
 
-def _rows(session: Session, segment: Segment, condition: ColumnElement[bool]) -> list[NodeRow]:
-    return [NodeRow(*row) for row in session.execute(_NODE_ROWS.where(Node.segment_id == segment.id, condition))]
+def _runs(count: int, size: int) -> Iterator[range]:
+    return (range(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def _batches(values: list[T]) -> Iterator[Sequence[T]]:
-    return (values[start : start + _NODES_AT_ONCE] for start in range(0, len(values), _NODES_AT_ONCE))
-
-
-def _hash(node: str) -> int:
-    return zlib.crc32(node.encode())
-
-
-def _fold(text: str) -> str:
-    # Done here, since SQLite folds the case of ASCII alone.
-    return unicodedata.normalize("NFKC", text).casefold()
+def _numbered(labels: Sequence[Label]) -> tuple[list[Any], NDArray[np.int32]]:
+    keys: list[Any] = [tuple(sorted(label)) if isinstance(label, list) else label for label in labels]
+    classes = sorted(set(keys) - {None})
+    numbers = {None: NO_CLASS} | {key: number for number, key in enumerate(classes)}
+    return classes, np.array([numbers[key] for key in keys], dtype=np.int32)

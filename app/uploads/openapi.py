@@ -4,8 +4,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
+BINARY = {"type": "string", "format": "binary"}
 
-def json_body(model: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
+
+def upload_body(*contents: dict[str, Any]) -> dict[str, Any]:
+    content = {media_type: form for forms in contents for media_type, form in forms.items()}
+    description = "May be sent as `Content-Encoding: gzip`."
+    return {"requestBody": {"required": True, "description": description, "content": content}}
+
+
+def as_json(model: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
     schema = model.model_json_schema()
     definitions = schema.pop("$defs", {})
 
@@ -18,7 +26,12 @@ def json_body(model: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]
             return inline(definitions[value["$ref"].rpartition("/")[2]])
         return {key: inline(item) for key, item in value.items()}
 
-    content = {"application/json": {"schema": inline(schema), "example": example}}
-    return {
-        "requestBody": {"required": True, "description": "May be sent as `Content-Encoding: gzip`.", "content": content}
-    }
+    return {"application/json": {"schema": inline(schema), "example": example}}
+
+
+def as_tables(**fields: str) -> dict[str, Any]:
+    """A form with files, and with text fields, which are given by their descriptions."""
+    files = {"type": "array", "items": BINARY, "description": "CSV, TSV or Parquet, each gzipped or not."}
+    texts = {name: {"type": "string", "description": description} for name, description in fields.items()}
+    schema = {"type": "object", "properties": {"files": files, **texts}, "required": ["files"]}
+    return {"multipart/form-data": {"schema": schema}}

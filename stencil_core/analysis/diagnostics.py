@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from stencil_core.errors import listing, quote
+from stencil_core.graph.labels import Label
 from stencil_core.graph.relations import Matrix
 from stencil_core.graph.views import View
 
@@ -65,11 +66,12 @@ def warn_of_collapse(vectors: NDArray[np.float32]) -> list[str]:
     ]
 
 
-def warn_of_giveaways(views: Sequence[View], labels: Sequence[str | None]) -> list[str]:
-    """Half of the labelled nodes vote through each view; the other half checks the vote."""
-    commonest = Counter(label for label in labels if label is not None).most_common(_MOST_CLASSES)
-    numbers: dict[str | None, int] = {label: number for number, (label, _) in enumerate(commonest)}
-    classes = np.array([numbers.get(label, -1) for label in labels])
+def warn_of_giveaways(views: Sequence[View], labels: Sequence[Label]) -> list[str]:
+    """Half of the labelled nodes vote through each view; the other half checks the vote. A list votes as a whole."""
+    keys = [frozenset(label) if isinstance(label, list) else label for label in labels]
+    commonest = Counter(filter(None, keys)).most_common(_MOST_CLASSES)
+    numbers: dict[object, int] = {key: number for number, (key, _) in enumerate(commonest)}
+    classes = np.array([numbers.get(key, -1) for key in keys])
     voters, judged = np.array_split(np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0)), 2)
     if len(judged) < FEWEST_NODES:
         return []

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, f1_score, normalized_mutual_info_score
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from stencil_core.errors import StencilError
+from stencil_core.graph.labels import Label, classes_in
 
 _RUNS = 10
 _NEIGHBOURS = 5
@@ -23,40 +24,62 @@ _MOST_CLASSES = 1000
 class Scores:
     micro_f1: float
     macro_f1: float
-    nmi: float
-    ari: float
+    nmi: float | None
+    ari: float | None
+    """None, as is `nmi`, where a node has several classes, since a cluster cannot."""
     scored_nodes: int
 
 
-def score(vectors: NDArray[np.float32], labels: Sequence[str | None], sample: int = 10_000) -> Scores:
+def score(vectors: NDArray[np.float32], labels: Sequence[Label], sample: int = 10_000) -> Scores:
     """Means over ten runs of 5-nearest-neighbour classification, trained on 20%, and of k-means.
 
     Only labelled nodes count, and at most `sample` of them.
     """
     if len(vectors) != len(labels):
         raise StencilError(f"There are {len(vectors)} vectors but {len(labels)} labels. Give one label, or None, each.")
-    rows = np.flatnonzero([label is not None for label in labels])
+    rows = np.flatnonzero([label is not None and label != [] for label in labels])
     if len(rows) > sample:
         rows = np.sort(np.random.default_rng(0).choice(rows, sample, replace=False))
-    chosen = [str(labels[row]) for row in rows.tolist()]
-    names = {name: number for number, name in enumerate(sorted(set(chosen)))}
-    classes = np.array([names[label] for label in chosen])
+    chosen = [classes_in(label if isinstance(label := labels[row], list) else str(label)) for row in rows.tolist()]
+    names = {name: number for number, name in enumerate(sorted({name for label in chosen for name in label}))}
     if len(rows) < _FEWEST_LABELLED or not 2 <= len(names) <= min(_MOST_CLASSES, len(rows) // 2):
         raise StencilError(
             f"Scoring needs at least {_FEWEST_LABELLED} labelled nodes in 2 to {_MOST_CLASSES} classes, and two "
             f"nodes a class on average; there are {len(rows)} in {len(names)}. Label more nodes, with shared labels."
         )
     labelled = vectors[rows]
+    if any(len(label) > 1 for label in chosen):
+        members = np.zeros((len(rows), len(names)), dtype=bool)
+        for row, label in enumerate(chosen):
+            members[row, [names[name] for name in label]] = True
+        micro_f1, macro_f1 = np.mean([_tag(labelled, members, seed) for seed in range(_RUNS)], axis=0).tolist()
+        return Scores(micro_f1, macro_f1, None, None, scored_nodes=len(rows))
+    classes = np.array([names[name] for (name,) in chosen])
     runs = [(*_classify(labelled, classes, seed), *_cluster(labelled, classes, seed)) for seed in range(_RUNS)]
     micro_f1, macro_f1, nmi, ari = np.mean(runs, axis=0).tolist()
     return Scores(micro_f1, macro_f1, nmi, ari, scored_nodes=len(rows))
 
 
 def _classify(vectors: NDArray[np.float32], classes: NDArray[np.intp], seed: int) -> tuple[float, float]:
-    known, hidden = np.split(np.random.default_rng(seed).permutation(len(classes)), [len(classes) // 5])
+    known, hidden = _split(len(classes), seed)
     classifier = KNeighborsClassifier(min(_NEIGHBOURS, len(known))).fit(vectors[known], classes[known])
     guesses = classifier.predict(vectors[hidden])
     return f1_score(classes[hidden], guesses, average="micro"), f1_score(classes[hidden], guesses, average="macro")
+
+
+def _tag(vectors: NDArray[np.float32], members: NDArray[np.bool_], seed: int) -> tuple[float, float]:
+    """A node gets each class that most of its neighbours have, and at least their commonest."""
+    known, hidden = _split(len(members), seed)
+    finder = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(known))).fit(vectors[known])
+    shares = members[known][finder.kneighbors(vectors[hidden], return_distance=False)].mean(axis=1)
+    guesses = shares >= 0.5
+    guesses[np.arange(len(hidden)), shares.argmax(axis=1)] = True
+    micro, macro = (f1_score(members[hidden], guesses, average=mean, zero_division=0) for mean in ("micro", "macro"))
+    return micro, macro
+
+
+def _split(count: int, seed: int) -> list[NDArray[np.int64]]:
+    return np.split(np.random.default_rng(seed).permutation(count), [count // 5])
 
 
 def _cluster(vectors: NDArray[np.float32], classes: NDArray[np.intp], seed: int) -> tuple[float, float]:

@@ -32,8 +32,9 @@ class Graph:
         return cls._assemble(*read_hetero_data(data))
 
     @classmethod
-    def load(cls, file: File) -> Self:
-        return cls(*load_graph(file))
+    def load(cls, file: File, *, features: bool = True) -> Self:
+        """Read a file from `save`. Without `features`, only the structure is read, which is much less."""
+        return cls(*load_graph(file, features=features))
 
     def save(self, file: File) -> None:
         save_graph(file, self.nodes, self.relations, self.warnings)

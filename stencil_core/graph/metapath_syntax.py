@@ -34,18 +34,28 @@ class Step(NamedTuple):
         return f"{'<' * (self.direction == 'backward')}-[{self.relation}]-{'>' * (self.direction == 'forward')}"
 
 
+FORM_MEND = (
+    "Write it as text ('paper-author-paper'), a list of types, "
+    "or a list of [source_type, relation, target_type] triples."
+)
+
+
+def has_form(spec: Any) -> bool:
+    """Whether it could be a metapath in some graph."""
+    if not _is_list(spec):
+        return isinstance(spec, str)
+    return all(isinstance(item, str) for item in spec) or all(map(_is_triple, spec))
+
+
 def read_steps(spec: Any, types: Collection[str]) -> list[Step]:
+    if not has_form(spec):
+        raise MetapathError(FORM_MEND)
     if isinstance(spec, str):
         steps = _read_text(spec.strip(), types)
-    elif _is_list(spec) and all(isinstance(item, str) for item in spec):
+    elif all(isinstance(item, str) for item in spec):
         steps = _between([_known(item, types) for item in spec])
-    elif _is_list(spec) and all(map(_is_triple, spec)):
-        steps = _read_triples(spec, types)
     else:
-        raise MetapathError(
-            "Write it as text ('paper-author-paper'), a list of types, "
-            "or a list of [source_type, relation, target_type] triples."
-        )
+        steps = _read_triples(spec, types)
     if not steps:
         raise MetapathError("It has no hop. Name at least two types, as in 'paper-author-paper'.")
     return steps

@@ -1,12 +1,16 @@
 """The nodes of one type."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from stencil_core.errors import GraphError, quote
 from stencil_core.graph.features import Features, read_features
+from stencil_core.graph.labels import Label, read_labels
 from stencil_core.graph.values import as_column, as_object, as_optional_text, as_text, require_length
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +20,7 @@ class Nodes:
     ids: list[str]
     names: list[str | None] | None = None
     features: "Features | None" = None
-    labels: list[str | None] | None = None
+    labels: list[Label] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -37,15 +41,20 @@ def read_nodes(value: Any, place: str) -> Nodes | None:
     ids = as_column(fields["ids"], f"{place}.ids", as_text)
     _require_unique(ids, f"{place}.ids")
 
-    def optional_column(key: str) -> list[str | None] | None:
+    def optional_column(key: str, read: Callable[[Any, str], list[T]]) -> list[T] | None:
         if key not in fields:
             return None
-        column = as_column(fields[key], f"{place}.{key}", as_optional_text)
+        column = read(fields[key], f"{place}.{key}")
         require_length(len(column), f"{place}.{key}", len(ids), "ids")
         return column if any(column) else None
 
     features = read_features(fields["features"], f"{place}.features", len(ids)) if "features" in fields else None
-    return Nodes(ids, optional_column("names"), features if ids else None, optional_column("labels"))
+    names, labels = optional_column("names", _read_names), optional_column("labels", read_labels)
+    return Nodes(ids, names, features if ids else None, labels)
+
+
+def _read_names(value: Any, place: str) -> list[str | None]:
+    return as_column(value, place, as_optional_text)
 
 
 def _require_unique(ids: list[str], place: str) -> None:

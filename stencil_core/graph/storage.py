@@ -1,15 +1,18 @@
-"""A graph as one file."""
+"""A graph as one file. It may come from anyone, so all of it is checked as it is read."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from stencil_core.archive import Arrays, File, read_archive, write_archive
-from stencil_core.graph.nodes import Nodes
+from stencil_core.archive import Arrays, File, damaged, read_archive, write_archive
+from stencil_core.errors import StencilError
+from stencil_core.graph.nodes import Nodes, read_nodes
 from stencil_core.graph.relations import Relation
+from stencil_core.graph.values import as_column, as_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in version 1, no label is a list
 
 
 def save_graph(file: File, nodes: dict[str, Nodes], relations: list[Relation], warnings: list[str]) -> None:
@@ -30,17 +33,48 @@ def save_graph(file: File, nodes: dict[str, Nodes], relations: list[Relation], w
     write_archive(file, "graph", FORMAT_VERSION, header, arrays)
 
 
-def load_graph(file: File) -> tuple[dict[str, Nodes], list[Relation], list[str]]:
-    header, arrays = read_archive(file, "graph", FORMAT_VERSION)
-    nodes = {
-        kind: Nodes(**fields, features=_unpack(f"features{number}", arrays))
-        for number, (kind, fields) in enumerate(header["nodes"].items())
-    }
-    relations = [
-        Relation(**fields, matrix=_unpack(f"relation{number}", arrays))
-        for number, fields in enumerate(header["relations"])
-    ]
-    return nodes, relations, header["warnings"]
+def load_graph(file: File, *, features: bool = True) -> tuple[dict[str, Nodes], list[Relation], list[str]]:
+    header, arrays = read_archive(file, "graph", FORMAT_VERSION, lambda name: features or "features" not in name)
+    try:
+        nodes = {
+            as_text(kind, "A node type"): _nodes(fields, _unpack(f"features{number}", arrays))
+            for number, (kind, fields) in enumerate(header["nodes"].items())
+        }
+        relations = [
+            _relation(fields, _unpack(f"relation{number}", arrays), nodes)
+            for number, fields in enumerate(header["relations"])
+        ]
+        return nodes, relations, as_column(header["warnings"], "warnings", as_text)
+    except (ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError) as error:
+        cause = f" {error}" if isinstance(error, StencilError) else ""
+        raise StencilError(f"{damaged('graph')}{cause}") from error
+
+
+def _nodes(fields: Any, features: Any) -> Nodes:
+    if (nodes := read_nodes(fields, "nodes")) is None:
+        raise ValueError("no ids")
+    if features is None:
+        return nodes
+    count, width = features.shape
+    if count != len(nodes) or not width:
+        raise ValueError("features of the wrong shape")
+    features = features.astype(np.float32, casting="same_kind", copy=False)
+    _require_within(features if isinstance(features, np.ndarray) else features.data, above=-np.inf)
+    return replace(nodes, features=features)
+
+
+def _relation(fields: Any, matrix: Any, nodes: dict[str, Nodes]) -> Relation:
+    names = {key: as_text(name, f"A relation's {key}") for key, name in fields.items() if name is not None}
+    relation = Relation(**names, matrix=matrix.tocsr().astype(np.float64, casting="same_kind", copy=False))
+    if matrix.shape != (len(nodes[relation.source_type]), len(nodes[relation.target_type])):
+        raise ValueError("a relation of the wrong shape")
+    _require_within(relation.matrix.data, above=0)
+    return relation
+
+
+def _require_within(values: Any, above: float) -> None:
+    if values.size and not above < values.min() <= values.max() < np.inf:
+        raise ValueError("a number out of range")
 
 
 def _pack(name: str, matrix: Any) -> Arrays:
@@ -53,4 +87,10 @@ def _unpack(name: str, arrays: Arrays) -> Any:
     if f"{name}.shape" not in arrays:
         return arrays.get(name)
     data, indices, indptr, shape = (arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr", "shape"))
-    return sparse.csr_array((data, indices, indptr), shape=(int(shape[0]), int(shape[1])))
+    matrix = sparse.csr_array((data, indices, indptr), shape=(int(shape[0]), int(shape[1])))
+    # SciPy's compiled routines trust the indices, and its own check passes over a matrix that claims to be empty.
+    if (np.diff(matrix.indptr) < 0).any():
+        raise ValueError("falling offsets")
+    matrix.check_format(full_check=True)
+    matrix.sum_duplicates()
+    return matrix

@@ -50,3 +50,9 @@ def awkward(service):
     edges = {"source_type": "paper", "target_type": "tag", "source": AWKWARD_IDS, "target": tags}
     graph = {"nodes": {"paper": {"ids": AWKWARD_IDS, "names": names}}, "edges": [edges]}
     return Trained(service, {"graph": graph, "metapaths": ["PTP"], "config": {"steps": 2}})
+
+
+@pytest.fixture(scope="session")
+def films(service):
+    """The id of a job on tables, with labels that are lists and metapaths left to the service."""
+    return service.train({"graph_id": service.upload_tables()["id"], "config": {"preset": "fast"}})

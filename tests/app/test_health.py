@@ -1,6 +1,10 @@
 import re
+import socket
 
 from prometheus_client.parser import text_string_to_metric_families
+
+from app.settings import Settings
+from stencil_cli.api import listen
 
 
 def test_the_service_is_alive_and_ready(service):
@@ -25,3 +29,12 @@ def test_metrics_count_jobs_workers_and_requests_by_pattern(service, papers):
     assert values["stencil_jobs", "succeeded"] == service.get("/jobs?status=succeeded").json()["total"]
     assert values["stencil_workers", "cpu"] + values["stencil_workers", "cuda"] == 1
     assert values["stencil_request_seconds_count", "GET", "/embeddings/{node}", "200"] >= 1
+
+
+def test_connections_send_without_waiting_for_acknowledgements():
+    with (
+        listen(Settings(), "127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

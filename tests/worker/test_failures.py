@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from app.store.artifacts import attempt_prefix, graph_key
+from app.store.artifacts import attempt_key, graph_key
 from tests.processes import paused, wait_for
 from tests.services import ENDLESS, Deployment, small_job
 
@@ -70,7 +70,7 @@ def test_the_limits_on_memory_and_time(stack, start_worker):
 def test_an_artifact_store_that_is_full(stack, start_worker):
     job_id = stack.submit(small_job())
     assert stack.job(job_id)["progress"]["waiting_for"] == "a worker to be free; none online"
-    path = stack.folder / "artifacts" / f"{attempt_prefix(job_id, 1)}model.npz"
+    path = stack.folder / "artifacts" / attempt_key("job", job_id, 1, "model.npz")
     path.parent.mkdir(parents=True)
     path.symlink_to("/dev/full")
     start_worker(max_attempts=1)

@@ -11,6 +11,7 @@ from app.errors import NotFoundError
 from app.store.models import Segment
 
 Vectors: TypeAlias = NDArray[np.float32]
+Classes: TypeAlias = Sequence[int] | None
 
 NO_CLASS = -1
 
@@ -33,9 +34,17 @@ class VectorStore(Protocol):
 
     def fill(self, segment: Segment, vectors: Vectors, class_numbers: NDArray[np.int32]) -> None: ...
 
-    def read(self, segment: Segment, positions: Sequence[int]) -> Vectors: ...
+    def is_indexed(self, segment: Segment) -> bool:
+        """Whether it needs `index` once it is filled."""
 
-    def nearest(self, segment: Segment, queries: Vectors, k: int, classes: range | None = None) -> list[list[Match]]:
+    def index(self, segment: Segment) -> None:
+        """Safe to repeat."""
+
+    def read(self, session: Session, segment: Segment, positions: Sequence[int]) -> Vectors: ...
+
+    def nearest(
+        self, session: Session, segment: Segment, queries: Vectors, k: int, classes: Classes = None
+    ) -> list[list[Match]]:
         """For each query, the `k` closest by cosine, best first. `classes` keeps only those class numbers."""
 
     def drop(self, segment: Segment) -> None: ...

@@ -3,17 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from app.store.vectors.base import Match, Vectors
+from app.store.vectors.base import Classes, Match, Vectors
 
 _SCORES_AT_ONCE = 2**24
+_STRIDE = 64
 
 
 def nearest_exactly(
-    vectors: Vectors, class_numbers: NDArray[np.int32], queries: Vectors, k: int, classes: range | None
+    vectors: Vectors, class_numbers: NDArray[np.int32], queries: Vectors, k: int, classes: Classes
 ) -> list[list[Match]]:
-    allowed = None
-    if classes is not None:
-        allowed = np.flatnonzero((class_numbers >= classes.start) & (class_numbers < classes.stop))
+    allowed = None if classes is None else np.flatnonzero(np.isin(class_numbers, classes))
     matches = []
     batch = max(1, _SCORES_AT_ONCE // len(vectors))
     for start in range(0, len(queries), batch):
@@ -25,5 +24,7 @@ def nearest_exactly(
 
 def _best(scores: Vectors, k: int) -> NDArray[np.intp]:
     """The places of the `k` highest scores, in order; the earlier place wins a tie."""
-    places = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+    # The kth highest of a sample is a floor that few scores pass, and costs far less to find than that of all.
+    sample = scores[::_STRIDE] if len(scores) > k * _STRIDE**2 // 8 else scores
+    places = np.flatnonzero(scores >= np.partition(sample, -k)[-k]) if k < len(scores) else np.arange(len(scores))
     return places[np.argsort(-scores[places], kind="stable")[:k]]

@@ -20,7 +20,7 @@ def store(request, tmp_path):
 @pytest.fixture
 def queue(store):
     def add(name=None, needs_gpu=False):
-        graph = StoredGraph(id=new_id(), standalone=False, summary={})
+        graph = StoredGraph(id=new_id(), status="succeeded", standalone=False, summary={})
         blank = {"metapaths": [], "metapath_specs": [], "config": {}, "request_digest": "", "warnings": []}
         job = Job(name=name, graph_id=graph.id, target_type="paper", needs_gpu=needs_gpu, **blank)
         with store.database.write() as session:

@@ -11,7 +11,7 @@ from app.store import leases
 from app.store.cleanup import run_cleanups
 from app.store.jobs import answering_job, cancel_job, delete_job, get_job
 from app.store.leases import LeaseLostError
-from app.store.models import Segment
+from app.store.models import Job, Segment
 from app.store.names import pin_name, remove_superseded
 from app.store.segments import write_segment
 from stencil_core.graph.nodes import Nodes
@@ -30,27 +30,27 @@ def expire(store, lease):
 
 WRITES = {
     "renew": leases.renew,
-    "succeed": lambda store, lease: leases.succeed(store, lease, {}, []),
+    "succeed": lambda store, lease: leases.succeed(store, lease, metrics={}),
     "fail": lambda store, lease: leases.fail(store, lease, "late"),
     "segment": lambda store, lease: write_segment(store, lease, "paper", Nodes(["a"]), np.eye(1, 2, dtype="f4")),
 }
 LOSSES = {
-    "taken over": lambda store, lease: (expire(store, lease), leases.claim(store, lease.job_id, "other")),
-    "cancelled": lambda store, lease: cancel_job(store, lease.job_id),
-    "deleted": lambda store, lease: delete_job(store, lease.job_id),
+    "taken over": lambda store, lease: (expire(store, lease), leases.claim(store, Job, lease.task_id, "other")),
+    "cancelled": lambda store, lease: cancel_job(store, lease.task_id),
+    "deleted": lambda store, lease: delete_job(store, lease.task_id),
 }
 
 
 def test_one_of_many_claims_wins(store, queue):
     job_id = queue()
     with ThreadPoolExecutor(6) as pool:
-        claims = list(pool.map(lambda worker: leases.claim(store, job_id, worker), "abcdef"))
+        claims = list(pool.map(lambda worker: leases.claim(store, Job, job_id, worker), "abcdef"))
     assert [lease.attempt for lease in claims if lease] == [1]
 
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_lost_lease_writes_nothing(store, queue, loss):
-    lease = leases.claim(store, queue(), "worker")
+    lease = leases.claim(store, Job, queue(), "worker")
     LOSSES[loss](store, lease)
     for write in WRITES.values():
         with pytest.raises(LeaseLostError):
@@ -58,15 +58,15 @@ def test_a_lost_lease_writes_nothing(store, queue, loss):
 
 
 def test_a_live_lease_is_left_alone(store, queue):
-    lease = leases.claim(store, queue(), "worker")
+    lease = leases.claim(store, Job, queue(), "worker")
     leases.requeue_expired(store)
-    assert job_of(store, lease.job_id).status == "running"
+    assert job_of(store, lease.task_id).status == "running"
 
 
 def test_lost_attempts_are_capped(store, queue):
     job_id, statuses = queue(), []
     for _ in range(3):
-        expire(store, leases.claim(store, job_id, "worker"))
+        expire(store, leases.claim(store, Job, job_id, "worker"))
         statuses.append(job_of(store, job_id).status)
     assert statuses == ["queued", "queued", "failed"]
 
@@ -74,13 +74,13 @@ def test_lost_attempts_are_capped(store, queue):
 def test_a_shutdown_costs_no_attempt(store, queue):
     job_id = queue()
     for _ in range(4):
-        leases.let_go(store, leases.claim(store, job_id, "worker"), None)
+        leases.let_go(store, leases.claim(store, Job, job_id, "worker"), None)
     assert job_of(store, job_id).status == "queued"
 
 
 def test_a_failed_attempt_puts_off_the_next(store, queue):
-    leases.let_go(store, leases.claim(store, job_id := queue(), "worker"), "The store is away.")
-    assert (job_of(store, job_id).status, leases.claim(store, job_id, "worker")) == ("queued", None)
+    leases.let_go(store, leases.claim(store, Job, job_id := queue(), "worker"), "The store is away.")
+    assert (job_of(store, job_id).status, leases.claim(store, Job, job_id, "worker")) == ("queued", None)
 
 
 def test_only_a_gpu_worker_is_offered_a_gpu_job(store, queue):
@@ -89,24 +89,24 @@ def test_only_a_gpu_worker_is_offered_a_gpu_job(store, queue):
 
 
 def test_written_vectors_are_not_served_until_the_job_succeeds(store, queue):
-    WRITES["segment"](store, lease := leases.claim(store, queue(), "worker"))
+    WRITES["segment"](store, lease := leases.claim(store, Job, queue(), "worker"))
     with store.database.read() as session, pytest.raises(ConflictError):
-        answering_job(session, lease.job_id)
+        answering_job(session, lease.task_id)
 
 
 def test_writing_a_segment_again_replaces_it_until_it_is_published(store, queue):
-    lease = leases.claim(store, queue(), "worker")
+    lease = leases.claim(store, Job, queue(), "worker")
     for write in "segment", "segment", "succeed":
         WRITES[write](store, lease)
     with pytest.raises(LeaseLostError):
         WRITES["segment"](store, lease)
     with store.database.read() as session:
-        assert store.vectors.read(session.scalars(select(Segment)).one(), [0]).tolist() == [[1, 0]]
+        assert store.vectors.read(session, session.scalars(select(Segment)).one(), [0]).tolist() == [[1, 0]]
 
 
 def test_a_name_keeps_its_newest_succeeded_jobs_and_the_pinned(store, queue):
     def ended(write, name="daily"):
-        WRITES[write](store, leases.claim(store, job_id := queue(name=name), "worker"))
+        WRITES[write](store, leases.claim(store, Job, job_id := queue(name=name), "worker"))
         return job_id
 
     pinned, old, old_failure, waiting = ended("succeed"), ended("succeed"), ended("fail"), queue(name="daily")

@@ -48,3 +48,14 @@ def test_labels_that_cannot_be_scored_are_counted_in_the_error(labels, found):
 def test_labels_must_match_the_vectors_in_number():
     with refused(StencilError, "60 vectors but 2 labels"):
         score(VECTORS, ["a", "b"])
+
+
+def test_lists_of_one_class_score_as_the_classes_do():
+    assert score(VECTORS, [[label] for label in LABELS.tolist()]) == score(VECTORS, LABELS.tolist())
+
+
+def test_lists_are_scored_class_by_class():
+    labels = [["a", "b"], ["a"]] * 100
+    apart, alike = np.tile(np.eye(2, dtype=np.float32), (100, 1)), np.ones((200, 2), dtype=np.float32)
+    assert astuple(score(apart, labels)) == (1, 1, None, None, 200)
+    assert 0.75 < score(alike, labels).micro_f1 < 0.9

@@ -2,7 +2,7 @@ from math import e
 
 import pytest
 
-from stencil_core.analysis.voting import vote
+from stencil_core.analysis.voting import vote, winners
 
 
 def test_equally_close_voters_count_equally():
@@ -19,3 +19,9 @@ def test_the_largest_share_comes_first():
 
 def test_no_voters_give_no_shares():
     assert vote([], []) == {}
+
+
+def test_the_classes_of_lists_get_independent_shares():
+    shares = vote([["a", "b"], ["a"], ["a", "b"], ["c"]], [0.3] * 4)
+    assert shares == pytest.approx({"a": 0.75, "b": 0.5, "c": 0.25})
+    assert (winners(shares), winners({"a": 0.2, "b": 0.1})) == (["a", "b"], ["a"])

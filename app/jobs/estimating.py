@@ -1,0 +1,38 @@
+"""What a job would take, without training."""
+
+from dataclasses import asdict
+
+from app.graphs.schemas import ViewSize
+from app.jobs.reading import read_order
+from app.jobs.schemas import Estimate
+from app.planning import plan_job
+from app.store.graphs import load_graph
+from app.store.store import Store
+from app.store.workers import online_workers
+from app.uploads.spooling import Upload
+from stencil_core import Graph
+from stencil_core.analysis.diagnostics import warn_of_views
+from stencil_core.graph.extent import measure_view
+from stencil_core.graph.forecast import forecast, largest_cost
+
+
+def estimate_job(store: Store, upload: Upload) -> Estimate:
+    order = read_order(store, upload)
+    graph = order.graph if isinstance(order.graph, Graph) else load_graph(store, order.graph.id)
+    plan = plan_job(graph, order.target, order.specs, store.settings)
+    cost = forecast(graph, plan.views, order.config)
+    warnings = [*plan.warnings, *warn_of_views(plan.views, [1 / len(plan.views)] * len(plan.views))]
+    with store.database.read() as session:
+        most = max((worker.memory_bytes for worker in online_workers(store, session)), default=None)
+    if most is not None and cost.memory_bytes > most:
+        warnings.append(
+            f"The job needs about {cost.memory_bytes / 1e9:.1f} GB, and the largest worker online has "
+            f"{most / 1e9:.1f} GB. {largest_cost(graph, plan.views, order.config)}"
+        )
+    return Estimate(
+        target=plan.views[0].metapath.target_type,
+        views=[ViewSize(metapath=view.name, **asdict(measure_view(view))) for view in plan.views],
+        memory_bytes=cost.memory_bytes,
+        seconds=cost.seconds,
+        warnings=warnings,
+    )

@@ -1,0 +1,46 @@
+"""Holds a job's metapaths to its graph, or chooses them. The API does so where it can, and otherwise the worker."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from app.errors import InvalidError
+from app.limits import require_within
+from app.settings import Settings
+from stencil_core import Graph
+from stencil_core.errors import listing, quote
+from stencil_core.graph.metapaths import resolve_metapaths
+from stencil_core.graph.ranking import choose_metapaths
+from stencil_core.graph.views import View, select_views
+
+
+@dataclass(frozen=True)
+class Plan:
+    specs: list[Any]
+    views: list[View]
+    warnings: list[str]
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """What the job's row gets."""
+        return {
+            "target_type": self.views[0].metapath.target_type,
+            "metapaths": [view.name for view in self.views],
+            "metapath_specs": self.specs,
+            "warnings": self.warnings,
+        }
+
+
+def plan_job(graph: Graph, target: str, specs: list[Any], settings: Settings) -> Plan:
+    """Either `target` or `specs` may be empty."""
+    specs = specs or choose_metapaths(graph, target)[: settings.max_metapaths]
+    metapaths = resolve_metapaths(graph, specs)
+    if target and target != metapaths[0].target_type:
+        raise InvalidError(
+            f"target is {quote(target)}, but the metapaths start at {listing([metapaths[0].target_type])}. "
+            "Leave out either, or make them agree."
+        )
+    for number, metapath in enumerate(metapaths):
+        what = f"The number of hops in metapaths[{number}]"
+        require_within(settings, "max_metapath_hops", len(metapath.hops), what, InvalidError)
+    views, warnings = select_views(graph, specs)
+    return Plan(specs, list(views.values()), [*graph.warnings, *warnings])

@@ -1,0 +1,148 @@
+"""Puts an upload on disk as it arrives: a plain body, or the files and fields of a form."""
+
+import hashlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from io import BufferedReader
+from multiprocessing.reduction import DupFd
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any
+
+import anyio
+from fastapi import Depends, Request
+from starlette.datastructures import FormData
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
+
+from app.errors import InvalidError
+from stencil_core.errors import quote
+from stencil_core.graph.values import as_text
+
+_WRITE_BYTES = 2**20
+_MOST_PARTS = 100
+
+
+@dataclass(frozen=True)
+class Spool:
+    """A file with no name, so that no crash can leave it behind. It can be sent to a child process."""
+
+    descriptor: int
+
+    @property
+    def path(self) -> Path:
+        return Path(f"/dev/fd/{self.descriptor}")
+
+    def open(self) -> BufferedReader:
+        file = open(self.descriptor, "rb", closefd=False)  # noqa: SIM115
+        file.seek(0)
+        return file
+
+    def read(self, size: int = -1) -> bytes:
+        return self.open().read(size)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _received, (DupFd(self.descriptor),)
+
+
+def _received(descriptor: Any) -> Spool:
+    return Spool(descriptor.detach())
+
+
+@dataclass(frozen=True)
+class Upload:
+    body: Spool | None
+    """None for a form."""
+    files: dict[str, Spool] = field(default_factory=dict)
+    """By file name."""
+    fields: dict[str, str | bytes] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return sum(spool.path.stat().st_size for spool in self._spools())
+
+    def json_bytes(self) -> bytes:
+        if self.body is None:
+            raise InvalidError("The body must be JSON, not a form. Send tables to POST /graphs, and give its id here.")
+        return self.body.read()
+
+    def digest(self) -> str:
+        """The same for the same content, whatever boundary a form was sent with."""
+        digests = [hashlib.file_digest(spool.open(), "sha256").hexdigest() for spool in self._spools()]
+        return (
+            digests[0]
+            if self.body
+            else hashlib.sha256(repr((digests, list(self.files), self.fields)).encode()).hexdigest()
+        )
+
+    def _spools(self) -> list[Spool]:
+        return [self.body] if self.body else list(self.files.values())
+
+
+async def _upload(request: Request) -> AsyncIterator[Upload]:
+    try:
+        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            form = await _parse_form(request)
+            try:
+                yield await anyio.to_thread.run_sync(_of_form, form)
+            finally:
+                await form.close()
+        else:
+            with TemporaryFile() as file:
+                await _write_body(request, file)
+                yield Upload(Spool(file.fileno()))
+    except ClientDisconnect:
+        raise InvalidError("The upload was cut short. Send it again.") from None
+
+
+async def _write_body(request: Request, file: IO[bytes]) -> None:
+    waiting = bytearray()
+    async for piece in request.stream():
+        waiting += piece
+        if len(waiting) >= _WRITE_BYTES:
+            await anyio.to_thread.run_sync(file.write, waiting)
+            waiting.clear()
+    file.write(waiting)
+    file.flush()
+
+
+class _WholeFormParser(MultiPartParser):
+    """Starlette would pass a form that lacks its end, and with it the end of a file."""
+
+    has_ended = False
+
+    def on_end(self) -> None:
+        self.has_ended = True
+
+
+async def _parse_form(request: Request) -> FormData:
+    parser = _WholeFormParser(request.headers, request.stream(), max_files=_MOST_PARTS, max_fields=_MOST_PARTS)
+    try:
+        form = await parser.parse()
+    except MultiPartException as error:
+        raise InvalidError(f"The form cannot be read. {error.message}") from None
+    if not parser.has_ended:
+        await form.close()
+        raise InvalidError("The form is cut short: it lacks its closing boundary. Send it again.")
+    return form
+
+
+def _of_form(form: FormData) -> Upload:
+    upload = Upload(None)
+    for name, part in form.multi_items():
+        # `curl -F mapping=@mapping.yaml` sends the mapping as a file.
+        is_field = isinstance(part, str) or name == "mapping"
+        key = name if isinstance(part, str) or is_field else as_text(part.filename or name, "A file's name")
+        if key in (upload.fields if is_field else upload.files):
+            raise InvalidError(f"The form has {quote(key)} twice. Send each once, under a name of its own.")
+        if isinstance(part, str):
+            upload.fields[key] = part
+        elif is_field:
+            upload.fields[key] = part.file.read(MultiPartParser.max_part_size)
+        else:
+            upload.files[key] = Spool(part.file.fileno())
+            part.file.flush()
+    return upload
+
+
+UploadDep = Annotated[Upload, Depends(_upload, scope="function")]

@@ -1,0 +1,48 @@
+"""A real service on loopback, for the benchmarks to drive."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from stencil_cli.throwaway import throwaway_service
+
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Service:
+    client: httpx.Client
+    pid: int
+
+    def upload(self, path: Path) -> str:
+        with path.open("rb") as file:
+            return str(self.client.post("/graphs", content=file).raise_for_status().json()["id"])
+
+    def train(self, body: dict[str, Any]) -> dict[str, Any]:
+        job: dict[str, Any] = self.client.post("/jobs", json=body).raise_for_status().json()
+        start = time.monotonic()
+        while job["status"] in ("queued", "running"):
+            # Less often as it goes on, so that asking takes no time from a long job.
+            time.sleep(min(1, _POLL_SECONDS + (time.monotonic() - start) / 100))
+            job = self.client.get(f"/jobs/{job['id']}").raise_for_status().json()
+        if job["status"] != "succeeded":
+            raise RuntimeError(job["error"])
+        return job
+
+    def metrics(self, job_id: str) -> dict[str, Any]:
+        return dict(self.client.get(f"/jobs/{job_id}/metrics").raise_for_status().json())
+
+
+@contextmanager
+def running_service(database_url: str | None = None) -> Iterator[Service]:
+    """On SQLite, or in an empty Postgres database."""
+    with (
+        throwaway_service(STENCIL_DATABASE_URL=database_url or "") as service,
+        httpx.Client(base_url=service.url, timeout=600, trust_env=False) as client,
+    ):
+        yield Service(client, service.pid)

@@ -1,0 +1,34 @@
+"""Times a job through the service."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from benchmarks.service import Service
+from benchmarks.timing.graph_files import GraphFile
+from benchmarks.timing.plan import Plan
+from benchmarks.timing.watching import MemoryWatch, wait_until_idle
+
+
+@dataclass(frozen=True)
+class TimedJob:
+    id: str
+    seconds: float
+    """From the upload's start to `succeeded`."""
+    service_memory: int
+    """The peak of all the service's processes together, with pages that they share counted in each."""
+    metrics: dict[str, Any]
+
+
+def upload_and_train(service: Service, file: GraphFile, **config: Any) -> TimedJob:
+    wait_until_idle(service.pid)
+    with MemoryWatch(service.pid, descendants=True) as memory:
+        start = time.perf_counter()
+        graph_id = service.upload(file.path)
+        job = service.train({"graph_id": graph_id, "metapaths": file.metapaths, "config": {"device": "cpu", **config}})
+        seconds = time.perf_counter() - start
+    return TimedJob(job["id"], seconds, memory.peak, service.metrics(job["id"]))
+
+
+def setting(plan: Plan) -> str:
+    return f"{'Postgres' if plan.database_url else 'SQLite'}, {plan.threads} threads"

@@ -1,0 +1,26 @@
+"""What the command line asked for."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from benchmarks.datasets import Dataset
+
+Loader: TypeAlias = Callable[[], Dataset]
+"""Sent to a child process in place of the graph itself, so it must pickle."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    graphs: Mapping[str, Loader]
+    """The public graphs."""
+    sizes: Sequence[int]
+    """Of the generated graphs, in target nodes, smallest first."""
+    nodes: int
+    """The size of the one large graph."""
+    threads: int
+    device: str = "cpu"
+    database_url: str | None = None
+
+    def among(self, *names: str) -> dict[str, Loader]:
+        return {name: self.graphs[name] for name in names if name in self.graphs}

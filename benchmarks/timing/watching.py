@@ -1,0 +1,70 @@
+"""Looks at other processes: how much they hold, and whether they are busy."""
+
+import threading
+import time
+from contextlib import suppress
+from typing import Self
+
+import psutil
+
+_SAMPLE_SECONDS = 0.1
+_QUIET_SECONDS = 0.5
+_QUIET_SHARE = 0.2
+_LONGEST_WAIT = 60
+
+
+class MemoryWatch:
+    """Samples the resident bytes of a process, or their sum over it and its descendants, while the block runs."""
+
+    def __init__(self, pid: int, *, descendants: bool = False) -> None:
+        self._process, self._descendants = psutil.Process(pid), descendants
+        self._done, self._thread = threading.Event(), threading.Thread(target=self._watch)
+        self.peak = 0
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+        self._sample()
+
+    def _watch(self) -> None:
+        self._sample()
+        while not self._done.wait(_SAMPLE_SECONDS):
+            self._sample()
+
+    def _sample(self) -> None:
+        held = 0
+        for process in _family(self._process) if self._descendants else [self._process]:
+            with suppress(psutil.NoSuchProcess):
+                held += process.memory_info().rss
+        self.peak = max(self.peak, held)
+
+
+def wait_until_idle(pid: int) -> None:
+    """A service answers before its worker has imported torch, and imports it again after a job."""
+    root, deadline = psutil.Process(pid), time.monotonic() + _LONGEST_WAIT
+    while time.monotonic() < deadline:
+        before = _cpu_seconds(root)
+        time.sleep(_QUIET_SECONDS)
+        used = sum(seconds - before.get(member, 0) for member, seconds in _cpu_seconds(root).items())
+        if used < _QUIET_SHARE * _QUIET_SECONDS:
+            return
+    raise TimeoutError(f"Process {pid} and its children are still busy after {_LONGEST_WAIT} s.")
+
+
+def _cpu_seconds(root: psutil.Process) -> dict[int, float]:
+    seconds = {}
+    for process in _family(root):
+        with suppress(psutil.NoSuchProcess):
+            times = process.cpu_times()
+            seconds[process.pid] = times.user + times.system
+    return seconds
+
+
+def _family(root: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        return [root, *root.children(recursive=True)]
+    return []

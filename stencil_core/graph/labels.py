@@ -1,0 +1,28 @@
+"""A node's label: one class, a list of classes such as a film's genres, or none."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from stencil_core.graph.values import as_column, as_optional_text
+
+Label: TypeAlias = str | list[str] | None
+
+
+def read_labels(value: Any, place: str) -> list[Label]:
+    """If any label is a list, all become lists."""
+    labels = as_column(value, place, _as_label)
+    return [classes_in(label) or None for label in labels] if are_lists(labels) else labels
+
+
+def classes_in(label: Label) -> list[str]:
+    return [label] if isinstance(label, str) else label or []
+
+
+def are_lists(labels: Sequence[Label]) -> bool:
+    return list in set(map(type, labels))
+
+
+def _as_label(value: Any, place: str) -> Label:
+    if not (isinstance(value, list | tuple) or getattr(value, "ndim", 0)):
+        return as_optional_text(value, place)
+    return list(dict.fromkeys(filter(None, as_column(value, place, as_optional_text))))

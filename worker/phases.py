@@ -1,0 +1,47 @@
+"""The time and the peak memory of each phase of an attempt."""
+
+import resource
+import sys
+import threading
+import time
+from typing import Any
+
+import psutil
+
+_SAMPLE_SECONDS = 0.05
+
+
+class Phases:
+    """For a process that makes one attempt and ends, since its thread is never stopped."""
+
+    def __init__(self, first: str) -> None:
+        self.current, self._started = first, time.monotonic()
+        self._process = psutil.Process()
+        self._seconds: dict[str, float] = {}
+        self._memory: dict[str, int] = {}
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def begin(self, phase: str) -> None:
+        self._sample()
+        now = time.monotonic()
+        self._seconds[self.current] = self._seconds.get(self.current, 0) + now - self._started
+        self.current, self._started = phase, now
+
+    def metrics(self) -> dict[str, Any]:
+        self.begin(self.current)
+        unit = 1 if sys.platform == "darwin" else 1024
+        return {
+            "seconds": sum(self._seconds.values()),
+            "phase_seconds": dict(self._seconds),
+            "phase_memory_bytes": dict(self._memory),
+            "peak_memory_bytes": max(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit, *self._memory.values()),
+        }
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_SAMPLE_SECONDS)
+            self._sample()
+
+    def _sample(self) -> None:
+        phase = self.current
+        self._memory[phase] = max(self._memory.get(phase, 0), self._process.memory_info().rss)

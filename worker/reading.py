@@ -1,0 +1,59 @@
+"""One attempt at reading an uploaded graph: tables with a mapping, or a graph's own file."""
+
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from app.limits import require_graph_within
+from app.memory import limit_growth
+from app.store import leases
+from app.store.artifacts import graph_key, upload_key
+from app.store.graphs import GRAPH_FILE, TRANSFORMS_FILE, summarise
+from app.store.leases import Lease
+from app.store.models import StoredGraph
+from app.store.store import Store
+from stencil_core import Graph, GraphError
+from stencil_tables import Reading, parse_mapping, read_tables
+from worker.outages import through_outages
+
+
+def read_upload(store: Store, lease: Lease[StoredGraph]) -> None:
+    with leases.holding(store, lease) as stored:
+        pass
+    limit_growth(store.settings.max_parse_bytes)
+    with ExitStack() as stack:
+
+        def local_copy(key: str) -> Path:
+            """Nameless, so that a killed process leaves nothing behind."""
+            copy = stack.enter_context(TemporaryFile())
+            with store.artifacts.open(key) as file:
+                shutil.copyfileobj(file, copy, 2**22)
+            copy.flush()
+            return Path(f"/dev/fd/{copy.fileno()}")
+
+        if stored.mapping is None:
+            graph, tables = Graph.load(local_copy(graph_key(stored.id))), []
+            _require_usable(store, graph)
+        else:
+            mapping = parse_mapping(stored.mapping)
+            files = {name: local_copy(upload_key(stored.id, number)) for number, name in enumerate(mapping.files)}
+            reading = read_tables(mapping, files)
+            graph, tables = reading.graph, reading.counts
+            graph.warnings.extend(stored.summary["warnings"])
+            _require_usable(store, graph)
+            through_outages(store, lambda: _save(store, lease, reading))
+    through_outages(store, lambda: leases.succeed(store, lease, summary=summarise(graph) | {"tables": tables}))
+
+
+def _require_usable(store: Store, graph: Graph) -> None:
+    require_graph_within(store.settings, graph)
+    if not graph.edge_count:
+        raise GraphError("The graph is empty: it has no edges. Add at least one.")
+
+
+def _save(store: Store, lease: Lease[StoredGraph], reading: Reading) -> None:
+    with store.artifacts.create(lease.key(GRAPH_FILE)) as file:
+        reading.graph.save(file)
+    with store.artifacts.create(lease.key(TRANSFORMS_FILE)) as file:
+        reading.transforms.save(file)

@@ -1,0 +1,29 @@
+"""What a task's error says, for each kind of task."""
+
+from dataclasses import dataclass
+
+from app.memory import PARSING_MEND
+from app.store.models import Job, StoredGraph, Task
+
+
+@dataclass(frozen=True)
+class Wording:
+    activity: str
+    memory_mend: str
+    time_mend: str
+
+    @property
+    def out_of_memory(self) -> str:
+        return f"{self.activity.capitalize()} ran out of memory. {self.memory_mend}"
+
+
+WORDINGS: dict[type[Task], Wording] = {
+    Job: Wording(
+        "training", "Lower config.batch_size, walks or dimensions, or use a larger worker.", "Lower config.steps"
+    ),
+    StoredGraph: Wording("reading", PARSING_MEND, "Send a smaller graph"),
+}
+
+
+def see_log(table: type[Task]) -> str:
+    return f"The worker's log has the details, under this {table.kind}'s id."
