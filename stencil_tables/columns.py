@@ -25,6 +25,11 @@ def trimmed(texts: pa.Array) -> pa.Array:
     return pc.if_else(pc.equal(pc.binary_length(texts), 0), None, texts)
 
 
+def tidied(cells: pa.Array) -> pa.Array:
+    """Trimmed, and composed: an é from one program must match the e and accent from another."""
+    return trimmed(pc.utf8_normalize(cells, "NFC") if pc.any(pc.invert(pc.string_is_ascii(cells))).as_py() else cells)
+
+
 def lists_of(items: pa.Array, owners: NDArray[np.int64], count: int) -> pa.Array:
     """`count` lists, null where empty. `owners` gives each item's list, in rising order."""
     offsets = np.searchsorted(owners, np.arange(count + 1))
@@ -48,7 +53,7 @@ class Column:
     decimal: str | None = None
     """The decimal mark, where the mapping or the file's form settles it."""
     may_group_by_points: bool = False
-    """Whether the file comes from a locale where 1.234 may be a thousand and more."""
+    """Whether the file may come from a locale where 1.234 may be a thousand and more."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

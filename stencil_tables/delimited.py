@@ -1,7 +1,5 @@
 """Reads CSV and its kin, a block at a time. Every cell stays text."""
 
-import codecs
-import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,11 +11,11 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from stencil_core.errors import quote
-from stencil_tables.columns import TEXT, Column, flags, trimmed
+from stencil_tables.columns import TEXT, Column, flags, tidied
 from stencil_tables.counts import Tally
-from stencil_tables.dialects import ENCODING_MEND, Dialect, find_dialect, parse_options
+from stencil_tables.dialects import Dialect, find_dialect, parse_options
 from stencil_tables.errors import TableError, error_at
-from stencil_tables.files import open_stream
+from stencil_tables.files import as_utf8
 from stencil_tables.mapping import Layout
 
 _BLOCK_BYTES = 2**22
@@ -26,19 +24,20 @@ _BLOCK_BYTES = 2**22
 def read_delimited(layout: Layout, path: Path, wanted: list[str], tally: Tally) -> Iterator[dict[str, Column]]:
     dialect, positions = find_dialect(layout, path, wanted)
     tally.add("rows_above_header", max(dialect.header_row - 1, layout.skip_rows))
-    for batch, rows in _batches(layout, path, dialect, tally):
-        if layout.quote is None:
-            _refuse_open_quotes(layout, dialect, batch, rows)
-        columns = {}
-        for name, position in positions.items():
-            values = trimmed(_decoded(layout, name, batch.column(position), rows))
-            columns[name] = Column(layout.file, name, values, rows, layout.decimal, dialect.separator == ";")
-        if dialect.header_row and len(columns) > 1:
-            matches = [flags(pc.equal(columns[name].values, dialect.header[at])) for name, at in positions.items()]
-            is_header = np.logical_and.reduce(matches)
-            tally.add_rows("repeated_headers", rows[is_header])
-            columns = {name: column.where(~is_header) for name, column in columns.items()}
-        yield columns
+    with as_utf8(path, layout.encoding) as utf8:
+        for batch, rows in _batches(layout, utf8, dialect, tally):
+            if layout.quote is None:
+                _refuse_open_quotes(layout, dialect, batch, rows)
+            columns = {}
+            for name, position in positions.items():
+                values = tidied(batch.column(position))
+                columns[name] = Column(layout.file, name, values, rows, layout.decimal, dialect.separator in ";\t")
+            if dialect.header_row and len(columns) > 1:
+                matches = [flags(pc.equal(columns[name].values, dialect.header[at])) for name, at in positions.items()]
+                is_header = np.logical_and.reduce(matches)
+                tally.add_rows("repeated_headers", rows[is_header])
+                columns = {name: column.where(~is_header) for name, column in columns.items()}
+            yield columns
 
 
 class _RaggedRows:
@@ -64,17 +63,16 @@ class _RaggedRows:
 
 
 def _batches(layout: Layout, path: Path, dialect: Dialect, tally: Tally) -> Iterator[tuple[Any, NDArray[np.int64]]]:
-    """The rows below the header, as bytes, with their numbers. There is at least one batch."""
+    """The rows below the header, with their numbers. There is at least one batch."""
     top, start = max(dialect.header_row, layout.skip_rows), 0
     ragged = _RaggedRows(dialect, top)
-    schema = pa.schema((str(position), pa.large_binary()) for position in range(len(dialect.header)))
-    encoding = codecs.lookup(layout.encoding).name.removesuffix("-sig")
+    schema = pa.schema((str(position), TEXT) for position in range(len(dialect.header)))
     yield pa.RecordBatch.from_pylist([], schema), np.empty(0, dtype=np.int64)
     try:
         # With threads, the parser would not know its row numbers.
         for batch in csv.open_csv(
-            open_stream(path),
-            csv.ReadOptions(column_names=schema.names, use_threads=False, block_size=_BLOCK_BYTES, encoding=encoding),
+            pa.OSFile(str(path)),
+            csv.ReadOptions(column_names=schema.names, use_threads=False, block_size=_BLOCK_BYTES),
             parse_options(layout, dialect.separator, ragged),
             csv.ConvertOptions(column_types=schema),
         ):
@@ -82,8 +80,6 @@ def _batches(layout: Layout, path: Path, dialect: Dialect, tally: Tally) -> Iter
             start += len(batch)
             first = int(np.searchsorted(rows, top, side="right"))
             yield batch.slice(first), rows[first:]
-    except UnicodeError:
-        raise _undecodable_line(layout, path) from None
     except pa.ArrowInvalid as error:
         if ragged.refused:
             raise _ragged_row(layout, dialect, ragged.refused) from None
@@ -92,22 +88,6 @@ def _batches(layout: Layout, path: Path, dialect: Dialect, tally: Tally) -> Iter
             raise error_at(layout.file, int(ragged.row_numbers(start, 1)[0]), None, problem) from None
         raise
     tally.add("empty_rows", sum(number > top for number in ragged.skipped))
-
-
-def _decoded(layout: Layout, name: str, cells: pa.Array, rows: NDArray[np.int64]) -> pa.Array:
-    try:
-        return cells.cast(TEXT)
-    except pa.ArrowInvalid:
-        for cell, row in zip(cells.to_pylist(), rows, strict=True):
-            if (text := cell.decode(errors="replace")).encode() != cell:
-                raise error_at(layout.file, row, name, f"{quote(text)} is not UTF-8 text. {ENCODING_MEND}") from None
-        raise
-
-
-def _undecodable_line(layout: Layout, path: Path) -> TableError:
-    with io.TextIOWrapper(open_stream(path), layout.encoding, "replace") as lines:
-        number, line = next((pair for pair in enumerate(lines, 1) if "\ufffd" in pair[1]), (1, ""))
-    return error_at(layout.file, number, None, f"{quote(line.strip())} is not {layout.encoding} text. {ENCODING_MEND}")
 
 
 def _ragged_row(layout: Layout, dialect: Dialect, row: Any) -> TableError:

@@ -1,9 +1,9 @@
 """Finds the separator and the header of a text file, from its first rows."""
 
+import codecs
 import io
-import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,10 @@ import pyarrow as pa
 from pyarrow import csv
 
 from stencil_core.errors import quote
-from stencil_tables.errors import TableError, error_at
+from stencil_tables.errors import TableError
 from stencil_tables.files import read_head
 from stencil_tables.headers import column_key, locate
 from stencil_tables.mapping import Layout
-
-ENCODING_MEND = "Set 'encoding' to the file's own, such as cp1252, latin-1 or utf-16, or save it as UTF-8."
 
 # Where several fit, the first wins: commas and spaces are the likeliest to be part of a value.
 _SEPARATORS = "\t;,| "
@@ -49,14 +47,11 @@ def head_lines(layout: Layout, path: Path, count: int) -> list[str]:
         raise TableError(
             f"{quote(layout.file)} is not text. If it is Parquet, set 'format: parquet'; else save it as CSV."
         )
-    try:
-        lines = list(islice(io.TextIOWrapper(io.BytesIO(head), layout.encoding, "replace"), count))
-    except UnicodeError:
-        lines = ["\0"]
+    # An incremental decoder bears with a last character that is cut short.
+    text = codecs.getincrementaldecoder(layout.encoding)().decode(head)
+    lines = list(islice(io.StringIO(text, newline=None), count))
     if not "".join(lines).strip("\ufeff \t\n"):
         raise TableError(f"{quote(layout.file)} is empty. Give a file with rows.")
-    if lines[0].count("\0") * 3 > len(lines[0]):
-        raise error_at(layout.file, 1, None, f"this is not {layout.encoding} text. {ENCODING_MEND}")
     return lines
 
 
@@ -108,11 +103,9 @@ def find_dialect(layout: Layout, path: Path, wanted: list[str]) -> tuple[Dialect
     else:
         dialect = _holding(candidates, wanted)
         hint = " If the file has no header, name its columns in 'columns'."
-        if re.search("\ufffd", "".join(dialect.header)):
-            hint = f" Its header is not {layout.encoding} text. {ENCODING_MEND}"
-        elif len(dialect.header) == 1:
+        if len(dialect.header) == 1:
             hint += " If it has more than one column, set 'separator'."
-    return dialect, locate(wanted, dialect.header, layout.file, hint)
+    return _evened(dialect, candidates[dialect.separator]), locate(wanted, dialect.header, layout.file, hint)
 
 
 def usual_width(rows: dict[int, list[str]]) -> tuple[int, float]:
@@ -121,15 +114,27 @@ def usual_width(rows: dict[int, list[str]]) -> tuple[int, float]:
     return width, count / len(rows)
 
 
+def _evened(dialect: Dialect, rows: dict[int, list[str]]) -> Dialect:
+    """Some programs end each row with a separator, but not the header; others do the reverse."""
+    body = {number: row for number, row in rows.items() if number > dialect.header_row}
+    if not body:
+        return dialect
+    width, named = usual_width(body)[0], len(dialect.header)
+    if any(dialect.header[width:]) or any(any(row[named:]) for row in body.values()):
+        return dialect
+    return replace(dialect, header=dialect.header[:width] + [""] * (width - named))
+
+
 def _fitting(candidates: dict[str, dict[int, list[str]]], names: list[str]) -> Dialect:
     def fit(mark: str) -> tuple[int, bool]:
         rows = candidates[mark]
         is_guess = mark == " " and any(usual_width(other)[0] > 1 for key, other in candidates.items() if key != " ")
-        return -1 if is_guess else sum(len(row) == len(names) for row in rows.values()), usual_width(rows)[0] > 1
+        fitting = sum(len(row) >= len(names) and not any(row[len(names) :]) for row in rows.values())
+        return -1 if is_guess else fitting, usual_width(rows)[0] > 1
 
     separator = max(candidates, key=fit)
     number, first = next(iter(candidates[separator].items()))
-    has_header = list(map(column_key, first)) == list(map(column_key, names))
+    has_header = list(map(column_key, first[: len(names)])) == list(map(column_key, names))
     return Dialect(separator, names, number if has_header else 0)
 
 

@@ -56,11 +56,9 @@ def _profiled(sample: Sample, label: str | None) -> _Table:
         layout |= {"skip_rows": sample.skip_rows} if sample.skip_rows else {}
         layout["columns"] = _invented_names(nouns, columns)
         columns = [replace(column, name=name) for column, name in zip(columns, layout["columns"], strict=True)]
-    # A column with no name, a garbled name or another's name cannot be named in a mapping.
+    # A column with no name, a NUL in it or another's name cannot be named in a mapping.
     uses = Counter(column_key(column.name) for column in columns)
     columns = [c for c in columns if column_key(c.name) and uses[column_key(c.name)] == 1 and "\0" not in c.name]
-    if garbled := [column.name for column in columns if "\ufffd" in column.name]:
-        raise TableError(f"{quote(sample.file)} has the garbled column name {quote(garbled[0])}. Give its encoding.")
     wanted = [column_key(label)] if label else _LABEL_NAMES
     found = next((column for column in columns if column_key(column.name) in wanted), None)
     others = [column for column in columns if column is not found and column.count]

@@ -9,5 +9,5 @@ class TableError(StencilError):
 
 def error_at(file: str, row: int, column: str | None, problem: str) -> TableError:
     """Rows count from 1 at the top of the file, as in a spreadsheet."""
-    cell = "" if column is None else f", column {quote(column)}"
+    cell = f", column {quote(column)}" if column else ""
     return TableError(f"{quote(file)}, row {row}{cell}: {problem}")

@@ -25,9 +25,10 @@ def fit_features(columns: FeatureColumns, count: int) -> tuple["Features | None"
     for feature, parts in columns.values():
         fullest = max(parts, key=lambda part: part.column.filled.sum())
         unfitted = Encoder(feature.column, feature.kind or infer_kind(fullest.column, fullest.split), feature.model)
-        encoder, block = unfitted.fit(_values(unfitted, parts, count))
+        values = _values(unfitted, parts, count)
+        encoder, block = unfitted.fit(values)
         if not encoder.width:
-            cause = "no two nodes share a value" if fullest.column.filled.any() else "it is empty"
+            cause = "no two nodes share a value" if values.null_count < count else "it is empty"
             fullest.tally.remark(f"the feature {quote(feature.column)}, read as {encoder.kind}, adds nothing: {cause}")
         encoders.append(encoder)
         blocks.append(block)

@@ -1,6 +1,9 @@
 """Opens a table's file. The path goes to the operating system alone, so that it is never read as a URL or a glob."""
 
 import gzip
+import io
+import shutil
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from stencil_core.errors import quote
-from stencil_tables.errors import TableError
+from stencil_tables.errors import TableError, error_at
 from stencil_tables.mapping import Layout
 
 _FORMATS = {"parquet": "parquet", "pq": "parquet", "parq": "parquet", "tsv": "tsv", "tab": "tsv"}
@@ -41,14 +44,27 @@ def is_gzipped(path: Path) -> bool:
         return stream.read(2) == b"\x1f\x8b"
 
 
-def open_stream(path: Path) -> pa.NativeFile:
-    return pa.input_stream(pa.OSFile(str(path)), compression="gzip" if is_gzipped(path) else None)
+def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    return gzip.open(path) if is_gzipped(path) else path.open("rb")
+
+
+@contextmanager
+def as_utf8(path: Path, encoding: str) -> Iterator[Path]:
+    """A plain UTF-8 copy. Arrow would decode in Python on a thread of its own, which can hang a process at exit."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "table")
+        with (
+            io.TextIOWrapper(open_bytes(path), encoding, newline="") as source,
+            copy.open("w", encoding="utf-8", newline="") as target,
+        ):
+            shutil.copyfileobj(source, target)
+        yield copy
 
 
 def read_head(path: Path) -> bytes:
     """The start of a file, even one that is cut short."""
     head = bytearray()
-    with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream, suppress(EOFError):
+    with open_bytes(path) as stream, suppress(EOFError):
         while block := stream.read1(_HEAD_BYTES - len(head)):
             head += block
     return bytes(head)
@@ -63,8 +79,22 @@ def damage_reported(layout: Layout, path: Path) -> Iterator[None]:
     except (pa.ArrowException, OSError, EOFError, zlib.error, UnicodeError) as error:
         if not path.is_file():
             raise TableError(f"{quote(layout.file)} cannot be found. Give the file again.") from error
+        if isinstance(error, UnicodeError) and format_of(layout) != "parquet":
+            raise _undecodable(layout, path) from None
         cause = str(error).replace(str(path), layout.file).partition("\n")[0][:200].rstrip(". ")
         raise TableError(
             f"{quote(layout.file)} cannot be read as {format_of(layout)} ({cause}). Give the whole, undamaged file, "
             "or set 'format'."
         ) from error
+
+
+def _undecodable(layout: Layout, path: Path) -> TableError:
+    """The decoder knows only an offset in its block, so the line is looked up."""
+    row, text = 1, "this"
+    with io.TextIOWrapper(open_bytes(path), layout.encoding, "replace") as lines, suppress(UnicodeError, EOFError):
+        for number, line in enumerate(lines, 1):
+            if (at := line.find("\ufffd")) >= 0:
+                row, text = number, quote(line[max(0, at - 20) : at + 20].strip())
+                break
+    mend = "Set 'encoding' to the file's own, such as cp1252, latin-1 or utf-16, or save it as UTF-8."
+    return error_at(layout.file, row, None, f"{text} is not {layout.encoding} text. {mend}")

@@ -14,7 +14,9 @@ KINDS = ("number", "category", "list", "vector", "text")
 _MOSTLY = 0.8  # so that one slip in a column of numbers is an error, and does not make it a category
 _WORDS_IN_TEXT = 3
 _SAMPLE = 10_000
-_BRACKETED_NUMBERS = r"^\[[\d\s,.eE+-]+\]$"
+# Without brackets it takes a fraction to tell a vector from a phone number or a list of ids.
+_NUMBER, _FRACTION = r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?", r"[+-]?\d+\.\d+([eE][+-]?\d+)?"
+_VECTOR = rf"^(\[[\d\s,.eE+-]+\]|\(?({_NUMBER}[\s,;]+)*{_FRACTION}([\s,;]+{_NUMBER})*\)?)$"
 
 
 def infer_kind(column: Column, split: str | None) -> str:
@@ -31,7 +33,7 @@ def infer_kind(column: Column, split: str | None) -> str:
     if share_of_numbers(column) >= _MOSTLY:
         return "number"
     texts = column.text()
-    if flags(pc.match_substring_regex(texts, _BRACKETED_NUMBERS)).mean() >= _MOSTLY:
+    if flags(pc.match_substring_regex(texts, _VECTOR)).mean() >= _MOSTLY:
         return "vector"
     is_varied = pc.count_distinct(texts).as_py() > len(texts) / 2
     return (
@@ -48,15 +50,18 @@ def read_cells(column: Column, kind: str, split: str | None) -> pa.Array:
     if kind == "text" and not column.holds_lists:
         return column.text()
     items, owners = column.items(split)
-    lists = lists_of(items.values, owners, len(column.rows))
+    lists = lists_of(_folded(items.values), owners, len(column.rows))
     return pc.binary_join(lists, pa.scalar(" ", items.values.type)) if kind == "text" else lists
 
 
 def words_in(texts: pa.Array) -> pa.Array:
     """Each text's words in lower case. Chinese and Japanese have no spaces, so there a character is a word."""
-    lowered = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
-    spaced = pc.replace_substring_regex(lowered, r"[\p{Han}\p{Hiragana}]", r" \0 ")
+    spaced = pc.replace_substring_regex(_folded(texts), r"[\p{Han}\p{Hiragana}]", r" \0 ")
     return pc.utf8_split_whitespace(trimmed(pc.replace_substring_regex(spaced, r"[^\pL\pN\pM]+", " ")))
+
+
+def _folded(texts: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
 
 
 def _vectors(column: Column, split: str | None) -> pa.Array:

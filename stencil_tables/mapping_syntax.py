@@ -74,7 +74,10 @@ def _table(value: Any, place: str, defaults: dict[str, Any]) -> NodeTable | Edge
 
 def _node_table(fields: dict[str, Any], place: str, layout: Layout) -> NodeTable:
     readers = dict.fromkeys(("type", "id", "name", "label"), as_text) | {"links": _links, "features": _features}
-    return NodeTable(layout, **_converted(fields, place, readers))
+    table = NodeTable(layout, **_converted(fields, place, readers))
+    if not table.used_columns:
+        raise TableError(f"{place} names no column. Give 'id', 'links' or 'features'.")
+    return table
 
 
 def _edge_table(fields: dict[str, Any], place: str, layout: Layout) -> EdgeTable:

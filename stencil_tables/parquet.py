@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from stencil_core.errors import quote
-from stencil_tables.columns import TEXT, Column, items_in, lists_of, trimmed
+from stencil_tables.columns import TEXT, Column, items_in, lists_of, tidied
 from stencil_tables.errors import TableError
-from stencil_tables.files import is_gzipped, open_stream
+from stencil_tables.files import is_gzipped, open_bytes
 from stencil_tables.headers import locate
 from stencil_tables.mapping import Layout
 
@@ -26,7 +26,7 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
         if is_gzipped(path):
             # Parquet is read from its end, which a gzip stream cannot seek to.
             unpacked = Path(stack.enter_context(tempfile.TemporaryDirectory()), "table")
-            with open_stream(path) as source, unpacked.open("wb") as copy:
+            with open_bytes(path) as source, unpacked.open("wb") as copy:
                 shutil.copyfileobj(source, copy)
             path = unpacked
         yield pq.ParquetFile(stack.enter_context(pa.OSFile(str(path))), pre_buffer=False)
@@ -73,7 +73,7 @@ def simplified(values: pa.Array) -> pa.Array:
         return pc.if_else(pc.is_nan(numbers := values.cast(pa.float64())), None, numbers)
     if kind == pa.uuid():
         return pa.array([value and str(value) for value in values.to_pylist()], TEXT)
-    return trimmed(values.cast(TEXT))
+    return tidied(values.cast(TEXT))
 
 
 def _is_list(kind: pa.DataType) -> bool:

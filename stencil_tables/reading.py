@@ -18,6 +18,8 @@ from stencil_tables.nodes import NodeGatherer
 from stencil_tables.rows import Rows, joined, read_slabs, with_ids
 from stencil_tables.transforms import Transforms
 
+_TOTALS = ("total", "totals", "grandtotal", "sum")
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -37,14 +39,14 @@ def read_tables(mapping: Mapping, files: dict[str, Path], *, transforms: Transfo
     tallies = [_tally_for(table) for table in mapping.tables]
     gatherers = {kind: NodeGatherer(kind) for table in mapping.tables for kind in table.types}
     edges = _gather(mapping, files, gatherers, tallies)
+    for tally in tallies:
+        if not tally.counts["rows"]:
+            tally.remark("it has no rows")
 
     nodes, encoders = {}, {}
     for kind, gatherer in gatherers.items():
         nodes[kind], encoders[kind] = gatherer.finish(None if transforms is None else transforms.encoders.get(kind, []))
     relations, repeats = build_relations(edges, {kind: len(group) for kind, group in nodes.items()})
-    for tally in tallies:
-        if not tally.counts["rows"]:
-            tally.remark("it has no rows")
     warnings = [warning for tally in tallies for warning in tally.warnings()]
     unused = [f"{quote(name)} is not in the mapping, and was not read." for name in files if name not in mapping.files]
     graph = Graph(nodes, relations, warnings + repeats + unused)
@@ -79,7 +81,13 @@ def _node_rows(table: NodeTable, path: Path, tally: Tally) -> Rows:
     if table.label and column_key(table.label) in map(column_key, table.training_columns):
         tally.remark(f"the label {quote(table.label)} is also a link or a feature, so scores will be too high")
     rows = joined(read_slabs(table.layout, path, table.used_columns, tally))
-    return with_ids(rows, [table.id], tally) if table.id else rows
+    if table.id is None:
+        return rows
+    rows = with_ids(rows, [table.id], tally)
+    ids = rows[table.id]
+    if len(ids.rows) and column_key(last := str(ids.values[-1])) in _TOTALS:
+        tally.remark(f"row {ids.rows[-1]} became the node {quote(last)}; remove it if it sums up the others")
+    return rows
 
 
 def _tally_for(table: NodeTable | EdgeTable) -> Tally:

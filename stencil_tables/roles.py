@@ -22,8 +22,9 @@ def edge_ends(columns: list[Profile], nouns: list[str], file_types: set[str]) ->
         return None
     types = file_types | set(nouns)
     ends = [c for c in columns if (c.noun and c.is_named_as_id) or c.noun in types - {""} or _is_end(c)]
-    if len(ends) < 2 and len(columns) <= 3 and not columns[0].could_be_id:
-        ends = columns[:2]
+    things = [c for c in columns if c.last_word not in _WEIGHT_WORDS | _TIME_WORDS]
+    if len(ends) < 2 and 2 <= len(things) <= 3 and not things[0].could_be_id:
+        ends = things[:2]
     is_wide = len(columns) > 3 and ends and ends[0].could_be_id and not _is_end(ends[0])
     return None if len(ends) < 2 or is_wide else (ends[0], ends[1])
 

@@ -60,10 +60,12 @@ def _of_text(layout: Layout, path: Path) -> Sample:
     # A spreadsheet pads its title to the table's width.
     top = next((number for number, row in rows.items() if sum(map(bool, row)) > width / 2), min(rows))
     first, *body = (row for number, row in rows.items() if number >= top)
+    while not any(row[width - 1] for row in (first, *body)):
+        width -= 1
 
     def columns(names: list[str], cells: list[list[str]]) -> list[Column]:
         values = (trimmed(pa.array([row[at] for row in cells], TEXT)) for at in range(width))
-        return [Column(layout.file, *pair, np.arange(len(cells))) for pair in zip(names, values, strict=True)]
+        return [Column(layout.file, *pair, np.arange(len(cells))) for pair in zip(names[:width], values, strict=True)]
 
     below = columns(first, body)
     if _is_header(columns(first, [first]), below):

@@ -1,0 +1,88 @@
+"""Times `read_tables` on a generated CSV of edges, beside a bare PyArrow read of the same file.
+
+python -m benchmarks.tables_loading [--edges 10000000]
+"""
+
+import argparse
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from stencil_tables import parse_mapping, read_tables
+
+_MAPPING = "tables: [{file: edges.csv, source: user, target: item, weight: plays, damp: log1p}]"
+_BATCH = 500_000
+
+
+class Cost(NamedTuple):
+    rows: int
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def write_edges(path: Path, edges: int) -> int:
+    """Weighted edges in random order, with text ids: a user for every 10 edges, and an item for every 50."""
+    rng = np.random.default_rng(0)
+
+    def ids(prefix: str, numbers: Any) -> pa.Array:
+        return pc.binary_join_element_wise(prefix, pa.array(numbers).cast(pa.string()), "")
+
+    schema = pa.schema({"user": pa.string(), "item": pa.string(), "plays": pa.int64()})
+    with csv.CSVWriter(path, schema, write_options=csv.WriteOptions(quoting_style="none")) as writer:
+        for start in range(0, edges, _BATCH):
+            size = min(_BATCH, edges - start)
+            users, items = (rng.integers(max(1, edges // share), size=size) for share in (10, 50))
+            writer.write(pa.table([ids("user_", users), ids("item_", items), rng.geometric(0.01, size)], schema=schema))
+    return edges
+
+
+def read_bare(path: Path) -> int:
+    return len(csv.read_csv(path))
+
+
+def read_graph(path: Path) -> int:
+    return int(read_tables(parse_mapping(_MAPPING), {"edges.csv": path}).counts[0]["rows"])
+
+
+def measure(work: Callable[..., int], *arguments: Any) -> Cost:
+    """In a new process, since a process's peak memory never falls."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_timed, work, *arguments).result()
+
+
+def _timed(work: Callable[..., int], *arguments: Any) -> Cost:
+    start, cpu_start = time.perf_counter(), time.process_time()
+    rows = work(*arguments)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Cost(rows, time.perf_counter() - start, time.process_time() - cpu_start, peak)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--edges", type=int, default=10_000_000)
+    edges = parser.parse_args().edges
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "edges.csv")
+        # A child starts with its parent's peak, so the parent must stay small.
+        measure(write_edges, path, edges)
+        print(f"{edges:,} edges, {path.stat().st_size / 1e6:,.0f} MB, PyArrow {pa.__version__}\n")
+        print("| | Rows | Seconds | CPU seconds | Peak memory, GB |\n| --- | --- | --- | --- | --- |")
+        for name, read in (("pyarrow.csv.read_csv", read_bare), ("read_tables", read_graph)):
+            rows, seconds, cpu_seconds, peak = measure(read, path)
+            print(f"| `{name}` | {rows:,} | {seconds:.1f} | {cpu_seconds:.1f} | {peak / 1e9:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
