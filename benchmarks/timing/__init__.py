@@ -1,1 +1,1 @@
-"""The sections of `speed.py`, each a module whose `run(plan)` gives Markdown, and what they share."""
+"""The sections of `speed.py` and `serving.py`, each a module whose `run` gives Markdown, and what they share."""

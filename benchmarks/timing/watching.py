@@ -44,7 +44,7 @@ class MemoryWatch:
 
 
 def wait_until_idle(pid: int) -> None:
-    """A service answers before its worker has imported torch, and imports it again after a job."""
+    """A service goes on loading after it first answers, and clears up after a job."""
     root, deadline = psutil.Process(pid), time.monotonic() + _LONGEST_WAIT
     while time.monotonic() < deadline:
         before = _cpu_seconds(root)

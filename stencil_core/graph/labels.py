@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from stencil_core.graph.values import as_column, as_optional_text
 
 Label: TypeAlias = str | list[str] | None
@@ -23,6 +25,6 @@ def are_lists(labels: Sequence[Label]) -> bool:
 
 
 def _as_label(value: Any, place: str) -> Label:
-    if not (isinstance(value, list | tuple) or getattr(value, "ndim", 0)):
+    if not isinstance(value, list | tuple | np.ndarray):
         return as_optional_text(value, place)
     return list(dict.fromkeys(filter(None, as_column(value, place, as_optional_text))))

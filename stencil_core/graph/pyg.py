@@ -8,6 +8,7 @@ from scipy import sparse
 
 from stencil_core.errors import GraphError
 from stencil_core.graph.features import read_features
+from stencil_core.graph.labels import Label
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.reading import read_weights
 from stencil_core.graph.relations import EdgeList, EdgeType
@@ -65,7 +66,7 @@ def _matrix(value: Any) -> Any:
     return sparse.coo_array((_array(entries.values()), tuple(_array(entries.indices()))), shape=tuple(value.shape))
 
 
-def _labels(value: Any, count: int) -> list[str | None] | None:
+def _labels(value: Any, count: int) -> list[Label] | None:
     y = _array(value)
     # Regression and multi-label targets are no classes, and training does not need them.
     if y.dtype.kind not in "biu" or y.size != count:

@@ -19,7 +19,7 @@ class Group(NamedTuple):
 class AdamW:
     def __init__(self, *groups: Group) -> None:
         self._groups = groups
-        self._moments = {
+        self._moments: dict[Tensor, dict[str, Tensor]] = {
             weight: {
                 "exp_avg": torch.zeros_like(weight),
                 "exp_avg_sq": torch.zeros_like(weight),
@@ -38,7 +38,7 @@ class AdamW:
             )
             adamw(
                 weights,
-                [weight.grad for weight in weights],
+                [weight.grad for weight in weights if weight.grad is not None],
                 means,
                 squares,
                 [],

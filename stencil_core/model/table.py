@@ -1,7 +1,7 @@
 """The nodes' features: on the device where they fit, and otherwise in pinned host memory."""
 
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -58,7 +58,8 @@ class HostTable(Table[Values]):
     """Products stream it through the device. A step gathers its rows on the host, and so waits for the device."""
 
     def __init__(self, values: Values, device: torch.device) -> None:
-        super().__init__(values.pin_memory() if device.type == "cuda" else values, device)
+        kept: Any = values.pin_memory() if device.type == "cuda" else values
+        super().__init__(kept, device)
 
     def __getitem__(self, nodes: Tensor) -> Values:
         return self.values[nodes.cpu()].to(self.device)

@@ -36,7 +36,8 @@ class Numbers:
 
     @classmethod
     def fit(cls, rows: Features) -> Self:
-        filled = (rows != 0).sum(axis=0)
+        is_filled: Any = rows != 0
+        filled = is_filled.sum(axis=0)
         columns = np.flatnonzero(filled > rows.shape[0] * (_SOME if rows.shape[1] <= _WIDEST_TABLE else _MOST))
         values = dense(rows[:, columns]).astype(np.float64)
         is_varied = ~((values == 0) | (values == values.max(axis=0))).all(axis=0)

@@ -47,7 +47,7 @@ class Scaling:
 
     def apply(self, features: Features, device: torch.device) -> Inputs:
         if self.shift is None:
-            scaled = sparse.csr_array(features) @ sparse.diags_array(self.scale)
+            scaled: Any = sparse.csr_array(features) @ sparse.diags_array(self.scale)
             home = home_for(scaled.nnz * SparseRows.ENTRY_BYTES, device)
             return Table.of(SparseRows.from_scipy(scaled, home), device)
         count, width = features.shape
