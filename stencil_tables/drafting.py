@@ -64,7 +64,10 @@ def _profiled(sample: Sample, label: str | None) -> _Table:
     others = [column for column in columns if column is not found and column.count]
     if not others:
         raise TableError(f"{quote(sample.file)} has no column that could be an id. Give its columns distinct names.")
-    return _Table(layout, [noun for noun in nouns if noun not in _LABEL_NAMES], others, found)
+    nouns = [noun for noun in nouns if noun not in _LABEL_NAMES]
+    # `movie_genres.csv`, which holds the label, is a table of movies.
+    own = [noun for noun in nouns if not found or noun not in nouns_of(found.name)]
+    return _Table(layout, own or nouns, others, found)
 
 
 def _invented_names(nouns: list[str], columns: list[Profile]) -> list[str]:
@@ -83,7 +86,7 @@ def _invented_names(nouns: list[str], columns: list[Profile]) -> list[str]:
 def _entries(tables: list[_Table], target: str | None) -> list[Entry]:
     file_types = {"_".join(table.nouns) for table in tables}
     ends = [edge_ends(table.columns, table.nouns, file_types) for table in tables]
-    keys = {n: id_column(table.columns, table.nouns) for n, table in enumerate(tables) if not ends[n]}
+    keys = {n: _key(table) for n, table in enumerate(tables) if not ends[n]}
     types = {n: _node_type(tables[n], key) for n, key in keys.items()}
     if target and len(tables) == 1 and types and target not in (column.noun for column in tables[0].columns):
         types[0] = target
@@ -103,6 +106,10 @@ def _entries(tables: list[_Table], target: str | None) -> list[Entry]:
             entry = node_entry(types[number], keys[number], table.columns, table.label, known, needs_links)
         entries.append(table.layout | entry)
     return entries
+
+
+def _key(table: _Table) -> Profile | None:
+    return table.columns[0] if table.label and len(table.columns) == 1 else id_column(table.columns, table.nouns)
 
 
 def _node_type(table: _Table, key: Profile | None) -> str:

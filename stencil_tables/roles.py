@@ -130,7 +130,7 @@ def _listed_type(column: Profile, known: dict[str, frozenset[str]]) -> str | Non
     if all(map(str.isdigit, column.distinct)) and column.is_named_as_id and not _is_end(column):
         return next((kind for kind in known if column.noun.endswith(f"_{kind}")), None)
     fitting = [kind for kind, ids in known.items() if len(column.distinct & ids) > _OVERLAP * len(column.distinct)]
-    is_telling = _is_end(column) or not all(map(str.isdigit, column.distinct)) or len(known) == 1
+    is_telling = _is_end(column) or not all(map(str.isdigit, column.distinct))
     return fitting[0] if len(fitting) == 1 and is_telling else None
 
 

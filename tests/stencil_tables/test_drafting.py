@@ -1,0 +1,147 @@
+import gzip
+import random
+
+import pytest
+
+from stencil_tables import TableError, draft_mapping, parse_mapping, read_tables, write_mapping
+from tests.stencil_tables.helpers import as_csv
+
+
+def film_rows():
+    rng = random.Random(0)
+    header = ["movie_id", "title", "director_name", "actor_1", "actor_2", "keywords", "minutes", "rating", "genres"]
+    rows = [
+        [
+            f"m{number}",
+            f"Film {number}",
+            f"Director {rng.randrange(20)}",
+            *(f"Actor {actor}" for actor in rng.sample(range(30), 2)),
+            "|".join(rng.sample(["sea", "war", "love", "heist"], 2)),
+            rng.randrange(80, 120),
+            rng.choice(["PG", "R"]),
+            "|".join(rng.sample(["Drama", "Crime", "Comedy"], 2)),
+        ]
+        for number in range(80)
+    ]
+    return [header, *rows]
+
+
+FILMS = film_rows()
+WIDE = {
+    "type": "movie",
+    "id": "movie_id",
+    "name": "title",
+    "links": {"director": "director_name", "actor": ["actor_1", "actor_2"]},
+    "features": ["keywords", "minutes", "rating"],
+    "label": "genres",
+    "split": {"keywords": "|", "genres": "|"},
+}
+PLAYS = [(f"u{number % 9}", f"a{number % 7}", number * 50 + 1) for number in range(40)]
+
+
+@pytest.fixture
+def draft(write):
+    """A draft, which must also be one that reads its files."""
+
+    def draft(contents, **options):
+        files = write(contents)
+        drafted = draft_mapping(files, **options)
+        assert read_tables(parse_mapping(write_mapping(drafted)), files).graph.edge_count
+        return drafted
+
+    return draft
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("movies.csv", as_csv(FILMS)),
+        ("movies.csv", "\ufeffOur films\n\n" + as_csv(FILMS, delimiter=";")),
+        ("movies.tsv.gz", gzip.compress(as_csv(FILMS, delimiter="\t").encode())),
+        ("movies.parquet", {name: list(cells) for name, *cells in zip(*FILMS, strict=True)}),
+    ],
+    ids=["csv", "spreadsheet", "gzip", "parquet"],
+)
+def test_a_wide_table_is_drafted(draft, file, content):
+    assert draft({file: content}, label="genres") == {"target": "movie", "tables": [{"file": file, **WIDE}]}
+
+
+@pytest.mark.parametrize("label", FILMS[0][1:])
+def test_the_label_is_never_a_link_or_a_feature(draft, label):
+    table = parse_mapping(draft({"movies.csv": as_csv(FILMS)}, label=label.upper())).tables[0]
+    assert table.label == label
+    assert label not in table.training_columns
+
+
+def test_a_column_called_label_is_the_label(draft):
+    table = parse_mapping(draft({"movies.csv": as_csv(FILMS).replace("rating", "Label")})).tables[0]
+    assert (table.label, "Label" in table.training_columns) == ("Label", False)
+
+
+def test_a_table_of_labels_gives_no_edges(draft):
+    labels = as_csv([("movie_id", "genres"), *((row[0], genre) for row in FILMS[1:] for genre in row[-1].split("|"))])
+    drafted = draft({"movies.csv": as_csv(row[:-1] for row in FILMS), "movie_genres.csv": labels}, label="genres")
+    assert drafted["tables"][1] == {"file": "movie_genres.csv", "type": "movie", "id": "movie_id", "label": "genres"}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("user", "artist", "plays"), *PLAYS],
+        [("plays", "user", "artist", "date"), *((plays, user, artist, "2020-01-01") for user, artist, plays in PLAYS)],
+    ],
+)
+def test_an_edge_table_is_drafted_with_damped_counts(draft, rows):
+    assert draft({"log.csv": as_csv(rows)}, target="artist") == {
+        "target": "artist",
+        "tables": [{"file": "log.csv", "source": "user", "target": "artist", "weight": "plays", "damp": "log1p"}],
+    }
+
+
+@pytest.mark.parametrize("end", ["\n", "\t\n"])
+def test_files_with_no_header_are_known_by_their_names(draft, end):
+    tables = {
+        "author.txt": [(number, f"Name {number}") for number in range(10)],
+        "author_label.txt": [(number, number % 2) for number in range(10)],
+        "paper_author.txt": [(number // 2, number % 10) for number in range(30)],
+        "author_author.txt": [(number % 5, number % 7) for number in range(30)],
+    }
+    mapping = parse_mapping(
+        draft({name: as_csv(rows, delimiter="\t").replace("\n", end) for name, rows in tables.items()})
+    )
+    assert (mapping.target, mapping.tables[0].name, mapping.tables[1].label) == ("author", "name", "label")
+    assert [table.types for table in mapping.tables] == [["author"], ["author"], ["paper", "author"], ["author"] * 2]
+
+
+def test_ends_are_typed_by_the_ids_that_they_hold(draft):
+    people = as_csv([("id", "name"), *((f"p{number}", f"Name {number}") for number in range(10))])
+    pairs = as_csv([("from", "to"), *((f"p{number % 10}", f"p{number % 7}") for number in range(30))])
+    _, first, second = parse_mapping(draft({"users.csv": people, "follows.csv": pairs, "blocks.csv": pairs})).tables
+    assert first.types == second.types == ["user", "user"]
+    assert first.relation != second.relation
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+def test_the_start_of_a_file_is_enough(write, pack):
+    files = write({"movies.csv": pack(as_csv(FILMS).encode())[:-40]})
+    assert draft_mapping(files, label="genres")["tables"] == [{"file": "movies.csv", **WIDE}]
+
+
+def test_the_encoding_is_asked_for_and_kept(draft):
+    contents = {"movies.csv": as_csv(FILMS).replace("Film 3,", "Café,").encode("cp1252")}
+    with pytest.raises(TableError, match=r"'movies\.csv', row 5: .* is not utf-8 text"):
+        draft(contents)
+    assert draft(contents, encoding="cp1252")["encoding"] == "cp1252"
+
+
+@pytest.mark.parametrize(
+    ("contents", "options", "message"),
+    [
+        ({}, {}, "no files"),
+        ({"t.csv": "a,b\n"}, {}, "no rows to draft from"),
+        ({"t.csv": as_csv(FILMS)}, {"label": "genre"}, "Did you mean 'genres'"),
+    ],
+)
+def test_what_cannot_be_drafted_is_refused(write, contents, options, message):
+    with pytest.raises(TableError, match=message):
+        draft_mapping(write(contents), **options)
