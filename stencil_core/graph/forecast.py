@@ -21,17 +21,20 @@ _FLOAT_BYTES = 4
 _NODE_BYTES = 150
 _EDGE_BYTES = 16
 _HOP_EDGE_BYTES = 28
+_REUSED_BYTES = 100e6  # a larger step gets its memory anew from the system each time
+_PROBED_ROWS = 64
 
 # Seconds, for one of each.
-_JOB = 0.3
+_JOB = 0.2
 _STORED_NODE = 2e-5
-_SCORED_NODE = 2e-4
+_SCORED_NODE = 1e-4
 _HOP_EDGE = 1e-7
 _MOVE = 2e-8
 _VALUE = 5e-10
 _SPARSE_PRODUCT = 2e-10
 _DENSE_PRODUCT = 2.5e-11
-_VIEW_STEP = 1.5e-3
+_VIEW_STEP = 1e-3
+_FRESH_BYTE = 1.5e-9
 
 # The model's own sizes, which cannot be imported without torch.
 _SAMPLE = 50_000
@@ -40,8 +43,8 @@ _AXES, _WIDEST_UNREDUCED = 256, 1024
 _POSITION_COLUMNS, _POSITION_ROUNDS = 128, 24
 _STRUCTURE_COLUMNS, _STRUCTURE_ROUNDS = 256, 16
 _INFERENCE_WALKS = 128
-_VISITS, _POOL = 384, 8192
-_USUAL_STEPS = 140  # before early stopping
+_VISITS, _POOL, _EIGENVECTOR_COLUMNS = 384, 8192, 2880
+_USUAL_STEPS = 100  # before early stopping
 
 _SMALLER_GRAPH = "the graph itself: use fewer metapaths, or a graph with fewer nodes and edges"
 _SMALLER_FEATURES = "the features: give fewer feature columns"
@@ -83,14 +86,21 @@ class _Source(NamedTuple):
 
     rows: int
     width: int
-    entries: int
-    is_dense: bool
+    entries: float
+    """Those that are not zero. They decide the work, whatever form the features came in."""
+    stored_bytes: int = 0
 
     @classmethod
     def of(cls, features: Features) -> Self:
         rows, width = features.shape
-        entries = features.size if isinstance(features, np.ndarray) else features.nnz
-        return cls(rows, width, entries, is_dense=2 * entries > rows * width)
+        if not isinstance(features, np.ndarray):
+            return cls(rows, width, features.nnz, features.data.nbytes + features.indices.nbytes)
+        some = features[:: max(1, rows // _PROBED_ROWS)]
+        return cls(rows, width, rows * int(np.count_nonzero(some)) / len(some), features.nbytes)
+
+    @property
+    def is_dense(self) -> bool:
+        return 2 * self.entries > self.rows * self.width
 
 
 @dataclass(frozen=True)
@@ -125,9 +135,9 @@ def _phases(graph: Graph, views: Sequence[View], config: Config) -> list[_Phase]
     labels = graph.nodes[views[0].metapath.target_type].labels
     phases = [*method(sizes, config), _storing(sizes, config, is_scored=labels is not None)]
     features = [_Source.of(nodes.features) for nodes in graph.nodes.values() if nodes.features is not None]
-    held = {
+    held: dict[str, float] = {
         _SMALLER_GRAPH: graph.node_count * _NODE_BYTES + graph.edge_count * _EDGE_BYTES + sizes.edges * _HOP_EDGE_BYTES,
-        _SMALLER_FEATURES: sum(source.entries * _FLOAT_BYTES * (1 if source.is_dense else 2) for source in features),
+        _SMALLER_FEATURES: sum(source.stored_bytes for source in features),
     }
     return [_Phase(_sum(held, phase.memory), phase.seconds) for phase in phases]
 
@@ -162,13 +172,14 @@ def _agreement_phases(sizes: _Sizes, config: Config) -> Iterator[_Phase]:
 
 
 def _preparing(source: _Source, prepared: int) -> _Phase:
+    floats: float
     if source.is_dense:
         sampled = min(source.rows, _SAMPLE) * source.width
         floats, seconds = 11 * sampled, (80 * sampled + 15 * source.entries) * _VALUE
         products = 10 * source.entries * prepared * (prepared < source.width) * _DENSE_PRODUCT
     else:
         used = min(source.width, source.entries // 2)
-        floats = 14 * source.entries + 6 * source.width + 3 * used * prepared
+        floats = 2 * source.stored_bytes / _FLOAT_BYTES + 10 * source.entries + 6 * source.width + 3 * used * prepared
         seconds = 300 * source.entries * _VALUE + 40 * used * prepared**2 * _DENSE_PRODUCT
         products = 10 * source.entries * prepared * _SPARSE_PRODUCT
     return _Phase(_floats({_SMALLER_FEATURES: floats + source.rows * prepared}), seconds + products)
@@ -184,7 +195,7 @@ def _eigen_seconds(width: int) -> float:
 
 def _paper_phases(sizes: _Sizes, config: Config) -> Iterator[_Phase]:
     nodes, views, dimensions = sizes.nodes, sizes.views, config.dimensions
-    source = sizes.own or _Source(nodes, _STRUCTURE_COLUMNS, nodes * _STRUCTURE_COLUMNS, is_dense=True)
+    source = sizes.own or _Source(nodes, _STRUCTURE_COLUMNS, nodes * _STRUCTURE_COLUMNS)
     if not sizes.own:
         smoothing = _floats({_SMALLER_GRAPH: (3 * nodes + sizes.inner_nodes) * source.width})
         yield _Phase(smoothing, sizes.hearing(_STRUCTURE_ROUNDS * source.width))
@@ -209,11 +220,10 @@ def _training(
     def encoding(nodes: int) -> tuple[float, float]:
         """The floats and seconds to encode so many nodes in one view."""
         ends = nodes * (config.walks + 1)
-        if is_paper:  # projects each distinct node once, and sums over the walks in place
-            projected = min(ends, sizes.nodes)
+        projected = min(ends, sizes.nodes)
+        if is_paper:  # it sums over the walks in place
             floats = projected * (row * (8 if is_sparse else 2) + 3 * dimensions) + ends * (8 * config.heads + 10)
         else:
-            projected = min(ends, sizes.nodes)
             floats = projected * row + ends * (3 * dimensions + 6 * config.heads + 10)
         products = projected * row * dimensions * (_SPARSE_PRODUCT if is_sparse else _DENSE_PRODUCT)
         return floats, 3 * floats * _VALUE + products + ends * sizes.hops / views * _MOVE
@@ -227,18 +237,22 @@ def _training(
     }
     step = views * (_VIEW_STEP + 2 * walk_seconds + 3 * batch * dimensions**2 * _DENSE_PRODUCT) + 15 * weights * _VALUE
     step += contrasts * batch**2 * (8 * _VALUE + 3 * dimensions * _DENSE_PRODUCT)
+    setup = 0.0
     if config.hardness != "none" and config.mixed_negatives:
         mixed = batch * config.mixed_negatives
         mixed_floats, mixed_seconds = encoding(min(2 * mixed, sizes.nodes))
         if config.hardness == "pe":
+            setup = sizes.hearing(_EIGENVECTOR_COLUMNS)
             searched = batch * min(_POOL, sizes.nodes)
             search_floats, search_seconds = 2 * searched, 10 * searched * _VALUE
         else:
             search_floats, search_seconds = 12 * batch * _VISITS, batch * _VISITS * (sizes.hops / views + 3) * _MOVE
         floats[_FEWER_NEGATIVES] = mixed_floats + search_floats + (contrasts / 2 + 3) * mixed * dimensions
         step += views * (mixed_seconds + search_seconds + 12 * mixed * dimensions * _VALUE)
+    memory = _floats(floats)
+    step += max(0, sum(memory.values()) - _REUSED_BYTES) * _FRESH_BYTE
     steps = min(config.steps, _USUAL_STEPS) if config.early_stopping else config.steps
-    return _Phase(_sum(inputs, _floats(floats)), steps * step)
+    return _Phase(_sum(inputs, memory), setup + steps * step)
 
 
 def _storing(sizes: _Sizes, config: Config, *, is_scored: bool) -> _Phase:
