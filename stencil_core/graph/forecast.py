@@ -180,7 +180,7 @@ def _preparing(source: _Source, prepared: int) -> _Phase:
     else:
         used = min(source.width, source.entries // 2)
         floats = 2 * source.stored_bytes / _FLOAT_BYTES + 10 * source.entries + 6 * source.width + 3 * used * prepared
-        seconds = 300 * source.entries * _VALUE + 40 * used * prepared**2 * _DENSE_PRODUCT
+        seconds = 40 * source.stored_bytes * _VALUE + 40 * used * prepared**2 * _DENSE_PRODUCT
         products = 10 * source.entries * prepared * _SPARSE_PRODUCT
     return _Phase(_floats({_SMALLER_FEATURES: floats + source.rows * prepared}), seconds + products)
 
