@@ -1,0 +1,103 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from benchmarks.generated import planted
+from stencil_core import Config
+from stencil_core.config import RANGES
+from stencil_core.graph.forecast import forecast, largest_cost
+from tests.stencil_core.graphs import DENSE, SPARSE, library, view_of
+
+PRESETS = ["fast", "default", "paper"]
+
+
+@cache
+def job(nodes=10_000):
+    dataset = planted(nodes)
+    return dataset.graph, dataset.views()
+
+
+def with_features(features, kind="item"):
+    graph, views = job()
+    nodes = graph.nodes | {"item": replace(graph.nodes["item"], features=None)}
+    return replace(graph, nodes=nodes | {kind: replace(nodes[kind], features=features)}), views
+
+
+@pytest.mark.parametrize(
+    ("options", "gigabytes", "seconds"),
+    [
+        ({}, 0.42, 4.2),
+        ({"steps": 2, "batch_size": 8192}, 1.85, 13.0),
+        ({"preset": "paper", "steps": 2, "batch_size": 4096}, 1.38, 13.6),
+        ({"steps": 2, "walks": 1024}, 1.29, 10.2),
+        ({"steps": 2, "walks": 64, "hardness": "de", "mixed_negatives": 512}, 1.00, 7.6),
+    ],
+)
+def test_it_is_near_the_runs_recorded_in_the_docs(options, gigabytes, seconds):
+    expected = forecast(*job(), Config.create(**options))
+    assert 1 / 1.5 < expected.memory_bytes / 1e9 / gigabytes < 1.5
+    assert 1 / 2 < expected.seconds / seconds < 2
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("paper", [{}, {"features": SPARSE}, {"features": DENSE * 0}], ids=["dense", "sparse", "zero"])
+def test_a_tiny_job_costs_little_more_than_its_process(preset, paper):
+    graph = library(**paper)
+    expected = forecast(graph, [view_of(graph)], Config.create(preset=preset, batch_size=65_536))
+    assert 300e6 < expected.memory_bytes < 400e6
+    assert 0 < expected.seconds < 3
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_more_nodes_views_or_dimensions_cost_more(preset):
+    (graph, views), config = job(), Config.create(preset=preset)
+    usual = forecast(graph, views, config)
+    for less in forecast(*job(1000), config), forecast(graph, views[:1], config):
+        assert less.memory_bytes <= usual.memory_bytes
+        assert less.seconds < usual.seconds
+    assert forecast(graph, views, replace(config, dimensions=1024)).memory_bytes > usual.memory_bytes
+
+
+def test_steps_cost_time_alone_and_early_stopping_bounds_it():
+    stopping, whole = (forecast(*job(), Config.create(steps=10**6, early_stopping=stops)) for stops in (True, False))
+    assert stopping == forecast(*job(), Config.create())
+    assert whole.memory_bytes == stopping.memory_bytes
+    assert whole.seconds > 1000 * stopping.seconds
+
+
+def test_settings_that_a_job_does_not_use_cost_nothing():
+    assert forecast(*job(), Config.create(mixed_negatives=1024)) == forecast(*job(), Config.create())
+    assert forecast(*job(), Config.create(preset="fast", walks=1024)) == forecast(*job(), Config.create(preset="fast"))
+
+
+def test_the_features_of_other_types_count_where_the_target_has_none():
+    borrowed = forecast(*with_features(np.ones((2500, 1000), dtype=np.float32), "owner"), Config.create())
+    assert borrowed.memory_bytes > forecast(*with_features(None), Config.create()).memory_bytes + 50e6
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_largest_settings_are_past_any_worker(preset):
+    largest = {name: RANGES[name][1] for name in ("dimensions", "walks", "steps", "batch_size", "mixed_negatives")}
+    assert 100e9 < forecast(*job(), Config.create(preset=preset, **largest)).memory_bytes < 2**63
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({"batch_size": 8192}, "lower config.batch_size"),
+        ({"walks": 1024}, "lower config.walks"),
+        ({"preset": "paper", "mixed_negatives": 1024}, "lower config.mixed_negatives"),
+        ({"preset": "fast", "dimensions": 2048}, "lower config.dimensions"),
+    ],
+)
+def test_the_advice_names_the_setting_to_lower(options, advice):
+    assert advice in largest_cost(*job(), Config.create(**options))
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_advice_names_wide_features(preset):
+    wide = sparse.eye_array(10_000, 10**8, format="csr", dtype=np.float32)
+    assert "fewer feature columns" in largest_cost(*with_features(wide), Config.create(preset=preset))
