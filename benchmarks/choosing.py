@@ -81,7 +81,7 @@ def _choices(load: Callable[[str], Dataset]) -> Iterator[list[str]]:
 def _scores(dataset: Dataset, metapaths: list[str]) -> str:
     vectors = Stencil(metapaths, preset="fast", device="cpu").fit(dataset.graph).embed()
     scores = score(vectors, dataset.targets.labels or [])
-    return f"{100 * scores.micro_f1:.1f} / {100 * scores.nmi:.1f}"
+    return " / ".join(f"{100 * value:.1f}" for value in (scores.micro_f1, scores.nmi) if value is not None)
 
 
 def _forecasts(load: Callable[[str], Dataset]) -> Iterator[list[str]]:

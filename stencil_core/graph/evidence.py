@@ -70,7 +70,9 @@ def gather_evidence(graph: Graph, metapaths: Sequence[Metapath]) -> list[Evidenc
             extents[number],
             linked[number],
             is_uniform=not positions[number].any() and extents[number].neighbours > _NEARLY_ALL * (count - 1),
-            twins=frozenset(metapaths[other].name for other in np.flatnonzero(twins[number]) if other != number),
+            twins=frozenset(
+                metapaths[other].name for other in np.flatnonzero(twins[number]).tolist() if other != number
+            ),
             by_features=by_features[number],
             by_views=by_views[number],
         )

@@ -1,6 +1,7 @@
 """How large a view is, without building its adjacency."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +43,7 @@ def _choose_probes(view: View) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     # Paths bound the pairs that end at a node, so drawing in proportion to them misses no hub.
     paths = np.ones(len(view.linked))
     for hop in view.transitions:
-        pattern = sparse.csr_array((np.ones(hop.nnz), hop.indices, hop.indptr), shape=hop.shape)
+        pattern: Any = sparse.csr_array((np.ones(hop.nnz), hop.indices, hop.indptr), shape=hop.shape)
         paths = np.minimum(pattern.T @ paths, len(view.linked))
     ends = np.flatnonzero(paths)
     if len(ends) <= _PROBES:

@@ -26,7 +26,7 @@ def feature_traits(features: Features, rng: np.random.Generator) -> Traits:
     if not isinstance(features, np.ndarray):
         used, columns = np.unique(features.indices, return_inverse=True)  # a hashed vocabulary is mostly unused
         features = sparse.csr_array((features.data, columns, features.indptr), shape=(count, len(used)))
-    sample = features[rng.permutation(count)[:_SAMPLE]]
+    sample: Any = features[rng.permutation(count)[:_SAMPLE]]
     filled = np.asarray((sample != 0).sum(axis=0))
     numbers = np.flatnonzero(filled > sample.shape[0] / 2)
     words = np.setdiff1d(np.flatnonzero(filled > 1), numbers)
@@ -60,7 +60,8 @@ def position_traits(view: View, noise: Traits) -> Traits:
 def spread(hops: Sequence[Matrix], traits: Traits) -> Traits:
     """For each node, the mean over the ends of its walks."""
     for hop in reversed(hops):
-        traits = sparse.csr_array((hop.data.astype(np.float32), hop.indices, hop.indptr), shape=hop.shape) @ traits
+        single: Any = sparse.csr_array((hop.data.astype(np.float32), hop.indices, hop.indptr), shape=hop.shape)
+        traits = single @ traits
     return traits
 
 
@@ -72,7 +73,7 @@ def _leading_axes(rows: Any, rng: np.random.Generator) -> NDArray[np.float64]:
         axes = np.linalg.qr(rows.T @ (rows @ axes - mean @ axes)).Q
     # Turned at random, so that the components of numbers and of words can share the columns.
     axes = axes @ np.linalg.qr(rng.standard_normal((COLUMNS, COLUMNS))).Q[: axes.shape[1]]
-    size = np.sqrt((rows @ axes).var(axis=0).sum())
+    size = float(np.sqrt((rows @ axes).var(axis=0).sum()))
     return axes / size if size > _ROUNDING else np.zeros_like(axes)
 
 

@@ -36,4 +36,4 @@ def _step(hop: Matrix, here: NDArray[np.intp], rng: np.random.Generator) -> NDAr
     totals = np.concatenate([[0], np.cumsum(hop.data)])
     first, last = hop.indptr[here], hop.indptr[here + 1] - 1
     taken = np.searchsorted(totals, totals[first] + rng.random(len(here)), side="right") - 1
-    return hop.indices[np.clip(taken, first, last)].astype(np.intp)
+    return np.asarray(hop.indices[np.clip(taken, first, last)], dtype=np.intp)
