@@ -74,7 +74,7 @@ def _leading_axes(rows: Any, rng: np.random.Generator) -> NDArray[np.float64]:
     # Turned at random, so that the components of numbers and of words can share the columns.
     axes = axes @ np.linalg.qr(rng.standard_normal((COLUMNS, COLUMNS))).Q[: axes.shape[1]]
     size = float(np.sqrt((rows @ axes).var(axis=0).sum()))
-    return axes / size if size > _ROUNDING else np.zeros_like(axes)
+    return np.asarray(axes / size) if size > _ROUNDING else np.zeros(axes.shape)
 
 
 def _unit_rows(traits: Traits, known: NDArray[np.bool_]) -> Traits:
