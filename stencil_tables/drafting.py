@@ -94,7 +94,7 @@ def _entries(tables: list[_Table], target: str | None) -> list[Entry]:
     for number, key in keys.items():
         known[types[number]] = known.get(types[number], frozenset()) | (key.distinct if key else frozenset())
 
-    entries = []
+    entries: list[Entry] = []
     for number, table in enumerate(tables):
         if pair := ends[number]:
             entry = edge_entry(pair, table.columns, known)

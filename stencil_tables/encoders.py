@@ -1,7 +1,7 @@
 """Turns one column's values into numbers. Scaling and TF-IDF weights are left to the model, which fits them."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -99,7 +99,7 @@ class Encoder:
     def _positions(self, terms: pa.Array) -> pa.Array:
         return pc.index_in(terms, pa.array(self.vocabulary, TEXT))
 
-    def _counts(self, terms: pa.Array, owners: NDArray[np.int64], count: int) -> Any:
+    def _counts(self, terms: pa.Array, owners: NDArray[np.int64], count: int) -> Features:
         positions = self._positions(terms)
         places = owners[flags(positions.is_valid())], positions.drop_null().to_numpy()
         counts = sparse.csr_array((np.ones(len(places[0]), dtype=np.float32), places), shape=(count, self.width))

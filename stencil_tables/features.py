@@ -81,7 +81,7 @@ def _values(encoder: Encoder, parts: list[Cells], count: int) -> pa.Array:
     return first_values(parts, values, count)
 
 
-def _side_by_side(blocks: list[Any]) -> Any:
+def _side_by_side(blocks: list[Any]) -> "Features | None":
     blocks = [block for block in blocks if block.shape[1]]
     if not blocks or not blocks[0].shape[0]:
         return None

@@ -13,7 +13,7 @@ from stencil_tables.edges import read_edges, read_links
 from stencil_tables.errors import TableError
 from stencil_tables.features import require_fitted
 from stencil_tables.headers import column_key
-from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
+from stencil_tables.mapping import EdgeTable, Feature, Mapping, NodeTable
 from stencil_tables.nodes import NodeGatherer
 from stencil_tables.rows import Rows, joined, read_slabs, with_ids
 from stencil_tables.transforms import Transforms
@@ -97,7 +97,7 @@ def _tally_for(table: NodeTable | EdgeTable) -> Tally:
 
 
 def _require_applicable(mapping: Mapping, transforms: Transforms) -> None:
-    features = defaultdict(list)
+    features: dict[str, list[Feature]] = defaultdict(list)
     for table in mapping.tables:
         if isinstance(table, NodeTable):
             if table.id is None:
