@@ -31,7 +31,7 @@ servers:
 	  || echo "The test servers could not be installed with micromamba, mamba or conda; tests that need them will skip."
 
 test: install servers
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(TESTS)
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(TESTS)
 
 lint: install
 	$(BIN)/ruff check .
