@@ -1,9 +1,18 @@
 """Holds requests to the limits in the settings."""
 
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from gzip import BadGzipFile
+from pathlib import Path
+
 from app.errors import ServiceError, TooLargeError
 from app.settings import Settings
 from stencil_core import Graph
 from stencil_core.errors import quote
+from stencil_tables.files import open_bytes
+
+_PIECE_BYTES = 2**22
 
 
 def require_within(settings: Settings, limit: str, amount: int, what: str, error: type[ServiceError]) -> None:
@@ -19,3 +28,13 @@ def require_graph_within(settings: Settings, graph: Graph) -> None:
         if nodes.features is not None:
             what = f"The feature width of {quote(node_type)}"
             require_within(settings, "max_feature_width", nodes.features.shape[1], what, TooLargeError)
+
+
+def require_unpacked_within(settings: Settings, files: Iterable[Path]) -> None:
+    """A gzipped table is unpacked to disk, where it may take a thousand times its size."""
+    size = 0
+    for path in files:
+        with open_bytes(path) as stream, suppress(EOFError, BadGzipFile, zlib.error):  # its reader reports damage
+            while piece := stream.read(_PIECE_BYTES):
+                size += len(piece)
+                require_within(settings, "max_body_bytes", size, "The tables' unpacked size so far", TooLargeError)

@@ -39,8 +39,12 @@ def serve_api(store: Store, listener: socket.socket) -> None:
     logger.info("Stencil is at http://%s:%d, with its routes at /docs", f"[{host}]" if ":" in host else host, port)
     with suppress(UnavailableError):  # queries can do without the artifact store, and `/ready` tries again
         store.mark_artifacts()
+    create_server(store).run([listener])
+
+
+def create_server(store: Store) -> uvicorn.Server:
     app = create_app(store, is_stopping=lambda: server.should_exit)
     server: uvicorn.Server = uvicorn.Server(
         uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
     )
-    server.run([listener])
+    return server

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import filelock
 
@@ -26,30 +27,31 @@ _RESTART_SECONDS = 1
 
 def serve_locally(settings: Settings, host: str, port: int) -> None:
     folder = settings.data_dir.resolve()
-    with _locked(folder), listen(settings, host, port) as listener:
+    with locked(folder), listen(settings, host, port) as listener:
         store = Store(settings.model_copy(update={"broker_url": None}))  # its own worker polls the database
         migrate(store.database)
         store.mark_artifacts()
-        with _worker(folder):
+        with kept_worker(folder):
             serve_api(store, listener)
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(folder / "serve.lock").acquire(timeout=2)
     except filelock.Timeout:
         raise ConflictError(
-            f"Another `stencil serve` is using {folder}. Stop it, or pass another --data-dir."
+            f"Another `stencil serve` or `stencil train` is using {folder}. Stop it, or pass another --data-dir. "
+            "To send a job to a running server, give its --url."
         ) from None
     with lock:
         yield
 
 
 @contextmanager
-def _worker(folder: Path) -> Iterator[None]:
-    worker = _start_worker(folder)
+def kept_worker(folder: Path, log: IO[bytes] | None = None) -> Iterator[None]:
+    worker = _start_worker(folder, log)
     stopping = threading.Event()
 
     def keep_alive() -> None:
@@ -57,12 +59,12 @@ def _worker(folder: Path) -> Iterator[None]:
         while not stopping.wait(_RESTART_SECONDS):
             if worker.poll() is not None:
                 logger.warning("The worker ended with code %d; starting another", worker.returncode)
-                worker = _start_worker(folder)
+                worker = _start_worker(folder, log)
 
     keeper = threading.Thread(target=keep_alive, daemon=True)
     try:
         if not (worker.stdout and worker.stdout.readline()):
-            raise UnavailableError("The worker could not start; the cause is above.")
+            raise UnavailableError(f"The worker could not start; the cause is {f'in {log.name}' if log else 'above'}.")
         keeper.start()
         yield
     finally:
@@ -74,11 +76,12 @@ def _worker(folder: Path) -> Iterator[None]:
         worker.kill()
 
 
-def _start_worker(folder: Path) -> subprocess.Popen[bytes]:
+def _start_worker(folder: Path, log: IO[bytes] | None) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-m", "worker.local", f"{socket.gethostname()}:{folder}"],
         env={**os.environ, "STENCIL_DATA_DIR": str(folder)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        stderr=log,
         start_new_session=True,  # Ctrl-C reaches this process alone, which then stops the worker in order
     )

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -36,14 +36,19 @@ def open_store(settings: Settings) -> Store:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def failures_explained() -> Iterator[None]:
     """End with one line and exit code 1, where an operator can mend the cause."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     except (ServiceError, OSError) as error:
         sys.exit(f"Error: {error}")
     except DatabaseError as error:
         sys.exit(f"Error: the database cannot be used: {error.orig}")
-    except KeyboardInterrupt:
-        pass
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """For a command that runs until Ctrl-C or SIGTERM, which are then no failure."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), failures_explained():
+        yield

@@ -30,13 +30,22 @@ def bare_name(file: str) -> tuple[str, str]:
     return (stem, extension.lower()) if stem else (name, "")
 
 
-def format_of(layout: Layout) -> str:
+def format_of(layout: Layout, path: Path) -> str:
+    if layout.format is None and _is_parquet(path):
+        return "parquet"
     _, extension = bare_name(layout.file)
     if layout.format is None and extension in _UNREAD:
         raise TableError(
             f"{quote(layout.file)} is a .{extension} file. Save it as CSV, TSV or Parquet, or gzip of those."
         )
     return layout.format or _FORMATS.get(extension, "csv")
+
+
+def _is_parquet(path: Path) -> bool:
+    """By the mark at both its ends, so that a data frame can be sent under the name of the file that it came from."""
+    with suppress(OSError), path.open("rb") as stream:
+        return stream.read(4) == b"PAR1" and stream.seek(-4, io.SEEK_END) > 0 and stream.read() == b"PAR1"
+    return False
 
 
 def is_gzipped(path: Path) -> bool:
@@ -49,10 +58,16 @@ def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
 
 
 @contextmanager
+def scratch_file() -> Iterator[Path]:
+    """It has no name, so that a killed process leaves nothing behind."""
+    with tempfile.TemporaryFile() as file:
+        yield Path(f"/dev/fd/{file.fileno()}")
+
+
+@contextmanager
 def as_utf8(path: Path, encoding: str) -> Iterator[Path]:
     """A plain UTF-8 copy. Arrow would decode in Python on a thread of its own, which can hang a process at exit."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "table")
+    with scratch_file() as copy:
         with (
             io.TextIOWrapper(open_bytes(path), encoding, newline="") as source,
             copy.open("w", encoding="utf-8", newline="") as target,
@@ -79,12 +94,12 @@ def damage_reported(layout: Layout, path: Path) -> Iterator[None]:
     except (pa.ArrowException, OSError, EOFError, zlib.error, UnicodeError) as error:
         if not path.is_file():
             raise TableError(f"{quote(layout.file)} cannot be found. Give the file again.") from error
-        if isinstance(error, UnicodeError) and format_of(layout) != "parquet":
+        if isinstance(error, UnicodeError) and format_of(layout, path) != "parquet":
             raise _undecodable(layout, path) from None
         cause = str(error).replace(str(path), layout.file).partition("\n")[0][:200].rstrip(". ")
         raise TableError(
-            f"{quote(layout.file)} cannot be read as {format_of(layout)} ({cause}). Give the whole, undamaged file, "
-            "or set 'format'."
+            f"{quote(layout.file)} cannot be read as {format_of(layout, path)} ({cause}). Give the whole, undamaged "
+            "file, or set 'format'."
         ) from error
 
 

@@ -1,7 +1,6 @@
 """Reads Parquet, a block at a time, into the few types that the rest of the package knows."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
@@ -15,7 +14,7 @@ import pyarrow.parquet as pq
 from stencil_core.errors import quote
 from stencil_tables.columns import TEXT, Column, items_in, lists_of, tidied
 from stencil_tables.errors import TableError
-from stencil_tables.files import is_gzipped, open_bytes
+from stencil_tables.files import is_gzipped, open_bytes, scratch_file
 from stencil_tables.headers import locate
 from stencil_tables.mapping import Layout
 
@@ -25,7 +24,7 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
     with ExitStack() as stack:
         if is_gzipped(path):
             # Parquet is read from its end, which a gzip stream cannot seek to.
-            unpacked = Path(stack.enter_context(tempfile.TemporaryDirectory()), "table")
+            unpacked = stack.enter_context(scratch_file())
             with open_bytes(path) as source, unpacked.open("wb") as copy:
                 shutil.copyfileobj(source, copy)
             path = unpacked

@@ -21,7 +21,7 @@ _SLAB_BYTES = 2**26
 def read_slabs(layout: Layout, path: Path, wanted: list[str], tally: Tally) -> Iterator[Rows]:
     """The wanted columns, some tens of megabytes at a time. There is at least one slab."""
     with damage_reported(layout, path):
-        is_parquet = format_of(layout) == "parquet"
+        is_parquet = format_of(layout, path) == "parquet"
         blocks = read_parquet(layout, path, wanted) if is_parquet else read_delimited(layout, path, wanted, tally)
         waiting: list[Rows] = []
         size = 0

@@ -29,7 +29,7 @@ class Sample:
 
 def read_sample(layout: Layout, path: Path) -> Sample:
     with damage_reported(layout, path):
-        sample = _of_parquet(layout, path) if format_of(layout) == "parquet" else _of_text(layout, path)
+        sample = _of_parquet(layout, path) if format_of(layout, path) == "parquet" else _of_text(layout, path)
     if not any(column.filled.any() for column in sample.columns):
         raise TableError(f"{quote(layout.file)} has no rows to draft from. Give its header and at least a few rows.")
     return sample

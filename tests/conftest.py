@@ -12,6 +12,8 @@ if find_spec("hypothesis"):
 
     settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
     settings.load_profile("seeded")
+if find_spec("fastapi"):
+    pytest_plugins = ["tests.trained"]
 
 
 @pytest.hookimpl(tryfirst=True)

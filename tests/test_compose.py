@@ -73,9 +73,16 @@ def test_the_api_group_is_the_dependencies_less_what_only_other_commands_need():
     everything, api = set(project["project"]["dependencies"]), set(project["dependency-groups"]["api"])
     assert api < everything
     left_out = {requirement.partition(">")[0] for requirement in everything - api}
-    assert left_out == {"filelock", "httpx", "rich", "scikit-learn", "torch"}
-    hidden = "import sys; sys.modules.update(dict.fromkeys(['filelock', 'httpx', 'sklearn', 'torch']))"
-    subprocess.run([sys.executable, "-c", f"{hidden}; import stencil_cli.api, stencil_cli.startup"], check=True)
+    assert left_out == {"filelock", "httpx", "rich", "scikit-learn", "tenacity", "torch"}
+    hidden = "import sys; sys.modules.update(dict.fromkeys(['filelock', 'httpx', 'sklearn', 'tenacity', 'torch']))"
+    subprocess.run(
+        [sys.executable, "-c", f"{hidden}; import stencil_cli.api, stencil_cli.main, stencil_cli.startup"], check=True
+    )
+
+
+def test_the_images_are_given_every_package_of_the_wheel():
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    assert {f"!{package}" for package in wheel["packages"]} <= set((ROOT / ".dockerignore").read_text().split())
 
 
 def test_the_stack_runs_from_the_commands_and_settings_that_the_file_names(folder, services):

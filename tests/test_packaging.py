@@ -3,6 +3,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,17 @@ def test_an_installed_package_trains_outside_the_checkout(tmp_path, source):
     assert run(home / "bin/python", "-c", "import app; print(app.__file__)", cwd=tmp_path).startswith(str(home))
     with LocalService(tmp_path, command=home / "bin/stencil") as service:
         assert len(service.export(service.train(small_job())).splitlines()) == 60
+
+
+def test_the_clients_wheel_holds_the_client_alone(tmp_path):
+    run(sys.executable, "-m", "build", "--no-isolation", "--wheel", "--outdir", tmp_path, ROOT / "stencil_client")
+    built = next(tmp_path.glob("*.whl"))
+    with zipfile.ZipFile(built) as archive:
+        folders = {name.partition("/")[0] for name in archive.namelist()}
+    assert {folder for folder in folders if not folder.endswith(".dist-info")} == {"stencil_client"}
+    code = (
+        f"import sys; sys.path.insert(0, {str(built)!r}); import stencil_client as c; print(c.__file__, *sys.modules)"
+    )
+    source, *modules = run(sys.executable, "-c", code, cwd=tmp_path).split()
+    assert source.startswith(str(built))
+    assert not {"app", "pandas", "pyarrow", "scipy", "stencil_core", "torch"} & set(modules)

@@ -3,7 +3,6 @@
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from app.limits import require_graph_within
 from app.memory import limit_growth
@@ -15,6 +14,7 @@ from app.store.models import StoredGraph
 from app.store.store import Store
 from stencil_core import Graph, GraphError
 from stencil_tables import Reading, parse_mapping, read_tables
+from stencil_tables.files import scratch_file
 from worker.outages import through_outages
 
 
@@ -25,12 +25,10 @@ def read_upload(store: Store, lease: Lease[StoredGraph]) -> None:
     with ExitStack() as stack:
 
         def local_copy(key: str) -> Path:
-            """Nameless, so that a killed process leaves nothing behind."""
-            copy = stack.enter_context(TemporaryFile())
-            with store.artifacts.open(key) as file:
+            path = stack.enter_context(scratch_file())
+            with store.artifacts.open(key) as file, path.open("wb") as copy:
                 shutil.copyfileobj(file, copy, 2**22)
-            copy.flush()
-            return Path(f"/dev/fd/{copy.fileno()}")
+            return path
 
         if stored.mapping is None:
             graph, tables = Graph.load(local_copy(graph_key(stored.id))), []

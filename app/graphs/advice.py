@@ -2,6 +2,7 @@
 
 from app.errors import InvalidError
 from app.graphs.schemas import Candidate, Candidates, Draft
+from app.limits import require_unpacked_within
 from app.store.graphs import load_graph
 from app.store.store import Store
 from app.uploads.spooling import Upload
@@ -10,12 +11,14 @@ from stencil_core.graph.values import as_object, as_text
 from stencil_tables import draft_mapping, write_mapping
 
 
-def draft(_store: Store, upload: Upload) -> Draft:
+def draft(store: Store, upload: Upload) -> Draft:
     if upload.body:
         raise InvalidError("The body must be a multipart form with the tables, as from curl -F files=@table.csv.")
     fields = as_object(upload.fields, "The form", required=(), optional=("label", "target", "encoding"))
     options = {name: as_text(value, name) for name, value in fields.items() if value}
-    mapping = draft_mapping({name: spool.path for name, spool in upload.files.items()}, **options)
+    files = {name: spool.path for name, spool in upload.files.items()}
+    require_unpacked_within(store.settings, files.values())
+    mapping = draft_mapping(files, **options)
     return Draft(mapping=mapping, yaml=write_mapping(mapping))
 
 

@@ -38,13 +38,18 @@ class Target(Closed):
     ),
 )
 async def upload_graph(
-    store: StoreDep, readers: ReadersDep, upload: UploadDep, response: Response, key: KeyHeader = None
+    store: StoreDep,
+    readers: ReadersDep,
+    upload: UploadDep,
+    response: Response,
+    key: KeyHeader = None,
+    keep: Annotated[bool, Query(description="If false, the graph goes when its last job is deleted.")] = True,
 ) -> GraphAnswer:
     """Store a graph, for jobs to name by `graph_id`: JSON, tables with a mapping, or a file from `Graph.save`.
 
     The last two get 202, and a `status` to follow. A job may be submitted at once, and waits for its graph.
     """
-    graph_id = await readers.run(upload.size, submit_graph, upload, key)
+    graph_id = await readers.run(upload.size, submit_graph, upload, key, keep)
     response.headers["Location"] = f"/graphs/{graph_id}"
     response.status_code = 202 if upload.body is None or is_archive(upload.body.open()) else 201
     return await run_in_threadpool(get_graph, store, graph_id)

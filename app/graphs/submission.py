@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from app.errors import InvalidError, TooLargeError
 from app.http.parsing import parse_json
-from app.limits import require_graph_within, require_within
+from app.limits import require_graph_within, require_unpacked_within, require_within
 from app.settings import Settings
 from app.store.artifacts import graph_key, upload_key
 from app.store.graphs import adding_graph, new_graph
@@ -25,13 +25,13 @@ Prepared = tuple[StoredGraph, dict[str, Graph | IO[bytes]]]
 """A new row, and its files by their keys."""
 
 
-def submit_graph(store: Store, upload: Upload, idempotency_key: str | None) -> str:
+def submit_graph(store: Store, upload: Upload, idempotency_key: str | None, keep: bool) -> str:
     """The id of the graph that this request made, now or when it was first sent."""
     fingerprint = Fingerprint.of(upload, idempotency_key)
     try:
         with store.database.read() as session:
             fingerprint.require_new(session, StoredGraph)
-        stored, files = _prepare(upload, store.settings, standalone=True, **asdict(fingerprint))
+        stored, files = _prepare(upload, store.settings, standalone=keep, **asdict(fingerprint))
         with adding_graph(store, stored, files) as session:
             fingerprint.require_new(session, StoredGraph)  # again, since another request may have overtaken this one
     except RepeatedRequestError as repeat:
@@ -49,26 +49,27 @@ def read_graph(value: Any, settings: Settings) -> Graph:
 
 def _prepare(upload: Upload, settings: Settings, **columns: Any) -> Prepared:
     if upload.fields or (upload.body is None and len(upload.files) != 1):
-        return _of_tables(upload, **columns)
+        return _of_tables(upload, settings, **columns)
     spool = upload.body or next(iter(upload.files.values()))
     if is_archive(spool.open()):
         read_archive(spool.open(), "graph", FORMAT_VERSION, is_wanted=lambda _: False)
         stored = new_graph(None, **columns)
         return stored, {graph_key(stored.id): spool.open()}
     if upload.body is None:
-        return _of_tables(upload, **columns)
+        return _of_tables(upload, settings, **columns)
     graph = read_graph(parse_json(spool.read(), settings), settings)
     stored = new_graph(graph, **columns)
     return stored, {graph_key(stored.id): graph}
 
 
-def _of_tables(upload: Upload, **columns: Any) -> Prepared:
+def _of_tables(upload: Upload, settings: Settings, **columns: Any) -> Prepared:
     if "mapping" not in as_object(upload.fields, "The form", required=(), optional=("mapping",)):
         raise InvalidError("The form lacks the field 'mapping'. Add it; POST /graphs/draft drafts one from the files.")
     mapping = parse_mapping(upload.fields["mapping"])
     spools = [_named(upload.files, name) for name in mapping.files]
     if len(set(spools)) < len(spools):
         raise InvalidError("The mapping names files in two folders that were sent under one name. Rename one.")
+    require_unpacked_within(settings, (spool.path for spool in spools))
     stored = new_graph(None, mapping=mapping.to_dict(), **columns)
     stored.summary["warnings"] = [
         f"{quote(name)} is not in the mapping, and was not read."

@@ -21,7 +21,7 @@ class Ready(BaseModel):
 @router.get("/health")
 async def health() -> dict[str, str]:
     """The process is alive."""
-    return {"status": OK}
+    return {"status": OK, "service": "stencil"}
 
 
 @router.get("/ready", response_model_exclude_none=True, responses={503: {"model": Ready}})

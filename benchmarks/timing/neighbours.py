@@ -41,7 +41,11 @@ def run(service: Service, job_id: str, database_url: str | None) -> str:
 
     with _pgvector(database_url, vectors) as query:
         peer = "Bare pgvector query" if query else "Bare NumPy scan"
-        searches = {"`GET /neighbors`": ask, peer: query or scan, "`GET /health`": lambda _: asker.get("/health")}
+        searches: dict[str, Search] = {
+            "`GET /neighbors`": ask,
+            peer: query or scan,
+            "`GET /health`": lambda _: asker.get("/health"),
+        }
         times: dict[str, list[float]] = {name: [] for name in searches}
         found: dict[str, dict[int, list[int]]] = {name: {} for name in searches}
         # In turns, so that a change in the machine's pace falls on all alike.
@@ -60,7 +64,8 @@ def run(service: Service, job_id: str, database_url: str | None) -> str:
     allowed = 2 * median(times[peer]) + median(times["`GET /health`"])
     return report.section(
         f"Neighbours among {len(ids):,} vectors, on {'Postgres' if database_url else 'SQLite'}",
-        f"k = {_K}; {_ROUNDS * _QUERIES} queries, one at a time. Twice the bare search plus `/health` is {allowed:.2f} ms.",
+        f"k = {_K}; {_ROUNDS * _QUERIES} queries, one at a time. "
+        f"Twice the bare search plus `/health` is {allowed:.2f} ms.",
         report.table(
             ["", "Median ms", "Recall"], [[name, f"{median(times[name]):.2f}", recall(name)] for name in times]
         ),

@@ -7,7 +7,7 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
-from app.store.artifacts import attempt_prefix
+from app.store.artifacts import attempt_key
 from stencil_core import Graph, Stencil
 from stencil_core.archive import read_archive
 from tests.services import ENDLESS, small_job
@@ -92,7 +92,7 @@ def test_labels_change_no_vector(service):
 
 
 def test_the_stored_model_and_views_give_the_served_vectors(service, papers):
-    prefix = attempt_prefix(papers.id, 1)
+    prefix = attempt_key("job", papers.id, 1, "")
     with service.store() as store:
         with store.artifacts.open(f"{prefix}model.npz") as file:
             model = Stencil.load(io.BytesIO(file.read()))

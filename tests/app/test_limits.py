@@ -90,3 +90,10 @@ def test_a_full_queue_says_when_to_retry_and_still_honours_an_idempotency_key(li
         limited.delete(reply.headers["Location"])
     assert [reply.status_code for reply in replies] == [202, 202, 429, 202]
     assert "Retry-After" in replies[2].headers
+
+
+@pytest.mark.parametrize("path", ["/graphs", "/graphs/draft"])
+def test_a_gzipped_table_counts_by_its_unpacked_size(limited, path):
+    fields = {"mapping": "tables: [{file: t.csv.gz, source: a, target: b}]"} if path == "/graphs" else {}
+    reply = limited.post(path, data=fields, files={"files": ("t.csv.gz", gzip.compress(b"a,b\n" * 2**22))})
+    assert (reply.status_code, "STENCIL_MAX_BODY_BYTES" in reply.text) == (413, True)

@@ -6,5 +6,5 @@ from tests.services import STENCIL
 def test_the_demo_shows_scores_and_answers_and_leaves_nothing(tmp_path):
     ended = subprocess.run([STENCIL, "demo"], cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert ended.returncode == 0, ended.stderr
-    assert all(part in ended.stdout for part in ("synthetic", "Micro-F1", "GET /neighbors/p0", "its own label"))
+    assert all(part in ended.stdout for part in ("synthetic", "Micro-F1", "GET /neighbors/p0", "(labelled "))
     assert list(tmp_path.iterdir()) == []

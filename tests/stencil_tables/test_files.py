@@ -26,15 +26,19 @@ def test_a_head_may_end_inside_a_character(read, monkeypatch):
         ("t.csv", "a,b\n1,2\n".encode("utf-16"), "is not utf-8 text"),
         ("t.csv.gz", gzip.compress(b"a,b\n" + b"1,2\n" * 100)[:-9], "'t.csv.gz' cannot be read as csv"),
         ("t.parquet", b"a,b\n1,2\n", "'t.parquet' cannot be read as parquet"),
-        ("t.csv", {"a": [1], "b": [2]}, "set 'format: parquet'"),
+        ("t.csv", gzip.compress(b"PAR1\x15\x00\x00PAR1"), "set 'format: parquet'"),
         ("t.xlsx", b"PK\x03\x04", "'t.xlsx' is a .xlsx file. Save it as CSV"),
     ],
-    ids=["utf-16", "cut gzip", "text as parquet", "parquet as text", "workbook"],
+    ids=["utf-16", "cut gzip", "text as parquet", "gzipped parquet as text", "workbook"],
 )
 def test_a_file_of_another_kind_is_refused(refusal, tmp_path, file, content, message):
     found = refusal(content, file=file)
     assert message in found
     assert str(tmp_path) not in found
+
+
+def test_parquet_is_known_under_any_name(read):
+    assert read({"a": [1], "b": [2]}, file="t.csv").graph.nodes["b"].ids == ["2"]
 
 
 def test_a_file_that_is_gone_is_named(tmp_path):

@@ -46,7 +46,7 @@ def fork_server(worker):
 def test_an_allocation_that_is_refused(stack, start_worker):
     server = fork_server(start_worker())
     server.rlimit(psutil.RLIMIT_AS, (server.memory_info().vms + 2**31 + os.cpu_count() * 2**27, psutil.RLIM_INFINITY))
-    job_id = stack.submit(small_job(8000, batch_size=8000, walks=1024, heads=256, dimensions=256))
+    job_id = stack.submit(small_job(8000, batch_size=8000, walks=256, heads=32))
     assert "ran out of memory. Lower config.batch_size" in error_of(stack, job_id)
     assert stack.job(job_id)["attempts"] == 1
 

@@ -1,3 +1,5 @@
+"""Running services and finished jobs that many tests share. `conftest.py` loads it as a plugin."""
+
 import io
 
 import numpy as np

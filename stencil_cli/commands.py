@@ -1,0 +1,178 @@
+"""The commands that use a service. Each imports what it needs only when it runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stencil_cli.options import AsJson, DataDir, JobArgument, JobOption, NodeArgument, NodeType, Url
+
+commands = typer.Typer()
+
+_FILE_HELP = "A .csv, .jsonl, .npz or .parquet file for the vectors."
+
+
+@commands.command()
+def draft(
+    tables: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False, help="CSV, TSV or Parquet files.")],
+    label: Annotated[str | None, typer.Option(help="The column of labels; never a link or a feature.")] = None,
+    target: Annotated[str | None, typer.Option(help="The node type that is to get vectors.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of text files, if not UTF-8.")] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", dir_okay=False, help="A new .yaml file.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Guess a mapping for tables, to check and edit."""
+    from stencil_cli import drafting
+
+    drafting.draft(tables, out, as_json=as_json, label=label, target=target, encoding=encoding)
+
+
+@commands.command()
+def train(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            exists=True, dir_okay=False, help="A mapping (.yaml), a job or graph (.json, .json.gz), or a .npz graph."
+        ),
+    ],
+    tables: Annotated[
+        list[Path] | None,
+        typer.Argument(exists=True, dir_okay=False, help="The mapping's files, if they are not beside it."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", dir_okay=False, help=_FILE_HELP, show_default="with no server, SOURCE.vectors.csv"),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="For queries to ask by.", show_default="the file's")] = None,
+    target: Annotated[str | None, typer.Option(help="The node type that gets vectors.")] = None,
+    metapath: Annotated[
+        list[str] | None, typer.Option("--metapath", "-m", help="Repeat for more.", show_default="chosen for you")
+    ] = None,
+    preset: Annotated[str | None, typer.Option(help="default, fast or paper.")] = None,
+    seed: int | None = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other key of the config.")
+    ] = None,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Only forecast views, time and memory.")] = False,
+    wait: Annotated[bool, typer.Option(help="Wait until the job ends.")] = True,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Turn tables or a graph into vectors, with or without a running server."""
+    from stencil_cli import training
+    from stencil_cli.connection import connect
+    from stencil_cli.jobs import print_job
+
+    config = training.read_config(settings or [], preset=preset, seed=seed)
+    with connect(url, data_dir, trains=True) as connection:
+        body = training.job_body(source, tables or [], name, config)
+        if estimate:
+            return training.print_estimate(connection.client, body, as_json=as_json, metapaths=metapath, target=target)
+        out = training.output_for(connection, source, out, wait=wait)
+        job = connection.client.train(body, metapath, target=target, wait=False)
+        return training.finish(connection, job, out, as_json=as_json) if wait else print_job(job, as_json=as_json)
+
+
+@commands.command()
+def jobs(
+    job: Annotated[str | None, typer.Argument(help="Show this job, by its id or name.")] = None,
+    name: Annotated[str | None, typer.Option(help="List only jobs of this name.")] = None,
+    status: Annotated[str | None, typer.Option(help="List only jobs in this state.")] = None,
+    limit: int = 50,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """List jobs, newest first, or show one."""
+    from stencil_cli.connection import connect
+    from stencil_cli.jobs import print_job, print_jobs
+
+    with connect(url, data_dir) as (client, _):
+        if job:
+            print_job(client.job(job), as_json=as_json)
+        else:
+            print_jobs(client.jobs(name=name, status=status, limit=limit), as_json=as_json)
+
+
+@commands.command()
+def neighbors(
+    node: NodeArgument,
+    k: Annotated[int, typer.Option("-k", "--k", min=1, help="How many.")] = 10,
+    label: Annotated[str | None, typer.Option(help="Only nodes with this label.")] = None,
+    job: JobOption = None,
+    node_type: NodeType = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """List the nodes that are closest to one."""
+    from stencil_cli.connection import connect
+    from stencil_cli.queries import find_node, print_neighbors
+
+    with connect(url, data_dir) as (client, _):
+        asked = client.job(job)
+        print_neighbors(asked, find_node(asked, node, node_type), k, as_json=as_json, label=label, type=node_type)
+
+
+@commands.command()
+def classify(
+    node: NodeArgument,
+    job: JobOption = None,
+    node_type: NodeType = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Predict a node's class. Its own label has no part in that."""
+    from stencil_cli.connection import connect
+    from stencil_cli.queries import find_node, print_class
+
+    with connect(url, data_dir) as (client, _):
+        asked = client.job(job)
+        print_class(asked, find_node(asked, node, node_type), as_json=as_json, type=node_type)
+
+
+@commands.command()
+def export(
+    out: Annotated[Path, typer.Argument(dir_okay=False, help=_FILE_HELP)],
+    job: JobOption = None,
+    node_type: NodeType = None,
+    exact: Annotated[bool, typer.Option("--exact", help="In CSV, leave ids that look like formulas alone.")] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Write a job's vectors to a file."""
+    from stencil_cli.connection import connect
+    from stencil_cli.printing import print_json, say
+
+    with connect(url, data_dir) as (client, _):
+        asked = client.job(job)
+        asked.export(out, type=node_type, exact=exact)
+        print_json({"job": asked.id, "file": str(out)}) if as_json else say(f"Wrote {out}, from job {asked.id}.")
+
+
+@commands.command()
+def cancel(job: JobArgument, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+    """Stop a job."""
+    from stencil_cli.connection import connect
+    from stencil_cli.jobs import print_job
+
+    with connect(url, data_dir) as (client, _):
+        unfinished = [other for other in client.jobs(name=job) if other.status in ("queued", "running")]
+        asked = unfinished[0] if unfinished else client.job(job)
+        asked.cancel()
+        print_job(asked, as_json=as_json)
+
+
+@commands.command()
+def delete(job: JobArgument, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+    """Remove a job, with all that only it uses."""
+    from stencil_cli.connection import connect
+    from stencil_cli.printing import print_json, say
+
+    with connect(url, data_dir) as (client, _):
+        asked = client.job(job)
+        asked.delete()
+        print_json({"job": asked.id}) if as_json else say(f"Deleted job {asked.id}.")

@@ -1,0 +1,52 @@
+"""Finds the service that a command talks to, or stands one up for as long as the command runs."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx
+
+from stencil_cli.printing import fail
+from stencil_client import Client, ClientError
+from stencil_client.client import DEFAULT_URL
+
+_PATIENCE_SECONDS = 5
+
+
+class Connection(NamedTuple):
+    client: Client
+    is_local: bool
+
+
+@contextmanager
+def connect(url: str | None, data_dir: Path | None, *, trains: bool = False) -> Iterator[Connection]:
+    """An error in the block ends the command, with one line and exit code 1."""
+    if data_dir and url and url != os.environ.get("STENCIL_URL"):
+        fail("Give --url or --data-dir, not both.")
+    try:
+        if not data_dir and (url or (not os.environ.get("STENCIL_DATA_DIR") and _is_stencil(DEFAULT_URL))):
+            with Client(url, retry_seconds=_PATIENCE_SECONDS) as client:
+                yield Connection(client, is_local=False)
+        else:
+            from stencil_cli.local import local_service
+
+            with local_service(data_dir, trains=trains) as (address, key), Client(address, key) as client:
+                yield Connection(client, is_local=True)
+    except ClientError as error:
+        fail(str(error))
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _is_stencil(url: str) -> bool:
+    """Other programs like the port too, and must not be sent the user's tables."""
+    with suppress(httpx.HTTPError, ValueError, AttributeError):
+        return bool(httpx.get(f"{url}/health", timeout=2, trust_env=False).json().get("service") == "stencil")
+    return False

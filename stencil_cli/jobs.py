@@ -1,0 +1,47 @@
+"""Shows jobs."""
+
+from datetime import datetime
+from pathlib import Path
+
+from stencil_cli.printing import print_json, print_table, remark, say, scores, shares
+from stencil_client import Job
+
+
+def print_jobs(jobs: list[Job], *, as_json: bool) -> None:
+    def row(job: Job) -> list[object]:
+        created = datetime.fromisoformat(job.info["created_at"]).astimezone()
+        return [job.id, job.info["name"], job.info["target"], _state(job), f"{created:%Y-%m-%d %H:%M}"]
+
+    if as_json:
+        print_json([job.info for job in jobs])
+    elif jobs:
+        print_table(["id", "name", "target", "status", "submitted"], map(row, jobs))
+    else:
+        remark("There are no such jobs.")
+
+
+def print_job(job: Job, *, as_json: bool, file: Path | None = None) -> None:
+    info, metrics = job.info, job.metrics() if job.status == "succeeded" else None
+    if as_json:
+        return print_json({**info, "metrics": metrics, **({"file": str(file)} if file else {})})
+    for warning in info["warnings"]:
+        remark(f"Warning: {warning}")
+    lines = {
+        "Job": f"{job.id} ({info['name']})" if info["name"] else job.id,
+        "Status": _state(job) + (f" in {metrics['seconds']:.1f} s on {info['device']}" if metrics else ""),
+        "Error": info["error"],
+        "Metapaths": shares(metrics["metapath_weights"]) if metrics else ", ".join(info["metapaths"]),
+        "Scores": metrics and scores(metrics),
+        "Vectors": file,
+    }
+    for title, value in lines.items():
+        if value:
+            say(f"{title:<11}{value}")
+    return None
+
+
+def _state(job: Job) -> str:
+    progress = job.info["progress"]
+    if job.status == "running":
+        return f"running: {progress['phase']}, step {progress['step']} of {progress['steps']}"
+    return f"queued for {progress['waiting_for']}" if progress["waiting_for"] else job.status

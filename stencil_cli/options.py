@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_WHERE = "Which service"
+
+Url = Annotated[
+    str | None,
+    typer.Option(
+        envvar="STENCIL_URL",
+        help="A running service; its key goes in STENCIL_API_KEY.",
+        show_default="http://127.0.0.1:8000, if one is there",
+        rich_help_panel=_WHERE,
+    ),
+]
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        file_okay=False,
+        help="Work on this folder, with no server.",
+        show_default="./stencil-data, if no service is there",
+        rich_help_panel=_WHERE,
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program.")]
+JobOption = Annotated[str | None, typer.Option(help="A job's id or name.", show_default="the latest")]
+JobArgument = Annotated[str, typer.Argument(help="A job's id or name.")]
+NodeArgument = Annotated[str, typer.Argument(help="A node's id or name.")]
+NodeType = Annotated[str | None, typer.Option("--type", help="A node type.", show_default="the job's target")]

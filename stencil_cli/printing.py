@@ -1,0 +1,64 @@
+"""Results go to standard output, and all else to standard error. Users' text never steers the terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+from rich.console import Console
+from rich.table import Table
+
+_SCORES = {"micro_f1": "Micro-F1", "macro_f1": "Macro-F1", "nmi": "NMI", "ari": "ARI"}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNBOUNDED = 2**20
+
+
+def printable(value: object) -> str:
+    return "" if value is None else _CONTROL.sub(lambda found: repr(found.group())[1:-1], str(value))
+
+
+def say(line: str) -> None:
+    print(printable(line))
+
+
+def remark(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def fail(message: str) -> NoReturn:
+    remark(f"Error: {message}")
+    sys.exit(1)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]], *, stderr: bool = False) -> None:
+    """Columns that are empty throughout are left out. Nothing is cut or folded, so that an id can be copied."""
+    cells = [list(map(printable, row)) for row in rows]
+    filled = [number for number in range(len(titles)) if any(row[number] for row in cells)]
+    table = Table(*(titles[number] for number in filled), box=None, pad_edge=False)
+    for row in cells:
+        table.add_row(*(row[number] for number in filled))
+    console = Console(stderr=stderr, width=_UNBOUNDED, highlight=False, markup=False, emoji=False)
+    with console.capture() as captured:
+        console.print(table)
+    print(re.sub(" +$", "", captured.get(), flags=re.MULTILINE), end="", file=console.file)
+
+
+def shares(parts: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {share:.0%}" for name, share in parts.items())
+
+
+def scores(metrics: Mapping[str, Any]) -> str:
+    return ", ".join(f"{title} {metrics[key]:.1%}" for key, title in _SCORES.items() if key in metrics)
+
+
+def label_of(node: Mapping[str, Any], prefix: str = "") -> str:
+    return ", ".join(node.get(f"{prefix}labels") or filter(None, [node[f"{prefix}label"]]))
+
+
+def title_of(node: Mapping[str, Any]) -> str:
+    return f"{node['name']} ({node['node']})" if node["name"] else str(node["node"])

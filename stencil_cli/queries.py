@@ -1,0 +1,57 @@
+"""Asks about a node that the user knows by its id or its name."""
+
+import sys
+import unicodedata
+from contextlib import suppress
+from typing import Any
+
+from stencil_cli.printing import fail, label_of, print_json, print_table, remark, say, title_of
+from stencil_client import Job, ServiceError
+
+_CANDIDATES = 20
+_CLASSES_SHOWN = 10
+
+
+def find_node(job: Job, text: str, node_type: str | None) -> dict[str, Any]:
+    """The node with this id; else the only one with this name; else the only one that holds the text."""
+    found = job.find(text, _CANDIDATES + 1, type=node_type)
+    named = [node for node in found if _fold(text) in (_fold(node["node"]), _fold(node["name"] or ""))]
+    if exact := next((node for node in found if node["node"] == text), None):
+        if others := [title_of(node) for node in named if node is not exact]:
+            remark(f"Taking {text!r} as an id. It also names {', '.join(others)}.")
+        return exact
+    if len(found) > _CANDIDATES:
+        with suppress(ServiceError):  # the id may be hidden among many nodes of that name
+            return {"node": job.embeddings([text], type=node_type).nodes[0], "name": None}
+    if len(candidates := named or found) == 1:
+        return candidates[0]
+    if not candidates:
+        fail(f"No {node_type or job.info['target']} of job {job.id} has {text!r} in its id or name.")
+    many = f"Over {_CANDIDATES}" if len(candidates) > _CANDIDATES else len(candidates)
+    remark(f"Error: {many} nodes match {text!r}. Give one's id, or its whole name.")
+    rows = ([node["name"], label_of(node), node["node"]] for node in candidates[:_CANDIDATES])
+    print_table(["name", "label", "id"], rows, stderr=True)
+    sys.exit(1)
+
+
+def print_neighbors(job: Job, node: dict[str, Any], k: int, *, as_json: bool, **options: Any) -> None:
+    neighbors = job.neighbors(node["node"], k, **options)
+    if as_json:
+        return print_json({"job": job.id, "node": node["node"], "name": node["name"], "neighbors": neighbors})
+    say(f"Nearest to {title_of(node)}")
+    rows = ([f"{other['score']:.3f}", other["name"], label_of(other), other["node"]] for other in neighbors)
+    return print_table(["cosine", "name", "label", "id"], rows)
+
+
+def print_class(job: Job, node: dict[str, Any], *, as_json: bool, **options: Any) -> None:
+    answer = job.classify(node["node"], **options)
+    if as_json:
+        return print_json(answer)
+    known = label_of(answer, "known_")
+    say(f"{title_of(answer)}: {label_of(answer)}" + (f" (labelled {known})" if known else ""))
+    likeliest = list(answer["probabilities"].items())[:_CLASSES_SHOWN]
+    return print_table(["probability", "label"], ([f"{share:.0%}", label] for label, share in likeliest if share))
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()

@@ -1,0 +1,8 @@
+"""The Python client of a Stencil service. It needs neither torch nor the server's packages."""
+
+from stencil_client.client import Client
+from stencil_client.errors import ClientError, JobFailedError, ServiceError, UnreachableError
+from stencil_client.job import Embeddings, Job
+from stencil_client.tables import Tables
+
+__all__ = ["Client", "ClientError", "Embeddings", "Job", "JobFailedError", "ServiceError", "Tables", "UnreachableError"]

@@ -1,0 +1,98 @@
+import csv
+import json
+import subprocess
+from uuid import uuid4
+
+import pytest
+from typer.testing import CliRunner
+
+from stencil_cli.main import cli
+from tests.services import ENDLESS, FILMS, STENCIL, environment, small_job
+
+on_a_service = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def stencil(service, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, code=0):
+        ended = CliRunner().invoke(cli, [*arguments, "--url", str(service.client.base_url)], catch_exceptions=False)
+        assert ended.exit_code == code, ended.output
+        return ended
+
+    return run
+
+
+def test_from_a_table_to_answers_with_no_server(tmp_path):
+    def stencil(*arguments):
+        variables = environment({"data_dir": tmp_path / "data"})
+        ended = subprocess.run([STENCIL, *arguments], cwd=tmp_path, env=variables, capture_output=True, text=True)
+        assert ended.returncode == 0, ended.stderr
+        return ended.stdout
+
+    (tmp_path / "films.csv").write_bytes(FILMS)
+    stencil("draft", "films.csv", "--label", "genres", "--out", "films.yaml")
+    assert "Micro-F1" in stencil("train", "films.yaml", "--preset", "fast")
+    with (tmp_path / "films.vectors.csv").open() as file:
+        assert [row["node"] for row in csv.DictReader(file)] == [f"{number:03}" for number in range(48)]
+    nearest = json.loads(stencil("neighbors", "film 3", "-k", "4", "--json"))
+    assert (nearest["node"], [node["label"] for node in nearest["neighbors"]]) == ("003", ["Comedy"] * 4)
+
+
+@on_a_service
+def test_a_job_is_trained_listed_exported_and_deleted_by_its_files_name(stencil, tmp_path):
+    (tmp_path / f"{(name := uuid4().hex)}.json").write_text(json.dumps(small_job()))
+    job = json.loads(stencil("train", f"{name}.json", "--set", "dimensions=8", "--json").stdout)
+    assert (job["status"], job["config"]["dimensions"], job["config"]["steps"]) == ("succeeded", 8, 3)
+    assert stencil("jobs", "--name", name).stdout.splitlines()[1].split()[:4] == [job["id"], name, "paper", "succeeded"]
+    stencil("export", "out.jsonl", "--job", name)
+    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 60
+    stencil("delete", name)
+    assert "No job has the id or name" in stencil("jobs", name, code=1).stderr
+
+
+@on_a_service
+def test_a_job_can_be_left_running_and_cancelled(stencil, tmp_path):
+    (tmp_path / "job.json").write_text(json.dumps(small_job(name=(name := uuid4().hex), **ENDLESS)))
+    stencil("train", "job.json", "--no-wait")
+    assert json.loads(stencil("cancel", name, "--json").stdout)["status"] == "cancelled"
+
+
+@on_a_service
+def test_an_estimate_makes_no_job(stencil, service, tmp_path):
+    (tmp_path / "job.json").write_text(json.dumps(small_job(name=(name := uuid4().hex))))
+    assert "paper-author-paper" in stencil("train", "job.json", "--estimate").stdout
+    assert service.get("/jobs", params={"name": name}).json()["total"] == 0
+
+
+@on_a_service
+def test_a_whole_name_wins_and_an_ambiguous_one_lists_its_candidates(stencil, films):
+    assert stencil("classify", "FILM 4", "--job", films).stdout.startswith("Film 4 (004): Drama")
+    ended = stencil("neighbors", "ilm 4", "--job", films, "--json", code=1)
+    assert (ended.stdout, "9 nodes match" in ended.stderr, "Film 47" in ended.stderr) == ("", True, True)
+
+
+@on_a_service
+def test_a_nodes_text_does_not_steer_the_terminal(stencil, awkward):
+    assert stencil("neighbors", "a\n", "--job", awkward.id, "-k", "1").stdout.startswith("Nearest to a\\n\n")
+
+
+@on_a_service
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["train", "films.csv"], "A table needs a mapping"),
+        (["train", "job.json", "--out", "vectors.txt"], "must end in one of"),
+        (["train", "job.json", "--out", "nowhere/vectors.csv"], "There is no folder"),
+        (["train", "job.json", "--set", "stepz=3"], "stepz"),
+        (["train", "job.json", "-m", "paper-planet-paper"], "planet"),
+        (["train", "lost.yaml"], "'lost.csv', which is not in"),
+    ],
+)
+def test_a_mistake_is_one_line_and_exit_code_1(stencil, tmp_path, arguments, cause):
+    (tmp_path / "films.csv").write_bytes(FILMS)
+    (tmp_path / "job.json").write_text(json.dumps(small_job()))
+    (tmp_path / "lost.yaml").write_text("tables: [{file: lost.csv, source: a, target: b}]")
+    (line,) = stencil(*arguments, code=1).stderr.splitlines()
+    assert cause in line
