@@ -13,7 +13,8 @@ from app.http.paths import route_path
 from app.settings import Settings
 
 STATIC_PATH = "/static"
-_OPEN_PATHS = ("/health", "/ready", "/docs", "/openapi.json")
+ASSETS_PATH = "/assets"
+_OPEN_PATHS = ("/", "/health", "/ready", "/docs", "/openapi.json")
 
 
 class AccessMiddleware:
@@ -30,7 +31,7 @@ class AccessMiddleware:
 
     def _check_key(self, request: Request) -> Response | None:
         path = route_path(request.scope)
-        if path in _OPEN_PATHS or path.startswith(f"{STATIC_PATH}/"):
+        if path in _OPEN_PATHS or path.startswith((f"{STATIC_PATH}/", f"{ASSETS_PATH}/")):
             return None
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
         # Digests are all one length, and every key is compared, so the time taken tells nothing.

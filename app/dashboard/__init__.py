@@ -1,0 +1,1 @@
+"""The pages that people use in a browser. They call only the documented routes."""

@@ -1,0 +1,20 @@
+// A view's whole state is in the address after its #, so that a link can be shared.
+import { query } from "./api.js";
+import { shared } from "./hooks.js";
+
+export const route = shared(read());
+addEventListener("hashchange", () => route.set(read()));
+
+export const link = (path, params) => `#/${path}${query(params)}`;
+/** A link to this view with some of its parameters changed. */
+export const changed = (changes) => link(route.get().path, { ...route.get().params, ...changes });
+
+export function go(address) {
+  location.hash = address;
+  route.set(read());
+}
+
+function read() {
+  const [, path, search] = location.hash.match(/^#?\/?([^?]*)(.*)/);
+  return { path, params: Object.fromEntries(new URLSearchParams(search)) };
+}

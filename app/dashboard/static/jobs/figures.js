@@ -1,0 +1,31 @@
+// A job's scores, costs and settings, as pairs of a name and its text.
+import { bytes, count, duration, fixed, moment, percent } from "../base/format.js";
+
+const SCORES = { micro_f1: "Micro-F1", macro_f1: "Macro-F1", nmi: "NMI", ari: "ARI" };
+
+const shown = (value, format) => (value == null ? null : format(value));
+
+export const results = (metrics = {}) => [
+  ...Object.entries(SCORES).map(([key, name]) => [name, shown(metrics[key], (score) => fixed(100 * score, 1))]),
+  ["Mean cosine to its start", shown(metrics.drift?.mean_cosine, (cosine) => fixed(cosine, 3))],
+  ["Time", shown(metrics.seconds, duration)],
+  ["Peak memory", shown(metrics.peak_memory_bytes, bytes)],
+  ["Peak GPU memory", shown(metrics.peak_device_memory_bytes, bytes)],
+];
+
+export const details = (job) => [
+  ["Id", job.id],
+  ["Graph", job.graph_id],
+  ["Target", job.target],
+  ["Ran on", job.device],
+  ["Attempts", job.attempts > 1 ? count(job.attempts) : null],
+  ["Submitted", moment(job.created_at)],
+  ["Finished", shown(job.finished_at, moment)],
+];
+
+export const settings = ({ config }) => Object.entries(config).map(([key, value]) => [key, String(value)]);
+
+export const weights = (metrics, colour) =>
+  Object.entries(metrics.metapath_weights)
+    .sort((first, second) => second[1] - first[1])
+    .map(([name, share]) => ({ name, share, text: percent(share), colour }));

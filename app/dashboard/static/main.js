@@ -1,0 +1,68 @@
+// The frame around every view, and which view an address shows.
+import { render } from "preact";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { forgetKey, hasKey, outage } from "./base/api.js";
+import { html } from "./base/html.js";
+import { link, route } from "./base/router.js";
+import { theme, toggleTheme } from "./base/theme.js";
+import { ExplorePage } from "./explore/page.js";
+import { ComparePage } from "./jobs/compare.js";
+import { JobPage } from "./jobs/job.js";
+import { JobsPage } from "./jobs/list.js";
+import { NewJobPage } from "./new/page.js";
+import { DeadEnd, IconButton } from "./parts/basics.js";
+import { KeyDialog } from "./parts/dialogs.js";
+
+const PAGES = [
+  [/^(?:jobs\/?)?$/, JobsPage],
+  [/^new$/, NewJobPage],
+  [/^compare$/, ComparePage],
+  [/^jobs\/([^/]+)$/, JobPage],
+  [/^jobs\/([^/]+)\/explore$/, ExplorePage],
+];
+
+function Page({ path, params }) {
+  const [error] = useErrorBoundary(console.error);
+  const [pattern, View] = PAGES.find(([pattern]) => pattern.test(path)) ?? [];
+  if (error || !View) return html`<${DeadEnd} error=${error ?? new Error("There is no page at this address.")} />`;
+  return html`<${View} id=${path.match(pattern)[1]} params=${params} />`;
+}
+
+function Header({ path }) {
+  const other = theme.use() === "dark" ? "light" : "dark";
+  const current = (isCurrent) => (isCurrent ? "page" : undefined);
+  return html`
+    <header class="top">
+      <a class="brand" href=${link("")}><img src="assets/logo.svg" alt="" width="24" height="24" />Stencil</a>
+      <nav aria-label="Main">
+        <a href=${link("")} aria-current=${current(path !== "new")}>Jobs</a>
+        <a href=${link("new")} aria-current=${current(path === "new")}>New job</a>
+        <a href="docs">API</a>
+      </nav>
+      ${hasKey.use() && html`<${IconButton} icon="lock" label="Forget the API key" onClick=${forgetKey} />`}
+      <${IconButton} icon=${other} label=${`Switch to the ${other} theme`} onClick=${toggleTheme} />
+    </header>
+  `;
+}
+
+function App() {
+  const { path, params } = route.use();
+  const trouble = outage.use();
+  const main = useRef();
+  const shown = useRef(path);
+  // As after a real page load, keyboards and screen readers start at the top of a new view.
+  useEffect(() => {
+    if (shown.current === path) return;
+    shown.current = path;
+    main.current.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [path]);
+  return html`
+    <${Header} path=${path} />
+    ${trouble && html`<p class="outage" role="status">${trouble} Trying again…</p>`}
+    <main ref=${main} tabindex="-1"><${Page} key=${path} path=${path} params=${params} /></main>
+    <${KeyDialog} />
+  `;
+}
+
+render(html`<${App} />`, document.getElementById("app"));

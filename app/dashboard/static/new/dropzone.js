@@ -1,0 +1,42 @@
+import { useState } from "preact/hooks";
+import { bytes } from "../base/format.js";
+import { html } from "../base/html.js";
+import { IconButton } from "../parts/basics.js";
+import { Icon } from "../parts/icons.js";
+
+export function Dropzone({ files, onChange }) {
+  const [isOver, setOver] = useState(false);
+  const add = (added) => onChange([...files.filter((file) => !added.some(({ name }) => name === file.name)), ...added]);
+  function hover(event) {
+    event.preventDefault();
+    setOver(true);
+  }
+  function drop(event) {
+    event.preventDefault();
+    setOver(false);
+    add([...event.dataTransfer.files]);
+  }
+  function pick({ target }) {
+    add([...target.files]);
+    target.value = ""; // so that a mended file can be picked again
+  }
+  return html`
+    <label class="dropzone ${isOver ? "over" : ""} ${files.length ? "used" : ""}"
+      onDragOver=${hover} onDragLeave=${() => setOver(false)} onDrop=${drop}>
+      <input type="file" class="unseen" multiple onChange=${pick} />
+      <${Icon} name="upload" />
+      <span>Drop ${files.length ? "more " : ""}files here, or <u>choose them</u></span>
+      ${!files.length && html`<small>CSV, TSV, Parquet or JSON, gzipped or not</small>`}
+    </label>
+    ${files.length > 0 && html`
+      <ul class="files">
+        ${files.map((file) => html`
+          <li key=${file.name}>
+            <span class="clip">${file.name}</span><small>${bytes(file.size)}</small>
+            <${IconButton} icon="close" label="Remove ${file.name}" onClick=${() => onChange(files.filter((other) => other !== file))} />
+          </li>
+        `)}
+      </ul>
+    `}
+  `;
+}

@@ -1,0 +1,68 @@
+// Tells apart the files that a user drops in, and puts them in forms.
+
+const HEAD_BYTES = 2 ** 22;
+const MAPPING = /\.ya?ml$/i;
+const DOCUMENT = /\.json(\.gz)?$/i;
+
+export const stamp = (file) => file && `${file.name} ${file.size} ${file.lastModified}`;
+
+/** `{ tables, mappingFile }`; or `{ graph, given }`, which are a body for `POST /graphs` and the rest of a job. */
+export async function sortFiles(files) {
+  const sorted = { tables: [], mappings: [], graphs: [] };
+  for (const file of files) {
+    const content = DOCUMENT.test(file.name) && (await readJson(file));
+    if (MAPPING.test(file.name) || content.tables) sorted.mappings.push(file);
+    else if (content) sorted.graphs.push(ofDocument(file, content));
+    else if (/\.npz$/i.test(file.name)) sorted.graphs.push({ graph: file, given: { name: stem(file) } });
+    else sorted.tables.push(file);
+  }
+  const { tables, mappings, graphs } = sorted;
+  if (graphs.length && files.length > 1) throw new Error("A job or graph file goes by itself. Remove the other files.");
+  if (mappings.length > 1) throw new Error("There is more than one mapping. Remove all but one.");
+  if (mappings.length && !tables.length) throw new Error("That is a mapping. Add the tables that it names.");
+  return graphs[0] ?? { tables, mappingFile: mappings[0] };
+}
+
+export const stem = (file) => file.name.replace(/(?<=.)\.\w+(\.gz)?$/i, "");
+
+export function asForm(files, fields) {
+  const form = new FormData();
+  for (const [name, value] of Object.entries(fields)) if (value) form.append(name, value);
+  for (const file of files) form.append("files", file);
+  return form;
+}
+
+/** As much of a table as a draft needs. Parquet and gzip cannot be cut. */
+export async function head(file) {
+  const isWhole = (await startsWith(file, "PAR1")) || (await isGzip(file));
+  return isWhole ? file : new File([file.slice(0, HEAD_BYTES)], file.name);
+}
+
+function ofDocument(file, content) {
+  const { graph, ...given } = content.edges ? { graph: content } : content;
+  if (!graph && !given.graph_id) throw new Error(`${file.name} is not a job, a graph or a mapping. A job has the key "graph".`);
+  return { graph, given: { name: stem(file), ...given } };
+}
+
+async function readJson(file) {
+  try {
+    const stream = (await isGzip(file)) ? file.stream().pipeThrough(new DecompressionStream("gzip")) : file.stream();
+    const text = await new Response(stream).text();
+    return JSON.parse(text, /[[,:\s]-?\d{16}/.test(text) ? keepLongIds : undefined) || {};
+  } catch (error) {
+    throw new Error(`${file.name} cannot be read as JSON. ${error.message}`);
+  }
+}
+
+// JavaScript would round an integer past 2^53, and so merge ids that differ.
+function keepLongIds(_key, value, context) {
+  if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
+  if (!JSON.rawJSON) throw new Error("It has integers that this browser would round. Put long ids in quotes.");
+  return JSON.rawJSON(context.source);
+}
+
+const isGzip = (file) => startsWith(file, "\x1f\x8b");
+
+async function startsWith(file, mark) {
+  return String.fromCharCode(...new Uint8Array(await file.slice(0, mark.length).arrayBuffer())) === mark;
+}

@@ -1,0 +1,28 @@
+// Stores a graph for as long as the form needs it.
+import { useLayoutEffect, useState } from "preact/hooks";
+import { graphPath, post, request, untilDone } from "../base/api.js";
+
+/** Sends `body`, and gives the graph as `data` once it is read. Unless `keep` is called, it is removed with the view. */
+export function useUpload(body) {
+  const [state, setState] = useState({});
+  useLayoutEffect(() => {
+    if (!body) return;
+    const controller = new AbortController();
+    const { signal } = controller;
+    let isKept = false;
+    const keep = () => (isKept = true);
+    // It is not aborted, since only its answer tells what there is to remove.
+    const sent = post("graphs", { params: { keep: "false" }, body });
+    sent
+      .then((graph) => untilDone(graph, graphPath(graph.id), { signal }))
+      .then((data) => ({ data, keep }), (error) => ({ error }))
+      .then((outcome) => signal.aborted || setState({ body, ...outcome }));
+    function discard() {
+      controller.abort();
+      if (!isKept) sent.then((graph) => request("DELETE", graphPath(graph.id), { keepalive: true })).catch(() => {});
+    }
+    addEventListener("pagehide", discard, { signal });
+    return discard;
+  }, [body]);
+  return body && state.body === body ? { ...state, loading: false } : { loading: Boolean(body) };
+}

@@ -1,0 +1,51 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { count, fixed } from "../base/format.js";
+import { html } from "../base/html.js";
+import { colour, PALETTE, theme } from "../base/theme.js";
+
+const HEIGHT = 230;
+
+/** Each curve is `{ name, steps, losses }`. */
+export function LossChart({ curves }) {
+  const box = useRef();
+  const plot = useRef();
+  const names = curves.map((curve) => curve.name);
+  const look = JSON.stringify([theme.use(), names]);
+  useLayoutEffect(() => {
+    const size = () => ({ width: box.current.clientWidth, height: HEIGHT });
+    plot.current = new uPlot({ ...size(), ...options(names) }, [], box.current);
+    const observer = new ResizeObserver(() => plot.current.setSize(size()));
+    observer.observe(box.current);
+    return () => {
+      observer.disconnect();
+      plot.current.destroy();
+    };
+  }, [look]);
+  useLayoutEffect(() => plot.current.setData(uPlot.join(curves.map((curve) => [curve.steps, curve.losses]))));
+  const summary = curves.map(({ name, steps, losses }) =>
+    losses.length ? `${name}: ${fixed(losses.at(-1), 3)} at step ${steps.at(-1)}` : `${name}: none`,
+  );
+  return html`<div class="loss" ref=${box} role="img" aria-label=${summary.join(". ")}></div>`;
+}
+
+function options(names) {
+  const axis = { stroke: colour("muted"), font: "11px Inter, sans-serif", ticks: { show: false } };
+  // Away from the cursor, the legend gives the last value.
+  const shown = (format) => (plot, value, series, index) => {
+    const number = index == null ? plot.data[series]?.findLast((item) => item != null) : value;
+    return number == null ? "–" : format(number);
+  };
+  const line = { width: 1.75, spanGaps: true, value: shown((loss) => fixed(loss, 3)) };
+  return {
+    scales: { x: { time: false } },
+    cursor: { y: false, drag: { x: false } },
+    axes: [
+      { ...axis, size: 28, grid: { show: false }, incrs: d3.range(27).map((n) => [1, 2, 5][n % 3] * 10 ** Math.floor(n / 3)) },
+      { ...axis, size: 44, grid: { stroke: colour("line"), width: 1 } },
+    ],
+    series: [
+      { label: "Step", value: shown(count) },
+      ...names.map((label, index) => ({ ...line, label, stroke: PALETTE[index] })),
+    ],
+  };
+}

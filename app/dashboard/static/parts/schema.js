@@ -1,0 +1,67 @@
+// A graph's node types and relations, as a diagram.
+import { Graph, layout } from "dagre";
+import { useMemo } from "preact/hooks";
+import { count, counted, shortened } from "../base/format.js";
+import { html } from "../base/html.js";
+
+const LINE = 16;
+const LETTER = 6.6;
+const SMALLEST_SCALE = 0.75;
+const curve = d3.line((point) => point.x, (point) => point.y).curve(d3.curveBasis);
+
+export function Schema({ graph, target }) {
+  const { width, height, nodes, edges } = useMemo(() => arrange(graph), [graph]);
+  const described = graph.relations.map((edge) => `${edge.source_type} to ${edge.target_type}`).join(", ");
+  return html`
+    <div class="schema">
+      <svg viewBox="0 0 ${width} ${height}" role="img" aria-label="Schema: ${described}"
+        style=${{ maxWidth: `${width}px`, minWidth: `${SMALLEST_SCALE * width}px` }}>
+        <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">
+          <path d="M0 0L8 4L0 8z" />
+        </marker>
+        ${edges.map((edge) => html`<path class="relation" d=${curve(edge.points)} marker-end="url(#arrow)" />`)}
+        ${edges.map((edge) => html`<${Box} ...${edge} kind="tag" />`)}
+        ${nodes.map((node) => html`<${Box} ...${node} kind=${node.name === target ? "type target" : "type"} />`)}
+      </svg>
+    </div>
+  `;
+}
+
+const Box = ({ x, y, width, height, lines, name, kind }) => html`
+  <g class=${kind} transform="translate(${x} ${y})">
+    <title>${name}</title>
+    <rect x=${-width / 2} y=${-height / 2} width=${width} height=${height} rx="9" />
+    ${lines.map((line, index) => html`<text y=${LINE * (index - (lines.length - 1) / 2)}>${line}</text>`)}
+  </g>
+`;
+
+function arrange({ nodes, relations }) {
+  const isNarrow = innerWidth < 640 && Object.keys(nodes).length <= 3;
+  const diagram = new Graph({ multigraph: true });
+  diagram.setGraph({ rankdir: isNarrow ? "TB" : "LR", nodesep: 14, ranksep: 56, marginx: 4, marginy: 4 });
+  // Numbers stand for the types, whose names may be anything.
+  const types = Object.keys(nodes);
+  const id = (type) => String(types.indexOf(type));
+  for (const [type, { count: total, feature_width: features, labelled }] of Object.entries(nodes)) {
+    const details = [counted(total, "node"), features && counted(features, "feature"), labelled && `${count(labelled)} labelled`];
+    diagram.setNode(id(type), box(type, [type, ...details], 12));
+  }
+  relations.forEach(({ source_type: source, relation, target_type: target, edges }, index) => {
+    const label = box(relation, [relation !== "to" && relation, counted(edges, "edge")], 2);
+    diagram.setEdge(id(source), id(target), { ...label, labelpos: "c" }, String(index));
+  });
+  layout(diagram);
+  const { width, height } = diagram.graph();
+  return {
+    width,
+    height,
+    nodes: diagram.nodes().map((node) => diagram.node(node)),
+    edges: diagram.edges().map((edge) => diagram.edge(edge)),
+  };
+}
+
+function box(name, texts, padding) {
+  const lines = texts.filter(Boolean).map((text) => shortened(text, 28));
+  const width = LETTER * Math.max(...lines.map((line) => line.length)) + 2.5 * padding;
+  return { name, lines, width, height: LINE * lines.length + 1.5 * padding };
+}
