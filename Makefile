@@ -9,8 +9,9 @@ export STENCIL_TEST_SERVERS ?= $(if $(filter 0,$(shell id -u)),/var/cache/stenci
 unexport PYTHONDONTWRITEBYTECODE
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda || true)
 SERVERS := "postgresql=18" "pgvector=0.8" "redis-server=8" "seaweedfs=4" docker-compose
+BROWSERS := chromium-headless-shell chromium chromium-browser google-chrome
 
-.PHONY: servers install demo test lint pins
+.PHONY: browser servers install demo test lint pins
 
 install: $(INSTALLED)
 
@@ -30,7 +31,20 @@ servers:
 	    && touch "$(STENCIL_TEST_SERVERS)/.installed"; } \
 	  || echo "The test servers could not be installed with micromamba, mamba or conda; tests that need them will skip."
 
-test: install servers
+# Chromium, for the dashboard's tests: one on the PATH, else Debian's, else Playwright's own.
+ifneq ($(strip $(foreach name,$(BROWSERS),$(shell command -v $(name)))),)
+browser:
+else ifeq ($(shell test "$$(id -u)" = 0 && grep -sx ID=debian /etc/os-release),ID=debian)
+browser:
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium-headless-shell >/dev/null
+else
+browser: install
+	$(BIN)/playwright install --no-shell chromium || echo "Chromium could not be installed; tests that need it will skip."
+endif
+
+test:
+	@$(MAKE) --no-print-directory --silent --jobs 3 install servers browser
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(TESTS)
 
 lint: install

@@ -3,6 +3,7 @@ import { nodeName } from "../base/format.js";
 import { PALETTE } from "../base/theme.js";
 
 const MEMBERS_NAMED = 3;
+const FEW_LABELS = 6;
 
 /** Each is `{ key, name, about, colour, points }`. One with no colour is drawn in grey. */
 export const groupsOf = (points, clusters) => (clusters ? byCluster(points, clusters) : byLabel(points));
@@ -22,7 +23,8 @@ function byLabel(points) {
   const labelled = d3.groups(points.filter((point) => point.label != null), (point) => point.label);
   labelled.sort((first, second) => second[1].length - first[1].length);
   const coloured = labelled.splice(0, PALETTE.length);
-  coloured.sort(([first], [second]) => first.localeCompare(second, undefined, { numeric: true }));
+  // The first colours are the easiest to tell apart. A few labels get them by name, and so keep them in any sample.
+  if (coloured.length <= FEW_LABELS) coloured.sort(([first], [second]) => first.localeCompare(second, undefined, { numeric: true }));
   return [
     ...coloured.map(([label, points], index) => ({ key: `=${label}`, name: label, colour: PALETTE[index], points })),
     { key: "other", name: "Other labels", points: labelled.flatMap(([, points]) => points) },

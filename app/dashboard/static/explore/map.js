@@ -1,7 +1,7 @@
 // The map: has the worker lay it out, and puts a legend and controls around it.
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { get, jobPath, post, untilDone } from "../base/api.js";
-import { count, nodeName } from "../base/format.js";
+import { count, counted, nodeName } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, go } from "../base/router.js";
@@ -10,13 +10,14 @@ import { Dot, IconButton, Problem, Waiting } from "../parts/basics.js";
 import { groupsOf } from "./groups.js";
 import { Scatter } from "./scatter.js";
 
-export function NodeMap({ job, type, size, k, only, subject, why }) {
-  const { last, error, loading, reload } = useLoad((signal) => loadMap(job, type, size, k, signal), [type, size, k]);
+export function NodeMap({ view, subject }) {
+  const { type, size, k, labelSet, only, among, why } = view;
+  const { last, error, loading, reload } = useLoad((signal) => loadMap(view, signal), [type, size, k, labelSet]);
   // While only the colours change, the map stays in view.
   const map = last?.type === type && last.asked === size ? last : null;
   return html`
     <section class="map" aria-label="Map">
-      ${map && html`<${Drawn} key="${type} ${size}" map=${map} only=${only} subject=${subject} why=${why} />`}
+      ${map && html`<${Drawn} key="${type} ${size}" map=${map} only=${only} subject=${subject} why=${among === type && why} />`}
       ${loading && html`
         <div class="veil">
           <${Waiting}>${map ? "Colouring…" : "Laying out the map…"}<//>
@@ -28,13 +29,14 @@ export function NodeMap({ job, type, size, k, only, subject, why }) {
   `;
 }
 
-async function loadMap(job, type, size, k, signal) {
+async function loadMap({ job, type, size, k, labelSet }, signal) {
   async function computed(route, params) {
-    const options = { params: { type, ...params }, signal };
+    const options = { params, signal };
     return untilDone(await post(jobPath(job, route), options), jobPath(job, route), options);
   }
-  const [map, found] = await Promise.all([computed("/map", { size }), k && computed("/clusters", { k })]);
-  const { points } = found ? await get(jobPath(job, "/map"), { params: { type, size, clusters: k }, signal }) : map;
+  const params = { type, size, label_set: labelSet };
+  const [map, found] = await Promise.all([computed("/map", params), k && computed("/clusters", { type, k })]);
+  const { points } = found ? await get(jobPath(job, "/map"), { params: { ...params, clusters: k }, signal }) : map;
   return { type, asked: size, total: map.total, points, groups: groupsOf(points, found?.clusters) };
 }
 
@@ -56,7 +58,7 @@ function Drawn({ map: { points, groups, total, type }, only, subject, why }) {
   useLayoutEffect(() => scatter.current.mark(chosen, near, byId.get(why)), [byId, subject, why]);
 
   const zoom = (factor) => () => scatter.current.zoomBy(factor);
-  const sampled = points.length < total ? `A sample of ${count(points.length)} among ${count(total)}` : `All ${count(total)}`;
+  const sampled = points.length < total ? `A sample of ${count(points.length)} in ${count(total)}` : counted(total, "node");
   return html`
     <div class="plot">
       <div class="canvas" ref=${box} tabindex="0" role="application"
@@ -73,7 +75,7 @@ function Drawn({ map: { points, groups, total, type }, only, subject, why }) {
       <ul class="legend" aria-label="Legend">
         ${groups.map((group) => html`<${Entry} group=${group} isolated=${isolated} />`)}
       </ul>
-      <small>${sampled} nodes${subject && !chosen && ", without this one"}</small>
+      <small>${sampled}${subject && !chosen && ", which lacks the chosen node"}</small>
     </footer>
   `;
 }
@@ -82,7 +84,7 @@ const Entry = ({ group, isolated }) => html`
   <li>
     <button type="button" class=${isolated && isolated !== group ? "stale" : ""} aria-pressed=${isolated === group}
       title=${group.about ?? group.name} onClick=${() => go(changed({ only: isolated === group ? null : group.key }))}>
-      <${Dot} colour=${group.colour ?? "var(--point)"} /><span class="clip">${group.name}</span><small>${count(group.points.length)}</small>
+      <${Dot} colour=${group.colour ?? "var(--point)"} /><span class="clip">${group.name}</span><small>(${count(group.points.length)})</small>
     </button>
   </li>
 `;

@@ -1,4 +1,5 @@
 // One node: its predicted class and its neighbours.
+import { useEffect, useRef } from "preact/hooks";
 import { get, post } from "../base/api.js";
 import { fixed, nodeName, percent } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
@@ -7,12 +8,12 @@ import { changed, go } from "../base/router.js";
 import { Bars, IconButton, Problem, Select, Waiting } from "../parts/basics.js";
 import { Icon } from "../parts/icons.js";
 import { Explanation } from "./explanation.js";
-import { nodeLink } from "./links.js";
+import { nodeLink } from "./view.js";
 
 const CLASSES_SHOWN = 3;
 
-export function Suggestions({ job, type }) {
-  const { data, error } = useLoad((signal) => get("nodes", { params: { job, type, limit: 6 }, signal }), [type]);
+export function Suggestions({ view: { job, type } }) {
+  const { data, error } = useLoad((signal) => get("nodes", { params: { job, type, limit: 6 }, signal }), []);
   return html`
     <section class="stack">
       <h2>Pick a node</h2>
@@ -25,17 +26,23 @@ export function Suggestions({ job, type }) {
   `;
 }
 
-export function NodePanel({ job, type, subject, near, types, hasLabels, among, params }) {
+export function NodePanel({ view, subject, near }) {
+  const { job, type, types, labels, among, unlinked, why } = view;
+  const heading = useRef();
+  // The link that led here is gone, and took the focus with it.
+  useEffect(() => {
+    if (document.activeElement === document.body) heading.current?.focus({ preventScroll: true });
+  }, [Boolean(subject)]);
   const close = html`<${IconButton} icon="close" label="Close the node" onClick=${() => go(changed({ node: null, why: null, among: null }))} />`;
   if (near.error) return html`<section class="row between"><${Problem} error=${near.error} />${close}</section>`;
   if (!subject) return html`<${Waiting} />`;
   return html`
     <section class="subject">
-      <h2>${nodeName(subject)}</h2>
+      <h2 ref=${heading} tabindex="-1">${nodeName(subject)}</h2>
       ${close}
       <small class="clip" title=${subject.node}>${type}${subject.name && ` · ${subject.node}`}</small>
     </section>
-    ${hasLabels && html`<${Prediction} job=${job} type=${type} node=${subject.node} />`}
+    ${labels && html`<${Prediction} view=${view} />`}
     <section class="stack" aria-label="Neighbours">
       <header class="row between">
         <div class="row">
@@ -43,22 +50,23 @@ export function NodePanel({ job, type, subject, near, types, hasLabels, among, p
           <${Select} aria-label="Type of the neighbours" options=${types} value=${among} onChange=${(among) => go(changed({ among, why: null }))} />
         </div>
         <label class="row muted">
-          <input type="checkbox" checked=${Boolean(params.unlinked)} onChange=${({ target }) => go(changed({ unlinked: target.checked && 1 }))} />
+          <input type="checkbox" checked=${unlinked} onChange=${({ target }) => go(changed({ unlinked: target.checked && 1 }))} />
           Not yet linked
         </label>
       </header>
       ${!subject.neighbors.length && html`<p class="muted">There are none.</p>`}
       <ol class="nodes ${near.loading ? "stale" : ""}">
         ${subject.neighbors.map((other) => html`
-          <${Neighbour} key=${other.node} job=${job} subject=${subject} other=${other} isOpen=${other.node === params.why} />
+          <${Neighbour} key=${other.node} job=${job} subject=${subject} other=${other} isOpen=${other.node === why} />
         `)}
       </ol>
     </section>
   `;
 }
 
-function Prediction({ job, type, node }) {
-  const { data, error } = useLoad((signal) => post("classify", { body: { job, type, nodes: [node] }, signal }), [type, node]);
+function Prediction({ view: { job, type, node, labelSet } }) {
+  const body = { job, type, nodes: [node], label_set: labelSet };
+  const { data, error } = useLoad((signal) => post("classify", { body, signal }), body);
   const answer = data?.results[0];
   const known = answer?.known_labels?.join(", ") ?? answer?.known_label;
   const rows = Object.entries(answer?.probabilities ?? {})
@@ -69,8 +77,8 @@ function Prediction({ job, type, node }) {
   return html`
     <section class="stack prediction" aria-label="Predicted class">
       <header class="row between">
-        <h3 title="A vote among the closest labelled nodes. The node's own label has no part in it.">Predicted class</h3>
-        ${answer && html`<small>${known ? `Labelled ${known}` : "It has no label"}</small>`}
+        <h3 title="The node's own label has no part in it">Predicted class</h3>
+        ${answer && html`<small>${known ? `Known: ${known}` : "It has no label"}</small>`}
       </header>
       <${Problem} error=${error} />
       <${Bars} rows=${rows} />

@@ -4,7 +4,7 @@ import { nodeName, shortened } from "../base/format.js";
 const MOST_MOVING_CIRCLES = 2000;
 const LABEL_HEIGHT = 16;
 
-export function paintPoints(context, view, groups, { colours, isolated, isMoving }) {
+export function paintPoints(context, view, groups, { colours, isolated, isMoving, hasMarks }) {
   const { scale, dx, dy, holds } = view;
   const total = d3.sum(groups, (group) => group.points.length);
   const radius = Math.min(Math.max(Math.sqrt((view.width * view.height) / total) / 5, 1.2) * view.zoom ** 0.4, 5);
@@ -18,7 +18,7 @@ export function paintPoints(context, view, groups, { colours, isolated, isMoving
   for (const index of order) {
     const group = groups[index];
     context.fillStyle = (!isFaded(group) && group.colour) || colours.point;
-    context.globalAlpha = isFaded(group) ? 0.25 : 0.8;
+    context.globalAlpha = isFaded(group) ? 0.25 : hasMarks ? 0.6 : 0.85;
     for (const point of visible[index]) {
       const x = point.x * scale + dx;
       const y = point.y * scale + dy;
@@ -58,15 +58,16 @@ function paintNames(context, view, points, isMain, colours) {
   const taken = points.map(view.place).map(([x, y]) => ({ x: x - 5, y, width: 10 }));
   const isClear = (box) =>
     taken.every((other) => Math.abs(box.y - other.y) >= LABEL_HEIGHT || box.x > other.x + other.width || other.x > box.x + box.width);
-  Object.assign(context, { textBaseline: "middle", lineJoin: "round", lineWidth: 4, strokeStyle: colours.surface, fillStyle: colours.text });
+  Object.assign(context, { textBaseline: "middle", lineJoin: "round", lineWidth: 5, strokeStyle: colours.surface, fillStyle: colours.text });
   for (const point of points) {
     const [x, y] = view.place(point);
     const name = shortened(nodeName(point), 32);
     context.font = `${isMain(point) ? "600 13px" : "450 12px"} Inter, sans-serif`;
     const { width } = context.measureText(name);
-    const sides = [{ x: x + 12, y }, { x: x - 12 - width, y }, { x: x - width / 2, y: y - 20 }, { x: x - width / 2, y: y + 20 }];
+    const above = { x: x - width / 2, y: y - 20 };
+    const sides = [{ x: x + 12, y }, { x: x - 12 - width, y }, above, { ...above, y: y + 20 }];
     const inside = sides.map((side) => ({ ...side, width })).filter((box) => box.x > 0 && box.x + width < view.width);
-    const box = inside.find(isClear) ?? (point === points[0] && isMain(point) && inside.at(-2));
+    const box = inside.find(isClear) ?? (isMain(point) && { ...above, width, y: y + (point === points[0] ? -20 : 20) });
     if (!box) continue;
     taken.push(box);
     context.strokeText(name, box.x, box.y);

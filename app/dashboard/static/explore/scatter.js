@@ -147,7 +147,7 @@ export class Scatter {
       const context = this.#canvas.getContext("2d");
       context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
       context.clearRect(0, 0, view.width, view.height);
-      const look = { colours: this.#colours, isolated: this.#isolated, isMoving: this.#isMoving };
+      const look = { colours: this.#colours, isolated: this.#isolated, isMoving: this.#isMoving, hasMarks: this.#marks.near.length > 0 };
       paintPoints(context, view, this.#groups, look);
       paintMarks(context, view, this.#marks, this.#colours);
     });

@@ -7,7 +7,7 @@ import { html } from "../base/html.js";
 import { go } from "../base/router.js";
 import { Input } from "../parts/basics.js";
 import { Icon } from "../parts/icons.js";
-import { nodeLink } from "./links.js";
+import { nodeLink } from "./view.js";
 
 const TYPING_MS = 120;
 

@@ -9,10 +9,14 @@ import { Dialog } from "../parts/dialogs.js";
 
 const FORMATS = [["csv", "CSV"], ["jsonl", "JSON Lines"], ["parquet", "Parquet"], ["npz", "NumPy (.npz)"]];
 
-export function JobActions({ job, onCancelled, onDeleted }) {
+export function JobActions({ job, isCompact, onCancelled, onDeleted }) {
   const [Open, setOpen] = useState(null);
-  const button = (icon, label, View) =>
-    html`<${IconButton} icon=${icon} label=${label} onClick=${() => setOpen(() => View)} />`;
+  function button(icon, label, View) {
+    const open = () => setOpen(() => View);
+    return isCompact || View === DeleteDialog
+      ? html`<${IconButton} icon=${icon} label=${label} onClick=${open} />`
+      : html`<button type="button" class="button" onClick=${open}>${label}</button>`;
+  }
   return html`
     ${isUnfinished(job) && button("stop", "Cancel", CancelDialog)}
     ${job.status === "succeeded" && button("download", "Export", ExportDialog)}

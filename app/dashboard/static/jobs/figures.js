@@ -7,7 +7,8 @@ const shown = (value, format) => (value == null ? null : format(value));
 
 export const results = (metrics = {}) => [
   ...Object.entries(SCORES).map(([key, name]) => [name, shown(metrics[key], (score) => fixed(100 * score, 1))]),
-  ["Mean cosine to its start", shown(metrics.drift?.mean_cosine, (cosine) => fixed(cosine, 3))],
+  ["New nodes", shown(metrics.new_nodes, (byType) => count(d3.sum(Object.values(byType))))],
+  ["Cosine to its start", shown(metrics.drift?.mean_cosine, (cosine) => fixed(cosine, 3))],
   ["Time", shown(metrics.seconds, duration)],
   ["Peak memory", shown(metrics.peak_memory_bytes, bytes)],
   ["Peak GPU memory", shown(metrics.peak_device_memory_bytes, bytes)],

@@ -28,7 +28,7 @@ export function JobPage({ id }) {
       <//>
       ${isUnfinished(job) && html`<div class="card"><${Progress} job=${job} /></div>`}
       <${Problem} error=${job.error && new Error(job.error)} />
-      ${metrics && html`<${Results} metrics=${metrics} />`}
+      ${metrics && html`<${Results} job=${job} metrics=${metrics} />`}
       <${Warnings} warnings=${job.warnings} />
       <div class="columns">
         <${Card} title="Loss"><${Loss} job=${job} curve=${curve} /><//>
@@ -43,14 +43,15 @@ export function JobPage({ id }) {
   `;
 }
 
-const Results = ({ metrics }) => html`
-  <section class="card" aria-label="Results">
+const Results = ({ job, metrics }) => html`
+  <section class="card results" aria-label="Results">
     <${Facts} kind="figures" facts=${results(metrics)} />
     <small>
       ${metrics.scored_nodes
         ? `Scores are out of 100, on ${count(metrics.scored_nodes)} labelled nodes. Training never saw the labels.`
         : "This job has no scores. They need labels on the target type."}
     </small>
+    <a class="button primary" href=${link(jobPath(job.id, "/explore"))}>See the map</a>
   </section>
 `;
 

@@ -74,7 +74,7 @@ function Row({ job, isTicked, onTick, ...handlers }) {
       <time class="muted" datetime=${job.created_at} title=${moment(job.created_at)}>${ago(job.created_at)}</time>
       <div class="row end">
         ${hasSucceeded && html`<a class="button small" href=${link(jobPath(job.id, "/explore"))}>Explore</a>`}
-        <${JobActions} job=${job} ...${handlers} />
+        <${JobActions} job=${job} isCompact ...${handlers} />
       </div>
     </li>
   `;

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { bytes } from "../base/format.js";
 import { html } from "../base/html.js";
 import { IconButton } from "../parts/basics.js";
@@ -7,22 +7,24 @@ import { Icon } from "../parts/icons.js";
 export function Dropzone({ files, onChange }) {
   const [isOver, setOver] = useState(false);
   const add = (added) => onChange([...files.filter((file) => !added.some(({ name }) => name === file.name)), ...added]);
-  function hover(event) {
-    event.preventDefault();
-    setOver(true);
-  }
-  function drop(event) {
-    event.preventDefault();
-    setOver(false);
-    add([...event.dataTransfer.files]);
-  }
+  // The whole window takes files, since a near miss would otherwise leave the page to open one.
+  useLayoutEffect(() => {
+    function onDrag(event) {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      setOver(event.type === "dragover");
+      if (event.type === "drop") add([...event.dataTransfer.files]);
+    }
+    const controller = new AbortController();
+    for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, onDrag, { signal: controller.signal });
+    return () => controller.abort();
+  }, [files]);
   function pick({ target }) {
     add([...target.files]);
     target.value = ""; // so that a mended file can be picked again
   }
   return html`
-    <label class="dropzone ${isOver ? "over" : ""} ${files.length ? "used" : ""}"
-      onDragOver=${hover} onDragLeave=${() => setOver(false)} onDrop=${drop}>
+    <label class="dropzone ${isOver ? "over" : ""} ${files.length ? "used" : ""}">
       <input type="file" class="unseen" multiple onChange=${pick} />
       <${Icon} name="upload" />
       <span>Drop ${files.length ? "more " : ""}files here, or <u>choose them</u></span>

@@ -32,6 +32,7 @@ function NodesForm({ table: { uses, split }, change }) {
   const add = () => change({ uses: [...uses, { column: "", role: "feature", isAdded: true }] });
   return html`
     <ul class="uses">
+      <li class="titles" aria-hidden="true"><span>Column</span><span>Use</span><span>Linked type, or kind</span><span>Split at</span></li>
       ${uses.map((use, index) => html`
         <${Use} use=${use} onChange=${(changes) => changeUse(index, changes)}
           mark=${Object.hasOwn(split ?? {}, use.column) ? split[use.column] : ""}
@@ -58,7 +59,7 @@ function Use({ use: { column, role, type, kind, isAdded }, mark, onChange, onMar
       `}
       ${SPLIT_ROLES.includes(role) && html`
         <${Input} class="split" aria-label="Separator in ${column}" title="The separator, if a cell holds a list"
-          placeholder="Split at" value=${mark} onInput=${onMark} />
+          placeholder="No split" value=${mark} onInput=${onMark} />
       `}
     </li>
   `;

@@ -12,7 +12,7 @@ import { Step } from "./step.js";
 import { TableForm } from "./table-form.js";
 import { useUpload } from "./upload.js";
 
-const ABOUT = "Say what the columns are. Links become nodes and edges. A label is only for scores and classes, so leave out any column that gives it away.";
+const ABOUT = "Links become nodes and edges. Training never sees the label, so leave out any column that gives it away.";
 
 export function Tables({ tables, mappingFile }) {
   // `text` is what is sent. `form` is the same mapping, while it is shown as a form.

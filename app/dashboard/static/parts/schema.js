@@ -7,7 +7,7 @@ import { html } from "../base/html.js";
 const LINE = 16;
 const LETTER = 6.6;
 const SMALLEST_SCALE = 0.75;
-const curve = d3.line((point) => point.x, (point) => point.y).curve(d3.curveBasis);
+const line = d3.line((point) => point.x, (point) => point.y);
 
 export function Schema({ graph, target }) {
   const { width, height, nodes, edges } = useMemo(() => arrange(graph), [graph]);
@@ -16,10 +16,10 @@ export function Schema({ graph, target }) {
     <div class="schema">
       <svg viewBox="0 0 ${width} ${height}" role="img" aria-label="Schema: ${described}"
         style=${{ maxWidth: `${width}px`, minWidth: `${SMALLEST_SCALE * width}px` }}>
-        <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">
+        <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="5" markerHeight="5" orient="auto">
           <path d="M0 0L8 4L0 8z" />
         </marker>
-        ${edges.map((edge) => html`<path class="relation" d=${curve(edge.points)} marker-end="url(#arrow)" />`)}
+        ${edges.map((edge) => html`<path class="relation" d=${edge.outline} marker-end="url(#arrow)" />`)}
         ${edges.map((edge) => html`<${Box} ...${edge} kind="tag" />`)}
         ${nodes.map((node) => html`<${Box} ...${node} kind=${node.name === target ? "type target" : "type"} />`)}
       </svg>
@@ -38,7 +38,7 @@ const Box = ({ x, y, width, height, lines, name, kind }) => html`
 function arrange({ nodes, relations }) {
   const isNarrow = innerWidth < 640 && Object.keys(nodes).length <= 3;
   const diagram = new Graph({ multigraph: true });
-  diagram.setGraph({ rankdir: isNarrow ? "TB" : "LR", nodesep: 14, ranksep: 56, marginx: 4, marginy: 4 });
+  diagram.setGraph({ rankdir: isNarrow ? "TB" : "LR", nodesep: 14, ranksep: isNarrow ? 56 : 96, marginx: 4, marginy: 4 });
   // Numbers stand for the types, whose names may be anything.
   const types = Object.keys(nodes);
   const id = (type) => String(types.indexOf(type));
@@ -47,7 +47,7 @@ function arrange({ nodes, relations }) {
     diagram.setNode(id(type), box(type, [type, ...details], 12));
   }
   relations.forEach(({ source_type: source, relation, target_type: target, edges }, index) => {
-    const label = box(relation, [relation !== "to" && relation, counted(edges, "edge")], 2);
+    const label = box(relation, [relation !== "to" && relation, counted(edges, "edge")], 4);
     diagram.setEdge(id(source), id(target), { ...label, labelpos: "c" }, String(index));
   });
   layout(diagram);
@@ -56,8 +56,20 @@ function arrange({ nodes, relations }) {
     width,
     height,
     nodes: diagram.nodes().map((node) => diagram.node(node)),
-    edges: diagram.edges().map((edge) => diagram.edge(edge)),
+    edges: diagram.edges().map((edge) => ({ ...diagram.edge(edge), outline: outlineOf(diagram, edge, isNarrow) })),
   };
+}
+
+/** From the middle of one box's side, through the tag, to the middle of the other's. */
+function outlineOf(diagram, edge, isDownward) {
+  const { points } = diagram.edge(edge);
+  if (edge.v === edge.w) return line.curve(d3.curveBasis)(points);
+  const [axis, extent] = isDownward ? ["y", "height"] : ["x", "width"];
+  const side = (node, toward) => ({ ...node, [axis]: node[axis] + (Math.sign(toward[axis] - node[axis]) * node[extent]) / 2 });
+  const tag = diagram.edge(edge);
+  const [from, to] = [diagram.node(edge.v), diagram.node(edge.w)];
+  const between = points.slice(1, -1).flatMap((point) => (point[axis] === tag[axis] ? [side(tag, from), side(tag, to)] : [point]));
+  return line.curve(isDownward ? d3.curveBumpY : d3.curveBumpX)([side(from, tag), ...between, side(to, tag)]);
 }
 
 function box(name, texts, padding) {
