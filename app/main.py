@@ -7,7 +7,11 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from app.analyses.routes import router as analyses
+from app.dashboard.pages import add_dashboard
+from app.dashboard.routes import router as example
 from app.deps import KEY
+from app.explanations.routes import router as explanations
 from app.exports.routes import router as exports
 from app.graphs.routes import router as graphs
 from app.health.metrics import RequestTimer, create_registry
@@ -17,6 +21,7 @@ from app.http.access import STATIC_PATH, AccessMiddleware
 from app.http.bodies import BodyMiddleware
 from app.http.errors import errors, handle_errors
 from app.jobs.routes import router as jobs
+from app.labels.routes import router as labels
 from app.names.routes import router as names
 from app.queries.routes import router as queries
 from app.store.store import Store
@@ -42,9 +47,10 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
         static_url=STATIC_PATH,
         lifespan=lifespan,
     )
-    for router in jobs, exports, graphs, queries, names:
+    for router in jobs, exports, graphs, queries, explanations, labels, analyses, names, example:
         app.include_router(router, dependencies=[KEY], responses=errors(401, 403, 422, 503))
     app.include_router(health)
+    add_dashboard(app)
     app.add_middleware(BodyMiddleware, settings=store.settings)
     app.add_middleware(AccessMiddleware, settings=store.settings)
     app.add_middleware(RequestTimer, registry=registry)

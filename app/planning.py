@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from app.errors import InvalidError
-from app.limits import require_within
+from app.limits import require_graph_within, require_within
 from app.settings import Settings
 from stencil_core import Graph
 from stencil_core.errors import listing, quote
+from stencil_core.graph.growth import grown
 from stencil_core.graph.metapaths import resolve_metapaths
 from stencil_core.graph.ranking import choose_metapaths
 from stencil_core.graph.views import View, select_views
@@ -44,3 +45,10 @@ def plan_job(graph: Graph, target: str, specs: list[Any], settings: Settings) ->
         require_within(settings, "max_metapath_hops", len(metapath.hops), what, InvalidError)
     views, warnings = select_views(graph, specs)
     return Plan(specs, list(views.values()), [*graph.warnings, *warnings])
+
+
+def add_to(earlier: Graph, addition: Graph, settings: Settings) -> Graph:
+    if not (addition.node_count or addition.edge_count):
+        raise InvalidError("There is nothing to add: no nodes and no edges. Give at least one.")
+    require_graph_within(settings, whole := grown(earlier, addition))
+    return whole

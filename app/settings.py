@@ -50,6 +50,7 @@ class Settings(BaseSettings):
     max_k: PositiveInt = 10_000
     max_request_nodes: PositiveInt = 10_000
     max_request_neighbors: PositiveInt = 500_000
+    max_explained_neighbors: PositiveInt = 1000
     max_queued_jobs: PositiveInt = 1000
     max_job_seconds: PositiveFloat = 86_400
     max_job_memory_bytes: Bytes | None = None

@@ -8,6 +8,7 @@ Finished runs are kept in the output folder and are not run again. Use a new fol
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +26,9 @@ from benchmarks.results import RunLog
 from benchmarks.runner import Runner
 from benchmarks.sections import SECTIONS
 from benchmarks.tables import markdown
+from benchmarks.uses import extending, few_labels, recommending
+
+_USES = ("extending", "recommending", "few-labels")
 
 
 def main() -> None:
@@ -33,8 +37,18 @@ def main() -> None:
     out.mkdir(parents=True, exist_ok=True)
     _limit_threads(arguments.threads)
     load = cache(lambda name: DATASETS[name](sources))
-    runner = Runner(load, RunLog(out / "runs.jsonl"), Budget(arguments.cap, arguments.threads), arguments.seeds)
+    budget, graphs, seeds = Budget(arguments.cap, arguments.threads), arguments.graphs, arguments.seeds
+    runner = Runner(load, RunLog(out / "runs.jsonl"), budget, seeds)
+    uses: dict[str, Callable[[], str]] = {
+        "extending": lambda: extending.run(load, graphs, seeds),
+        "recommending": lambda: recommending.run(arguments.data / "tables/lastfm", seeds, budget),
+        "few-labels": lambda: few_labels.run(load, graphs, seeds),
+    }
     for name in arguments.sections:
+        if name in _USES:
+            print(text := uses[name](), flush=True)
+            (out / f"{name}.md").write_text(text, encoding="utf-8")
+            continue
         section = SECTIONS[name].only(arguments.graphs, arguments.methods)
         if section.cases and section.rows:
             results = runner.run(section)
@@ -50,7 +64,7 @@ def _parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--data", type=Path, required=True, metavar="DIR", help="a folder with the public files under sources/")
     add("--out", type=Path, default="build/quality", metavar="FOLDER", help="for the results (default: %(default)s)")
-    add("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS), help="default: all")
+    add("--sections", nargs="+", choices=[*SECTIONS, *_USES], default=[*SECTIONS, *_USES], help="default: all")
     add("--graphs", nargs="+", choices=DATASETS, default=list(DATASETS), help="default: all")
     add("--methods", nargs="+", choices=labels, metavar="ROW", help="only these rows of the tables, such as dgi fast")
     add("--seeds", type=int, default=3, help="runs of each method on each graph (default: %(default)s)")

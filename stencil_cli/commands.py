@@ -1,11 +1,11 @@
-"""The commands that use a service. Each imports what it needs only when it runs."""
+"""The commands that make and manage jobs. Each imports what it needs only when it runs."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from stencil_cli.options import AsJson, DataDir, JobArgument, JobOption, NodeArgument, NodeType, Url
+from stencil_cli.options import AsJson, DataDir, JobArgument, JobOption, NodeType, Url
 
 commands = typer.Typer()
 
@@ -53,6 +53,9 @@ def train(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any other key of the config.")
     ] = None,
+    start_from: Annotated[
+        str | None, typer.Option(help="A job's id or name, to start from and to align the vectors to.")
+    ] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only forecast views, time and memory.")] = False,
     wait: Annotated[bool, typer.Option(help="Wait until the job ends.")] = True,
     as_json: AsJson = False,
@@ -70,7 +73,7 @@ def train(
         if estimate:
             return training.print_estimate(connection.client, body, as_json=as_json, metapaths=metapath, target=target)
         out = training.output_for(connection, source, out, wait=wait)
-        job = connection.client.train(body, metapath, target=target, wait=False)
+        job = connection.client.train(body, metapath, target=target, start_from=start_from, wait=False)
         return training.finish(connection, job, out, as_json=as_json) if wait else print_job(job, as_json=as_json)
 
 
@@ -96,41 +99,24 @@ def jobs(
 
 
 @commands.command()
-def neighbors(
-    node: NodeArgument,
-    k: Annotated[int, typer.Option("-k", "--k", min=1, help="How many.")] = 10,
-    label: Annotated[str | None, typer.Option(help="Only nodes with this label.")] = None,
+def extend(
+    files: Annotated[
+        list[Path],
+        typer.Argument(exists=True, dir_okay=False, help="Tables like the job's own; a mapping; or a .json graph."),
+    ],
     job: JobOption = None,
-    node_type: NodeType = None,
+    name: Annotated[str | None, typer.Option(help="Of the new job.", show_default="the extended job's")] = None,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
-    """List the nodes that are closest to one."""
+    """Embed new nodes with no training. Every earlier vector stays as it is."""
+    from stencil_cli import training
     from stencil_cli.connection import connect
-    from stencil_cli.queries import find_node, print_neighbors
 
-    with connect(url, data_dir) as (client, _):
-        asked = client.job(job)
-        print_neighbors(asked, find_node(asked, node, node_type), k, as_json=as_json, label=label, type=node_type)
-
-
-@commands.command()
-def classify(
-    node: NodeArgument,
-    job: JobOption = None,
-    node_type: NodeType = None,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
-) -> None:
-    """Predict a node's class. Its own label has no part in that."""
-    from stencil_cli.connection import connect
-    from stencil_cli.queries import find_node, print_class
-
-    with connect(url, data_dir) as (client, _):
-        asked = client.job(job)
-        print_class(asked, find_node(asked, node, node_type), as_json=as_json, type=node_type)
+    with connect(url, data_dir, trains=True) as connection:
+        extension = connection.client.job(job).extend(training.addition(files), name=name, wait=False)
+        training.finish(connection, extension, None, as_json=as_json)
 
 
 @commands.command()

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from stencil_cli.printing import print_json, print_table, remark, say, scores, shares
 from stencil_client import Job
@@ -32,12 +33,18 @@ def print_job(job: Job, *, as_json: bool, file: Path | None = None) -> None:
         "Error": info["error"],
         "Metapaths": shares(metrics["metapath_weights"]) if metrics else ", ".join(info["metapaths"]),
         "Scores": metrics and scores(metrics),
+        "New nodes": metrics and ", ".join(f"{kind} {n:,}" for kind, n in metrics.get("new_nodes", {}).items()),
+        "Drift": metrics and "drift" in metrics and _drift(metrics["drift"]),
         "Vectors": file,
     }
     for title, value in lines.items():
         if value:
             say(f"{title:<11}{value}")
     return None
+
+
+def _drift(drift: dict[str, Any]) -> str:
+    return "mean cosine {mean_cosine:.3f} to job {job}; {neighbors_kept:.0%} of neighbours kept".format(**drift)
 
 
 def _state(job: Job) -> str:

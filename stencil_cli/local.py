@@ -19,7 +19,7 @@ from stencil_cli.startup import failures_explained, read_settings
 
 @contextmanager
 def local_service(data_dir: Path | None, *, trains: bool) -> Iterator[tuple[str, str]]:
-    """Its URL and key. Only a command that trains starts a worker, and so only those exclude one another."""
+    """Its URL and key. Only a command that `trains` starts a worker, and so only those exclude one another."""
     key = secrets.token_hex()
     with ExitStack() as stack:
         with failures_explained():

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from stencil_cli.commands import commands
+from stencil_cli.question_commands import questions
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 cli.add_typer(commands)
+cli.add_typer(questions)
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")]

@@ -30,3 +30,9 @@ JobOption = Annotated[str | None, typer.Option(help="A job's id or name.", show_
 JobArgument = Annotated[str, typer.Argument(help="A job's id or name.")]
 NodeArgument = Annotated[str, typer.Argument(help="A node's id or name.")]
 NodeType = Annotated[str | None, typer.Option("--type", help="A node type.", show_default="the job's target")]
+LabelSetName = Annotated[
+    str | None, typer.Option(help="A label set's name.", show_default="the graph's, or the newest")
+]
+RowsFile = Annotated[
+    Path | None, typer.Option("--out", "-o", dir_okay=False, help="A .csv or .jsonl file for all nodes.")
+]

@@ -39,7 +39,7 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]], *, stde
     """Columns that are empty throughout are left out. Nothing is cut or folded, so that an id can be copied."""
     cells = [list(map(printable, row)) for row in rows]
     filled = [number for number in range(len(titles)) if any(row[number] for row in cells)]
-    table = Table(*(titles[number] for number in filled), box=None, pad_edge=False)
+    table = Table(*(printable(titles[number]) for number in filled), box=None, pad_edge=False)
     for row in cells:
         table.add_row(*(row[number] for number in filled))
     console = Console(stderr=stderr, width=_UNBOUNDED, highlight=False, markup=False, emoji=False)

@@ -3,10 +3,12 @@
 import sys
 import unicodedata
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from stencil_cli.printing import fail, label_of, print_json, print_table, remark, say, title_of
 from stencil_client import Job, ServiceError
+from stencil_client.job import ROW_FORMATS, format_of
 
 _CANDIDATES = 20
 _CLASSES_SHOWN = 10
@@ -39,8 +41,11 @@ def print_neighbors(job: Job, node: dict[str, Any], k: int, *, as_json: bool, **
     if as_json:
         return print_json({"job": job.id, "node": node["node"], "name": node["name"], "neighbors": neighbors})
     say(f"Nearest to {title_of(node)}")
-    rows = ([f"{other['score']:.3f}", other["name"], label_of(other), other["node"]] for other in neighbors)
-    return print_table(["cosine", "name", "label", "id"], rows)
+    rows = (
+        [f"{other['score']:.3f}", other["name"], label_of(other), _through(other.get("reason")), other["node"]]
+        for other in neighbors
+    )
+    return print_table(["cosine", "name", "label", "through", "id"], rows)
 
 
 def print_class(job: Job, node: dict[str, Any], *, as_json: bool, **options: Any) -> None:
@@ -51,6 +56,47 @@ def print_class(job: Job, node: dict[str, Any], *, as_json: bool, **options: Any
     say(f"{title_of(answer)}: {label_of(answer)}" + (f" (labelled {known})" if known else ""))
     likeliest = list(answer["probabilities"].items())[:_CLASSES_SHOWN]
     return print_table(["probability", "label"], ([f"{share:.0%}", label] for label, share in likeliest if share))
+
+
+def print_explanation(answer: dict[str, Any], *, as_json: bool) -> None:
+    if as_json:
+        return print_json(answer)
+    say(f"{title_of(answer['source'])} and {title_of(answer['target'])} have a cosine of {answer['score']:.3f}.")
+    if answer["shares"]:
+        print_table(["share", "from"], ([f"{share:.3f}", name] for name, share in answer["shares"].items()))
+    if answer["paths"]:
+        rows = ([f"{path['strength']:.2g}", path["metapath"], _through(path)] for path in answer["paths"])
+        print_table(["strength", "metapath", "through"], rows)
+    lines = {
+        "Note": answer["note"],
+        "Shared neighbours": ", ".join(map(_stop, answer["shared_neighbors"])),
+        "Shared features": ", ".join(answer["shared_features"]),
+    }
+    for title in filter(lines.get, lines):
+        say(f"{title}: {lines[title]}")
+    return None
+
+
+def print_clusters(job: Job, k: int | None, out: Path | None, *, as_json: bool, **options: Any) -> None:
+    if out:
+        format_of(out, ROW_FORMATS)
+    clusters = job.clusters(k, **options)
+    if out:
+        job.export_clusters(out, k, **options)
+        remark(f"Wrote {out}.")
+    if as_json:
+        return print_json(clusters)
+    typical = (", ".join(node["name"] or node["node"] for node in one["members"][:3]) for one in clusters)
+    rows = ([one["cluster"], f"{one['size']:,}", names] for one, names in zip(clusters, typical, strict=True))
+    return print_table(["cluster", "size", "typical members"], rows)
+
+
+def _through(path: dict[str, Any] | None) -> str | None:
+    return (" > ".join(map(_stop, path["nodes"][1:-1])) or "an edge") if path else None
+
+
+def _stop(node: dict[str, Any]) -> str:
+    return f"{node['type']} {node['name'] or node['node']}"
 
 
 def _fold(text: str) -> str:

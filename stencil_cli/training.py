@@ -1,4 +1,4 @@
-"""`stencil train`."""
+"""`stencil train` and `stencil extend`."""
 
 import json
 import sys
@@ -32,12 +32,17 @@ def job_body(source: Path, tables: list[Path], name: str | None, config: dict[st
     if tables:
         if not isinstance(body.get("graph"), Tables):
             fail(f"{source} is no mapping, so no tables can follow it.")
-        if len({table.name for table in tables}) < len(tables):
-            fail("Two of the tables have one name. Leave them out, and give their folders in the mapping.")
-        body["graph"] = Tables(source, {table.name: table for table in tables})
+        body["graph"] = Tables(source, _by_name(tables))
     if isinstance(own := body.get("config") or {}, dict):
         body["config"] = own | config
     return body | {"name": name or body.get("name") or _stem(source)}
+
+
+def addition(files: list[Path]) -> Tables | Path:
+    first, *rest = files
+    if not first.name.lower().endswith((".yaml", ".yml", ".json", ".json.gz")):
+        return Tables(None, _by_name(files))
+    return Tables(first, _by_name(rest)) if rest else first
 
 
 def output_for(connection: Connection, source: Path, out: Path | None, *, wait: bool) -> Path | None:
@@ -75,6 +80,12 @@ def print_estimate(client: Client, body: dict[str, Any], *, as_json: bool, **cho
     for warning in estimate["warnings"]:
         remark(f"Warning: {warning}")
     return None
+
+
+def _by_name(tables: list[Path]) -> dict[str, Path]:
+    if len({table.name for table in tables}) < len(tables):
+        fail("Two of the tables have one name. Leave them out, and give their folders in the mapping.")
+    return {table.name: table for table in tables}
 
 
 def _stem(source: Path) -> str:

@@ -45,12 +45,14 @@ class Client:
         graph_id: str | None = None,
         target: str | None = None,
         name: str | None = None,
+        start_from: Job | str | None = None,
         wait: bool = True,
         progress: bool = True,
         **config: Any,
     ) -> Job:
         """Train on `Tables`, a path, a dict, a `HeteroData` or a `Graph`. The arguments override a job's own."""
-        body = _job_body(source, metapaths, graph_id, target, config) | ({"name": name} if name else {})
+        extra = {"name": name, "start_from": start_from.id if isinstance(start_from, Job) else start_from}
+        body = _job_body(source, metapaths, graph_id, target, config) | {k: v for k, v in extra.items() if v}
         uploaded = self._upload_apart(body, progress)
         try:
             job = Job(self._transport, self._transport.create("/jobs", content=as_json(body)))

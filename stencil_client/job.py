@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stencil_client.errors import ClientError, ServiceError
-from stencil_client.transport import Transport, path_of
+from stencil_client.sources import request_to_extend
+from stencil_client.transport import Transport, as_json, path_of
 from stencil_client.waiting import wait_for
 
 if TYPE_CHECKING:
@@ -23,12 +24,13 @@ Answer: TypeAlias = dict[str, Any]
 NodeId: TypeAlias = str | int
 
 FORMATS = ("csv", "jsonl", "npz", "parquet")
+ROW_FORMATS = ("csv", "jsonl")
 _NODES_AT_ONCE = 1000
 
 
-def format_of(path: Path) -> str:
-    if (suffix := path.suffix.lower().removeprefix(".")) not in FORMATS:
-        raise ClientError(f"{path} must end in one of: {', '.join(f'.{name}' for name in FORMATS)}.")
+def format_of(path: Path, formats: Sequence[str] = FORMATS) -> str:
+    if (suffix := path.suffix.lower().removeprefix(".")) not in formats:
+        raise ClientError(f"{path} must end in one of: {', '.join(f'.{name}' for name in formats)}.")
     return suffix
 
 
@@ -93,16 +95,7 @@ class Job:
 
     def export(self, path: str | os.PathLike[str], **options: Any) -> Path:
         """Write all vectors, in the format that the suffix names. The file appears whole or not at all."""
-        path = Path(path)
-        options, unfinished = {"format": format_of(path), **options}, path.with_name(f".{uuid.uuid4().hex}.part")
-        try:
-            with unfinished.open("wb") as file:
-                self._transport.download(self._path("embeddings"), file, **options)
-            return unfinished.replace(path)
-        except OSError as error:
-            raise ClientError(f"{path} cannot be written: {error.strerror}.") from error
-        finally:
-            unfinished.unlink(missing_ok=True)
+        return self._save(self._path("embeddings"), path, FORMATS, options)
 
     def neighbors(self, node: NodeId, k: int = 10, **options: Any) -> list[Answer]:
         """The closest nodes, best first."""
@@ -121,6 +114,79 @@ class Job:
         """Nodes whose id or name holds the text, whole matches first."""
         return list(self._transport.get("/nodes", job=self.id, q=text, limit=limit, **options)["nodes"])
 
+    def explain(self, source: NodeId, target: NodeId, **options: Any) -> Answer:
+        """Why two nodes are close: each metapath's share of their cosine, and the paths that join them."""
+        return dict(self._transport.get("/explain", job=self.id, source=source, target=target, **options))
+
+    def extend(self, source: Any, *, name: str | None = None, wait: bool = True, progress: bool = True) -> "Job":
+        """A new job with these nodes and edges too. `source` is `Tables`, a path or a dict."""
+        with request_to_extend(source, name) as request:
+            job = Job(self._transport, self._transport.create(self._path("extend"), **request))
+        return job.wait(progress=progress) if wait else job
+
+    def put_labels(self, name: str, labels: Mapping[Any, Any], **options: Any) -> Answer:
+        """Add or replace a label set, from a dict or a pandas Series by node id. The answer has its scores."""
+        body = {str(node): None if _is_missing(label) else label for node, label in labels.items()}
+        if len(body) < len(labels):
+            raise ClientError("The labels name a node twice. Give each node one label, or one list.")
+        params = {key: value for key, value in {"scores": True, **options}.items() if value is not None}
+        return dict(
+            self._transport.send("PUT", self._path("labels", name), params=params, content=as_json({"labels": body}))
+        )
+
+    def labels(self, name: str, **options: Any) -> Answer:
+        """A label set's classes and cross-validated scores."""
+        return dict(self._transport.get(self._path("labels", name), **{"scores": True, **options}))
+
+    def label_sets(self) -> list[Answer]:
+        return list(self._transport.get(self._path("labels"))["label_sets"])
+
+    def delete_labels(self, name: str, **options: Any) -> None:
+        self._transport.delete(self._path("labels", name), **options)
+
+    def uncertain(self, name: str, limit: int = 20, **options: Any) -> list[Answer]:
+        """The nodes to label next."""
+        return list(self._transport.get(self._path("labels", name, "uncertain"), limit=limit, **options)["nodes"])
+
+    def export_predictions(self, name: str, path: str | os.PathLike[str], **options: Any) -> Path:
+        return self._save(self._path("labels", name, "predictions"), path, ROW_FORMATS, options)
+
+    def clusters(self, k: int | None = None, *, progress: bool = True, **options: Any) -> list[Answer]:
+        """k-means: each cluster's size and typical members, largest first."""
+        return list(self._analyse("clusters", "k", {"k": k, **options}, progress)["clusters"])
+
+    def export_clusters(self, path: str | os.PathLike[str], k: int | None = None, **options: Any) -> Path:
+        """Every node's cluster, once `clusters` has made them."""
+        return self._save(self._path("clusters", "export"), path, ROW_FORMATS, {"k": k, **options})
+
+    def map(self, size: int | None = None, *, progress: bool = True, **options: Any) -> list[Answer]:
+        """A sample of the nodes, each with an `x` and a `y`."""
+        return list(self._analyse("map", "size", {"size": size, **options}, progress)["points"])
+
+    def _analyse(self, method: str, size_key: str, options: dict[str, Any], progress: bool) -> Answer:
+        params = {key: value for key, value in options.items() if value is not None}
+        params[size_key] = self._transport.send("POST", self._path(method), params=params)[size_key]
+
+        def read() -> Answer:
+            return {"id": self.id, "progress": {"phase": method}, **self._transport.get(self._path(method), **params)}
+
+        return wait_for(f"The {method} of job", read, progress=progress, timeout=None)
+
+    def _save(self, route: str, file_path: str | os.PathLike[str], formats: Sequence[str], options: Answer) -> Path:
+        path = Path(file_path)
+        options, unfinished = (
+            {"format": format_of(path, formats), **options},
+            path.with_name(f".{uuid.uuid4().hex}.part"),
+        )
+        try:
+            with unfinished.open("wb") as file:
+                self._transport.download(route, file, **options)
+            return unfinished.replace(path)
+        except OSError as error:
+            raise ClientError(f"{path} cannot be written: {error.strerror}.") from error
+        finally:
+            unfinished.unlink(missing_ok=True)
+
     def _about(self, route: str, nodes: Iterable[NodeId], options: dict[str, Any]) -> list[Answer]:
         """An answer for every node. One that is missing is an error, since the rest would fall out of line."""
         results: list[Answer] = []
@@ -134,3 +200,7 @@ class Job:
 
     def _path(self, *parts: str) -> str:
         return path_of("jobs", self.id, *parts)
+
+
+def _is_missing(label: Any) -> bool:
+    return type(label).__name__ in ("NAType", "NaTType")  # pandas' own; a NaN is written as null anyway

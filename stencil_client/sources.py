@@ -51,6 +51,18 @@ def request_for(graph: Any) -> Iterator[dict[str, Any]]:
             yield {"content": file}
 
 
+@contextmanager
+def request_to_extend(source: Any, name: str | None) -> Iterator[dict[str, Any]]:
+    graph, named = read_source(source).get("graph"), {"name": name} if name else {}
+    if isinstance(graph, Tables):
+        with graph.form() as parts:
+            yield {"files": parts, "data": named}
+    elif isinstance(graph, dict) and not hasattr(source, "edge_items"):
+        yield {"content": as_json({"graph": graph, **named})}
+    else:
+        raise ClientError("A job is extended by tables, or by a graph as a dict or JSON, whose nodes have ids.")
+
+
 def _job_or_graph(document: dict[str, Any]) -> dict[str, Any]:
     return dict(document) if _JOB_KEYS & set(document) else {"graph": document}
 

@@ -21,13 +21,20 @@ Parts: TypeAlias = list[tuple[str, tuple[str, IO[bytes] | bytes]]]
 
 @dataclass(frozen=True)
 class Tables:
-    """`mapping` is a dict, YAML or JSON text, or a `Path`. What `files` lacks is read from the mapping's folder."""
+    """`mapping` is a dict, YAML or JSON text, or a `Path`. What `files` lacks is read from the mapping's folder.
 
-    mapping: dict[str, Any] | str | Path
+    To extend a job, `mapping` may be None, for the one that its graph came with.
+    """
+
+    mapping: dict[str, Any] | str | Path | None
     files: Files = field(default_factory=dict)
 
     @contextmanager
     def form(self) -> Iterator[Parts]:
+        if self.mapping is None:
+            with parts_of(self.files) as parts:
+                yield parts
+            return
         if isinstance(self.mapping, Path):
             folder, text = self.mapping.parent, self.mapping.read_bytes()
         else:

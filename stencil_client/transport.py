@@ -69,13 +69,13 @@ class Transport:
         headers = options.pop("headers", {}) | {"Idempotency-Key": uuid.uuid4().hex}
         return self.send("POST", path, headers=headers, **options)
 
-    def delete(self, path: str) -> None:
+    def delete(self, path: str, **params: Any) -> None:
         tries = 0
 
         def attempt() -> None:
             nonlocal tries
             tries += 1
-            response = self._http.delete(path)
+            response = self._http.delete(path, params=_given(params))
             if response.status_code != 404 or tries == 1:  # an earlier try may have done it
                 _require_success(response)
 

@@ -3,6 +3,7 @@
 import json
 import operator
 import os
+import struct
 import tokenize
 import zipfile
 import zlib
@@ -18,6 +19,7 @@ from stencil_core.errors import StencilError
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
+_LOCAL_HEADER = struct.Struct("<26sHH")
 _SIGNS_OF_DAMAGE = (
     *(ValueError, KeyError, TypeError, EOFError, OverflowError, RuntimeError, SyntaxError),
     *(tokenize.TokenError, zipfile.BadZipFile, zlib.error),
@@ -62,6 +64,20 @@ def read_archive(
     return header, arrays
 
 
+def read_row(file: IO[bytes], name: str, row: int) -> NDArray[Any]:
+    """One row of an array, without reading the rest, which `zipfile` would do to seek."""
+    with zipfile.ZipFile(file) as archive:
+        start = archive.getinfo(f"{name}.npy").header_offset
+    file.seek(start)
+    *_, name_length, extra_length = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
+    file.seek(name_length + extra_length, os.SEEK_CUR)
+    np.lib.format.read_magic(file)
+    (_, *shape), _, dtype = np.lib.format.read_array_header_1_0(file)
+    size = int(np.prod(shape)) * dtype.itemsize
+    file.seek(row * size, os.SEEK_CUR)
+    return np.frombuffer(file.read(size), dtype).reshape(shape)
+
+
 def _read_arrays(file: File, is_wanted: Callable[[str], bool]) -> Arrays:
     arrays = {}
     with zipfile.ZipFile(file) as archive:
@@ -69,7 +85,7 @@ def _read_arrays(file: File, is_wanted: Callable[[str], bool]) -> Arrays:
             # None is written with a comment or before the file's start; a damaged directory hides arrays in such ways.
             if member.comment or member.header_offset < 0:
                 raise zipfile.BadZipFile
-            with archive.open(member) as stream:
+            with archive.open(member) as stream:  # which checks the member's own header, wanted or not
                 if is_wanted(name := member.filename.removesuffix(".npy")):
                     arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
                     # NumPy stops where an array's own header says, which may be short of the checksum.

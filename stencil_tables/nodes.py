@@ -28,6 +28,7 @@ class NodeGatherer:
         self._type = node_type
         self._ids = pa.array([], TEXT)
         self._is_listed = False
+        self.listed = 0
         self._names: list[Cells] = []
         self._labels: list[Cells] = []
         self._features: FeatureColumns = {}
@@ -43,7 +44,7 @@ class NodeGatherer:
         else:
             ids = rows[table.id]
         nodes = self._number(ids)
-        self._is_listed = True
+        self._is_listed, self.listed = True, len(self)
         tally.add_rows("repeated_ids", np.delete(ids.rows, np.unique(nodes, return_index=True)[1]))
 
         def cells(name: str) -> Cells:

@@ -27,6 +27,8 @@ class Reading:
     transforms: Transforms
     counts: list[dict[str, Any]]
     """What became of each table's rows, in the mapping's order."""
+    listed: dict[str, int]
+    """For each type, how many of its first nodes are from node tables."""
 
 
 def read_tables(mapping: Mapping, files: dict[str, Path], *, transforms: Transforms | None = None) -> Reading:
@@ -50,11 +52,13 @@ def read_tables(mapping: Mapping, files: dict[str, Path], *, transforms: Transfo
     warnings = [warning for tally in tallies for warning in tally.warnings()]
     unused = [f"{quote(name)} is not in the mapping, and was not read." for name in files if name not in mapping.files]
     graph = Graph(nodes, relations, warnings + repeats + unused)
-    if not graph.edge_count:
+    if not graph.edge_count and transforms is None:
         mend = "Give a node table 'links', or add a table with 'source' and 'target'."
         raise TableError(" ".join(["The tables give no edges.", *warnings[:3], "Check their rows." if edges else mend]))
     fitted = transforms or Transforms({kind: group for kind, group in encoders.items() if group})
-    return Reading(graph, fitted, [tally.counts for tally in tallies])
+    return Reading(
+        graph, fitted, [tally.counts for tally in tallies], {kind: one.listed for kind, one in gatherers.items()}
+    )
 
 
 def _gather(

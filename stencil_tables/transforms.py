@@ -16,6 +16,18 @@ class Transforms:
     encoders: dict[str, list[Encoder]] = field(default_factory=dict)
     """By node type, in the order of the feature matrix's columns."""
 
+    def column_names(self, node_type: str) -> list[str]:
+        """What each column of a type's features stands for."""
+        return [
+            name
+            for encoder in self.encoders.get(node_type, [])
+            for name in [
+                *[encoder.column] * len(encoder.fill),
+                *[f"{encoder.column}: (empty)"] * encoder.marks_gaps,
+                *(f"{encoder.column}: {term}" for term in encoder.vocabulary),
+            ]
+        ]
+
     def save(self, file: File) -> None:
         encoders = {kind: list(map(asdict, group)) for kind, group in self.encoders.items()}
         write_archive(file, "transforms", FORMAT_VERSION, {"encoders": encoders}, {})

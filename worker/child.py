@@ -18,17 +18,30 @@ from app.memory import give_way
 from app.settings import Settings
 from app.store import leases
 from app.store.leases import Lease, LeaseLostError
-from app.store.models import Job, StoredGraph, Task
+from app.store.models import Analysis, Job, StoredGraph, Task
 from app.store.store import Store
 from stencil_core import ConfigError, StencilError
 from stencil_core.model.devices import resolve_device
+from worker.analysing import analyse
+from worker.extending import extend
 from worker.reading import read_upload
 from worker.training import train
 from worker.wording import WORDINGS, see_log
 
 logger = logging.getLogger(__name__)
 
-_WORK: dict[type[Task], Callable[[Store, Lease[Any]], None]] = {Job: train, StoredGraph: read_upload}
+
+def _run_job(store: Store, lease: Lease[Job]) -> None:
+    with leases.holding(store, lease) as job:
+        work = extend if job.extends else train
+    work(store, lease)
+
+
+_WORK: dict[type[Task], Callable[[Store, Lease[Any]], None]] = {
+    Job: _run_job,
+    StoredGraph: read_upload,
+    Analysis: analyse,
+}
 
 
 def find_device(answer: Connection, settings: Settings) -> None:

@@ -9,7 +9,7 @@ from celery import signals
 from app.errors import UnavailableError
 from app.store import leases
 from app.store.broker import ANY_QUEUE, GPU_QUEUE, TASK, Broker
-from app.store.models import SHORT_TASKS
+from app.store.models import TASKS, Task
 from worker.outages import PAUSE_SECONDS
 from worker.runner import Runner
 from worker.sweeper import repeat, sweeping
@@ -23,7 +23,7 @@ def work(runner: Runner) -> None:
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: runner.stopping.set())
     with sweeping(runner):
-        short_tasks = repeat(partial(_run_short_tasks, runner), runner.stopping, _SHORT_POLL_SECONDS)
+        lanes = [repeat(partial(_run_short, runner, table), runner.stopping, _SHORT_POLL_SECONDS) for table in TASKS]
         try:
             if runner.store.broker:
                 _consume(runner, runner.store.broker)
@@ -31,14 +31,14 @@ def work(runner: Runner) -> None:
                 _poll(runner)
         finally:
             runner.stopping.set()
-            short_tasks.join()
+            for lane in lanes:
+                lane.join()
 
 
-def _run_short_tasks(runner: Runner) -> None:
-    """These are always polled for, since Celery's one slot may be taken by hours of training."""
-    for table in SHORT_TASKS:
-        if task_id := leases.next_waiting(runner.store, table):
-            runner.run(table, task_id)
+def _run_short(runner: Runner, table: type[Task]) -> None:
+    """Short tasks are always polled for, since Celery's one slot may be taken by hours of training."""
+    if task_id := leases.next_waiting(runner.store, table):
+        runner.run(table, task_id)
 
 
 def _poll(runner: Runner) -> None:

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from app.limits import require_graph_within
 from app.memory import limit_growth
+from app.planning import add_to
 from app.store import leases
 from app.store.artifacts import graph_key, upload_key
-from app.store.graphs import GRAPH_FILE, TRANSFORMS_FILE, summarise
+from app.store.graphs import GRAPH_FILE, TRANSFORMS_FILE, load_graph, load_transforms, summarise
 from app.store.leases import Lease
 from app.store.models import StoredGraph
 from app.store.store import Store
 from stencil_core import Graph, GraphError
-from stencil_tables import Reading, parse_mapping, read_tables
+from stencil_core.graph.growth import warn_of_earlier
+from stencil_tables import Reading, Transforms, parse_mapping, read_tables
 from stencil_tables.files import scratch_file
 from worker.outages import through_outages
 
@@ -36,9 +38,14 @@ def read_upload(store: Store, lease: Lease[StoredGraph]) -> None:
         else:
             mapping = parse_mapping(stored.mapping)
             files = {name: local_copy(upload_key(stored.id, number)) for number, name in enumerate(mapping.files)}
-            reading = read_tables(mapping, files)
+            transforms = (load_transforms(store, stored.parent_id) or Transforms()) if stored.parent_id else None
+            reading = read_tables(mapping, files, transforms=transforms)
             graph, tables = reading.graph, reading.counts
             graph.warnings.extend(stored.summary["warnings"])
+            if stored.parent_id:
+                earlier = load_graph(store, stored.parent_id)
+                graph.warnings.extend(warn_of_earlier(earlier, graph, reading.listed))
+                graph = add_to(earlier, graph, store.settings)
             _require_usable(store, graph)
             through_outages(store, lambda: _save(store, lease, reading))
     through_outages(store, lambda: leases.succeed(store, lease, summary=summarise(graph) | {"tables": tables}))

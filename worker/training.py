@@ -1,6 +1,7 @@
 """One attempt at a job: read the graph, train, score, store and publish."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -12,24 +13,29 @@ from app.memory import memory_for_jobs
 from app.planning import Plan, plan_job
 from app.store import leases
 from app.store.graphs import load_graph
+from app.store.jobs import MODEL_FILE
+from app.store.label_sets import GRAPH_LABELS, new_label_set
 from app.store.leases import Lease
-from app.store.models import Job
-from app.store.segments import write_segment
+from app.store.models import Job, StoredLabelSet
+from app.store.parts import write_parts
 from app.store.store import Store
 from app.store.vectors.base import Vectors
 from stencil_core import Config, Graph, StencilError
 from stencil_core.analysis.diagnostics import warn_of_giveaways
+from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.scores import score
-from stencil_core.archive import write_archive
+from stencil_core.analysis.spreading import spread
 from stencil_core.graph.forecast import forecast, largest_cost
-from stencil_core.graph.labels import Label
+from stencil_core.graph.labels import Label, classes_in
 from stencil_core.graph.views import select_views
 from stencil_core.model.devices import resolve_device
 from stencil_core.model.stencil import Stencil
+from worker.aligning import Previous
 from worker.outages import through_outages
 from worker.reporting import Reporter
+from worker.storing import labelled, store_vectors
 
-_VIEWS_FORMAT_VERSION = 2  # version 1 has no "own" array; that part was zero
+_MOST_CLASSES_FITTED = 50
 _FORECAST_MARGIN = 2  # a forecast may be too high, so a job that is only near the limit gets its chance
 
 
@@ -42,20 +48,23 @@ def train(store: Store, lease: Lease[Job]) -> None:
         reporter.report("choosing")
     job = _plan(store, lease, job, graph)
     model = Stencil(job.metapath_specs, **job.config | {"device": job.device})
-    model.fit(graph, on_progress=partial(reporter.on_progress, model), resume=_read_checkpoint(store, job.checkpoint))
-    nodes, vectors = graph.nodes[job.target_type], model.embed()
+    nodes = graph.nodes[job.target_type]
+    previous = Previous.read(store, job, job.start_from, nodes.ids) if job.start_from else None
+    resume, on_progress = _read_checkpoint(store, job.checkpoint), partial(reporter.on_progress, model)
+    model.fit(graph, on_progress=on_progress, resume=resume, start_from=previous.model if previous else None)
+    drift, drift_warnings = previous.align(model) if previous else (None, [])
+    vectors = {job.target_type: model.embed()}
+    vectors |= spread(graph, job.target_type, vectors[job.target_type])
 
     reporter.report("scoring")
-    scores, warnings = _score(vectors, nodes.labels)
+    scores, warnings = _score(vectors[job.target_type], nodes.labels)
     if nodes.labels:
         warnings += warn_of_giveaways(list(select_views(graph, job.metapath_specs)[0].values()), nodes.labels)
+    label_sets = list(_label_sets(job, graph, vectors))
 
     reporter.report("storing")
     through_outages(store, lambda: _save_model(store, lease, model))
-    segment = through_outages(store, lambda: write_segment(store, lease, job.target_type, nodes, vectors))
-    if store.vectors.is_indexed(segment):
-        reporter.report("indexing")
-        through_outages(store, lambda: store.vectors.index(segment))
+    store_vectors(store, lease, reporter, graph.nodes, vectors)
 
     on_gpu = model.device.type == "cuda"
     metrics = {
@@ -63,11 +72,12 @@ def train(store: Store, lease: Lease[Job]) -> None:
         "metapath_weights": model.metapath_weights,
         "resumed_from_step": reporter.first_step - 1 if job.checkpoint and reporter.first_step else None,
         "peak_device_memory_bytes": torch.cuda.max_memory_allocated(model.device) if on_gpu else None,
+        "drift": drift,
         **reporter.phases.metrics(),
         **scores,
     }
-    warnings = list(dict.fromkeys([*job.warnings, *model.warnings, *warnings]))
-    through_outages(store, lambda: leases.succeed(store, lease, metrics=metrics, warnings=warnings))
+    warnings = list(dict.fromkeys([*job.warnings, *model.warnings, *warnings, *drift_warnings]))
+    through_outages(store, lambda: leases.succeed(store, lease, *label_sets, metrics=metrics, warnings=warnings))
 
 
 def _plan(store: Store, lease: Lease[Job], job: Job, graph: Graph) -> Job:
@@ -92,13 +102,17 @@ def _require_room(store: Store, graph: Graph, plan: Plan, config: Config) -> Non
 
 
 def _save_model(store: Store, lease: Lease[Job], model: Stencil) -> None:
-    with store.artifacts.create(lease.key("model.npz")) as file:
+    with store.artifacts.create(lease.key(MODEL_FILE)) as file:
         model.save(file)
-    with store.artifacts.create(lease.key("views.npz")) as file:
-        # Explanations need each view's part in a vector, and the API cannot run the model.
-        parts = {str(number): view for number, view in enumerate(model.embed_views().values())}
-        parts["own"] = model.embed_own()
-        write_archive(file, "views", _VIEWS_FORMAT_VERSION, {"weights": model.metapath_weights}, parts)
+    write_parts(store, lease, model.embed_parts(), has_own=model.has_own_part)
+
+
+def _label_sets(job: Job, graph: Graph, vectors: dict[str, Vectors]) -> Iterator[StoredLabelSet]:
+    for kind in vectors:
+        rows, labels = labelled(graph.nodes[kind])
+        # With more classes, fitting would outlast training, and `/classify` takes a vote instead.
+        if 2 <= len({name for label in labels for name in classes_in(label)}) <= _MOST_CLASSES_FITTED:
+            yield new_label_set(job.id, kind, GRAPH_LABELS, LabelSet.fit(rows, labels, vectors[kind].__getitem__))
 
 
 def _read_checkpoint(store: Store, key: str | None) -> io.BytesIO | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from app.memory import PARSING_MEND
-from app.store.models import Job, StoredGraph, Task
+from app.store.models import Analysis, Job, StoredGraph, Task
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ WORDINGS: dict[type[Task], Wording] = {
         "training", "Lower config.batch_size, walks or dimensions, or use a larger worker.", "Lower config.steps"
     ),
     StoredGraph: Wording("reading", PARSING_MEND, "Send a smaller graph"),
+    Analysis: Wording("analysis", "Lower k or size, or use a larger worker.", "Lower k or size"),
 }
 
 

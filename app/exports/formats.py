@@ -1,6 +1,5 @@
-"""Streams a segment in each export format, holding one span of it in memory at a time."""
+"""Streams vectors in each export format, holding one span of them in memory at a time."""
 
-import csv
 import io
 import json
 import zipfile
@@ -12,13 +11,9 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app.store.models import Segment
-from app.store.nodes import ids_in
-from app.store.segments import spans
-from app.store.store import Store
+from app.exports.rows import csv_text, inert
+from app.store.collections import Collection
 from app.store.vectors.base import Vectors
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
 
 
 class _Outflow(io.RawIOBase):
@@ -39,48 +34,43 @@ class _Outflow(io.RawIOBase):
         return b"".join(pieces)
 
 
-def stream_jsonl(store: Store, segment: Segment) -> Iterator[bytes]:
-    node_type = json.dumps(segment.node_type)
-    for ids, vectors in _batches(store, segment):
+def stream_jsonl(collection: Collection) -> Iterator[bytes]:
+    node_type = json.dumps(collection.node_type)
+    for ids, vectors in batches(collection):
         yield "".join(
             f'{{"node":{json.dumps(node)},"type":{node_type},"vector":[{numbers}]}}\n'
             for node, numbers in zip(ids, _as_text(vectors), strict=True)
         ).encode()
 
 
-def stream_csv(store: Store, segment: Segment, *, exact: bool) -> Iterator[bytes]:
-    def cell(text: str) -> str:
-        is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_STARTS)
-        return f"'{text}" if is_formula and not exact else text
-
-    yield ",".join(["node", "type", *(f"v{column}" for column in range(segment.dimensions))]).encode() + b"\r\n"
-    for ids, vectors in _batches(store, segment):
-        text = io.StringIO()
-        csv.writer(text).writerows(
-            [cell(node), cell(segment.node_type), *numbers.split(",")]
-            for node, numbers in zip(ids, _as_text(vectors), strict=True)
-        )
-        yield text.getvalue().encode()
+def stream_csv(collection: Collection, *, exact: bool) -> Iterator[bytes]:
+    yield csv_text([["node", "type", *(f"v{column}" for column in range(collection.dimensions))]])
+    for ids, vectors in batches(collection):
+        texts = ([node, collection.node_type] for node in ids)
+        rows = zip(texts, _as_text(vectors), strict=True)
+        yield csv_text([*(text if exact else map(inert, text)), *numbers.split(",")] for text, numbers in rows)
 
 
-def stream_parquet(store: Store, segment: Segment) -> Iterator[bytes]:
-    schema = pa.schema({"node": pa.string(), "type": pa.string(), "vector": pa.list_(pa.float32(), segment.dimensions)})
+def stream_parquet(collection: Collection) -> Iterator[bytes]:
+    schema = pa.schema(
+        {"node": pa.string(), "type": pa.string(), "vector": pa.list_(pa.float32(), collection.dimensions)}
+    )
     outflow = _Outflow()
     with pq.ParquetWriter(outflow, schema, use_dictionary=["type"]) as writer:
-        for ids, vectors in _batches(store, segment):
-            column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), segment.dimensions)
-            writer.write_table(pa.table([ids, [segment.node_type] * len(ids), column], schema=schema))
+        for ids, vectors in batches(collection):
+            column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), collection.dimensions)
+            writer.write_table(pa.table([ids, [collection.node_type] * len(ids), column], schema=schema))
             yield outflow.drain()
     yield outflow.drain()
 
 
-def stream_npz(store: Store, segment: Segment) -> Iterator[bytes]:
-    text_type = f"<U{max(len(node) for span in spans(segment) for node in _ids(store, segment, span))}"
-    nodes = (np.array(_ids(store, segment, span), dtype=text_type) for span in spans(segment))
-    vectors = (_vectors(store, segment, span) for span in spans(segment))
+def stream_npz(collection: Collection) -> Iterator[bytes]:
+    text_type = f"<U{max(len(node) for span in collection.spans() for node in collection.stream_ids(span))}"
+    nodes = (np.array(collection.stream_ids(span), dtype=text_type) for span in collection.spans())
+    vectors = (collection.stream_vectors(span) for span in collection.spans())
     members: list[tuple[str, str, tuple[int, ...], Iterator[Any]]] = [
-        ("nodes", text_type, (segment.count,), nodes),
-        ("vectors", "<f4", (segment.count, segment.dimensions), vectors),
+        ("nodes", text_type, (collection.count,), nodes),
+        ("vectors", "<f4", (collection.count, collection.dimensions), vectors),
     ]
     outflow = _Outflow()
     with zipfile.ZipFile(outflow, "w") as archive:
@@ -93,18 +83,8 @@ def stream_npz(store: Store, segment: Segment) -> Iterator[bytes]:
     yield outflow.drain()
 
 
-def _batches(store: Store, segment: Segment) -> Iterator[tuple[list[str], Vectors]]:
-    return ((_ids(store, segment, span), _vectors(store, segment, span)) for span in spans(segment))
-
-
-def _ids(store: Store, segment: Segment, span: range) -> list[str]:
-    with store.database.read() as session:  # one for each span, so that a slow download holds no connection
-        return ids_in(session, segment, span)
-
-
-def _vectors(store: Store, segment: Segment, span: range) -> Vectors:
-    with store.database.read() as session:
-        return store.vectors.read(session, segment, span)
+def batches(collection: Collection) -> Iterator[tuple[list[str], Vectors]]:
+    return ((collection.stream_ids(span), collection.stream_vectors(span)) for span in collection.spans())
 
 
 def _as_text(vectors: Vectors) -> list[str]:

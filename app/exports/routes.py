@@ -2,29 +2,21 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
-from pydantic import Field
 
 from app.deps import StoreDep
 from app.exports.formats import stream_csv, stream_jsonl, stream_npz, stream_parquet
+from app.exports.rows import MEDIA_TYPES, RowOptions, download
 from app.http.errors import errors
-from app.http.fields import Closed, Text
-from app.store.jobs import get_job, require_results
-from app.store.segments import get_segment
+from app.http.fields import Text
+from app.store.collections import get_collection
 
-_MEDIA_TYPES = {
-    "jsonl": "application/x-ndjson",
-    "csv": "text/csv",
-    "parquet": "application/vnd.apache.parquet",
-    "npz": "application/octet-stream",
-}
+_MEDIA_TYPES = {**MEDIA_TYPES, "parquet": "application/vnd.apache.parquet", "npz": "application/octet-stream"}
 
 router = APIRouter(tags=["jobs"])
 
 
-class ExportOptions(Closed):
-    format: Literal["jsonl", "csv", "parquet", "npz"] = "jsonl"
-    type: Text | None = Field(None, description="A node type. By default, the job's target.")
-    exact: bool = Field(False, description="In CSV, leave text as it is even where a spreadsheet would run it.")
+class ExportOptions(RowOptions):
+    format: Literal["jsonl", "csv", "parquet", "npz"] = "jsonl"  # type: ignore[assignment]
 
 
 @router.get(
@@ -35,10 +27,9 @@ class ExportOptions(Closed):
 def export_embeddings(store: StoreDep, job_id: Text, options: Annotated[ExportOptions, Query()]) -> StreamingResponse:
     """Every vector, in the order in which the nodes were given."""
     with store.database.read() as session:
-        segment = get_segment(session, require_results(get_job(session, job_id)), options.type)
+        collection = get_collection(store, session, job_id, options.type)
     if options.format == "csv":
-        content = stream_csv(store, segment, exact=options.exact)
+        content = stream_csv(collection, exact=options.exact)
     else:
-        content = {"jsonl": stream_jsonl, "parquet": stream_parquet, "npz": stream_npz}[options.format](store, segment)
-    headers = {"Content-Disposition": f'attachment; filename="{segment.job_id}.{options.format}"'}
-    return StreamingResponse(content, media_type=_MEDIA_TYPES[options.format], headers=headers)
+        content = {"jsonl": stream_jsonl, "parquet": stream_parquet, "npz": stream_npz}[options.format](collection)
+    return download(content, collection.job_id, options.format, _MEDIA_TYPES[options.format])

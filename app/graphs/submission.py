@@ -19,7 +19,7 @@ from stencil_core.archive import is_archive, read_archive
 from stencil_core.errors import choices, quote
 from stencil_core.graph.storage import FORMAT_VERSION
 from stencil_core.graph.values import as_object
-from stencil_tables import parse_mapping
+from stencil_tables import Mapping, parse_mapping
 
 Prepared = tuple[StoredGraph, dict[str, Graph | IO[bytes]]]
 """A new row, and its files by their keys."""
@@ -65,7 +65,10 @@ def _prepare(upload: Upload, settings: Settings, **columns: Any) -> Prepared:
 def _of_tables(upload: Upload, settings: Settings, **columns: Any) -> Prepared:
     if "mapping" not in as_object(upload.fields, "The form", required=(), optional=("mapping",)):
         raise InvalidError("The form lacks the field 'mapping'. Add it; POST /graphs/draft drafts one from the files.")
-    mapping = parse_mapping(upload.fields["mapping"])
+    return prepare_tables(upload, parse_mapping(upload.fields["mapping"]), settings, **columns)
+
+
+def prepare_tables(upload: Upload, mapping: Mapping, settings: Settings, **columns: Any) -> Prepared:
     spools = [_named(upload.files, name) for name in mapping.files]
     if len(set(spools)) < len(spools):
         raise InvalidError("The mapping names files in two folders that were sent under one name. Rename one.")

@@ -1,5 +1,6 @@
 """Inflates gzipped request bodies, and holds every body to its limit as it arrives."""
 
+import re
 import zlib
 from collections.abc import AsyncIterator
 
@@ -10,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.http.paths import route_path
 from app.settings import Settings
 
-_UPLOAD_PATHS = ("/jobs", "/jobs/estimate", "/graphs", "/graphs/draft")
+_UPLOAD_PATH = re.compile(r"/jobs(/estimate|/[^/]+/extend)?|/graphs(/draft)?")
 _PIECE_BYTES = 2**20
 _GZIP = zlib.MAX_WBITS | 16
 
@@ -41,7 +42,7 @@ class BodyMiddleware:
         return await self.app(scope, receive_decoded, send)
 
     async def _pieces(self, request: Request) -> AsyncIterator[bytes]:
-        is_upload = route_path(request.scope) in _UPLOAD_PATHS
+        is_upload = _UPLOAD_PATH.fullmatch(route_path(request.scope))
         setting = "max_body_bytes" if is_upload else "max_query_bytes"
         limit: int = getattr(self.settings, setting)
         too_large = HTTPException(

@@ -28,11 +28,12 @@ class Order:
     specs: list[Any]
     """Either this or `target` may be empty."""
     config: Config
+    start_from: str | None
 
 
 def read_order(store: Store, upload: Upload) -> Order:
     settings = store.settings
-    keys = "name", "graph", "graph_id", "target", "metapaths", "config"
+    keys = "name", "graph", "graph_id", "target", "metapaths", "config", "start_from"
     body = as_object(parse_json(upload.json_bytes(), settings), "The body", (), keys)
     if ("graph" in body) == ("graph_id" in body):
         raise InvalidError("The body must have exactly one of graph and graph_id.")
@@ -50,7 +51,8 @@ def read_order(store: Store, upload: Upload) -> Order:
             target = (graph.mapping or {}).get("target", "")
     if not (specs or target):
         raise InvalidError("The body lacks the key 'metapaths'. Add it, or give a 'target' type to have them chosen.")
-    return Order(name, graph, target, specs, config)
+    start_from = as_text(body["start_from"], "start_from") if "start_from" in body else None
+    return Order(name, graph, target, specs, config, start_from)
 
 
 def read_name(value: Any) -> str:

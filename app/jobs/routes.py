@@ -14,19 +14,34 @@ from app.http.errors import errors
 from app.http.fields import Text
 from app.jobs.answers import describe_jobs
 from app.jobs.estimating import estimate_job
-from app.jobs.schemas import EXAMPLE_JOB, Estimate, JobAnswer, JobFilter, JobList, JobRequest, Metrics
+from app.jobs.extending import submit_extension
+from app.jobs.schemas import (
+    EXAMPLE_EXTENSION,
+    EXAMPLE_JOB,
+    Estimate,
+    ExtensionRequest,
+    JobAnswer,
+    JobFilter,
+    JobList,
+    JobRequest,
+    Metrics,
+)
 from app.jobs.submission import submit_job
 from app.store import jobs
 from app.store.models import UNFINISHED
 from app.uploads.idempotency import KeyHeader
 from app.uploads.isolation import ReadersDep
-from app.uploads.openapi import as_json, upload_body
+from app.uploads.openapi import as_json, as_tables, upload_body
 from app.uploads.spooling import UploadDep
 
 logger = logging.getLogger(__name__)
 
 _EVENT_POLL_SECONDS = 0.25
 _JOB_BODY = upload_body(as_json(JobRequest, EXAMPLE_JOB))
+_EXTENSION_BODY = upload_body(
+    as_json(ExtensionRequest, EXAMPLE_EXTENSION),
+    as_tables(mapping="By default, the one that the graph came with.", name="By default, the extended job's."),
+)
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -90,6 +105,17 @@ async def follow_job(
 def get_metrics(store: StoreDep, job_id: Text) -> Metrics:
     with store.database.read() as session:
         return Metrics(**jobs.require_results(jobs.get_job(session, job_id)).metrics)
+
+
+@router.post("/{job_id}/extend", status_code=202, responses=errors(404, 409, 413, 429), openapi_extra=_EXTENSION_BODY)
+async def extend_job(
+    store: StoreDep, readers: ReadersDep, upload: UploadDep, job_id: Text, response: Response, key: KeyHeader = None
+) -> JobAnswer:
+    """Embed new nodes by the stored model. The new job holds every earlier vector unchanged, and the new nodes' too."""
+    extension_id = await readers.run(upload.size, submit_extension, job_id, upload, key)
+    response.headers["Location"] = f"/jobs/{extension_id}"
+    logger.info("job=%s accepted", extension_id)
+    return await run_in_threadpool(get_job, store, extension_id)
 
 
 @router.post("/{job_id}/cancel", responses=errors(404, 409))

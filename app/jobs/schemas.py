@@ -12,6 +12,12 @@ from app.store.models import Job, Status
 from stencil_core import Config
 
 EXAMPLE_JOB = {"name": "library", "graph": EXAMPLE_GRAPH, "metapaths": ["paper-author-paper"], "config": {"seed": 0}}
+EXAMPLE_EXTENSION = {
+    "graph": {
+        "nodes": {"paper": {"ids": ["p4"], "features": [[1, 0.5]]}},
+        "edges": [{"source_type": "paper", "target_type": "author", "source": ["p4"], "target": ["ann"]}],
+    }
+}
 
 Phase = Literal[
     "queued", "reading", "choosing", "preparing", "training", "embedding", "scoring", "storing", "indexing", "done"
@@ -30,6 +36,14 @@ class JobRequest(Closed):
     target: Text | None = Field(None, description="The node type that gets vectors. By default, the mapping's.")
     metapaths: list[str | list[str] | list[tuple[str, str, str]]] | None = Field(None, min_length=1)
     config: ConfigRequest | None = None  # type: ignore[valid-type]
+    start_from: Text | None = Field(
+        None, description="A job's id or name. Training starts from its model, and the vectors are aligned to its own."
+    )
+
+
+class ExtensionRequest(Closed):
+    name: Name | None = Field(None, description="By default, that of the job that is extended.")
+    graph: GraphRequest = Field(description="New nodes and edges. Edges may name earlier nodes.")
 
 
 class JobFilter(Page):
@@ -50,6 +64,8 @@ class JobAnswer(BaseModel):
     id: str
     name: str | None
     graph_id: str
+    extends: str | None
+    start_from: str | None = Field(description="The id of the job that it is aligned to.")
     target: str | None
     metapaths: list[str] = Field(description="Empty until a worker has chosen them, or has read the graph.")
     status: Status
@@ -69,10 +85,14 @@ class JobAnswer(BaseModel):
             id=job.id,
             name=job.name,
             graph_id=job.graph_id,
+            extends=job.extends,
+            start_from=job.start_from,
             target=job.target_type or None,
             metapaths=job.metapaths,
             status=Status(job.status),
-            progress=Progress(**{"steps": job.config["steps"], **job.progress}, waiting_for=waiting_for),
+            progress=Progress(
+                **{"steps": 0 if job.extends else job.config["steps"], **job.progress}, waiting_for=waiting_for
+            ),
             error=job.error,
             warnings=job.warnings,
             config=job.config,
@@ -97,6 +117,16 @@ class Estimate(BaseModel):
     warnings: list[str]
 
 
+class Drift(BaseModel):
+    """How far the vectors are from those of `start_from`, once aligned."""
+
+    job: str
+    shared_nodes: int
+    mean_cosine: float
+    lowest_cosine: float = Field(description="The 5th percentile.")
+    neighbors_kept: float = Field(description="The share of a node's ten nearest that still are.")
+
+
 class Metrics(BaseModel):
     """The four scores run from 0 to 1, and are there only if the target type has enough labels."""
 
@@ -113,3 +143,5 @@ class Metrics(BaseModel):
     nmi: float | None = None
     ari: float | None = None
     scored_nodes: int | None = None
+    drift: Drift | None = None
+    new_nodes: dict[str, int] | None = Field(None, description="By type, for an extension.")

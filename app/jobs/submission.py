@@ -6,11 +6,12 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.errors import BusyError
+from app.errors import BusyError, ConflictError, InvalidError, NotFoundError
 from app.jobs.reading import Order, read_order
 from app.planning import plan_job
 from app.store.artifacts import graph_key
 from app.store.graphs import adding_graph, get_graph, load_graph, new_graph
+from app.store.jobs import answering_job
 from app.store.models import UNFINISHED, Job, Status, new_id
 from app.store.store import Store
 from app.uploads.idempotency import Fingerprint, RepeatedRequestError
@@ -24,7 +25,7 @@ def submit_job(store: Store, upload: Upload, idempotency_key: str | None) -> str
     fingerprint = Fingerprint.of(upload, idempotency_key)
     try:
         with store.database.read() as session:
-            _admit(store, session, fingerprint)
+            admit(store, session, fingerprint)
         return _submit(store, read_order(store, upload), fingerprint)
     except RepeatedRequestError as repeat:
         return repeat.first_id
@@ -35,6 +36,7 @@ def _submit(store: Store, order: Order, fingerprint: Fingerprint) -> str:
         id=new_id(),
         name=order.name,
         config=asdict(order.config),
+        start_from=_previous(store, order),
         needs_gpu=order.config.device.startswith("cuda"),
         **asdict(fingerprint),
         **_planned(store, order),
@@ -45,11 +47,29 @@ def _submit(store: Store, order: Order, fingerprint: Fingerprint) -> str:
     else:
         stored, transaction = order.graph, store.database.write(exclusive=True)
     with transaction as session:
-        _admit(store, session, fingerprint)  # again, since other requests may have overtaken this one
+        admit(store, session, fingerprint)  # again, since other requests may have overtaken this one
         session.flush()
         job.graph_id = get_graph(session, stored.id).id
         session.add(job)
     return job.id
+
+
+def _previous(store: Store, order: Order) -> str | None:
+    if order.start_from is None:
+        return None
+    with store.database.read() as session:
+        try:
+            previous = answering_job(session, order.start_from)
+        except (NotFoundError, ConflictError):
+            if order.start_from == order.name:  # so that one request serves for the first run and for all later ones
+                return None
+            raise
+    if (width := previous.config["dimensions"]) != order.config.dimensions:
+        raise InvalidError(
+            f"start_from has {width} dimensions, and this job {order.config.dimensions}, so they cannot be aligned. "
+            f"Set config.dimensions to {width}."
+        )
+    return previous.id
 
 
 def _planned(store: Store, order: Order) -> dict[str, Any]:
@@ -66,7 +86,7 @@ def _planned(store: Store, order: Order) -> dict[str, Any]:
     return left_to_worker
 
 
-def _admit(store: Store, session: Session, fingerprint: Fingerprint) -> None:
+def admit(store: Store, session: Session, fingerprint: Fingerprint) -> None:
     fingerprint.require_new(session, Job)
     queued = session.execute(select(func.count()).where(Job.status == Status.QUEUED)).scalar_one()
     if queued >= store.settings.max_queued_jobs:

@@ -7,9 +7,13 @@ from app.errors import InvalidError
 from app.http.errors import errors
 from app.http.fields import Text
 from app.http.parsing import JsonRoute
+from app.queries.classes import classify
+from app.queries.neighbors import find_neighbors
 from app.queries.schemas import (
     Batch,
+    ClassesRequest,
     Classification,
+    ClassOptions,
     Embedding,
     EmbeddingsRequest,
     NeighborOptions,
@@ -17,7 +21,6 @@ from app.queries.schemas import (
     NeighborsRequest,
     NodeList,
     NodeSearch,
-    NodesOrVectors,
     Scope,
 )
 from app.queries.space import open_space
@@ -54,7 +57,7 @@ def get_embeddings(store: StoreDep, body: EmbeddingsRequest, scope: Annotated[Sc
 def get_neighbors(store: StoreDep, node: Text, options: Annotated[NeighborOptions, Query()]) -> Neighbors:
     """The closest nodes by cosine, best first, without the node itself."""
     with open_space(store, options) as space:
-        return space.neighbors(space.node(node), options)[0]
+        return find_neighbors(space, space.node(node), options)[0]
 
 
 @router.post("/neighbors", responses=errors(413))
@@ -64,21 +67,24 @@ def get_many_neighbors(
     request = _with_query(body, options)
     with open_space(store, request) as space:
         points = space.nodes_or_vectors(request)
-        return Batch(job=space.job_id, results=space.neighbors(points, request), missing=points.missing)
+        return Batch(job=space.job_id, results=find_neighbors(space, points, request), missing=points.missing)
 
 
 @router.get("/classify/{node:text}")
-def classify_node(store: StoreDep, node: Text, scope: Annotated[Scope, Query()]) -> Classification:
-    """A vote among the closest labelled nodes. The node's own label has no part in it."""
-    with open_space(store, scope) as space:
-        return space.classify(space.node(node))[0]
+def classify_node(store: StoreDep, node: Text, options: Annotated[ClassOptions, Query()]) -> Classification:
+    """The node's class, with probabilities. Its own label has no part in them."""
+    with open_space(store, options) as space:
+        return classify(space, space.node(node), options.label_set)[0]
 
 
 @router.post("/classify", responses=errors(413))
-def classify_many(store: StoreDep, body: NodesOrVectors, scope: Annotated[Scope, Query()]) -> Batch[Classification]:
-    with open_space(store, _with_query(body, scope)) as space:
-        points = space.nodes_or_vectors(body)
-        return Batch(job=space.job_id, results=space.classify(points), missing=points.missing)
+def classify_many(
+    store: StoreDep, body: ClassesRequest, options: Annotated[ClassOptions, Query()]
+) -> Batch[Classification]:
+    request = _with_query(body, options)
+    with open_space(store, request) as space:
+        points = space.nodes_or_vectors(request)
+        return Batch(job=space.job_id, results=classify(space, points, request.label_set), missing=points.missing)
 
 
 @router.get("/nodes")

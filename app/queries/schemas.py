@@ -4,7 +4,7 @@ from typing import Annotated, Generic, Self, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, Strict, model_validator
 
-from app.http.fields import Closed, Page, SearchText, Text
+from app.http.fields import Closed, Name, Page, SearchText, Text
 
 Result = TypeVar("Result")
 
@@ -23,9 +23,23 @@ class Scope(Closed):
     type: Text | None = Field(None, description="A node type. By default, the job's target.")
 
 
-class NeighborOptions(Scope):
+class ClassOptions(Scope):
+    label_set: Name | None = Field(None, description="By default, the graph's own labels, or else the newest set.")
+
+
+class NeighborOptions(ClassOptions):
     k: int = Field(10, ge=1)
+    among: Text | None = Field(None, description="The type of the neighbours. By default, the node's own.")
     label: Text | None = Field(None, description="Keeps only neighbours with this label.")
+    ids: NodeIds | None = Field(None, description="Keeps only these nodes. Unknown ones are passed over.")
+    exclude_linked: bool = Field(False, description="Leaves out those that an edge already joins to the node.")
+    popularity: float = Field(
+        0,
+        ge=0,
+        le=10,
+        description="Ranks by the cosine plus this times ln(1 + a neighbour's edges to the node's type).",
+    )
+    explain: bool = Field(False, description="Gives each neighbour the path that best explains it.")
 
 
 class NodeSearch(Scope, Page):
@@ -51,6 +65,10 @@ class NeighborsRequest(NodesOrVectors, NeighborOptions):
     pass
 
 
+class ClassesRequest(NodesOrVectors, ClassOptions):
+    pass
+
+
 class Subject(BaseModel):
     """What an answer is about. For a raw vector, `node` is null."""
 
@@ -72,8 +90,23 @@ class NodeAnswer(BaseModel):
     labels: LabelList
 
 
+class Stop(BaseModel):
+    type: str
+    node: str
+    name: str | None
+
+
+class PathAnswer(BaseModel):
+    metapath: str
+    nodes: list[Stop]
+    strength: float = Field(description="How likely a walk is to take it, times its metapath's weight.")
+
+
 class Neighbor(NodeAnswer):
     score: float = Field(description="The cosine.")
+    reason: PathAnswer | None = Field(
+        None, exclude_if=lambda path: path is None, description="With `explain`, where a path joins the two."
+    )
 
 
 class Neighbors(Subject):
@@ -86,6 +119,7 @@ class Classification(Subject):
     probabilities: dict[str, float] = Field(description="They add up to 1, or are independent where labels are lists.")
     known_label: str | None
     known_labels: LabelList
+    label_set: str | None = Field(None, description="Null for a vote among the closest labelled nodes.")
 
 
 class Batch(BaseModel, Generic[Result]):

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 _S3_TRIES = 2
 _COPY_BYTES = 2**22
+_SMALL_READ_BYTES = 2**14
 
 
 def graph_key(graph_id: str) -> str:
@@ -60,11 +61,12 @@ class Artifacts:
                     os.fsync(file.fileno())
 
     @contextmanager
-    def open(self, key: str) -> Iterator[IO[bytes]]:
+    def open(self, key: str, *, read_ahead: bool = True) -> Iterator[IO[bytes]]:
         """A file that is lost or damaged is a `ConflictError`, since trying again would not help."""
+        options = {} if read_ahead or self._is_local else {"block_size": _SMALL_READ_BYTES}
         with _explained("read from"):
             try:
-                with self._files.open(self._path(key), "rb") as file:
+                with self._files.open(self._path(key), "rb", **options) as file:
                     yield file
             except (FileNotFoundError, StencilError) as error:
                 state = "missing from" if isinstance(error, FileNotFoundError) else "damaged in"
@@ -78,6 +80,10 @@ class Artifacts:
         with _explained("read from"), suppress(FileNotFoundError):
             return bool(self._files.info(self._path(key)))
         return False
+
+    def size(self, key: str) -> int:
+        with self.open(key, read_ahead=False) as file:
+            return file.seek(0, os.SEEK_END)
 
     def keys(self, folder: str) -> list[str]:
         with _explained("list"):

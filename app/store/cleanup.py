@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import UnavailableError
 from app.store.artifacts import attempt_key, graph_key, task_folder
-from app.store.models import UNFINISHED, Cleanup, Job, Node, Segment, Status, StoredGraph, Task, utc_now
+from app.store.models import UNFINISHED, Ancestor, Cleanup, Job, Node, Segment, Status, StoredGraph, Task, utc_now
 from app.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -39,7 +39,8 @@ def run_cleanups(store: Store) -> None:
         store.require_marked_artifacts()
     for cleanup in due:
         try:
-            (_clean_job if cleanup.kind == "job" else _clean_graph)(store, cleanup.owner_id)
+            if clean := {"job": _clean_job, "graph": _clean_graph}.get(cleanup.kind):
+                clean(store, cleanup.owner_id)
         except UnavailableError as error:
             logger.warning("The cleanup of %s %s will be tried again. %s", cleanup.kind, cleanup.owner_id, error)
             continue
@@ -66,6 +67,9 @@ def _clean_job(store: Store, job_id: str) -> None:
     with store.database.read() as session:
         segments = session.scalars(select(Segment).where(Segment.job_id == job_id)).all()
         job = session.scalar(select(Job).where(Job.id == job_id))
+        shared_attempt = session.scalar(select(Ancestor.attempt).where(Ancestor.ancestor_id == job_id).limit(1))
+    if job is None and shared_attempt:
+        return  # deleting the last extension brings this job's turn again
     live_attempt = job.attempt if job and job.status in (Status.RUNNING, Status.SUCCEEDED) else 0
     for segment in segments:
         if segment.attempt != live_attempt:

@@ -14,6 +14,8 @@ from app.store.models import UNFINISHED, Cleanup, Job, Status, StoredGraph, new_
 from app.store.store import Store
 from stencil_core import Graph
 from stencil_core.errors import listing, quote
+from stencil_core.graph.growth import grown
+from stencil_tables import Transforms
 
 GRAPH_FILE, TRANSFORMS_FILE = "graph.npz", "transforms.npz"
 
@@ -66,12 +68,34 @@ def require_read(stored: StoredGraph) -> StoredGraph:
     return stored
 
 
-def load_graph(store: Store, graph_id: str, *, features: bool = True) -> Graph:
+def layers_of(store: Store, graph_id: str) -> list[StoredGraph]:
+    """The graph that was uploaded whole, and then each addition up to this one."""
     with store.database.read() as session:
-        stored = require_read(get_graph(session, graph_id))
-    key = attempt_key("graph", graph_id, stored.attempt, GRAPH_FILE) if stored.mapping else graph_key(graph_id)
-    with store.artifacts.open(key) as file:
-        return Graph.load(file, features=features)
+        layers = [require_read(get_graph(session, graph_id))]
+        while layers[0].parent_id:
+            layers.insert(0, get_graph(session, layers[0].parent_id))
+    return layers
+
+
+def file_key(stored: StoredGraph) -> str:
+    return attempt_key("graph", stored.id, stored.attempt, GRAPH_FILE) if stored.mapping else graph_key(stored.id)
+
+
+def load_graph(store: Store, graph_id: str, *, features: bool = True) -> Graph:
+    def load(stored: StoredGraph) -> Graph:
+        with store.artifacts.open(file_key(stored)) as file:
+            return Graph.load(file, features=features)
+
+    whole, *additions = map(load, layers_of(store, graph_id))
+    return grown(whole, *additions) if additions else whole
+
+
+def load_transforms(store: Store, graph_id: str) -> Transforms | None:
+    """What made the graph's features, if it came as tables."""
+    if (whole := layers_of(store, graph_id)[0]).mapping is None:
+        return None
+    with store.artifacts.open(attempt_key("graph", whole.id, whole.attempt, TRANSFORMS_FILE)) as file:
+        return Transforms.load(file)
 
 
 def list_graphs(session: Session, limit: int, offset: int) -> tuple[list[StoredGraph], int]:
@@ -85,18 +109,27 @@ def delete_graph(store: Store, graph_id: str) -> None:
         stored = get_graph(session, graph_id)
         if users := _users(session, graph_id):
             raise ConflictError(f"Graph {graph_id} is used by the jobs {listing(users)}. Delete those first.")
+        if _is_extended(session, graph_id):
+            raise ConflictError(f"Graph {graph_id} is part of the graphs of extensions. Delete those jobs first.")
         _remove(store, session, stored)
 
 
-def release_graph(store: Store, session: Session, graph_id: str) -> None:
-    """Remove a graph that came with a job, once no job uses it."""
-    stored = get_graph(session, graph_id)
-    if not stored.standalone and not _users(session, graph_id):
+def release_graph(store: Store, session: Session, graph_id: str | None) -> None:
+    """Remove a graph that came with a job, once nothing uses it; and likewise those that it adds to."""
+    while graph_id:
+        stored = get_graph(session, graph_id)
+        if stored.standalone or _users(session, graph_id) or _is_extended(session, graph_id):
+            return
+        graph_id = stored.parent_id
         _remove(store, session, stored)
 
 
 def _users(session: Session, graph_id: str) -> list[str]:
     return list(session.scalars(select(Job.id).where(Job.graph_id == graph_id).order_by(Job.number)))
+
+
+def _is_extended(session: Session, graph_id: str) -> bool:
+    return bool(session.scalar(select(StoredGraph.id).where(StoredGraph.parent_id == graph_id).limit(1)))
 
 
 def _remove(store: Store, session: Session, stored: StoredGraph) -> None:

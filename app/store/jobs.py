@@ -4,11 +4,14 @@ from sqlalchemy import ColumnElement, Text, bindparam, func, select
 from sqlalchemy.orm import Session, aliased
 
 from app.errors import ConflictError, NotFoundError
+from app.store.artifacts import attempt_key
 from app.store.cleanup import end_task, schedule_cleanup
 from app.store.graphs import release_graph
-from app.store.models import UNFINISHED, Job, Pin, Status
+from app.store.models import UNFINISHED, Ancestor, Job, Pin, Status
 from app.store.store import Store
 from stencil_core.errors import listing, quote
+
+MODEL_FILE = "model.npz"
 
 _DEFAULT_NAME = "default"
 
@@ -60,6 +63,17 @@ def answering_job(session: Session, reference: str | None) -> Job:
     raise NotFoundError(f"No job has the id or name {quote(reference)}. GET /jobs lists those that exist.")
 
 
+def ancestors_of(session: Session, job_id: str) -> list[Ancestor]:
+    """The jobs whose results an extension shares, the trained one first."""
+    return list(session.scalars(select(Ancestor).where(Ancestor.job_id == job_id).order_by(Ancestor.depth)))
+
+
+def model_key(session: Session, job: Job) -> str:
+    if trained := next(iter(ancestors_of(session, job.id)), None):
+        return attempt_key("job", trained.ancestor_id, trained.attempt, MODEL_FILE)
+    return attempt_key("job", job.id, job.attempt, MODEL_FILE)
+
+
 def cancel_job(store: Store, job_id: str) -> Job:
     with store.database.write() as session:
         job = get_job(session, job_id, lock=True)
@@ -79,6 +93,7 @@ def delete_job(store: Store, job_id: str) -> None:
 
 
 def remove_job(store: Store, session: Session, job: Job) -> None:
+    for owner_id in job.id, *(ancestor.ancestor_id for ancestor in ancestors_of(session, job.id)):
+        schedule_cleanup(store, session, "job", owner_id)
     session.delete(job)
-    schedule_cleanup(store, session, "job", job.id)
     release_graph(store, session, job.graph_id)

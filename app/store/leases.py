@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.store.artifacts import attempt_key
 from app.store.cleanup import end_task, schedule_cleanup
-from app.store.models import TASKS, UNFINISHED, Job, Status, StoredGraph, Task, utc_now
+from app.store.models import TASKS, UNFINISHED, Base, Job, Status, StoredGraph, Task, utc_now
 from app.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -45,15 +45,17 @@ def _is_claimable(store: Store, table: type[Task]) -> ColumnElement[bool]:
 
 
 def next_queued(store: Store, *, has_gpu: bool) -> Job | None:
-    """The oldest waiting job that such a worker can run."""
-    query = select(Job).where(_is_claimable(store, Job)).order_by(Job.number).limit(1)
+    """The oldest job that waits to be trained, and that such a worker can run."""
+    query = select(Job).where(_is_claimable(store, Job), Job.extends.is_(None)).order_by(Job.number).limit(1)
     with store.database.read() as session:
         return session.scalar(query if has_gpu else query.where(~Job.needs_gpu))
 
 
 def next_waiting(store: Store, table: type[Task]) -> str | None:
+    """The oldest short task, which a worker does beside its training. Among jobs, those are the extensions."""
+    query = select(table.id).where(_is_claimable(store, table)).order_by(table.created_at).limit(1)
     with store.database.read() as session:
-        return session.scalar(select(table.id).where(_is_claimable(store, table)).order_by(table.created_at).limit(1))
+        return session.scalar(query.where(Job.extends.is_not(None)) if table is Job else query)
 
 
 def claim(store: Store, table: type[T], task_id: str, worker_id: str) -> Lease[T] | None:
@@ -90,10 +92,12 @@ def renew(store: Store, lease: Lease[Task]) -> None:
         task.lease_ends = store.database.now + store.settings.lease_seconds
 
 
-def succeed(store: Store, lease: Lease[Task], **results: Any) -> None:
-    """Publish all that the attempt has written, in one update, which also sets the columns in `results`."""
+def succeed(store: Store, lease: Lease[Task], *rows: Base, **results: Any) -> None:
+    """Publish all that the attempt has written, in one update, which also saves `rows` and sets `results`."""
     with store.database.write() as session:
         task = held(session, lease)
+        for row in rows:
+            session.merge(row)
         for column, value in results.items():
             setattr(task, column, value)
         task.progress = {**task.progress, "phase": "done", "seconds_left": 0}

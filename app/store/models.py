@@ -102,6 +102,8 @@ class StoredGraph(Task):
     summary: Mapped[dict[str, Any]]
     mapping: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     """Set if it came as tables."""
+    parent_id: Mapped[str | None] = mapped_column(index=True)
+    """Set if its file holds only what it adds to that graph."""
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str] = mapped_column(default="")
 
@@ -130,11 +132,52 @@ class Job(Task):
     device: Mapped[str | None]
     metrics: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
     checkpoint: Mapped[str | None]
+    extends: Mapped[str | None]
+    start_from: Mapped[str | None]
 
 
-SHORT_TASKS: tuple[type[Task], ...] = (StoredGraph,)
-"""A worker does these beside its job, so that they never wait behind training."""
-TASKS: tuple[type[Task], ...] = (Job, *SHORT_TASKS)
+class Ancestor(Base):
+    """An extension shares the results of the jobs before it. They are kept for it, even once those jobs are deleted."""
+
+    __tablename__ = "ancestors"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    depth: Mapped[int] = mapped_column(primary_key=True)
+    """0 for the job that was trained."""
+    ancestor_id: Mapped[str] = mapped_column(index=True)
+    attempt: Mapped[int]
+
+
+class StoredLabelSet(Base):
+    __tablename__ = "label_sets"
+    __table_args__ = (Index(None, "job_id", "node_type", "name", unique=True),)
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    """New whenever the set is replaced, so that it can key a cache."""
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
+    node_type: Mapped[str]
+    name: Mapped[str]
+    content: Mapped[bytes] = mapped_column(deferred=True)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
+class Analysis(Task):
+    """The clusters or the map of one node type of a job."""
+
+    __tablename__ = "analyses"
+    __table_args__ = (Index(None, "status"), Index(None, "job_id", "node_type", "method", "size", unique=True))
+    kind = "analysis"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
+    node_type: Mapped[str]
+    method: Mapped[str]
+    size: Mapped[int]
+    """The number of clusters, or the most points."""
+    result: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
+
+
+TASKS: tuple[type[Task], ...] = (Job, StoredGraph, Analysis)
 
 
 class Pin(Base):

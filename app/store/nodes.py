@@ -69,16 +69,21 @@ def nodes_by_position(session: Session, segment: Segment, positions: set[int]) -
     return found
 
 
-def search_nodes(session: Session, segment: Segment, text: str, limit: int, offset: int) -> tuple[list[NodeRow], int]:
-    """Nodes whose id or name holds the text: whole matches first, then those that start with it."""
+def search_nodes(
+    session: Session, segment_ids: list[int], text: str, limit: int, offset: int
+) -> tuple[list[tuple[int, NodeRow]], int]:
+    """Nodes whose id or name holds the text, with their segments: whole matches first, then those that start so."""
 
     def holds(part: str) -> ColumnElement[bool]:
         return Node.search_text.contains(_fold(part), autoescape=True)
 
     rank = case((holds(_EDGE + text + _EDGE), 0), (holds(_EDGE + text), 1), else_=2)
-    page = _ROWS.where(holds(text)).order_by(rank, Node.position).limit(limit).offset(offset)
-    nodes = [NodeRow(*row) for row in session.execute(page, {"segment": segment.id})]
-    return nodes, session.execute(select(func.count()).where(Node.segment_id == segment.id, holds(text))).scalar_one()
+    matching = Node.segment_id.in_(segment_ids), holds(text)
+    page = (
+        select(Node.segment_id, *_ROWS.selected_columns).where(*matching).order_by(rank, Node.segment_id, Node.position)
+    )
+    nodes = [(segment_id, NodeRow(*row)) for segment_id, *row in session.execute(page.limit(limit).offset(offset))]
+    return nodes, session.execute(select(func.count()).where(*matching)).scalar_one()
 
 
 def ids_in(session: Session, segment: Segment, span: range) -> list[str]:

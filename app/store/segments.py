@@ -1,23 +1,19 @@
-"""Writes the nodes and vectors of an attempt, and finds those of a succeeded job."""
+"""Writes the nodes and vectors of an attempt."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Select, Text, bindparam, func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.errors import NotFoundError
 from app.store.cleanup import drop_segment
-from app.store.jobs import answering_id, answering_job
 from app.store.leases import Lease, held, renew
-from app.store.models import Job, Node, Segment, Status
+from app.store.models import Job, Node, Segment
 from app.store.nodes import table_rows
 from app.store.store import Store
 from app.store.vectors.base import NO_CLASS, Vectors
-from stencil_core.errors import listing, quote
 from stencil_core.graph.labels import Label
 from stencil_core.graph.nodes import Nodes
 
@@ -58,23 +54,6 @@ def write_segment(store: Store, lease: Lease[Job], node_type: str, nodes: Nodes,
     return segment
 
 
-def get_segment(session: Session, job: Job, node_type: str | None) -> Segment:
-    published = select(Segment).where(Segment.job_id == job.id, Segment.attempt == job.attempt)
-    segments = {segment.node_type: segment for segment in session.scalars(published)}
-    if (segment := segments.get(node_type or job.target_type)) is None:
-        raise NotFoundError(
-            f"Job {job.id} has no vectors of the type {quote(node_type)}. It has them for: {listing(segments)}. "
-            "For another type, train with metapaths that start and end there."
-        )
-    return segment
-
-
-def answering_segment(session: Session, reference: str | None, node_type: str | None) -> Segment:
-    """Found in one statement, since every query starts here. The longer way is taken only to say what is wrong."""
-    found = session.scalar(_answering(is_named=reference is not None), {"reference": reference, "type": node_type})
-    return found or get_segment(session, answering_job(session, reference), node_type)
-
-
 def get_classes(session: Session, segment: Segment) -> list[Label]:
     return session.scalar(select(Segment.classes).where(Segment.id == segment.id)) or []
 
@@ -82,16 +61,6 @@ def get_classes(session: Session, segment: Segment) -> list[Label]:
 def spans(segment: Segment) -> Iterator[range]:
     """All positions, in runs that are small enough to hold in memory."""
     return _runs(segment.count, min(_NODES_READ_AT_ONCE, _NUMBERS_READ_AT_ONCE // segment.dimensions))
-
-
-@cache
-def _answering(*, is_named: bool) -> Select[Any]:
-    return (
-        select(Segment)
-        .join(Job, (Job.id == Segment.job_id) & (Job.attempt == Segment.attempt))
-        .where(Job.id == answering_id(is_named=is_named), Job.status == Status.SUCCEEDED)
-        .where(Segment.node_type == func.coalesce(bindparam("type", type_=Text), Job.target_type))
-    )
 
 
 def _runs(count: int, size: int) -> Iterator[range]:

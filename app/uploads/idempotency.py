@@ -28,8 +28,9 @@ class Fingerprint:
     request_digest: str
 
     @classmethod
-    def of(cls, upload: Upload, key: str | None) -> Self:
-        return cls(key, upload.digest() if key else "")
+    def of(cls, upload: Upload, key: str | None, scope: str = "") -> Self:
+        """`scope` is what else makes the request, besides its body."""
+        return cls(key, scope + upload.digest() if key else "")
 
     def require_new(self, session: Session, table: type[Job] | type[StoredGraph]) -> None:
         same_key = select(table.id, table.request_digest).where(table.idempotency_key == self.idempotency_key)

@@ -84,7 +84,7 @@ def _judge_by_features(
     graph: Graph, view: View, walks: list[Walks], rng: np.random.Generator
 ) -> Sequence[float | None]:
     """By the nearest type whose features bear out any of the views."""
-    for kind, route in feature_routes(graph, [view]).items():
+    for kind, route in feature_routes(graph, [view.metapath]).items():
         if (features := graph.nodes[kind].features) is not None:
             traits = spread(transitions_along(route), feature_traits(features, rng))
             agreements = [_agreement(some, traits) for some in walks]

@@ -118,7 +118,7 @@ class _Sizes:
     @classmethod
     def of(cls, graph: Graph, views: Sequence[View]) -> Self:
         hops = [hop for view in views for hop in view.transitions]
-        reached = [graph.nodes[kind].features for kind in feature_routes(graph, list(views))]
+        reached = [graph.nodes[kind].features for kind in feature_routes(graph, [view.metapath for view in views])]
         own = None if reached[0] is None else _Source.of(reached[0])
         sources = [own] if own else [_Source.of(features) for features in reached if features is not None]
         inner_nodes = sum(hop.shape[0] for view in views for hop in view.transitions[1:])

@@ -23,6 +23,11 @@ class Hop(NamedTuple):
         source, target = ends[::-1] if self.direction == "backward" else ends
         return Step(source, target, self.relation.name, self.direction)
 
+    @property
+    def reverse(self) -> "Hop":
+        opposite: dict[Direction, Direction] = {"forward": "backward", "backward": "forward", "both": "both"}
+        return Hop(self.relation, opposite[self.direction])
+
     def matrix(self) -> Matrix:
         matrix = self.relation.matrix
         if self.direction == "forward":
@@ -70,7 +75,16 @@ def resolve_metapath(graph: Graph, spec: MetapathSpec) -> Metapath:
         raise MetapathError(
             f"It starts at {quote(start)} and ends at {quote(end)}. Extend it so that both ends have the same type."
         )
-    return Metapath(hops, write_steps([_shortest(graph, hop) for hop in hops], graph.nodes))
+    return Metapath(hops, name_of(graph, hops))
+
+
+def name_of(graph: Graph, hops: Sequence[Hop]) -> str:
+    return write_steps([_shortest(graph, hop) for hop in hops], graph.nodes)
+
+
+def undirected_hops(graph: Graph) -> list[Hop]:
+    """Every way from one type to another, or within one."""
+    return [hop for hop in all_hops(graph) if hop.direction == "both" or hop.step.source_type != hop.step.target_type]
 
 
 def _resolve_step(graph: Graph, step: Step) -> Hop:

@@ -1,12 +1,16 @@
 """The nodes of one type."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 
 from stencil_core.errors import GraphError, quote
-from stencil_core.graph.features import Features, read_features
+from stencil_core.graph.features import Features, dense, read_features
 from stencil_core.graph.labels import Label, read_labels
 from stencil_core.graph.values import as_column, as_object, as_optional_text, as_text, require_length
 
@@ -27,6 +31,39 @@ class Nodes:
 
     def __repr__(self) -> str:
         return f"Nodes({len(self)})"
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        def some(column: Any) -> Any:
+            return column and [column[row] for row in rows.tolist()]
+
+        features = None if self.features is None else self.features[rows]
+        return type(self)(some(self.ids), some(self.names), features, some(self.labels))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One after another. What only some parts have is left empty in the others."""
+
+        def column(key: str) -> Any:
+            columns = [getattr(part, key) for part in parts]
+            filled = (values or [None] * len(part) for part, values in zip(parts, columns, strict=True))
+            return [value for values in filled for value in values] if any(columns) else None
+
+        labels = column("labels")
+        return cls(column("ids") or [], column("names"), _stacked(parts), labels and read_labels(labels, "labels"))
+
+
+def _stacked(parts: Sequence[Nodes]) -> "Features | None":
+    first = next((part.features for part in parts if part.features is not None), None)
+    if first is None:
+        return None
+    blank = (sparse.csr_array((len(part), first.shape[1]), dtype=np.float32) for part in parts)
+    blocks: list[Any] = [
+        zeros if part.features is None else part.features for part, zeros in zip(parts, blank, strict=True)
+    ]
+    if isinstance(first, np.ndarray):
+        return np.concatenate(list(map(dense, blocks)))
+    stacked: Features = sparse.vstack(list(map(sparse.csr_array, blocks)), format="csr", dtype=np.float32)
+    return stacked
 
 
 def read_nodes(value: Any, place: str) -> Nodes | None:

@@ -1,7 +1,7 @@
 """Reads the `graph` object of a job: nodes by type, and edges by id."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,17 +14,21 @@ from stencil_core.graph.values import as_column, as_list, as_numbers, as_object,
 
 
 class _NodeIndex:
-    """Row numbers by id. A type that listed its ids is closed; any other grows with the edges."""
+    """Row numbers by id. A type that listed its ids takes only `earlier` nodes besides; any other takes all."""
 
-    def __init__(self, listed: dict[str, Nodes]) -> None:
-        self._listed = listed
+    def __init__(self, listed: dict[str, Nodes], earlier: Mapping[str, Nodes]) -> None:
+        self._listed, self._earlier = listed, earlier
         self._rows = {kind: {node: row for row, node in enumerate(nodes.ids)} for kind, nodes in listed.items()}
 
     def rows(self, node_type: str, ids: list[str], place: str) -> NDArray[np.int64]:
         rows = self._rows.setdefault(node_type, {})
+        admitted: Iterable[str] = ()
         if node_type not in self._listed:
-            for node in dict.fromkeys(ids):
-                rows.setdefault(node, len(rows))
+            admitted = dict.fromkeys(ids)
+        elif node_type in self._earlier:
+            admitted = filter(set(ids).__contains__, self._earlier[node_type].ids)
+        for node in admitted:
+            rows.setdefault(node, len(rows))
         try:
             return np.fromiter(map(rows.__getitem__, ids), dtype=np.int64, count=len(ids))
         except KeyError as error:
@@ -35,12 +39,19 @@ class _NodeIndex:
             ) from None
 
     def nodes(self) -> dict[str, Nodes]:
-        return {kind: self._listed.get(kind) or Nodes(list(rows)) for kind, rows in self._rows.items()}
+        def whole(listed: Nodes | None, ids: list[str]) -> Nodes:
+            if not listed:
+                return Nodes(ids)
+            return listed if len(listed) == len(ids) else Nodes.joined([listed, Nodes(ids[len(listed) :])])
+
+        return {kind: whole(self._listed.get(kind), list(rows)) for kind, rows in self._rows.items()}
 
 
-def read_graph(value: Any) -> tuple[dict[str, Nodes], dict[EdgeType, list[EdgeList]]]:
+def read_graph(
+    value: Any, earlier: Mapping[str, Nodes] | None = None
+) -> tuple[dict[str, Nodes], dict[EdgeType, list[EdgeList]]]:
     fields = as_object(value, "graph", required=(), optional=("nodes", "edges"))
-    index = _NodeIndex(_read_node_types(fields.get("nodes", {})))
+    index = _NodeIndex(_read_node_types(fields.get("nodes", {})), earlier or {})
     edges: dict[EdgeType, list[EdgeList]] = defaultdict(list)
     for number, block in enumerate(as_list(fields.get("edges", []), "graph.edges")):
         edge_type, edge_list = _read_edges(block, f"graph.edges[{number}]", index)

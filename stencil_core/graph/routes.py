@@ -1,17 +1,17 @@
 """How the target type reaches the features of other types."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from stencil_core.graph.graph import Graph
-from stencil_core.graph.metapaths import Hop, all_hops
-from stencil_core.graph.views import View
+from stencil_core.graph.metapaths import Hop, Metapath, all_hops
 
 
-def feature_routes(graph: Graph, views: list[View]) -> dict[str, tuple[Hop, ...]]:
+def feature_routes(graph: Graph, metapaths: Sequence[Metapath]) -> dict[str, tuple[Hop, ...]]:
     """The fewest hops to each type, the target first. Ties go to the metapaths' hops, then to larger relations."""
-    target = views[0].metapath.target_type
+    target = metapaths[0].target_type
     largest_first = sorted(all_hops(graph), key=lambda hop: -hop.relation.matrix.nnz)
-    hops = [*(hop for view in views for hop in view.metapath.hops), *largest_first]
+    hops = [*(hop for metapath in metapaths for hop in metapath.hops), *largest_first]
     routes: dict[str, tuple[Hop, ...]] = {target: ()}
     waiting = deque([target])
     while waiting:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,12 @@ class View:
     @property
     def coverage(self) -> float:
         return float(self.linked.mean()) if len(self.linked) else 0.0
+
+    def hear(self, values: NDArray[Any]) -> NDArray[Any]:
+        """For each target node, the mean of `values` over the ends of its walks."""
+        for hop in reversed(self.transitions):
+            values = hop @ values
+        return values
 
 
 def build_view(metapath: Metapath) -> View:

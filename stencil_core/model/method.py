@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
 from stencil_core.archive import Arrays
@@ -27,6 +29,12 @@ class Network(Protocol):
     weights: Tensor
     centre: Tensor
 
+    @property
+    def reads_features(self) -> bool: ...
+
+    def can_place(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
+        """For each target node, whether `encode` takes its neighbours into account."""
+
     def encode(self, graph: Graph, views: list[View]) -> Encoding: ...
 
     def state(self) -> tuple[dict[str, Any], Arrays]: ...
@@ -36,6 +44,9 @@ class Fitting(Protocol):
     """A model in the making: prepared when created, then trained, then finished."""
 
     warnings: list[str]
+
+    def start_from(self, previous: Network) -> bool:
+        """Take over what an earlier model learned, if it fits this one."""
 
     def trainer(self) -> Trainer: ...
 

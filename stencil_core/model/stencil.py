@@ -11,13 +11,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from stencil_core.analysis.alignment import rotation_onto
 from stencil_core.analysis.diagnostics import warn_of_collapse, warn_of_views
 from stencil_core.archive import Arrays, File, read_archive, write_archive
 from stencil_core.config import Config
 from stencil_core.errors import StencilError
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapath_syntax import MetapathSpec
-from stencil_core.graph.metapaths import resolve_metapaths
+from stencil_core.graph.metapaths import Metapath, resolve_metapaths
 from stencil_core.graph.views import build_view, select_views
 from stencil_core.model.agreement.algebra import sample_rows
 from stencil_core.model.agreement.fitting import AgreementFitting
@@ -26,6 +27,7 @@ from stencil_core.model.agreement.recipe import Recipe
 from stencil_core.model.devices import CPU, resolve_device
 from stencil_core.model.method import Encoding, Fitting, Network, fuse, unit_rows
 from stencil_core.model.paper.network import PaperFitting, PaperNetwork
+from stencil_core.model.state import arrays_of, tensors_in
 from stencil_core.model.tall import empty, row_blocks
 from stencil_core.model.training import Trainer
 
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 
 AnyGraph: TypeAlias = "Graph | HeteroData"
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # before 3, a model has no means of its views and no rotation
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,22 @@ class Stencil:
         self._network: Network | None = None
         self._trainer: Trainer | None = None
         self._encoded: Encoding | None = None
+        self._frame: dict[str, torch.Tensor] = {}
+        """The `view_means`, and any `rotation` from `align`."""
 
     @_explaining_memory_errors()
     def fit(
-        self, graph: AnyGraph, *, on_progress: Callable[[Progress], None] = lambda _: None, resume: File | None = None
+        self,
+        graph: AnyGraph,
+        *,
+        on_progress: Callable[[Progress], None] = lambda _: None,
+        resume: File | None = None,
+        start_from: "Stencil | None" = None,
     ) -> Self:
-        """Train on a graph, whose labels are never read. `resume` is a file from `save_checkpoint`."""
+        """Train on a graph, whose labels are never read.
+
+        `resume` is a file from `save_checkpoint`. Training begins at the model `start_from`, if that fits.
+        """
         graph, steps = _as_graph(graph).without_labels(), self.config.steps
         on_progress(Progress("preparing", 0, steps))
         selected, view_warnings = select_views(graph, self.metapaths)
@@ -93,11 +105,16 @@ class Stencil:
             fitting = PaperFitting(graph, views, self.config, self.device)
         else:
             fitting = AgreementFitting(graph, views, self.config, self.device, self.recipe)
+        if start_from and steps and not fitting.start_from(start_from.network):
+            fitting.warnings.append(
+                "Training started afresh, since the earlier model has another preset, shape or set of nodes."
+            )
         trainer = self._train(fitting.trainer(), on_progress, resume) if steps else None
         losses = trainer.losses if trainer else []
         on_progress(Progress("embedding", len(losses), len(losses), losses[-1] if losses else None))
         training_warnings = trainer.warnings if trainer else []
         self._network, self._encoded = fitting.finish(trainer)
+        self._frame = {"view_means": self._encoded.views.mean(dim=1)}
         self._used, self.losses = {view.name: number for number, view in selected.items()}, losses
         some = self._vectors(self._encoded, sample_rows(len(self._encoded.own), self.device)).cpu().numpy()
         findings = [*warn_of_views(views, self._network.weights.tolist()), *warn_of_collapse(some)]
@@ -107,7 +124,12 @@ class Stencil:
     @property
     def metapath_weights(self) -> dict[str, float]:
         """Each view's share β of a vector."""
-        return dict(zip(self._used, self._fitted.weights.tolist(), strict=True))
+        return dict(zip(self._used, self.network.weights.tolist(), strict=True))
+
+    @property
+    def has_own_part(self) -> bool:
+        """Whether a node's own features add to its vector, apart from the views."""
+        return self.config.preset != "paper" and self.network.reads_features
 
     def embed(self, graph: "AnyGraph | None" = None, *, raw: bool = False) -> NDArray[np.float32]:
         """`[nodes, dimensions]`, in the order of the target type's ids; by default for the graph that was fitted.
@@ -128,9 +150,33 @@ class Stencil:
         """The part of each raw vector that comes from the node's own features, apart from any view."""
         return _on_host(self._encode(graph).own)
 
+    def embed_parts(self, graph: "AnyGraph | None" = None) -> NDArray[np.float16]:
+        """`[nodes, views, dimensions]`: what each view adds to the vectors of `embed`. Own features add the rest."""
+        encoding, network = self._encode(graph), self.network
+        means = self._frame.get("view_means", network.centre.expand(len(network.weights), -1))
+        parts = torch.empty(len(encoding.own), *means.shape, dtype=torch.float16)
+        for rows in row_blocks(len(parts), means.numel(), self.device):
+            lengths = self._vectors(encoding, rows, raw=True).sub_(network.centre).norm(dim=1).clamp_(min=1e-3)
+            centred = encoding.views[:, rows].transpose(0, 1) - means
+            parts[rows] = self._turned(centred.mul_(network.weights[:, None] / lengths[:, None, None]))
+        return parts.numpy()
+
+    def align(self, rows: NDArray[np.intp], earlier: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Rotate all vectors from now on, so that those of the fitted `rows`, which it gives, match `earlier`."""
+        self._frame.pop("rotation", None)
+        vectors = self._vectors(self._encode(None), torch.from_numpy(rows).to(self.device)).cpu().numpy()
+        rotation = rotation_onto(vectors, earlier)
+        self._frame["rotation"] = torch.from_numpy(rotation).to(self.device)
+        return np.asarray(vectors @ rotation)
+
+    def resolve(self, graph: Graph) -> list[Metapath]:
+        """The metapaths that the model uses, in a graph."""
+        return resolve_metapaths(graph, [self.metapaths[number] for number in self._used.values()])
+
     def save(self, file: File) -> None:
         """Write the model, without the graph."""
-        network_header, arrays = self._fitted.state()
+        network_header, arrays = self.network.state()
+        arrays |= arrays_of("frame", self._frame)
         header = {**self._identity(), "used": self._used, "losses": self.losses, "warnings": self.warnings}
         write_archive(file, "model", FORMAT_VERSION, {**header, "network": network_header}, arrays)
 
@@ -141,6 +187,7 @@ class Stencil:
         model._used, model.losses, model.warnings = header["used"], header["losses"], header["warnings"]
         method = PaperNetwork if model.config.preset == "paper" else AgreementNetwork
         model._network = method.restore(header["network"], arrays, model.config, model.device)
+        model._frame = tensors_in("frame", arrays, model.device)
         return model
 
     def save_checkpoint(self, file: File) -> None:
@@ -150,8 +197,11 @@ class Stencil:
         write_archive(file, "checkpoint", FORMAT_VERSION, self._identity(), self._trainer.state())
 
     def _vectors(self, encoding: Encoding, rows: torch.Tensor | slice, *, raw: bool = False) -> torch.Tensor:
-        fused = fuse(encoding.views[:, rows], self._fitted.weights).add_(encoding.own[rows])
-        return fused if raw else unit_rows(fused.sub_(self._fitted.centre))
+        fused = fuse(encoding.views[:, rows], self.network.weights).add_(encoding.own[rows])
+        return fused if raw else self._turned(unit_rows(fused.sub_(self.network.centre)))
+
+    def _turned(self, vectors: torch.Tensor) -> torch.Tensor:
+        return vectors @ self._frame["rotation"] if "rotation" in self._frame else vectors
 
     def _train(self, trainer: Trainer, on_progress: Callable[[Progress], None], resume: File | None) -> Trainer:
         if resume is not None:
@@ -182,21 +232,20 @@ class Stencil:
         }
 
     @property
-    def _fitted(self) -> Network:
+    def network(self) -> Network:
         if self._network is None:
             raise StencilError("The model is not trained yet. Call fit, or use Stencil.load.")
         return self._network
 
     @_explaining_memory_errors()
     def _encode(self, graph: "AnyGraph | None") -> Encoding:
-        network = self._fitted
+        network = self.network
         if graph is None:
             if self._encoded is None:
                 raise StencilError("A loaded model holds no graph. Pass one to embed.")
             return self._encoded
         graph = _as_graph(graph)
-        metapaths = resolve_metapaths(graph, [self.metapaths[number] for number in self._used.values()])
-        return network.encode(graph, list(map(build_view, metapaths)))
+        return network.encode(graph, list(map(build_view, self.resolve(graph))))
 
 
 def _on_host(vectors: torch.Tensor) -> NDArray[np.float32]:

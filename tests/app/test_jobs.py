@@ -96,12 +96,11 @@ def test_the_stored_model_and_views_give_the_served_vectors(service, papers):
     with service.store() as store:
         with store.artifacts.open(f"{prefix}model.npz") as file:
             model = Stencil.load(io.BytesIO(file.read()))
-        with store.artifacts.open(f"{prefix}views.npz") as file:
-            header, views = read_archive(file, "views", 2)
+        with store.artifacts.open(f"{prefix}parts.npz") as file:
+            _, arrays = read_archive(file, "parts", 1)
     graph = Graph.from_dict(small_job(700)["graph"])
     np.testing.assert_allclose(model.embed(graph), papers.vectors, atol=1e-4)
-    assert header["weights"] == model.metapath_weights
-    np.testing.assert_allclose(views["1"], model.embed_views(graph)["paper-venue-paper"], atol=1e-4)
+    np.testing.assert_allclose(arrays["parts"], model.embed_parts(graph), atol=1e-3)
 
 
 @pytest.mark.parametrize(

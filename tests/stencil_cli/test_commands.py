@@ -68,7 +68,7 @@ def test_an_estimate_makes_no_job(stencil, service, tmp_path):
 
 @on_a_service
 def test_a_whole_name_wins_and_an_ambiguous_one_lists_its_candidates(stencil, films):
-    assert stencil("classify", "FILM 4", "--job", films).stdout.startswith("Film 4 (004): Drama")
+    assert stencil("classify", "FILM 3", "--job", films).stdout.startswith("Film 3 (003): Comedy")
     ended = stencil("neighbors", "ilm 4", "--job", films, "--json", code=1)
     assert (ended.stdout, "9 nodes match" in ended.stderr, "Film 47" in ended.stderr) == ("", True, True)
 
@@ -96,3 +96,26 @@ def test_a_mistake_is_one_line_and_exit_code_1(stencil, tmp_path, arguments, cau
     (tmp_path / "lost.yaml").write_text("tables: [{file: lost.csv, source: a, target: b}]")
     (line,) = stencil(*arguments, code=1).stderr.splitlines()
     assert cause in line
+
+
+@on_a_service
+def test_a_job_is_extended_labelled_clustered_and_explained(stencil, films, tmp_path):
+    (tmp_path / "new.csv").write_text("id,title,director,actors,plot,genres\n900,Remake,D0,A0,joke,\n")
+    job = ["--job", name := uuid4().hex]
+    assert "film 1" in stencil("extend", "new.csv", "--job", films, "--name", name).stdout
+    assert "director D0" in stencil("explain", "Remake", "Film 6", *job).stdout
+    assert (
+        "film Film 0" in stencil("neighbors", "A0", "--type", "actor", "--among", "director", "--explain", *job).stdout
+    )
+
+    (tmp_path / "moods.csv").write_text(
+        "\ufeffNode;Label\r\n" + "".join(f"{n:03};{'sad' if n % 3 else 'glad'}\r\n" for n in range(12))
+    )
+    assert "12 labelled" in stencil("labels", "mood", "moods.csv", "--out", "all.csv", *job).stdout
+    assert len((tmp_path / "all.csv").read_text().splitlines()) == 50
+    assert stencil("classify", "Remake", "--label-set", "mood", *job).stdout.startswith("Remake (900): glad")
+    assert len(json.loads(stencil("labels", "mood", "--uncertain", "3", "--json", *job).stdout)["uncertain"]) == 3
+
+    clusters = json.loads(stencil("clusters", "-k", "3", "--out", "groups.jsonl", "--json", *job).stdout)
+    assert [one["size"] for one in clusters] == [17, 16, 16]
+    stencil("delete", name)

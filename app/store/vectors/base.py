@@ -19,7 +19,6 @@ NO_CLASS = -1
 class Match(NamedTuple):
     position: int
     score: float
-    class_number: int
 
 
 def deleted(segment: Segment) -> NotFoundError:

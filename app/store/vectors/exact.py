@@ -17,12 +17,12 @@ def nearest_exactly(
     batch = max(1, _SCORES_AT_ONCE // len(vectors))
     for start in range(0, len(queries), batch):
         for scores in queries[start : start + batch] @ vectors.T:
-            best = _best(scores, k) if allowed is None else allowed[_best(scores[allowed], k)]
-            matches.append(list(map(Match, best.tolist(), scores[best].tolist(), class_numbers[best].tolist())))
+            best = best_places(scores, k) if allowed is None else allowed[best_places(scores[allowed], k)]
+            matches.append(list(map(Match, best.tolist(), scores[best].tolist())))
     return matches
 
 
-def _best(scores: Vectors, k: int) -> NDArray[np.intp]:
+def best_places(scores: Vectors, k: int) -> NDArray[np.intp]:
     """The places of the `k` highest scores, in order; the earlier place wins a tie."""
     # The kth highest of a sample is a floor that few scores pass, and costs far less to find than that of all.
     sample = scores[::_STRIDE] if len(scores) > k * _STRIDE**2 // 8 else scores

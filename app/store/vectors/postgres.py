@@ -125,10 +125,10 @@ def _search(
 ) -> list[Match]:
     # "+ 0" hides the ordering from the index.
     distance, order = ("(vector <#> %s::vector) + 0", "2, 1") if exact else ("vector <#> %s::vector", "2")
-    candidates = f"SELECT position, {distance}, class_number FROM {_table(segment)} {_within(classes)}"
+    candidates = f"SELECT position, {distance} FROM {_table(segment)} {_within(classes)}"
     written = orjson.dumps(query.tolist()).decode()
     rows = _rows(session, segment, f"{candidates} ORDER BY {order} LIMIT {k:d}", written)
-    matches = (Match(position, -distance, number) for position, distance, number in rows)
+    matches = (Match(position, -distance) for position, distance in rows)
     return sorted(matches, key=lambda match: (-match.score, match.position))
 
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from stencil_core.analysis.alignment import rotation_onto, shared_rows
 from stencil_core.analysis.diagnostics import FEWEST_NODES
 from stencil_core.config import Config
 from stencil_core.errors import listing
@@ -19,11 +20,12 @@ from stencil_core.model.agreement.positions import concur, positions, trust
 from stencil_core.model.agreement.recipe import Recipe
 from stencil_core.model.agreement.training import AgreementTrainer
 from stencil_core.model.devices import CPU, Use, seeded
-from stencil_core.model.method import Encoding
+from stencil_core.model.method import Encoding, Network
 from stencil_core.model.table import Table
 from stencil_core.model.tall import copy_of, empty
 from stencil_core.model.training import Trainer
 
+_START_RIDGE = 0.1
 _PLACE_ALONE = 2.0  # with no features, the rest is only the same positions smoothed once more
 
 
@@ -68,6 +70,22 @@ class AgreementFitting:
         self._encoder = Encoder(len(views), self._basis.matrix.shape[1], self._width, config.heads, generator).to(
             device
         )
+
+    @torch.no_grad()
+    def start_from(self, previous: Network) -> bool:
+        """Start at the projection that best gives its nodes' messages, which needs no columns in common."""
+        if not isinstance(previous, AgreementNetwork) or previous.messages.shape[1] != 2 * self._width:
+            return False
+        rows, earlier_rows, _ = shared_rows(self._ids, previous.ids)
+        if len(rows) < max(FEWEST_NODES, self._width) or not self._basis.is_above_chance:
+            return False
+        x = (self._x[torch.from_numpy(rows).to(self._x.device)] @ self._basis.matrix).cpu()
+        untrained, told = x[:, : self._width], previous.messages.cpu()[earlier_rows, : self._width]
+        told = told @ torch.from_numpy(rotation_onto(told.numpy(), untrained.numpy()))
+        self._encoder.correction.copy_(
+            torch.linalg.solve(x.T @ x + _START_RIDGE * len(x) * torch.eye(x.shape[1]), x.T @ (told - untrained))
+        )
+        return True
 
     def trainer(self) -> Trainer:
         return AgreementTrainer(

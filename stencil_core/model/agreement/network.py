@@ -1,9 +1,12 @@
 """The fitted model: a vector is a linear map of the node's features, plus one of its neighbours' messages a view."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from stencil_core.archive import Arrays
@@ -36,13 +39,18 @@ class AgreementNetwork:
     weights: Tensor
     centre: Tensor
 
+    @property
+    def reads_features(self) -> bool:
+        return bool(self.inputs.columns)
+
+    def can_place(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
+        is_fitted = self._rows(graph, views) >= 0
+        return np.asarray(sum(view.hear(is_fitted.astype(np.float64)) for view in views)) > 0
+
     def encode(self, graph: Graph, views: list[View]) -> Encoding:
         """Nodes are matched by id. A new one hears from its fitted neighbours, and tells them nothing."""
         device = self.centre.device
-        places = {node: row for row, node in enumerate(self.ids)}
-        rows = torch.tensor([places.get(node, -1) for node in graph.nodes[views[0].metapath.target_type].ids]).to(
-            device
-        )
+        rows = torch.from_numpy(self._rows(graph, views)).to(device)
         is_fitted = (rows >= 0).float()[:, None]
         if not is_fitted.any():
             raise GraphError("The graph has none of the nodes that the model was fitted on. Include them, or refit.")
@@ -62,6 +70,14 @@ class AgreementNetwork:
         for view, around in enumerate(neighbourhoods):
             heard[view] = around(product(messages, self.view_maps[view]))
         return heard
+
+    def _rows(self, graph: Graph, views: list[View]) -> NDArray[np.int64]:
+        """Each target node's row among the fitted ones, or -1."""
+        return np.array([self._places.get(node, -1) for node in graph.nodes[views[0].metapath.target_type].ids])
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {node: row for row, node in enumerate(self.ids)}
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         widths, arrays = self.inputs.state()

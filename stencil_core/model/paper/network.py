@@ -4,7 +4,9 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from stencil_core.archive import Arrays
@@ -14,7 +16,7 @@ from stencil_core.graph.features import require_width
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.views import View
 from stencil_core.model.devices import CPU, Use, seeded
-from stencil_core.model.method import Encoding, fuse
+from stencil_core.model.method import Encoding, Network, fuse
 from stencil_core.model.paper.encoder import Encoder
 from stencil_core.model.paper.inference import encode_all
 from stencil_core.model.paper.inputs import Scaling, structural_features, varies
@@ -32,6 +34,13 @@ class PaperNetwork:
     """Set where the inputs come from structure, and so mean something for the same nodes only."""
     weights: Tensor
     centre: Tensor
+
+    @property
+    def reads_features(self) -> bool:
+        return self.ids_digest is None
+
+    def can_place(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
+        return np.full(len(views[0].linked), self.reads_features)
 
     def encode(self, graph: Graph, views: list[View]) -> Encoding:
         target_type, device = views[0].metapath.target_type, self.centre.device
@@ -75,6 +84,16 @@ class PaperFitting:
         self._scaling = Scaling.fit(features)
         self._inputs = self._scaling.apply(features, device)
         self._encoder = _encoder(len(views), self._scaling, config).to(device)
+
+    def start_from(self, previous: Network) -> bool:
+        def shapes(encoder: Encoder) -> list[torch.Size]:
+            return [parameter.shape for parameter in encoder.parameters()]
+
+        if not isinstance(previous, PaperNetwork) or previous.ids_digest != self._digest:
+            return False
+        if fits := shapes(previous.encoder) == shapes(self._encoder):
+            self._encoder.load_state_dict(previous.encoder.state_dict())
+        return fits
 
     def trainer(self) -> Trainer:
         return PaperTrainer(self._encoder, self._inputs, self._views, self._config)

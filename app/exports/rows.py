@@ -1,0 +1,61 @@
+"""Rows of text and numbers, as CSV or JSON lines."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+import orjson
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from app.http.fields import Closed, Text
+
+MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
+ROW_RESPONSES: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
+
+
+class RowOptions(Closed):
+    format: Literal["jsonl", "csv"] = "jsonl"
+    type: Text | None = Field(None, description="A node type. By default, the job's target.")
+    exact: bool = Field(False, description="In CSV, leave text as it is even where a spreadsheet would run it.")
+
+
+def inert(text: str) -> str:
+    """Text that no spreadsheet runs as a formula."""
+    return f"'{text}" if text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue().encode()
+
+
+def download(content: Iterator[bytes], stem: str, extension: str, media_type: str) -> StreamingResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{stem}.{extension}"'}
+    return StreamingResponse(content, media_type=media_type, headers=headers)
+
+
+def download_rows(batches: Iterable[list[dict[str, Any]]], stem: str, options: RowOptions) -> StreamingResponse:
+    """In CSV, a list is joined by `|`, and a dict gives a column for each of its keys."""
+
+    def cell(value: Any) -> Any:
+        value = "|".join(value) if isinstance(value, list) else value
+        return inert(value) if isinstance(value, str) and not options.exact else value
+
+    def as_csv() -> Iterator[bytes]:
+        for number, batch in enumerate(batches):
+            rows = list(map(_flattened, batch))
+            yield csv_text(map(cell, row) for row in [*rows[: not number], *(row.values() for row in rows)])
+
+    lines = (b"".join(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in batch) for batch in batches)
+    return download(as_csv() if options.format == "csv" else lines, stem, options.format, MEDIA_TYPES[options.format])
+
+
+def _flattened(row: dict[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in row.items():
+        flat |= {f"{key}.{inner}": part for inner, part in value.items()} if isinstance(value, dict) else {key: value}
+    return flat

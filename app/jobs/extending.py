@@ -1,0 +1,100 @@
+"""Checks what is to be added to a job's graph, and queues the job that embeds it."""
+
+from dataclasses import asdict, replace
+from pathlib import PureWindowsPath
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from app.errors import InvalidError, TooLargeError
+from app.graphs.submission import Prepared, prepare_tables
+from app.http.parsing import parse_json
+from app.jobs.reading import read_name
+from app.jobs.submission import admit
+from app.limits import require_within
+from app.planning import add_to
+from app.store.artifacts import graph_key
+from app.store.graphs import adding_graph, layers_of, load_graph, new_graph
+from app.store.jobs import ancestors_of, get_job, require_results
+from app.store.label_sets import list_label_sets
+from app.store.models import Ancestor, Job, StoredLabelSet, new_id
+from app.store.store import Store
+from app.uploads.idempotency import Fingerprint, RepeatedRequestError
+from app.uploads.spooling import Upload
+from stencil_core.errors import listing
+from stencil_core.graph.growth import read_addition
+from stencil_core.graph.values import as_object
+from stencil_tables import Mapping, parse_mapping
+
+_INHERITED = ("target_type", "metapaths", "metapath_specs", "config")
+
+
+def submit_extension(store: Store, job_id: str, upload: Upload, idempotency_key: str | None) -> str:
+    """The id of the job that this request made, now or when it was first sent."""
+    fingerprint = Fingerprint.of(upload, idempotency_key, scope=job_id)
+    try:
+        with store.database.read() as session:
+            admit(store, session, fingerprint)
+            parent = require_results(get_job(session, job_id))
+        if upload.body:
+            fields = as_object(parse_json(upload.body.read(), store.settings), "The body", ("graph",), ("name",))
+        else:
+            fields = as_object(upload.fields, "The form", required=(), optional=("mapping", "name"))
+        name = read_name(fields["name"]) if "name" in fields else parent.name
+        stored, files = _of_json(store, parent, fields["graph"]) if upload.body else _of_tables(store, parent, upload)
+        columns = {column: getattr(parent, column) for column in _INHERITED} | asdict(fingerprint)
+        job = Job(
+            id=new_id(), name=name, graph_id=stored.id, extends=parent.id, needs_gpu=False, warnings=[], **columns
+        )
+        with adding_graph(store, stored, files) as session:
+            admit(store, session, fingerprint)  # again, since other requests may have overtaken this one
+            _add(session, job, get_job(session, job_id))
+    except RepeatedRequestError as repeat:
+        return repeat.first_id
+    return job.id
+
+
+def _of_json(store: Store, parent: Job, value: Any) -> Prepared:
+    if isinstance(value, dict) and isinstance(edge_lists := value.get("edges"), list):
+        require_within(store.settings, "max_edge_lists", len(edge_lists), "The length of graph.edges", TooLargeError)
+    earlier = load_graph(store, parent.graph_id)
+    whole = add_to(earlier, addition := read_addition(earlier, value), store.settings)
+    stored = new_graph(whole, standalone=False, parent_id=parent.graph_id)
+    return stored, {graph_key(stored.id): addition}
+
+
+def _of_tables(store: Store, parent: Job, upload: Upload) -> Prepared:
+    if "mapping" in upload.fields:
+        mapping = parse_mapping(upload.fields["mapping"])
+    else:
+        mapping = _first_mapping(store, parent, set(upload.files))
+    return prepare_tables(upload, mapping, store.settings, standalone=False, parent_id=parent.graph_id)
+
+
+def _first_mapping(store: Store, parent: Job, sent: set[str]) -> Mapping:
+    """The mapping that the graph came with, for the files that were sent again. A lone file may have any name."""
+    if (stored := layers_of(store, parent.graph_id)[0].mapping) is None:
+        raise InvalidError("The form lacks the field 'mapping'. Add it, since the job's graph did not come as tables.")
+    mapping = parse_mapping(stored)
+    if len(sent) == len(mapping.files) == 1:
+        (name,) = sent
+        return replace(mapping, tables=[replace(t, layout=replace(t.layout, file=name)) for t in mapping.tables])
+    tables = [table for table in mapping.tables if {table.layout.file, PureWindowsPath(table.layout.file).name} & sent]
+    if not tables or len({table.layout.file for table in tables}) < len(sent):
+        raise InvalidError(
+            f"Send files under the names that the graph's mapping has ({listing(mapping.files)}), or add a mapping."
+        )
+    return replace(mapping, tables=tables)
+
+
+def _add(session: Session, job: Job, parent: Job) -> None:
+    """With a hold on all the results that it shares, and a copy of the label sets."""
+    session.flush()
+    session.add(job)
+    session.flush()
+    shared = [(one.ancestor_id, one.attempt) for one in ancestors_of(session, parent.id)]
+    for depth, (ancestor_id, attempt) in enumerate([*shared, (parent.id, parent.attempt)]):
+        session.add(Ancestor(job_id=job.id, depth=depth, ancestor_id=ancestor_id, attempt=attempt))
+    for one in list_label_sets(session, parent.id):
+        same = {column: getattr(one, column) for column in ("node_type", "name", "content", "created_at")}
+        session.add(StoredLabelSet(job_id=job.id, **same))

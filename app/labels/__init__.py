@@ -1,0 +1,1 @@
+"""Labels that come after training, and what they predict."""

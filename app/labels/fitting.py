@@ -1,0 +1,45 @@
+"""Checks an uploaded label set, and fits its classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from app.errors import ConflictError, InvalidError
+from app.http.parsing import parse_json
+from app.store.collections import get_collection
+from app.store.label_sets import GRAPH_LABELS, put_label_set
+from app.store.store import Store
+from app.uploads.spooling import Upload
+from stencil_core.analysis.label_sets import LabelSet
+from stencil_core.errors import listing, quote
+from stencil_core.graph.labels import Label, read_labels
+from stencil_core.graph.values import as_column, as_object, as_text
+
+
+def fit_label_set(store: Store, job_id: str, node_type: str | None, name: str, upload: Upload) -> None:
+    require_own_name(name)
+    labels = _read(as_object(parse_json(upload.json_bytes(), store.settings), "The body", ("labels",), ())["labels"])
+    with store.database.read() as session:
+        collection = get_collection(store, session, job_id, node_type)
+        found = collection.by_id(session, labels)
+    if unknown := [node for node in labels if node not in found]:
+        raise InvalidError(
+            f"Job {job_id} has no {quote(collection.node_type)} with these ids: {listing(unknown)}. "
+            "Remove them, or give their type."
+        )
+    nodes = sorted(found.values())
+    rows = np.array([node.position for node in nodes], dtype=np.intp)
+    put_label_set(collection, name, LabelSet.fit(rows, [labels[node.id] for node in nodes], collection.stream_vectors))
+
+
+def require_own_name(name: str) -> None:
+    if name == GRAPH_LABELS:
+        raise ConflictError(f"The set {quote(name)} is for the labels that come with a graph. Use another name.")
+
+
+def _read(given: Any) -> dict[str, Label]:
+    if not isinstance(given, dict):
+        raise InvalidError(f"labels must be an object with a label for each node's id, not {quote(given)}.")
+    nodes = as_column(list(given), "The keys of labels", as_text)
+    pairs = zip(nodes, read_labels(list(given.values()), "The values of labels"), strict=True)
+    return {node: label for node, label in pairs if label is not None}

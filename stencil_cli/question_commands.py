@@ -1,0 +1,147 @@
+"""The commands that ask about a finished job. Each imports what it needs only when it runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stencil_cli.options import AsJson, DataDir, JobOption, LabelSetName, NodeArgument, NodeType, RowsFile, Url
+
+questions = typer.Typer()
+
+
+@questions.command()
+def neighbors(
+    node: NodeArgument,
+    k: Annotated[int, typer.Option("-k", "--k", min=1, help="How many.")] = 10,
+    label: Annotated[str | None, typer.Option(help="Only nodes with this label.")] = None,
+    label_set: LabelSetName = None,
+    among: Annotated[str | None, typer.Option(help="The neighbours' type.", show_default="the node's own")] = None,
+    ids: Annotated[list[str] | None, typer.Option("--id", help="Only this node. Repeat for more.")] = None,
+    exclude_linked: Annotated[bool, typer.Option("--exclude-linked", help="Only those with no edge to it.")] = False,
+    popularity: Annotated[float, typer.Option(help="Favour nodes with many edges; 0.05 suits recommending.")] = 0,
+    why: Annotated[bool, typer.Option("--explain", help="Give the best reason for each.")] = False,
+    job: JobOption = None,
+    node_type: NodeType = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """List the nodes that are closest to one."""
+    from stencil_cli.connection import connect
+    from stencil_cli.queries import find_node, print_neighbors
+
+    with connect(url, data_dir) as (client, _):
+        asked = client.job(job)
+        filters = {"label": label, "label_set": label_set, "among": among, "ids": ids, "exclude_linked": exclude_linked}
+        print_neighbors(
+            asked,
+            find_node(asked, node, node_type),
+            k,
+            as_json=as_json,
+            type=node_type,
+            explain=why,
+            popularity=popularity,
+            **filters,
+        )
+
+
+@questions.command()
+def classify(
+    node: NodeArgument,
+    label_set: LabelSetName = None,
+    job: JobOption = None,
+    node_type: NodeType = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Predict a node's class. Its own label has no part in that."""
+    from stencil_cli.connection import connect
+    from stencil_cli.queries import find_node, print_class
+
+    with connect(url, data_dir) as (client, _):
+        asked = client.job(job)
+        print_class(asked, find_node(asked, node, node_type), as_json=as_json, type=node_type, label_set=label_set)
+
+
+@questions.command()
+def explain(
+    source: NodeArgument,
+    target: NodeArgument,
+    job: JobOption = None,
+    node_type: NodeType = None,
+    target_type: Annotated[str | None, typer.Option(help="Of the second node.", show_default="--type")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Say why two nodes are close."""
+    from stencil_cli.connection import connect
+    from stencil_cli.queries import find_node, print_explanation
+
+    with connect(url, data_dir) as (client, _):
+        asked = client.job(job)
+        ends = find_node(asked, source, node_type)["node"], find_node(asked, target, target_type or node_type)["node"]
+        print_explanation(asked.explain(*ends, type=node_type, target_type=target_type), as_json=as_json)
+
+
+@questions.command()
+def labels(
+    name: Annotated[str | None, typer.Argument(help="A label set. Left out, the sets are listed.")] = None,
+    table: Annotated[
+        Path | None,
+        typer.Argument(exists=True, dir_okay=False, help="Ids and labels, under a header, to add or replace it with."),
+    ] = None,
+    id_column: Annotated[str, typer.Option("--id", help="The table's column of ids.")] = "node",
+    label_column: Annotated[str, typer.Option("--label", help="Its column of labels.")] = "label",
+    split: Annotated[str | None, typer.Option(help="What separates several labels in a cell.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of the table, if not UTF-8.")] = None,
+    uncertain: Annotated[int | None, typer.Option(min=1, metavar="N", help="List the N nodes to label next.")] = None,
+    out: RowsFile = None,
+    delete: Annotated[bool, typer.Option("--delete", help="Remove the set.")] = False,
+    job: JobOption = None,
+    node_type: NodeType = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Give labels with no retraining; see their scores, predictions and what to label next."""
+    from stencil_cli import labelling
+    from stencil_cli.connection import connect
+    from stencil_cli.printing import fail, print_json, say
+
+    if (name is None and (uncertain or out or delete)) or (delete and (table or uncertain or out)):
+        fail("--uncertain, --out and --delete need a label set's name, and --delete stands alone.")
+    given = table and labelling.read_label_table(table, id_column, label_column, split, encoding)
+    with connect(url, data_dir) as (client, _):
+        asked = client.job(job)
+        if name is None:
+            return labelling.print_sets(asked.label_sets(), as_json=as_json)
+        if delete:
+            asked.delete_labels(name, type=node_type)
+            return print_json({"name": name}) if as_json else say(f"Deleted the label set {name}.")
+        answer = asked.put_labels(name, given or {}, type=node_type) if table else asked.labels(name, type=node_type)
+        if uncertain:
+            answer["uncertain"] = asked.uncertain(name, uncertain, type=node_type)
+        if out:
+            answer["file"] = str(asked.export_predictions(name, out, type=node_type))
+        return labelling.print_set(answer, as_json=as_json)
+
+
+@questions.command()
+def clusters(
+    k: Annotated[int | None, typer.Option("-k", "--k", help="How many.", show_default="8")] = None,
+    out: RowsFile = None,
+    job: JobOption = None,
+    node_type: NodeType = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Group the nodes by k-means."""
+    from stencil_cli.connection import connect
+    from stencil_cli.queries import print_clusters
+
+    with connect(url, data_dir, trains=True) as (client, _):
+        print_clusters(client.job(job), k, out, as_json=as_json, type=node_type)

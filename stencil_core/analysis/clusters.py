@@ -1,0 +1,42 @@
+"""k-means over unit vectors, and a layout of them in the plane."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+_PERPLEXITY = 30
+_FEWEST_FOR_TSNE = 10
+
+
+def find_centres(vectors: NDArray[np.float32], k: int) -> NDArray[np.float32]:
+    from sklearn.cluster import KMeans  # here, since the API assigns nodes to centres without scikit-learn
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        means = KMeans(k, n_init=10 if k <= 20 else 1, random_state=0).fit(vectors)
+    return np.asarray(means.cluster_centers_, dtype=np.float32)
+
+
+def assign(vectors: NDArray[np.float32], centres: NDArray[np.float32]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Each vector's nearest centre, and its cosine to that."""
+    # In double precision, so that the answer does not depend on the batch that a vector comes in.
+    products, lengths = vectors.astype(np.float64) @ centres.T, np.linalg.norm(centres.astype(np.float64), axis=1)
+    nearest = (products - lengths**2 / 2).argmax(axis=1)
+    cosines = products[np.arange(len(vectors)), nearest] / np.maximum(lengths[nearest], 1e-12)
+    return nearest, cosines.clip(-1, 1)
+
+
+def lay_out(vectors: NDArray[np.float32]) -> NDArray[np.float64]:
+    """`[vectors, 2]` within ±1, by t-SNE; by principal components, where there are too few for that."""
+    from sklearn.manifold import TSNE
+
+    centred = vectors - vectors.mean(axis=0)
+    points = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
+    if (distinct := len(np.unique(vectors, axis=0))) >= _FEWEST_FOR_TSNE:
+        start = points / points[:, 0].std() * 1e-4
+        points = TSNE(
+            perplexity=min(_PERPLEXITY, distinct / 4), init=start, max_iter=500, random_state=0
+        ).fit_transform(vectors)
+    points = points - (points.min(axis=0) + points.max(axis=0)) / 2
+    return np.asarray(points / max(np.abs(points).max(), 1e-12), dtype=np.float64)

@@ -1,0 +1,100 @@
+"""Labels for some of a type's nodes, with the classifier that they give."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stencil_core.analysis.classifier import FOLDS, Classifier, examples_among, fold_of, memberships
+from stencil_core.archive import File, read_archive, write_archive
+from stencil_core.graph.labels import Label, classes_in
+
+FORMAT_VERSION = 1
+
+_MOST_CONFUSED = 100
+_CALIBRATION_BINS = 10
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    rows: NDArray[np.intp]
+    """The labelled nodes, in rising order."""
+    numbers: NDArray[np.int32]
+    """Each one's place in `distinct`."""
+    distinct: list[Label]
+    classifier: Classifier
+    scores: dict[str, Any]
+    """Cross-validated."""
+
+    @classmethod
+    def fit(
+        cls, rows: NDArray[np.intp], labels: Sequence[Label], read: Callable[[NDArray[np.intp]], NDArray[np.float32]]
+    ) -> Self:
+        """`read` gives vectors by row."""
+        places = examples_among(rows)
+        vectors, examples = read(rows[places]), [labels[place] for place in places.tolist()]
+        classifier = Classifier.fit(vectors, rows[places], examples)
+        held_out = classifier.probabilities(vectors, fold_of(rows[places]))
+        scores = _scores(classifier, held_out, memberships(examples, classifier.classes))
+        return cls(rows[:0], np.empty(0, dtype=np.int32), [], classifier, scores).with_later(rows, labels)
+
+    def with_later(self, rows: NDArray[np.intp], labels: Sequence[Label]) -> Self:
+        """With the labels of later rows too. The classifier stays as it is."""
+        index = {_key(label): number for number, label in enumerate(self.distinct)}
+        numbers = np.array([index.setdefault(_key(label), len(index)) for label in labels], dtype=np.int32)
+        distinct = [list(key) if isinstance(key, tuple) else key for key in index]
+        return replace(
+            self, rows=np.append(self.rows, rows), numbers=np.append(self.numbers, numbers), distinct=distinct
+        )
+
+    def known(self, rows: NDArray[np.intp]) -> list[Label]:
+        places, is_labelled = self._find(rows)
+        pairs = zip(self.numbers[places].tolist(), is_labelled.tolist(), strict=True)
+        return [self.distinct[number] if has else None for number, has in pairs]
+
+    def having(self, name: str) -> NDArray[np.intp]:
+        numbers = [number for number, label in enumerate(self.distinct) if name in classes_in(label)]
+        return self.rows[np.isin(self.numbers, numbers)]
+
+    def probabilities(self, vectors: NDArray[np.float32], rows: NDArray[np.intp]) -> NDArray[np.float64]:
+        """A node's own label has no part in them. A vector that is no node's has the row -1."""
+        return self.classifier.probabilities(vectors, np.where(self._find(rows)[1], fold_of(rows), FOLDS))
+
+    def save(self, file: File) -> None:
+        model = {"classes": self.classifier.classes, "are_independent": self.classifier.are_independent}
+        arrays = {"rows": self.rows.astype(np.uint32), "numbers": self.numbers, "weights": self.classifier.weights}
+        header = {"distinct": self.distinct, "scores": self.scores, "model": model}
+        write_archive(file, "label set", FORMAT_VERSION, header, arrays)
+
+    @classmethod
+    def load(cls, file: File) -> Self:
+        header, arrays = read_archive(file, "label set", FORMAT_VERSION)
+        classifier = Classifier(**header["model"], weights=arrays["weights"])
+        return cls(arrays["rows"].astype(np.intp), arrays["numbers"], header["distinct"], classifier, header["scores"])
+
+    def _find(self, rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        places = np.searchsorted(self.rows, rows).clip(max=len(self.rows) - 1)
+        return places, self.rows[places] == rows
+
+
+def _key(label: Label) -> Any:
+    return tuple(label) if isinstance(label, list) else label
+
+
+def _scores(classifier: Classifier, probabilities: NDArray[np.float64], members: NDArray[np.bool_]) -> dict[str, Any]:
+    guessed = classifier.guesses(probabilities)
+    hits, sizes = (guessed & members).sum(axis=0), guessed.sum(axis=0) + members.sum(axis=0)
+    confidence, is_right = probabilities[guessed], members[guessed]
+    bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.intp)
+    has_matrix = not classifier.are_independent and len(hits) <= _MOST_CONFUSED
+    return {
+        "scored_nodes": len(members),
+        "micro_f1": float(2 * hits.sum() / sizes.sum()),
+        "macro_f1": float((2 * hits / sizes).mean()),
+        "calibration_error": float(np.abs(np.bincount(bins, confidence - is_right)).sum() / len(bins)),
+        "classes": classifier.classes,
+        "f1": (2 * hits / sizes).tolist(),
+        "confusion": (members.T.astype(np.int64) @ guessed).tolist() if has_matrix else None,
+    }

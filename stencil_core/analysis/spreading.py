@@ -1,0 +1,76 @@
+"""Vectors for the other node types, in the target's space: each node lies among its neighbours."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.metapaths import Hop, undirected_hops
+from stencil_core.graph.vicinity import vicinity
+
+Vectors: TypeAlias = NDArray[np.float32]
+
+_PASSES = 3
+_SHORTEST = 1e-6
+
+
+def spread(graph: Graph, target_type: str, vectors: Vectors) -> dict[str, Vectors]:
+    """Unit vectors for every other type that edges lead to from the target."""
+    order = types_around(graph, target_type)
+    known = {kind: np.zeros((len(graph.nodes[kind]), vectors.shape[1]), dtype=np.float32) for kind in order}
+    _fill(graph, order, known | {target_type: vectors})
+    return {kind: unit_rows(rows) for kind, rows in known.items()}
+
+
+def spread_to_new(
+    graph: Graph, firsts: Mapping[str, int], read: Callable[[str, NDArray[np.intp]], Vectors], width: int
+) -> dict[str, Vectors]:
+    """As `spread`, for the rows of each type from its `firsts` on. `read` gives the others' vectors by row.
+
+    `firsts` has the target type first, and then the others as from `types_around`.
+    """
+    starts = {kind: np.arange(first, len(graph.nodes[kind])) for kind, first in firsts.items()}
+    near, rows = vicinity(graph, starts, ([hop] for hop in undirected_hops(graph)))
+    known = {kind: np.zeros((len(rows[kind]), width), dtype=np.float32) for kind in firsts}
+    for kind, first in firsts.items():
+        earlier = rows[kind][rows[kind] < first]
+        known[kind][: len(earlier)] = read(kind, earlier)
+    _fill(near, list(firsts)[1:], known)
+    return {kind: unit_rows(known[kind][-len(new) :]) for kind, new in starts.items() if len(new)}
+
+
+def types_around(graph: Graph, target_type: str) -> list[str]:
+    """The other types that edges lead to, nearest first."""
+    order, hops = [target_type], [hop.step for hop in undirected_hops(graph) if hop.relation.matrix.nnz]
+    for here in order:
+        order += dict.fromkeys(
+            hop.target_type for hop in hops if hop.source_type == here and hop.target_type not in order
+        )
+    return order[1:]
+
+
+def unit_rows(vectors: Vectors) -> Vectors:
+    """In place. Rows with no direction all get the same one."""
+    vectors[np.einsum("nd,nd->n", vectors, vectors) < _SHORTEST**2] = 1
+    vectors /= np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None]
+    return vectors
+
+
+def _fill(graph: Graph, order: list[str], vectors: dict[str, Vectors]) -> None:
+    """Fill the rows of zeros: from the types that are nearer to the target, and failing that from any."""
+    hops = [hop for hop in undirected_hops(graph) if hop.step.target_type in vectors]
+    for number in range(_PASSES):
+        for place, kind in enumerate(order):
+            later = () if number else order[place:]
+            leaving = [hop for hop in hops if hop.step.source_type == kind and hop.step.target_type not in later]
+            if len(rows := np.flatnonzero(~vectors[kind].any(axis=1))) and leaving:
+                total = np.sum([_mean(hop, rows, vectors[hop.step.target_type]) for hop in leaving], axis=0)
+                vectors[kind][rows] = total / np.maximum(np.linalg.norm(total, axis=1, keepdims=True), _SHORTEST)
+
+
+def _mean(hop: Hop, rows: NDArray[np.intp], vectors: Vectors) -> Vectors:
+    weights = hop.matrix()[rows]
+    weights.data /= np.repeat(weights.sum(axis=1), np.diff(weights.indptr))
+    return np.asarray(weights.astype(np.float32) @ vectors)

@@ -1,0 +1,53 @@
+"""The part of a graph that walks from a few nodes can reach, so that work on those nodes costs only that part."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.metapaths import Hop
+
+Rows: TypeAlias = dict[str, NDArray[np.intp]]
+"""By node type, in rising order."""
+
+
+def vicinity(
+    graph: Graph, starts: Mapping[str, NDArray[np.intp]], routes: Iterable[Sequence[Hop]]
+) -> tuple[Graph, Rows]:
+    """That part, with only the routes' relations, and the rows that its nodes have in the whole."""
+    kept = {kind: np.zeros(len(nodes), dtype=bool) for kind, nodes in graph.nodes.items()}
+    for kind, rows in starts.items():
+        kept[kind][rows] = True
+    used = set()
+    for route in filter(None, routes):
+        here = starts.get(route[0].step.source_type, np.empty(0, dtype=np.intp))
+        for hop in route:
+            here = _step(hop, here)
+            kept[hop.step.target_type][here] = True
+            used.add(hop.relation)
+    for relation in used:  # one edge of each, since an empty relation would count as missing
+        if (matrix := relation.matrix).nnz:
+            kept[relation.source_type][np.searchsorted(matrix.indptr, 0, side="right") - 1] = True
+            kept[relation.target_type][matrix.indices[0]] = True
+    whole = {kind: np.flatnonzero(is_kept) for kind, is_kept in kept.items()}
+    relations = [
+        replace(relation, matrix=relation.matrix[whole[relation.source_type]][:, whole[relation.target_type]])
+        for relation in graph.relations
+        if relation in used
+    ]
+    return Graph({kind: nodes.take(whole[kind]) for kind, nodes in graph.nodes.items()}, relations), whole
+
+
+def _step(hop: Hop, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    matrix: Any = hop.relation.matrix
+    reached = []
+    if hop.direction != "backward":
+        reached.append(matrix[rows].indices)
+    if hop.direction != "forward":
+        is_here = np.zeros(matrix.shape[1])
+        is_here[rows] = 1
+        reached.append(np.flatnonzero(matrix @ is_here))
+    return np.unique(np.concatenate(reached)).astype(np.intp)

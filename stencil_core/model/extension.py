@@ -1,0 +1,72 @@
+"""Vectors for the nodes that a graph has gained, by a fitted model and from their vicinity alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stencil_core.analysis.spreading import unit_rows
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.routes import feature_routes
+from stencil_core.graph.vicinity import vicinity
+from stencil_core.graph.views import View, build_view
+from stencil_core.model.stencil import Stencil
+
+
+@dataclass(frozen=True)
+class Extension:
+    vectors: NDArray[np.float32]
+    parts: NDArray[np.float16]
+    """As from `Stencil.embed_parts`."""
+    unplaced: int
+    """How many have neither features nor a neighbour to go by."""
+
+
+def embed_new(
+    model: Stencil, graph: Graph, earlier: int, read_earlier: Callable[[NDArray[np.intp]], NDArray[np.float32]]
+) -> Extension:
+    """For the target nodes after the first `earlier`, whose own vectors `read_earlier` gives by row."""
+    metapaths = model.resolve(graph)
+    target = metapaths[0].target_type
+    routes = [metapath.hops for metapath in metapaths]
+    if model.network.reads_features:
+        by_type = feature_routes(graph, metapaths)
+        routes += [route for kind, route in by_type.items() if graph.nodes[kind].features is not None]
+    near, rows = vicinity(graph, {target: np.arange(earlier, len(graph.nodes[target]))}, routes)
+    views, first_new = list(map(build_view, model.resolve(near))), int(np.searchsorted(rows[target], earlier))
+
+    is_placed = model.network.can_place(near, views)
+    vectors = np.zeros((len(is_placed), model.config.dimensions), dtype=np.float32)
+    parts = np.zeros((len(is_placed), len(views), model.config.dimensions), dtype=np.float16)
+    if model.network.reads_features or is_placed.any():
+        vectors, parts = model.embed(near), model.embed_parts(near)
+    if not model.network.reads_features:
+        vectors[~is_placed], parts[~is_placed] = 0, 0
+    is_placed[:first_new] = True
+    if not is_placed.all():
+        vectors[:first_new] = read_earlier(rows[target][:first_new])
+        _follow_neighbours(views, list(model.metapath_weights.values()), vectors, parts, is_placed)
+    unplaced = int((~vectors[first_new:].any(axis=1)).sum())
+    return Extension(unit_rows(vectors[first_new:]), parts[first_new:], unplaced)
+
+
+def _follow_neighbours(
+    views: list[View],
+    weights: list[float],
+    vectors: NDArray[np.float32],
+    parts: NDArray[np.float16],
+    is_placed: NDArray[np.bool_],
+) -> None:
+    """The model hears only fitted nodes. To a node that reaches none, add the mean of the others that it does reach."""
+    told, rest = vectors * is_placed[:, None], ~is_placed
+    heard = np.stack(
+        [
+            weight * view.hear(told)[rest] / np.maximum(view.hear(is_placed.astype(np.float64))[rest, None], 1e-12)
+            for view, weight in zip(views, weights, strict=True)
+        ],
+        axis=1,
+    )
+    total = vectors[rest] + heard.sum(axis=1)
+    lengths = np.maximum(np.linalg.norm(total, axis=1, keepdims=True), 1e-12)
+    vectors[rest], parts[rest] = total / lengths, (parts[rest] + heard) / lengths[..., None]

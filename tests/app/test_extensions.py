@@ -1,0 +1,114 @@
+import json
+from uuid import uuid4
+
+import numpy as np
+import pytest
+
+from tests.services import ENDLESS, small_job
+
+FEATURES = small_job()["graph"]["nodes"]["paper"]["features"]
+AUTHOR = small_job()["graph"]["edges"][0]["target"][0]
+
+
+def addition(paper, authors, earlier="p0"):
+    nodes = {"ids": [paper], "names": ["Newcomer"], "features": FEATURES[:1], "labels": ["fresh"]}
+    edges = {"source": [paper] * len(authors) + [earlier], "target": [*authors, authors[-1]]}
+    return {"nodes": {"paper": nodes}, "edges": [{"source_type": "paper", "target_type": "author", **edges}]}
+
+
+def extend(service, job_id, **request):
+    reply = service.post(f"/jobs/{job_id}/extend", **request)
+    assert reply.status_code == 202, reply.text
+    job = service.until_ended(reply.json()["id"])
+    assert job["status"] == "succeeded", job["error"]
+    return job
+
+
+def vectors(service, job_id, **params):
+    return {row["node"]: row["vector"] for row in map(json.loads, service.export(job_id, **params).splitlines())}
+
+
+def test_a_chain_keeps_every_vector_and_outlives_its_start(service):
+    before = service.settled_contents()
+    first = service.train(small_job(name=(name := uuid4().hex)))
+    old, old_authors = service.export(first), service.export(first, type="author")
+    second = extend(service, first, json={"graph": addition("n1", [AUTHOR, "anew"])})
+    third = extend(service, second["id"], json={"graph": addition("n2", ["anew"], "n1")})["id"]
+    assert (second["extends"], service.export(first)) == (first, old)
+    assert service.settled_contents()["nodes"] - before.get("nodes", 0) == 3 + sum(
+        kind["count"] for kind in service.get(f"/graphs/{service.job(first)['graph_id']}").json()["nodes"].values()
+    )
+    middle = service.export(second["id"])
+    for job_id in first, second["id"]:
+        assert service.delete(f"/jobs/{job_id}").status_code == 204
+    service.settled_contents()
+
+    assert middle.startswith(old)
+    assert service.export(third).startswith(middle)
+    assert service.export(third, type="author").startswith(old_authors)
+    papers, authors = vectors(service, third), vectors(service, third, type="author")
+    assert (list(papers)[60:], list(authors)[-1]) == (["n1", "n2"], "anew")
+    assert np.dot(authors["anew"], papers["n1"]) > 0.5
+
+    def ask(path, **params):
+        return service.get(path, params={"job": name, **params}).json()
+
+    nearest = ask("/neighbors/n2", k=100)["neighbors"]
+    assert [other["node"] for other in nearest] == sorted(
+        set(papers) - {"n2"}, key=lambda n: -np.dot(papers[n], papers["n2"])
+    )
+    assert [node["node"] for node in ask("/nodes", q="newcomer")["nodes"]] == ["n1", "n2"]
+    assert {other["node"] for other in ask("/neighbors/p0", label="fresh")["neighbors"]} == {"n1", "n2"}
+    assert ask("/classify/n2")["known_label"] == "fresh"
+    why = ask("/explain", source="n2", target="p0")
+    assert [stop["node"] for stop in why["paths"][0]["nodes"]] == ["n2", "anew", "p0"]
+    assert sum(why["shares"].values()) == pytest.approx(why["score"], abs=1e-5)
+
+    service.delete(f"/jobs/{third}")
+    assert service.settled_contents() == before
+
+
+def test_tables_are_read_as_the_first_were_and_beside_training(service, films):
+    training = service.submit(small_job(**ENDLESS))
+    table = b"id,title,director,actors,plot,genres\n900,Remake,D1,A1|A99,tank w1,War\n001,Again,D1,A1,joke,War\n"
+    job = extend(service, films, files={"files": ("today.csv", table)}, data={"name": "films-today"})
+    service.delete(f"/jobs/{training}")
+    assert any("'001'" in warning and "already" in warning for warning in job["warnings"])
+    assert service.get(f"/jobs/{job['id']}/metrics").json()["new_nodes"] == {"film": 1, "director": 0, "actor": 1}
+    assert set(service.get("/classify/900", params={"job": "films-today"}).json()["labels"]) == {"Drama", "War"}
+    service.delete(f"/jobs/{job['id']}")
+
+
+def test_much_growth_warns_and_a_retrain_is_aligned(service, awkward):
+    edges = {"source_type": "paper", "target_type": "tag", "source": list("vwxyz"), "target": [0, 1, 2, 0, 1]}
+    job = extend(service, awkward.id, json={"graph": {"edges": [edges]}})
+    assert "Retraining is due" in job["warnings"][0]
+    body = {
+        "graph_id": job["graph_id"],
+        "metapaths": ["PTP"],
+        "start_from": job["id"],
+        "config": {"seed": 5, "steps": 2},
+    }
+    retrained = service.train(body)
+    old, new = (np.array(list(vectors(service, job_id).values())) for job_id in (job["id"], retrained))
+    drift = service.get(f"/jobs/{retrained}/metrics").json()["drift"]
+    assert (drift["job"], drift["shared_nodes"]) == (job["id"], 18)
+    assert drift["mean_cosine"] == pytest.approx((old * new).sum(axis=1).mean(), abs=1e-4)
+    assert drift["mean_cosine"] > 0.8
+    reply = service.post("/jobs", json=body | {"config": {"dimensions": 8}})
+    assert (reply.status_code, "Set config.dimensions to 64" in reply.text) == (422, True)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"graph": {}}, "nothing to add"),
+        ({"graph": {"nodes": {"paper": {"ids": ["new"]}}}}, "has 0 feature columns"),
+        ({"graph": {"nodes": {"planet": {"ids": ["mars"]}}}}, "no node type 'planet'"),
+        ({"graph": {}, "metapaths": ["PAP"]}, "unknown key 'metapaths'"),
+    ],
+)
+def test_a_bad_addition_is_refused_before_anything_is_stored(service, papers, body, cause):
+    before = service.get("/graphs").json()["total"]
+    reply = service.post(f"/jobs/{papers.id}/extend", json=body)
+    assert (reply.status_code, cause in reply.text, service.get("/graphs").json()["total"]) == (422, True, before)

@@ -1,0 +1,101 @@
+"""One attempt at an extension: embed a graph's new nodes by the stored model, and store only those."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.store import leases
+from app.store.collections import Collection, collections_of
+from app.store.graphs import layers_of, load_graph
+from app.store.jobs import ancestors_of, model_key
+from app.store.label_sets import GRAPH_LABELS, list_label_sets, load_label_set, new_label_set
+from app.store.leases import Lease
+from app.store.models import Job, StoredLabelSet
+from app.store.parts import write_parts
+from app.store.store import Store
+from app.store.vectors.base import Vectors
+from stencil_core import Graph
+from stencil_core.analysis.spreading import spread_to_new, types_around
+from stencil_core.errors import quote
+from stencil_core.graph.nodes import Nodes
+from stencil_core.model.extension import embed_new
+from worker.aligning import load_model
+from worker.outages import through_outages
+from worker.reporting import Reporter
+from worker.storing import labelled, store_vectors
+
+_MUCH_GROWTH = 0.25
+_LONG_CHAIN = 30
+
+
+def extend(store: Store, lease: Lease[Job]) -> None:
+    reporter = Reporter(store, lease)
+    with leases.holding(store, lease) as job:
+        job.device = "cpu"
+    graph, target = load_graph(store, job.graph_id), job.target_type
+    with store.database.read() as session:
+        earlier, key = collections_of(store, session, job), model_key(session, job)
+    model = load_model(store, key)
+
+    reporter.report("embedding")
+    firsts = {kind: earlier[kind].count for kind in (target, *types_around(graph, target)) if kind in earlier}
+    new = {kind: graph.nodes[kind].take(np.arange(first, len(graph.nodes[kind]))) for kind, first in firsts.items()}
+    vectors: dict[str, Vectors] = {}
+    warnings = [*graph.warnings, *_warn_of_growth(store, job, graph)]
+    if extension := len(new[target]) and embed_new(model, graph, firsts[target], earlier[target].stream_vectors):
+        vectors[target] = extension.vectors
+        if extension.unplaced:
+            warnings.append(
+                f"{extension.unplaced:,} of the new {quote(target)} nodes have neither features nor a neighbour, so "
+                "their vectors say nothing. Give them edges, and train again."
+            )
+
+    def read(kind: str, rows: NDArray[np.intp]) -> Vectors:
+        old = earlier[kind].stream_vectors(rows[rows < firsts[kind]])
+        return np.concatenate([old, vectors.get(kind, old)[rows[len(old) :] - firsts[kind]]])
+
+    vectors |= spread_to_new(graph, firsts | {target: len(graph.nodes[target])}, read, model.config.dimensions)
+
+    reporter.report("storing")
+    if extension:
+        through_outages(store, lambda: write_parts(store, lease, extension.parts, has_own=model.has_own_part))
+    store_vectors(store, lease, reporter, new, vectors)
+    label_sets = through_outages(store, lambda: list(_with_new_labels(store, job, earlier, new)))
+    metrics = {
+        "loss": [],
+        "metapath_weights": model.metapath_weights,
+        "new_nodes": {kind: len(nodes) for kind, nodes in new.items()},
+        **reporter.phases.metrics(),
+    }
+    through_outages(store, lambda: leases.succeed(store, lease, *label_sets, metrics=metrics, warnings=warnings))
+
+
+def _warn_of_growth(store: Store, job: Job, graph: Graph) -> Iterator[str]:
+    layers = layers_of(store, job.graph_id)
+    with store.database.read() as session:
+        extensions = len(ancestors_of(session, job.id))
+    trained = layers[-1 - extensions].summary
+    mend = f"Retraining is due: submit a job with the graph_id {job.graph_id}, and this job as start_from."
+    growth = {
+        f"{quote(job.target_type)} nodes": len(graph.nodes[job.target_type])
+        / trained["nodes"][job.target_type]["count"],
+        "edges": graph.edge_count / sum(relation["edges"] for relation in trained["relations"]),
+    }
+    if (most := max(growth.items(), key=lambda item: item[1]))[1] > 1 + _MUCH_GROWTH:
+        yield f"The graph has {most[1] - 1:.0%} more {most[0]} than the model was trained on. {mend}"
+    elif extensions >= _LONG_CHAIN:
+        yield f"This is extension {extensions} in a row, and each slows queries a little. {mend}"
+
+
+def _with_new_labels(
+    store: Store, job: Job, earlier: dict[str, Collection], new: dict[str, Nodes]
+) -> Iterator[StoredLabelSet]:
+    with store.database.read() as session:
+        for stored in list_label_sets(session, job.id):
+            rows, labels = labelled(new.get(kind := stored.node_type, Nodes([])))
+            if stored.name == GRAPH_LABELS and labels:
+                longer = load_label_set(session, stored).with_later(rows + earlier[kind].count, labels)
+                replacement = new_label_set(job.id, kind, stored.name, longer)
+                replacement.id = stored.id  # safe for caches, which read it only once the job has succeeded
+                yield replacement

@@ -1,0 +1,34 @@
+"""Writes what a job has made, under its attempt's number. Nothing is served until the job succeeds."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.store.leases import Lease
+from app.store.models import Job
+from app.store.segments import write_segment
+from app.store.store import Store
+from app.store.vectors.base import Vectors
+from stencil_core.graph.labels import Label
+from stencil_core.graph.nodes import Nodes
+from worker.outages import through_outages
+from worker.reporting import Reporter
+
+
+def store_vectors(
+    store: Store, lease: Lease[Job], reporter: Reporter, nodes: Mapping[str, Nodes], vectors: Mapping[str, Vectors]
+) -> None:
+    segments = [
+        through_outages(store, partial(write_segment, store, lease, kind, nodes[kind], rows))
+        for kind, rows in vectors.items()
+    ]
+    for segment in filter(store.vectors.is_indexed, segments):
+        reporter.report("indexing")
+        through_outages(store, partial(store.vectors.index, segment))
+
+
+def labelled(nodes: Nodes) -> tuple[NDArray[np.intp], list[Label]]:
+    """The rows that have a label, and their labels."""
+    return np.flatnonzero([label is not None for label in nodes.labels or ()]), list(filter(None, nodes.labels or ()))
