@@ -7,8 +7,18 @@ const systemTheme = () => (system.matches ? "dark" : "light");
 
 /** For groups and series. They hold up on both backgrounds. */
 export const PALETTE = [
-  "#4c6fe0", "#eda612", "#f2664f", "#2fae8f", "#a463f2", "#f484b6",
-  "#4db8e8", "#8fb339", "#a9724f", "#c2378f", "#1f7f8c", "#b9a7f5",
+  "#4c6fe0",
+  "#eda612",
+  "#f2664f",
+  "#2fae8f",
+  "#a463f2",
+  "#f484b6",
+  "#4db8e8",
+  "#8fb339",
+  "#a9724f",
+  "#c2378f",
+  "#1f7f8c",
+  "#b9a7f5",
 ];
 
 export const theme = shared();

@@ -9,7 +9,8 @@ import { nodeLink } from "./view.js";
 export function Explanation({ job, source, target }) {
   const params = { job, source: source.node, source_type: source.type, target: target.node, target_type: target.type };
   const { data, error, loading } = useLoad((signal) => get("explain", { params, signal }), params);
-  const linked = (node) => html`<a class="clip" href=${nodeLink(node, source.type)} title=${nodeName(node)}>${nodeName(node)}</a>`;
+  const linked = (node) =>
+    html`<a class="clip" href=${nodeLink(node, source.type)} title=${nodeName(node)}>${nodeName(node)}</a>`;
   return html`
     <div class="explanation" role="region" aria-label="Explanation">
       ${loading && html`<${Waiting}>Finding paths…<//>`}
@@ -27,9 +28,13 @@ function Reasons({ note, shares, paths, shared_neighbors: neighbours, shared_fea
     .map(([name, share]) => ({ name, share, text: fixed(share, 3), colour: share < 0 ? "var(--bad)" : undefined }));
   return html`
     ${note && html`<p class="muted">${note}</p>`}
-    ${d3.groups(paths, (path) => path.metapath).map(([metapath, group]) => html`
+    ${d3
+      .groups(paths, (path) => path.metapath)
+      .map(
+        ([metapath, group]) => html`
       <${Paths} metapath=${metapath} paths=${group} linked=${linked} />
-    `)}
+    `,
+      )}
     ${neighbours.length > 0 && html`<${Part} title="Both reach">${chips(neighbours.map(linked))}<//>`}
     ${features.length > 0 && html`<${Part} title="Shared features">${chips(features)}<//>`}
     ${rows.length > 0 && html`<${Part} title="What the similarity is made of"><${Bars} rows=${rows} /><//>`}
@@ -40,16 +45,27 @@ function Reasons({ note, shares, paths, shared_neighbors: neighbours, shared_fea
 function Paths({ metapath, paths, linked }) {
   const stopsOf = ({ nodes }) => nodes.map((node) => [node]);
   const isShort = paths[0].nodes.length === 3;
-  const [first, ...rest] = isShort ? [stopsOf(paths[0]).with(1, paths.map(({ nodes }) => nodes[1]))] : paths.map(stopsOf);
+  const [first, ...rest] = isShort
+    ? [
+        stopsOf(paths[0]).with(
+          1,
+          paths.map(({ nodes }) => nodes[1]),
+        ),
+      ]
+    : paths.map(stopsOf);
   const draw = (stops) => html`
     <ol class="path" aria-label="Path by ${metapath}">
-      ${stops.map((nodes) => html`<li><div>${nodes.map(linked)}</div><small class="clip">${nodes[0].type}</small></li>`)}
+      ${stops.map((nodes) => html`
+        <li><div>${nodes.map(linked)}</div><small class="clip">${nodes[0].type}</small></li>
+      `)}
     </ol>
   `;
   return html`
     <${Part} title=${metapath}>
       ${draw(first)}
-      ${rest.length > 0 && html`<details><summary>${counted(rest.length, "more path")}</summary>${rest.map(draw)}</details>`}
+      ${rest.length > 0 && html`
+        <details><summary>${counted(rest.length, "more path")}</summary>${rest.map(draw)}</details>
+      `}
     <//>
   `;
 }

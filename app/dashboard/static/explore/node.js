@@ -17,10 +17,12 @@ export function Suggestions({ view: { job, type } }) {
   return html`
     <section class="stack">
       <h2>Pick a node</h2>
-      <p class="muted">Search, or click a point, to see what lies nearest to it and the paths that explain why. Or start with one of these.</p>
+      <p class="muted">Search or click a point to see its neighbours, and why they are close. Or try one of these.</p>
       <${Problem} error=${error} />
       <ul class="nodes">
-        ${data?.nodes.map((node) => html`<li><a href=${nodeLink(node, type)}><${Named} node=${node} /><${Icon} name="chevron" /></a></li>`)}
+        ${data?.nodes.map((node) => html`
+          <li><a href=${nodeLink(node, type)}><${Named} node=${node} /><${Icon} name="chevron" /></a></li>
+        `)}
       </ul>
     </section>
   `;
@@ -33,7 +35,8 @@ export function NodePanel({ view, subject, near }) {
   useEffect(() => {
     if (document.activeElement === document.body) heading.current?.focus({ preventScroll: true });
   }, [Boolean(subject)]);
-  const close = html`<${IconButton} icon="close" label="Close the node" onClick=${() => go(changed({ node: null, why: null, among: null }))} />`;
+  const leave = () => go(changed({ node: null, why: null, among: null }));
+  const close = html`<${IconButton} icon="close" label="Close the node" onClick=${leave} />`;
   if (near.error) return html`<section class="row between"><${Problem} error=${near.error} />${close}</section>`;
   if (!subject) return html`<${Waiting} />`;
   return html`
@@ -47,18 +50,22 @@ export function NodePanel({ view, subject, near }) {
       <header class="row between">
         <div class="row">
           <h3>Nearest</h3>
-          <${Select} aria-label="Type of the neighbours" options=${types} value=${among} onChange=${(among) => go(changed({ among, why: null }))} />
+          <${Select} aria-label="Type of the neighbours" options=${types} value=${among}
+            onChange=${(among) => go(changed({ among, why: null }))} />
         </div>
         <label class="row muted">
-          <input type="checkbox" checked=${unlinked} onChange=${({ target }) => go(changed({ unlinked: target.checked && 1 }))} />
+          <input type="checkbox" checked=${unlinked}
+            onChange=${({ target }) => go(changed({ unlinked: target.checked && 1 }))} />
           Not yet linked
         </label>
       </header>
       ${!subject.neighbors.length && html`<p class="muted">There are none.</p>`}
       <ol class="nodes ${near.loading ? "stale" : ""}">
-        ${subject.neighbors.map((other) => html`
+        ${subject.neighbors.map(
+          (other) => html`
           <${Neighbour} key=${other.node} job=${job} subject=${subject} other=${other} isOpen=${other.node === why} />
-        `)}
+        `,
+        )}
       </ol>
     </section>
   `;
@@ -78,7 +85,7 @@ function Prediction({ view: { job, type, node, labelSet } }) {
     <section class="stack prediction" aria-label="Predicted class">
       <header class="row between">
         <h3 title="The node's own label has no part in it">Predicted class</h3>
-        ${answer && html`<small>${known ? `Known: ${known}` : "It has no label"}</small>`}
+        ${answer && html`<small class="clip" title=${known}>${known ? `Known: ${known}` : "It has no label"}</small>`}
       </header>
       <${Problem} error=${error} />
       <${Bars} rows=${rows} />
@@ -99,5 +106,7 @@ const Neighbour = ({ job, subject, other, isOpen }) => html`
 
 const Named = ({ node }) => html`
   <span class="clip" title=${nodeName(node)}>${nodeName(node)}</span>
-  <small class="clip">${node.labels?.join(", ") ?? node.label}</small>
+  <small class="clip" title=${node.labels?.join(", ")}>
+    ${node.label}${node.labels?.length > 1 && ` +${node.labels.length - 1}`}
+  </small>
 `;

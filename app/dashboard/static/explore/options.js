@@ -9,8 +9,11 @@ const CLUSTER_COUNTS = [2, 3, 4, 5, 6, 8, 10, 12];
 
 export function MapOptions({ view: { types, type, total, sets, labels, size, k } }) {
   const field = (label, key, value, options, change = (next) => changed({ [key]: next, only: null })) =>
-    options.length > 1 && html`
-      <${Field} key=${key} label=${label}><${Select} options=${options} value=${value} onChange=${(next) => go(change(next))} /><//>
+    options.length > 1 &&
+    html`
+      <${Field} key=${key} label=${label}>
+        <${Select} options=${options} value=${value} onChange=${(next) => go(change(next))} />
+      <//>
     `;
   const including = (own, options) => d3.sort(new Set([own, ...options]));
   // Every size that holds all the nodes gives the same map.
@@ -19,8 +22,26 @@ export function MapOptions({ view: { types, type, total, sets, labels, size, k }
   return [
     field("Type", "type", type, types, (next) => link(route.get().path, { type: next })),
     field("Labels", "labels", labels, sets),
-    labels && field("Colour", "colour", k ? "cluster" : "label", [["label", "by label"], ["cluster", "by cluster"]]),
-    k && field("Clusters", "k", k, including(k, CLUSTER_COUNTS.filter((number) => number <= total))),
-    field("Points", "size", size, sizes.map((most) => [most, most < total ? count(most) : `all ${count(total)}`])),
+    labels &&
+      field("Colour", "colour", k ? "cluster" : "label", [
+        ["label", "by label"],
+        ["cluster", "by cluster"],
+      ]),
+    k &&
+      field(
+        "Clusters",
+        "k",
+        k,
+        including(
+          k,
+          CLUSTER_COUNTS.filter((number) => number <= total),
+        ),
+      ),
+    field(
+      "Points",
+      "size",
+      size,
+      sizes.map((most) => [most, most < total ? count(most) : `all ${count(total)}`]),
+    ),
   ];
 }

@@ -16,7 +16,9 @@ export function ExplorePage({ id, params }) {
   const { data, error } = useLoad(async (signal) => {
     const job = await get(jobPath(id), { signal });
     if (job.status !== "succeeded") return location.replace(link(jobPath(id)));
-    const [graph, sets] = await Promise.all([graphPath(job.graph_id), jobPath(id, "/labels")].map((path) => get(path, { signal })));
+    const [graph, sets] = await Promise.all(
+      [graphPath(job.graph_id), jobPath(id, "/labels")].map((path) => get(path, { signal })),
+    );
     return { job, graph, labelSets: sets.label_sets };
   }, []);
   useTitle(data ? `Explore ${jobName(data.job)}` : "Explore");
@@ -26,7 +28,14 @@ export function ExplorePage({ id, params }) {
 
 function Explorer({ job, view }) {
   const { type, node, among, unlinked, labelSet } = view;
-  const body = { job: job.id, type, nodes: [node], among, exclude_linked: unlinked, label_set: among === type ? labelSet : undefined };
+  const body = {
+    job: job.id,
+    type,
+    nodes: [node],
+    among,
+    exclude_linked: unlinked,
+    label_set: among === type ? labelSet : undefined,
+  };
   const near = useLoad(async (signal) => {
     if (!node) return null;
     // By POST, because a browser would rewrite the ids "." and ".." in a path.
@@ -41,7 +50,7 @@ function Explorer({ job, view }) {
       <${JobHeading} job=${job} view="Explore"><${MapOptions} view=${view} /><//>
       <${Search} key=${type} job=${job.id} type=${type} />
       <aside key=${JSON.stringify([type, node])} aria-label="Node">
-        ${node ? html`<${NodePanel} view=${view} subject=${subject} near=${near} />` : html`<${Suggestions} view=${view} />`}
+        <${node ? NodePanel : Suggestions} view=${view} subject=${subject} near=${near} />
       </aside>
       <${NodeMap} view=${view} subject=${subject} />
     </div>

@@ -1,41 +1,65 @@
 // Draws a map's points, and the marks on a chosen node.
 import { nodeName, shortened } from "../base/format.js";
+import { stamp } from "./stamping.js";
 
 const MOST_MOVING_CIRCLES = 2000;
-const LABEL_HEIGHT = 16;
+const MOST_NAMED = 150;
+const NAME_HEIGHT = 16;
 
-export function paintPoints(context, view, groups, { colours, isolated, isMoving, hasMarks }) {
+/** `scene` is `{ groups, isolated, chosen, near, explained, colours, isMoving }`. */
+export function paint(context, view, scene) {
   const { scale, dx, dy, holds } = view;
-  const total = d3.sum(groups, (group) => group.points.length);
-  const radius = Math.min(Math.max(Math.sqrt((view.width * view.height) / total) / 5, 1.2) * view.zoom ** 0.4, 5);
-  const visible = groups.map((group) => group.points.filter((point) => holds(point.x * scale + dx, point.y * scale + dy)));
-  // Squares are several times quicker to fill, and small ones in motion pass for circles.
-  const isRough = isMoving && d3.sum(visible, (points) => points.length) > MOST_MOVING_CIRCLES;
-  const side = radius * Math.sqrt(Math.PI);
-  const isFaded = (group) => isolated && group !== isolated;
-  // Grey and large groups go underneath.
-  const order = d3.sort(d3.range(groups.length), (index) => !isFaded(groups[index]), (index) => Boolean(groups[index].colour), (index) => -groups[index].points.length);
-  for (const index of order) {
-    const group = groups[index];
-    context.fillStyle = (!isFaded(group) && group.colour) || colours.point;
-    context.globalAlpha = isFaded(group) ? 0.25 : hasMarks ? 0.6 : 0.85;
-    for (const point of visible[index]) {
-      const x = point.x * scale + dx;
-      const y = point.y * scale + dy;
-      if (isRough) context.fillRect(x - side / 2, y - side / 2, side, side);
-      else fillCircle(context, x, y, radius);
-    }
+  const { groups, isolated, chosen, near, explained } = scene;
+  const layers = groups.map((group) => ({
+    colour: group.colour,
+    size: group.points.length,
+    isFaded: Boolean(isolated) && group !== isolated,
+    points: group.points.filter((point) => holds(point.x * scale + dx, point.y * scale + dy)),
+  }));
+  const marked = [...new Set([chosen, explained, ...near])].filter(Boolean);
+  const lit = layers.filter((layer) => !layer.isFaded).map((layer) => layer.points);
+  const others = d3.sum(lit, (points) => points.length) <= MOST_NAMED ? lit.flat() : [];
+  paintPoints(context, view, layers, scene);
+  paintMarks(context, view, marked, scene);
+  paintNames(
+    context,
+    view,
+    marked,
+    others.filter((point) => !marked.includes(point)),
+    scene,
+  );
+}
+
+function paintPoints(context, view, layers, { colours, isMoving, near }) {
+  const spacing = Math.sqrt((view.width * view.height) / d3.sum(layers, (layer) => layer.size));
+  const radius = Math.min(Math.max(Math.sqrt(spacing) * 0.68, 1.2) * view.zoom ** 0.4, 4.5);
+  // Faded, grey and large groups go underneath.
+  const coats = d3
+    .sort(
+      layers,
+      (one) => !one.isFaded,
+      (one) => Boolean(one.colour),
+      (one) => -one.size,
+    )
+    .map((layer) => ({
+      points: layer.points,
+      colour: (!layer.isFaded && layer.colour) || colours.point,
+      opacity: layer.isFaded ? 0.25 : near.length ? 0.7 : 0.85,
+    }));
+  if (isMoving && d3.sum(coats, (coat) => coat.points.length) > MOST_MOVING_CIRCLES)
+    return stamp(context, view, coats, radius);
+  for (const { points, colour, opacity } of coats) {
+    Object.assign(context, { fillStyle: colour, globalAlpha: opacity });
+    for (const point of points) fillCircle(context, ...view.place(point), radius);
   }
   context.globalAlpha = 1;
 }
 
-export function paintMarks(context, view, { chosen, near, explained }, colours) {
-  const marked = [...new Set([chosen, explained, ...near])].filter(Boolean);
-  const isMain = (point) => point === chosen || point === explained;
+function paintMarks(context, view, marked, { chosen, near, explained, colours }) {
   context.strokeStyle = colours.text;
   for (const point of chosen ? near : []) {
-    context.globalAlpha = isMain(point) ? 1 : 0.3;
-    context.lineWidth = isMain(point) ? 1.5 : 1;
+    context.globalAlpha = point === explained ? 1 : 0.3;
+    context.lineWidth = point === explained ? 1.5 : 1;
     context.beginPath();
     context.moveTo(...view.place(chosen));
     context.lineTo(...view.place(point));
@@ -43,31 +67,39 @@ export function paintMarks(context, view, { chosen, near, explained }, colours) 
   }
   context.globalAlpha = 1;
   for (const point of marked.toReversed()) {
-    const radius = point === chosen ? 6 : 4;
-    const rings = [[radius + 3, colours.surface], [radius + 1.5, colours.text], [radius, point === chosen ? colours.text : colours.surface]];
-    for (const [size, fill] of rings) {
-      context.fillStyle = fill;
-      fillCircle(context, ...view.place(point), size);
-    }
+    // Discs of alternating colour make a dot for the chosen node, and a ring for a neighbour.
+    (point === chosen ? [9, 7] : [7, 5.5, 4]).forEach((radius, index) => {
+      context.fillStyle = index % 2 ? colours.text : colours.surface;
+      fillCircle(context, ...view.place(point), radius);
+    });
   }
-  paintNames(context, view, marked, isMain, colours);
 }
 
-/** Each name goes beside its point, on a side where it covers no other, or is left out. */
-function paintNames(context, view, points, isMain, colours) {
+/** Each name goes on a side of its point where it covers nothing. Only the two main ones are never left out. */
+function paintNames(context, view, marked, others, { chosen, explained, colours }) {
+  const points = [...marked, ...others];
   const taken = points.map(view.place).map(([x, y]) => ({ x: x - 5, y, width: 10 }));
-  const isClear = (box) =>
-    taken.every((other) => Math.abs(box.y - other.y) >= LABEL_HEIGHT || box.x > other.x + other.width || other.x > box.x + box.width);
-  Object.assign(context, { textBaseline: "middle", lineJoin: "round", lineWidth: 5, strokeStyle: colours.surface, fillStyle: colours.text });
+  const covers = (box, other) =>
+    Math.abs(box.y - other.y) < NAME_HEIGHT && box.x <= other.x + other.width && other.x <= box.x + box.width;
+  const isFree = (box) => box.x > 0 && box.x + box.width < view.width && !taken.some((other) => covers(box, other));
+  Object.assign(context, { textBaseline: "middle", lineJoin: "round", lineWidth: 5, strokeStyle: colours.surface });
   for (const point of points) {
-    const [x, y] = view.place(point);
+    const isMain = point === chosen || point === explained;
+    const isMarked = marked.includes(point);
+    context.font = `${isMain ? "600 13px" : isMarked ? "450 12px" : "11px"} Inter, sans-serif`;
+    context.fillStyle = isMarked ? colours.text : colours.muted;
     const name = shortened(nodeName(point), 32);
-    context.font = `${isMain(point) ? "600 13px" : "450 12px"} Inter, sans-serif`;
     const { width } = context.measureText(name);
-    const above = { x: x - width / 2, y: y - 20 };
-    const sides = [{ x: x + 12, y }, { x: x - 12 - width, y }, above, { ...above, y: y + 20 }];
-    const inside = sides.map((side) => ({ ...side, width })).filter((box) => box.x > 0 && box.x + width < view.width);
-    const box = inside.find(isClear) ?? (isMain(point) && { ...above, width, y: y + (point === points[0] ? -20 : 20) });
+    const [x, y] = view.place(point);
+    const [right, left, above, below] = [
+      [12, 0],
+      [-12 - width, 0],
+      [-width / 2, -20],
+      [-width / 2, 20],
+    ].map(([dx, dy]) => ({ x: x + dx, y: y + dy, width }));
+    const box =
+      (isMarked ? [right, left, above, below] : [right, left]).find(isFree) ??
+      (isMain && (point === chosen ? above : below));
     if (!box) continue;
     taken.push(box);
     context.strokeText(name, box.x, box.y);

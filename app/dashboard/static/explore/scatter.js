@@ -1,15 +1,22 @@
 // Points on a canvas, with d3's zoom, gestures and hit testing. `painting.js` draws them.
 import { colour } from "../base/theme.js";
-import { paintMarks, paintPoints } from "./painting.js";
+import { paint } from "./painting.js";
 
-const MARGIN = 24;
+const MARGINS = [64, 24]; // the first clears the buttons
 const REACH = 14;
 const MOST_ZOOM = 200;
 const KEY_STEP = 60;
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Scatter {
-  #box; #canvas; #zoom; #observer; #tree; #colours; #bounds; #frame;
+  #box;
+  #canvas;
+  #zoom;
+  #observer;
+  #tree;
+  #colours;
+  #bounds;
+  #frame;
   #groups = [];
   #isolated = null;
   #marks = { near: [] };
@@ -19,7 +26,10 @@ export class Scatter {
   constructor(element, { onHover, onPick }) {
     this.#box = d3.select(element);
     this.#canvas = this.#box.append("canvas").node();
-    this.#zoom = d3.zoom().scaleExtent([1, MOST_ZOOM]).clickDistance(4)
+    this.#zoom = d3
+      .zoom()
+      .scaleExtent([1, MOST_ZOOM])
+      .clickDistance(4)
       .on("zoom", () => {
         this.#isMoving = true;
         onHover(null);
@@ -29,7 +39,8 @@ export class Scatter {
         this.#isMoving = false;
         this.#repaint();
       });
-    this.#box.call(this.#zoom)
+    this.#box
+      .call(this.#zoom)
       .on("pointermove", (event) => {
         const found = event.buttons ? null : this.#pointAt(event);
         this.#box.classed("on-point", Boolean(found));
@@ -51,8 +62,12 @@ export class Scatter {
     const points = groups.flatMap((group) => group.points);
     [this.#groups, this.#isolated] = [groups, isolated];
     this.#bounds = [d3.extent(points, (point) => point.x), d3.extent(points, (point) => point.y)];
-    this.#tree = d3.quadtree(isolated?.points ?? points, (point) => point.x, (point) => point.y);
-    this.#colours = Object.fromEntries(["point", "text", "surface"].map((name) => [name, colour(name)]));
+    this.#tree = d3.quadtree(
+      isolated?.points ?? points,
+      (point) => point.x,
+      (point) => point.y,
+    );
+    this.#colours = Object.fromEntries(["point", "text", "muted", "surface"].map((name) => [name, colour(name)]));
     this.#repaint();
   }
 
@@ -61,7 +76,8 @@ export class Scatter {
     const isNew = chosen && chosen.node !== this.#marks.chosen?.node;
     this.#marks = { chosen, near, explained };
     const view = this.#view();
-    if (isNew && !view.holds(...view.place(chosen))) this.#eased().call(this.#zoom.translateTo, ...this.#whole().place(chosen));
+    if (isNew && !view.holds(...view.place(chosen)))
+      this.#eased().call(this.#zoom.translateTo, ...this.#whole().place(chosen));
     this.#repaint();
   }
 
@@ -78,7 +94,10 @@ export class Scatter {
     const [[x, y], ...others] = points.map(this.#whole().place);
     const reach = d3.quantile(others, 0.7, (other) => Math.hypot(other[0] - x, other[1] - y)) || 10;
     const scale = Math.max(1, Math.min(Math.min(...this.#size) / (4 * reach), MOST_ZOOM / 4));
-    const centred = d3.zoomIdentity.translate(this.#size[0] / 2, this.#size[1] / 2).scale(scale).translate(-x, -y);
+    const centred = d3.zoomIdentity
+      .translate(this.#size[0] / 2, this.#size[1] / 2)
+      .scale(scale)
+      .translate(-x, -y);
     this.#eased().call(this.#zoom.transform, centred);
   }
 
@@ -95,7 +114,10 @@ export class Scatter {
   #measure() {
     const { clientWidth: width, clientHeight: height } = this.#box.node();
     this.#size = [width, height];
-    this.#zoom.translateExtent([[-width / 2, -height / 2], [1.5 * width, 1.5 * height]]);
+    this.#zoom.translateExtent([
+      [-width / 2, -height / 2],
+      [1.5 * width, 1.5 * height],
+    ]);
     this.#repaint();
   }
 
@@ -107,7 +129,10 @@ export class Scatter {
   #view(transform = d3.zoomTransform(this.#box.node())) {
     const [width, height] = this.#size;
     const [[left, right], [top, bottom]] = this.#bounds;
-    const fit = Math.min((width - 2 * MARGIN) / (right - left || 1), (height - 2 * MARGIN) / (bottom - top || 1));
+    const fit = Math.min(
+      (width - 2 * MARGINS[0]) / (right - left || 1),
+      (height - 2 * MARGINS[1]) / (bottom - top || 1),
+    );
     const scale = fit * transform.k;
     const [dx, dy] = transform.apply([(width - fit * (left + right)) / 2, (height - fit * (top + bottom)) / 2]);
     const place = (point) => [point.x * scale + dx, point.y * scale + dy];
@@ -129,8 +154,14 @@ export class Scatter {
     const move = (x, y) => () => this.#box.call(this.#zoom.translateBy, x * step, y * step);
     const zoom = (factor) => () => this.zoomBy(factor);
     const act = {
-      ArrowLeft: move(1, 0), ArrowRight: move(-1, 0), ArrowUp: move(0, 1), ArrowDown: move(0, -1),
-      "+": zoom(2), "=": zoom(2), "-": zoom(1 / 2), 0: () => this.reset(),
+      ArrowLeft: move(1, 0),
+      ArrowRight: move(-1, 0),
+      ArrowUp: move(0, 1),
+      ArrowDown: move(0, -1),
+      "+": zoom(2),
+      "=": zoom(2),
+      "-": zoom(1 / 2),
+      0: () => this.reset(),
     }[event.key];
     if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
@@ -143,13 +174,13 @@ export class Scatter {
       this.#frame = null;
       const view = this.#view();
       const [width, height] = this.#size.map((length) => Math.round(length * devicePixelRatio));
-      if (this.#canvas.width !== width || this.#canvas.height !== height) Object.assign(this.#canvas, { width, height });
+      if (this.#canvas.width !== width || this.#canvas.height !== height)
+        Object.assign(this.#canvas, { width, height });
       const context = this.#canvas.getContext("2d");
       context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
       context.clearRect(0, 0, view.width, view.height);
-      const look = { colours: this.#colours, isolated: this.#isolated, isMoving: this.#isMoving, hasMarks: this.#marks.near.length > 0 };
-      paintPoints(context, view, this.#groups, look);
-      paintMarks(context, view, this.#marks, this.#colours);
+      const look = { colours: this.#colours, isMoving: this.#isMoving };
+      paint(context, view, { groups: this.#groups, isolated: this.#isolated, ...this.#marks, ...look });
     });
   }
 }

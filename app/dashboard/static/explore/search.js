@@ -17,11 +17,14 @@ export function Search({ job, type }) {
   const [isEntered, setEntered] = useState(false);
   const box = useRef();
   const q = text.trim();
-  const { last, error, loading } = useLoad(async (signal) => {
-    if (!q) return null;
-    await sleep(TYPING_MS, signal);
-    return get("nodes", { params: { job, type, q, limit: 8 }, signal });
-  }, [q]);
+  const { last, error, loading } = useLoad(
+    async (signal) => {
+      if (!q) return null;
+      await sleep(TYPING_MS, signal);
+      return get("nodes", { params: { job, type, q, limit: 8 }, signal });
+    },
+    [q],
+  );
   const nodes = (q && last?.nodes) || [];
 
   function write(next) {
@@ -48,7 +51,12 @@ export function Search({ job, type }) {
   }, []);
   function onKeyDown(event) {
     const move = (by) => nodes.length && setActive((active + by + nodes.length) % nodes.length);
-    const act = { ArrowDown: () => move(1), ArrowUp: () => move(-1), Enter: () => setEntered(true), Escape: () => write("") };
+    const act = {
+      ArrowDown: () => move(1),
+      ArrowUp: () => move(-1),
+      Enter: () => setEntered(true),
+      Escape: () => write(""),
+    };
     if (!act[event.key] || event.isComposing) return;
     event.preventDefault();
     act[event.key]();
@@ -56,21 +64,27 @@ export function Search({ job, type }) {
 
   const isOpen = Boolean(q && (last || error));
   const rest = last ? last.total - nodes.length : 0;
-  const remark = error?.message ?? (!nodes.length ? `No ${type} matches.` : rest > 0 && `${count(rest)} more. Keep typing to narrow them.`);
+  const remark =
+    error?.message ??
+    (!nodes.length ? `No ${type} matches.` : rest > 0 && `${count(rest)} more. Keep typing to narrow them.`);
   return html`
     <div class="search" role="search" ref=${box}>
       <${Icon} name="search" />
       <${Input} role="combobox" aria-label="Search nodes" placeholder="Find any ${type} by name or id" maxlength="1000"
         aria-expanded=${isOpen} aria-controls="matches" aria-autocomplete="list"
-        aria-activedescendant=${nodes.length ? `match-${active}` : undefined} value=${text} onInput=${write} onKeyDown=${onKeyDown} />
+        aria-activedescendant=${nodes.length ? `match-${active}` : undefined} value=${text} onInput=${write}
+        onKeyDown=${onKeyDown} />
       <kbd aria-hidden="true">/</kbd>
       <div class="matches" hidden=${!isOpen} onMouseDown=${(event) => event.preventDefault()}>
         <ul id="matches" role="listbox" aria-label="Matches">
-          ${nodes.map((node, index) => html`
-            <li id="match-${index}" role="option" aria-selected=${index === active} onClick=${() => pick(node)} onMouseMove=${() => setActive(index)}>
+          ${nodes.map(
+            (node, index) => html`
+            <li id="match-${index}" role="option" aria-selected=${index === active} onClick=${() => pick(node)}
+              onMouseMove=${() => setActive(index)}>
               <span class="clip">${nodeName(node)}</span><small class="clip">${node.label}</small>
             </li>
-          `)}
+          `,
+          )}
         </ul>
         ${isOpen && remark && html`<small role="status">${remark}</small>`}
       </div>

@@ -7,7 +7,12 @@ import { html } from "../base/html.js";
 import { Field, IconButton, Select } from "../parts/basics.js";
 import { Dialog } from "../parts/dialogs.js";
 
-const FORMATS = [["csv", "CSV"], ["jsonl", "JSON Lines"], ["parquet", "Parquet"], ["npz", "NumPy (.npz)"]];
+const FORMATS = [
+  ["csv", "CSV"],
+  ["jsonl", "JSON Lines"],
+  ["parquet", "Parquet"],
+  ["npz", "NumPy (.npz)"],
+];
 
 export function JobActions({ job, isCompact, onCancelled, onDeleted }) {
   const [Open, setOpen] = useState(null);

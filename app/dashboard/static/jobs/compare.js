@@ -31,13 +31,18 @@ function Side({ index, data, error, recent }) {
   const job = data?.job;
   const label = ["First job", "Second job"][index];
   const jobs = !job || recent.some((other) => other.id === job.id) ? recent : [job, ...recent];
-  const options = jobs.map((other) => [other.id, `${jobName(other)} · ${other.config.preset} · ${moment(other.created_at)}`]);
+  const options = jobs.map((other) => [
+    other.id,
+    `${jobName(other)} · ${other.config.preset} · ${moment(other.created_at)}`,
+  ]);
   return html`
     <section class="card" aria-label=${label}>
       <${Select} aria-label="Choose the ${label.toLowerCase()}" options=${[["", "Choose a job…"], ...options]}
         value=${job?.id ?? ""} onChange=${(id) => go(changed({ ["ab"[index]]: id }))} />
       <${Problem} error=${error} />
-      ${job && html`
+      ${
+        job &&
+        html`
         <div class="row">
           <${Dot} colour=${PALETTE[index]} />
           <h2 class="clip"><a href=${link(jobPath(job.id))}>${jobName(job)}</a></h2>
@@ -45,9 +50,10 @@ function Side({ index, data, error, recent }) {
         </div>
         <${Progress} job=${job} />
         <${Problem} error=${job.error && new Error(job.error)} />
-        ${data.metrics && html`<${Bars} rows=${weights(data.metrics, PALETTE[index])} />`}
+        ${data.metrics && html`<${Bars} rows=${d3.sort(weights(data.metrics, PALETTE[index]), (row) => row.name)} />`}
         <${Warnings} warnings=${job.warnings} />
-      `}
+      `
+      }
     </section>
   `;
 }
@@ -60,8 +66,11 @@ function Comparison({ pair }) {
     const others = new Map(second);
     return first.map(([name, value]) => [name, value, others.get(name)]).filter((row) => row[1] ?? row[2]);
   };
-  const differences = rows(({ job }) => [["graph", job.graph_id.slice(0, 8)], ["target", job.target], ...settings(job)])
-    .filter((row) => row[1] !== row[2]);
+  const differences = rows(({ job }) => [
+    ["graph", job.graph_id.slice(0, 8)],
+    ["target", job.target],
+    ...settings(job),
+  ]).filter((row) => row[1] !== row[2]);
   return html`
     <div class="halves">
       <${Card} title="Results">
@@ -78,12 +87,17 @@ function Table({ names, rows, blank }) {
   return html`
     <table class="comparison">
       <thead>
-        <tr><td></td>${names.map((name, index) => html`<th class="clip"><${Dot} colour=${PALETTE[index]} /> ${name}</th>`)}</tr>
+        <tr>
+          <td></td>
+          ${names.map((name, index) => html`<th class="clip"><${Dot} colour=${PALETTE[index]} /> ${name}</th>`)}
+        </tr>
       </thead>
       <tbody>
-        ${rows.map(([name, ...values]) => html`
+        ${rows.map(
+          ([name, ...values]) => html`
           <tr><th scope="row">${name}</th>${values.map((value) => html`<td>${value ?? "–"}</td>`)}</tr>
-        `)}
+        `,
+        )}
       </tbody>
     </table>
   `;

@@ -14,7 +14,9 @@ export function JobHeading({ job, view, children }) {
       <div class="row title">
         <h1 class="clip">${jobName(job)}</h1>
         ${view === "Overview" && html`<span role="status"><${Status} job=${job} /></span>`}
-        ${hasVectors && html`<nav class="segments" aria-label="Views">${tab("Overview")}${tab("Explore", "/explore")}</nav>`}
+        ${hasVectors && html`
+          <nav class="segments" aria-label="Views">${tab("Overview")}${tab("Explore", "/explore")}</nav>
+        `}
       </div>
       <div class="row">${children}</div>
     </header>

@@ -19,6 +19,7 @@ export function JobPage({ id }) {
   if (!data) return html`<${Waiting} />`;
   const { job, metrics, curve } = data;
   const related = (other) => other && html`<a href=${link(jobPath(other))}>${other}</a>`;
+  const origins = Object.entries({ Extends: related(job.extends), "Started from": related(job.start_from) });
   return html`
     <div class="page">
       <${JobHeading} job=${job} view="Overview">
@@ -35,7 +36,7 @@ export function JobPage({ id }) {
         <${Metapaths} job=${job} metrics=${metrics} />
         <${GraphCard} job=${job} />
         <${Card} title="Details">
-          <${Facts} facts=${[...details(job), ["Extends", related(job.extends)], ["Started from", related(job.start_from)]]} />
+          <${Facts} facts=${[...details(job), ...origins]} />
           <details><summary>Settings</summary><${Facts} facts=${settings(job)} /></details>
         <//>
       </div>
@@ -47,9 +48,13 @@ const Results = ({ job, metrics }) => html`
   <section class="card results" aria-label="Results">
     <${Facts} kind="figures" facts=${results(metrics)} />
     <small>
-      ${metrics.scored_nodes
-        ? `Scores are out of 100, on ${count(metrics.scored_nodes)} labelled nodes. Training never saw the labels.`
-        : "This job has no scores. They need labels on the target type."}
+      ${
+        metrics.scored_nodes
+          ? `Scores are out of 100, on ${count(metrics.scored_nodes)} labelled nodes. Training never saw the labels.`
+          : job.extends
+            ? "An extension is not scored."
+            : "This job has no scores. They need labels on the target type."
+      }
     </small>
     <a class="button primary" href=${link(jobPath(job.id, "/explore"))}>See the map</a>
   </section>
@@ -58,14 +63,17 @@ const Results = ({ job, metrics }) => html`
 function Loss({ job, curve }) {
   if (curve.steps.length) return html`<${LossChart} curves=${[{ name: "Loss", ...curve }]} />`;
   const isComing = isUnfinished(job) && job.config.steps && !job.extends;
-  return html`<p class="blank">${isComing ? "The curve appears when training starts." : "This job has no training steps."}</p>`;
+  const remark = isComing ? "The curve appears when training starts." : "There are no training steps to show.";
+  return html`<p class="blank">${remark}</p>`;
 }
 
 const Metapaths = ({ job, metrics }) => html`
   <${Card} title="Metapaths" note=${metrics && "Share of each vector"}>
     ${metrics && html`<${Bars} rows=${weights(metrics)} />`}
     ${!metrics && html`<ul class="bars">${job.metapaths.map((name) => html`<li><span>${name}</span></li>`)}</ul>`}
-    ${!metrics && html`<small>${job.metapaths.length ? "They get their weights when the job succeeds." : "None chosen yet."}</small>`}
+    ${!metrics && html`
+      <small>${job.metapaths.length ? "They get their weights when the job succeeds." : "None chosen yet."}</small>
+    `}
   <//>
 `;
 

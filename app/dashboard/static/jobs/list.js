@@ -19,7 +19,8 @@ export function JobsPage({ params }) {
   if (!page) return html`<${Waiting} />`;
   if (!page.total) return html`<${Welcome} />`;
 
-  const tick = (id) => setTicked(ticked.includes(id) ? ticked.filter((other) => other !== id) : [...ticked.slice(-1), id]);
+  const tick = (id) =>
+    setTicked(ticked.includes(id) ? ticked.filter((other) => other !== id) : [...ticked.slice(-1), id]);
   function onDeleted(id) {
     setTicked(ticked.filter((other) => other !== id));
     reload();
@@ -36,10 +37,12 @@ export function JobsPage({ params }) {
         </div>
       </header>
       <ul class="card jobs" aria-label="Jobs">
-        ${page.jobs.map((job) => html`
+        ${page.jobs.map(
+          (job) => html`
           <${Row} key=${job.id} job=${job} isTicked=${ticked.includes(job.id)} onTick=${() => tick(job.id)}
             onCancelled=${reload} onDeleted=${() => onDeleted(job.id)} />
-        `)}
+        `,
+        )}
       </ul>
       <${Pages} offset=${offset} total=${page.total} />
     </div>
@@ -86,7 +89,9 @@ function Pages({ offset, total }) {
   return html`
     <nav class="row end" aria-label="Pages">
       <span class="muted">${count(offset + 1)}–${count(end)} of ${count(total)}</span>
-      ${offset > 0 && html`<a class="button small" href=${changed({ offset: Math.max(offset - PAGE_SIZE, 0) })}>Newer</a>`}
+      ${offset > 0 && html`
+        <a class="button small" href=${changed({ offset: Math.max(offset - PAGE_SIZE, 0) })}>Newer</a>
+      `}
       ${end < total && html`<a class="button small" href=${changed({ offset: end })}>Older</a>`}
     </nav>
   `;
@@ -101,7 +106,7 @@ function Welcome() {
     <div class="empty">
       <img src="assets/logo.svg" alt="" width="56" height="56" />
       <h1>Turn linked data into vectors</h1>
-      <p>Stencil learns a vector for every node of a graph, without labels. Then you can see what lies close, and why.</p>
+      <p>Stencil learns a vector for every node of a graph, without labels. See what lies close, and why.</p>
       <div class="row">
         <${ActionButton} action=${example} kind="primary">Train the example<//>
         <a class="button" href=${link("new")}>Use your own data</a>

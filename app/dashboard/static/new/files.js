@@ -40,7 +40,8 @@ export async function head(file) {
 
 function ofDocument(file, content) {
   const { graph, ...given } = content.edges ? { graph: content } : content;
-  if (!graph && !given.graph_id) throw new Error(`${file.name} is not a job, a graph or a mapping. A job has the key "graph".`);
+  if (!graph && !given.graph_id)
+    throw new Error(`${file.name} is not a job, a graph or a mapping. A job has the key "graph".`);
   return { graph, given: { name: stem(file), ...given } };
 }
 
@@ -50,7 +51,7 @@ async function readJson(file) {
     const text = await new Response(stream).text();
     return JSON.parse(text, /[[,:\s]-?\d{16}/.test(text) ? keepLongIds : undefined) || {};
   } catch (error) {
-    throw new Error(`${file.name} cannot be read as JSON. ${error.message}`);
+    throw new Error(`${file.name} cannot be read as JSON. ${error.message}`, { cause: error });
   }
 }
 

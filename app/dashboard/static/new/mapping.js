@@ -25,7 +25,11 @@ function withUses({ id, name, label, links, features, ...rest }) {
       const { columns, ...link } = isObject(item) ? { ...item, relation: key } : { type: key, columns: item || key };
       return list(columns).map((column) => ({ column, role: "link", ...link }));
     }),
-    ...entries(features).map(([column, item]) => ({ column, role: "feature", ...(isObject(item) ? item : { kind: item }) })),
+    ...entries(features).map(([column, item]) => ({
+      column,
+      role: "feature",
+      ...(isObject(item) ? item : { kind: item }),
+    })),
   ];
   const unused = list(rest.columns).filter((column) => !uses.some((use) => use.column === column));
   return { ...rest, uses: [...uses, ...unused.map((column) => ({ column, role: "" }))] };

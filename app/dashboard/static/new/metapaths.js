@@ -12,7 +12,8 @@ export function useMetapaths(graph, given) {
   const [picked, setPicked] = useState(null);
   const [edits, setEdits] = useState({});
   // An estimate gives a metapath's coverage, and its one spelling whatever form it came in.
-  const measure = (metapaths, fields, signal) => post("jobs/estimate", { body: { graph_id: graph.id, metapaths, ...fields }, signal });
+  const measure = (metapaths, fields, signal) =>
+    post("jobs/estimate", { body: { graph_id: graph.id, metapaths, ...fields }, signal });
   const own = useLoad((signal) => (given.metapaths?.length ? measure(given.metapaths, {}, signal) : null), []);
   const target = picked ?? own.data?.target ?? likeliestTarget(graph, given);
   const suggested = useLoad(
@@ -32,12 +33,15 @@ export function useMetapaths(graph, given) {
     ticked,
     loading,
     views: all.filter((view, index) => names(all).indexOf(view.metapath) === index),
-    error: suggested.error ?? (own.error && !picked && new Error(`The job's own metapaths were not taken. ${own.error.message}`)),
+    error:
+      suggested.error ??
+      (own.error && !picked && new Error(`The job's own metapaths were not taken. ${own.error.message}`)),
     setTarget(type) {
       setPicked(type);
       setEdits({});
     },
-    toggle: (name) => setEdits({ added, ticked: ticked.includes(name) ? ticked.filter((other) => other !== name) : [...ticked, name] }),
+    toggle: (name) =>
+      setEdits({ added, ticked: ticked.includes(name) ? ticked.filter((other) => other !== name) : [...ticked, name] }),
     async add(text) {
       const { views } = await measure([text], { target });
       setEdits({ added: [...added, ...views], ticked: [...new Set([...ticked, ...names(views)])] });
@@ -47,7 +51,10 @@ export function useMetapaths(graph, given) {
 
 function likeliestTarget({ nodes, mapping }, given) {
   const types = Object.keys(nodes);
-  return [given.target, mapping?.target].find((type) => types.includes(type)) ?? d3.greatest(types, (type) => nodes[type].labelled);
+  return (
+    [given.target, mapping?.target].find((type) => types.includes(type)) ??
+    d3.greatest(types, (type) => nodes[type].labelled)
+  );
 }
 
 export function Metapaths({ target, views, ticked, loading, error, toggle, add }) {
@@ -58,7 +65,9 @@ export function Metapaths({ target, views, ticked, loading, error, toggle, add }
     setText("");
   });
   if (loading) return html`<${Waiting}>Ranking metapaths…<//>`;
-  const shown = views.filter((view, index) => showsAll || index < SHOWN || view.chosen || ticked.includes(view.metapath));
+  const shown = views.filter(
+    (view, index) => showsAll || index < SHOWN || view.chosen || ticked.includes(view.metapath),
+  );
   function submit(event) {
     event.preventDefault();
     adding.run();
@@ -66,13 +75,19 @@ export function Metapaths({ target, views, ticked, loading, error, toggle, add }
   return html`
     <${Problem} error=${error} />
     <ul class="metapaths">
-      ${shown.map((view) => html`<${Row} key=${view.metapath} ...${view} isTicked=${ticked.includes(view.metapath)} toggle=${toggle} />`)}
+      ${shown.map((view) => html`
+        <${Row} key=${view.metapath} ...${view} isTicked=${ticked.includes(view.metapath)} toggle=${toggle} />
+      `)}
     </ul>
-    ${shown.length < views.length && html`
+    ${
+      shown.length < views.length &&
+      html`
       <button type="button" class="text-button" onClick=${() => setShowsAll(true)}>Show all ${views.length}</button>
-    `}
+    `
+    }
     <form class="row own" onSubmit=${submit}>
-      <${Input} aria-label="Your own metapath" placeholder="Your own, as ${target}-…-${target}" required value=${text} onInput=${setText} />
+      <${Input} aria-label="Your own metapath" placeholder="Your own, as ${target}-…-${target}" required value=${text}
+        onInput=${setText} />
       <button class="button" aria-busy=${Boolean(adding.busy)}>Add</button>
     </form>
     <${Problem} error=${adding.error} />

@@ -28,7 +28,10 @@ function FromFiles() {
   const [files, setFiles] = useState([]);
   const { data, last, error, loading } = useLoad(() => sortFiles(files), files.map(stamp));
   const upload = useUpload(data?.graph);
-  const stored = useLoad((signal) => data?.given?.graph_id && storedGraph(data.given.graph_id, signal), data?.given?.graph_id);
+  const stored = useLoad(
+    (signal) => data?.given?.graph_id && storedGraph(data.given.graph_id, signal),
+    data?.given?.graph_id,
+  );
   const graph = upload.data ?? stored.data;
   return html`
     <${Step} title="Data" about=${ABOUT}>

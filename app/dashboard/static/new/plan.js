@@ -33,7 +33,8 @@ export function Plan({ graph, given, onStart }) {
   });
 
   const error = estimate.error ?? start.error;
-  const place = error && (/^config\b/.test(error.message) ? "config" : /metapath/i.test(error.message) ? "metapaths" : "start");
+  const place =
+    error && (/^config\b/.test(error.message) ? "config" : /metapath/i.test(error.message) ? "metapaths" : "start");
   const forecast = ticked.length > 0 && estimate.last;
   const clearing = (set) => (value) => {
     start.clear();
@@ -49,7 +50,7 @@ export function Plan({ graph, given, onStart }) {
         <//>
       </div>
     <//>
-    <${Step} title="Metapaths" about="Each says which nodes count as neighbours. Coverage is the share of the target that has a neighbour by it.">
+    <${Step} title="Metapaths" about="Each says which nodes count as neighbours. Coverage is the share that has one.">
       <${Metapaths} ...${choice} toggle=${clearing(choice.toggle)} />
       <${Problem} error=${place === "metapaths" && error} />
     <//>
@@ -59,10 +60,16 @@ export function Plan({ graph, given, onStart }) {
       <${Warnings} warnings=${forecast?.warnings?.filter((warning) => !graph.warnings.includes(warning))} />
       <${Problem} error=${place === "start" && error} />
       <footer class="row between start">
-        ${forecast ? html`<${Estimate} ...${forecast} isStale=${estimate.loading} />`
-          : choice.loading || (ticked.length && !error) ? html`<${Waiting}>Estimating…<//>`
-          : html`<p class="muted">${error ? "Mend the error above." : "Tick at least one metapath."}</p>`}
-        <${ActionButton} action=${start} kind="primary" disabled=${!ticked.length || Boolean(estimate.error)}>Start training<//>
+        ${
+          forecast
+            ? html`<${Estimate} ...${forecast} isStale=${estimate.loading} />`
+            : choice.loading || (ticked.length && !error)
+              ? html`<${Waiting}>Estimating…<//>`
+              : html`<p class="muted">${error ? "Mend the error above." : "Tick at least one metapath."}</p>`
+        }
+        <${ActionButton} action=${start} kind="primary" disabled=${!ticked.length || Boolean(estimate.error)}>
+          Start training
+        <//>
       </footer>
     <//>
   `;
@@ -70,6 +77,9 @@ export function Plan({ graph, given, onStart }) {
 
 const Estimate = ({ seconds, memory_bytes: memory, isStale }) => html`
   <div role="status" aria-label="Estimate" class=${isStale ? "stale" : ""}>
-    <${Facts} kind="figures" facts=${[["Time on 2 CPU cores", `≈ ${duration(seconds)}`], ["Memory", `≈ ${bytes(memory)}`]]} />
+    <${Facts} kind="figures" facts=${[
+      ["Time on 2 CPU cores", `≈ ${duration(seconds)}`],
+      ["Memory", `≈ ${bytes(memory)}`],
+    ]} />
   </div>
 `;

@@ -3,7 +3,14 @@ import { html } from "../base/html.js";
 import { Field, Input, Problem, Select } from "../parts/basics.js";
 import { SINGLE_ROLES, SPLIT_ROLES } from "./mapping.js";
 
-const ROLES = [["id", "Id"], ["name", "Name"], ["label", "Label"], ["link", "Link"], ["feature", "Feature"], ["", "Not used"]];
+const ROLES = [
+  ["id", "Id"],
+  ["name", "Name"],
+  ["label", "Label"],
+  ["link", "Link"],
+  ["feature", "Feature"],
+  ["", "Not used"],
+];
 const KINDS = [["", "Infer its kind"], "number", "category", "text", "list", "vector"];
 const WEIGHTS_OFF = { count_repeats: "", damp: "" };
 
@@ -14,9 +21,12 @@ export function TableForm({ table, error, onChange }) {
     <div class="table-form" role="group" aria-label=${table.file}>
       <header class="row">
         <h3 class="clip">${table.file}</h3>
-        ${table.uses
-          ? html`<${Field} label="Each row is one"><${Input} value=${table.type} onInput=${(type) => change({ type })} /><//>`
-          : html`<span class="muted">Each row is an edge</span>`}
+        ${
+          table.uses
+            ? html`<${Field} label="Each row is one"><${Input} value=${table.type}
+              onInput=${(type) => change({ type })} /><//>`
+            : html`<span class="muted">Each row is an edge</span>`
+        }
       </header>
       <${Problem} error=${error} />
       <${Form} table=${table} change=${change} />
@@ -27,17 +37,25 @@ export function TableForm({ table, error, onChange }) {
 function NodesForm({ table: { uses, split }, change }) {
   function changeUse(index, changes) {
     const isDisplaced = (use) => SINGLE_ROLES.includes(use.role) && use.role === changes.role;
-    change({ uses: uses.map((use, at) => (at === index ? { ...use, ...changes } : isDisplaced(use) ? { ...use, role: "" } : use)) });
+    change({
+      uses: uses.map((use, at) =>
+        at === index ? { ...use, ...changes } : isDisplaced(use) ? { ...use, role: "" } : use,
+      ),
+    });
   }
   const add = () => change({ uses: [...uses, { column: "", role: "feature", isAdded: true }] });
   return html`
     <ul class="uses">
-      <li class="titles" aria-hidden="true"><span>Column</span><span>Use</span><span>Linked type, or kind</span><span>Split at</span></li>
-      ${uses.map((use, index) => html`
+      <li class="titles" aria-hidden="true">
+        <span>Column</span><span>Use</span><span>Linked type, or kind</span><span>Lists</span>
+      </li>
+      ${uses.map(
+        (use, index) => html`
         <${Use} use=${use} onChange=${(changes) => changeUse(index, changes)}
           mark=${Object.hasOwn(split ?? {}, use.column) ? split[use.column] : ""}
           onMark=${(mark) => change({ split: { ...split, [use.column]: mark } })} />
-      `)}
+      `,
+      )}
     </ul>
     <button type="button" class="text-button" onClick=${add}>Add a column</button>
   `;
@@ -46,21 +64,35 @@ function NodesForm({ table: { uses, split }, change }) {
 function Use({ use: { column, role, type, kind, isAdded }, mark, onChange, onMark }) {
   return html`
     <li class=${role ? "" : "muted"}>
-      ${isAdded
-        ? html`<${Input} aria-label="Column" placeholder="Column" value=${column} onInput=${(column) => onChange({ column })} />`
-        : html`<code class="clip" title=${column}>${column}</code>`}
-      <${Select} aria-label="Use of ${column}" options=${ROLES} value=${role} onChange=${(role) => onChange({ role })} />
-      ${role === "link" && html`
+      ${
+        isAdded
+          ? html`<${Input} aria-label="Column" placeholder="Column" value=${column}
+            onInput=${(column) => onChange({ column })} />`
+          : html`<code class="clip" title=${column}>${column}</code>`
+      }
+      <${Select} aria-label="Use of ${column}" options=${ROLES} value=${role}
+        onChange=${(role) => onChange({ role })} />
+      ${
+        role === "link" &&
+        html`
         <${Input} aria-label="Type that ${column} links to" title="The node type that it links to" placeholder=${column}
           value=${type} onInput=${(type) => onChange({ type })} />
-      `}
-      ${role === "feature" && html`
-        <${Select} aria-label="Kind of ${column}" options=${KINDS} value=${kind ?? ""} onChange=${(kind) => onChange({ kind })} />
-      `}
-      ${SPLIT_ROLES.includes(role) && html`
+      `
+      }
+      ${
+        role === "feature" &&
+        html`
+        <${Select} aria-label="Kind of ${column}" options=${KINDS} value=${kind ?? ""}
+          onChange=${(kind) => onChange({ kind })} />
+      `
+      }
+      ${
+        SPLIT_ROLES.includes(role) &&
+        html`
         <${Input} class="split" aria-label="Separator in ${column}" title="The separator, if a cell holds a list"
-          placeholder="No split" value=${mark} onInput=${onMark} />
-      `}
+          placeholder="Split at" value=${mark} onInput=${onMark} />
+      `
+      }
     </li>
   `;
 }
@@ -68,7 +100,8 @@ function Use({ use: { column, role, type, kind, isAdded }, mark, onChange, onMar
 function EdgesForm({ table, change }) {
   const field = (label, key, placeholder, also = () => ({})) => html`
     <${Field} label=${label}>
-      <${Input} placeholder=${placeholder} value=${table[key]} onInput=${(value) => change({ [key]: value, ...also(value) })} />
+      <${Input} placeholder=${placeholder} value=${table[key]}
+        onInput=${(value) => change({ [key]: value, ...also(value) })} />
     <//>
   `;
   return html`

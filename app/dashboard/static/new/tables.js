@@ -12,7 +12,8 @@ import { Step } from "./step.js";
 import { TableForm } from "./table-form.js";
 import { useUpload } from "./upload.js";
 
-const ABOUT = "Links become nodes and edges. Training never sees the label, so leave out any column that gives it away.";
+const ABOUT =
+  "Links become nodes and edges. Training never sees the label, so leave out any column that gives it away.";
 
 export function Tables({ tables, mappingFile }) {
   // `text` is what is sent. `form` is the same mapping, while it is shown as a form.
@@ -42,32 +43,51 @@ export function Tables({ tables, mappingFile }) {
   }
   const hint = (label, key, placeholder) => html`
     <${Field} label=${label}>
-      <${Input} placeholder=${placeholder} value=${hints[key]} onInput=${(value) => setHints({ ...hints, [key]: value })} />
+      <${Input} placeholder=${placeholder} value=${hints[key]}
+        onInput=${(value) => setHints({ ...hints, [key]: value })} />
     <//>
   `;
   const read = () => upload.loading || setBody(asForm(tables, { mapping: mapping.text }));
   const isRead = Boolean(upload.data);
   return html`
     <${Step} title="Mapping" about=${ABOUT}>
-      ${!mappingFile && !isRead && html`
+      ${
+        !mappingFile &&
+        !isRead &&
+        html`
         <form class="hints" onSubmit=${draftAgain}>
           ${hint("Label column", "label", "Optional")} ${hint("Encoding", "encoding", "utf-8")}
           <button class="button">Draft again</button>
         </form>
-      `}
+      `
+      }
       <${Problem} error=${first.error} />
-      ${first.error && !mapping && html`
-        <button type="button" class="text-button" onClick=${() => edit(blank(tables))}>Write the mapping yourself</button>
-      `}
+      ${
+        first.error &&
+        !mapping &&
+        html`
+        <button type="button" class="text-button" onClick=${() => edit(blank(tables))}>
+          Write the mapping yourself
+        </button>
+      `
+      }
       ${first.loading && html`<${Waiting}>Drafting a mapping…<//>`}
-      ${mapping && !isRead && html`
+      ${
+        mapping &&
+        !isRead &&
+        html`
         <${Editor} mapping=${mapping} error=${upload.error} onEdit=${edit} onShow=${setMapping}>
-          <button type="button" class="button primary" aria-busy=${upload.loading} onClick=${read}>Read the tables</button>
+          <button type="button" class="button primary" aria-busy=${upload.loading} onClick=${read}>
+            Read the tables
+          </button>
         <//>
-      `}
+      `
+      }
       ${isRead && html`<${Counts} tables=${upload.data.tables} onChange=${() => setBody(null)} />`}
     <//>
-    ${isRead && html`<${Plan} graph=${upload.data} given=${{ name: stem(mappingFile ?? tables[0]) }} onStart=${upload.keep} />`}
+    ${isRead && html`
+      <${Plan} graph=${upload.data} given=${{ name: stem(mappingFile ?? tables[0]) }} onStart=${upload.keep} />
+    `}
   `;
 }
 
@@ -78,13 +98,19 @@ function Editor({ mapping: { text, form, problem }, error, onEdit, onShow, child
     onEdit({ form: next, text: toText(next) });
   }
   return html`
-    ${form?.tables.map((table, index) => html`
+    ${form?.tables.map(
+      (table, index) => html`
       <${TableForm} table=${table} error=${index === blamed && error} onChange=${(next) => editTable(index, next)} />
-    `)}
-    ${!form && html`
-      <textarea aria-label="Mapping as YAML" spellcheck=${false} wrap="off" rows=${Math.min(text.split("\n").length + 2, 24)}
+    `,
+    )}
+    ${
+      !form &&
+      html`
+      <textarea aria-label="Mapping as YAML" spellcheck=${false} wrap="off"
+        rows=${Math.min(text.split("\n").length + 2, 24)}
         value=${text} onInput=${(event) => onEdit({ text: event.target.value })}></textarea>
-    `}
+    `
+    }
     <${Problem} error=${blamed < 0 && (error ?? problem)} />
     <footer class="row between">
       <button type="button" class="text-button" onClick=${() => onShow(form ? { text } : opened(text))}>
@@ -97,7 +123,9 @@ function Editor({ mapping: { text, form, problem }, error, onEdit, onShow, child
 
 const Counts = ({ tables, onChange }) => html`
   <ul class="files">
-    ${tables.map(({ file, rows }) => html`<li class="read"><span class="clip">${file}</span><small>${counted(rows, "row")} read</small></li>`)}
+    ${tables.map(({ file, rows }) => html`
+      <li class="read"><span class="clip">${file}</span><small>${counted(rows, "row")} read</small></li>
+    `)}
   </ul>
   <button type="button" class="text-button" onClick=${onChange}>Change the mapping</button>
 `;
@@ -115,7 +143,9 @@ function opened(text) {
   }
 }
 
-const blank = (tables) => ({ text: toText({ tables: tables.map(({ name }) => ({ file: name, type: "node", id: "id" })) }) });
+const blank = (tables) => ({
+  text: toText({ tables: tables.map(({ name }) => ({ file: name, type: "node", id: "id" })) }),
+});
 
 /** The service names a table by its place in the mapping, or by its file. */
 function blamedTable(tables, message) {

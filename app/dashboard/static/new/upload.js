@@ -2,7 +2,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { graphPath, post, request, untilDone } from "../base/api.js";
 
-/** Sends `body`, and gives the graph as `data` once it is read. Unless `keep` is called, it is removed with the view. */
+/** Sends `body`, and gives the graph as `data` once it is read. Unless `keep` is called, it goes with the view. */
 export function useUpload(body) {
   const [state, setState] = useState({});
   useLayoutEffect(() => {
@@ -15,7 +15,10 @@ export function useUpload(body) {
     const sent = post("graphs", { params: { keep: "false" }, body });
     sent
       .then((graph) => untilDone(graph, graphPath(graph.id), { signal }))
-      .then((data) => ({ data, keep }), (error) => ({ error }))
+      .then(
+        (data) => ({ data, keep }),
+        (error) => ({ error }),
+      )
       .then((outcome) => signal.aborted || setState({ body, ...outcome }));
     function discard() {
       controller.abort();

@@ -7,12 +7,15 @@ import { Icon } from "./icons.js";
 const WARNINGS_SHOWN = 3;
 
 export const IconButton = ({ icon, label, ...rest }) => html`
-  <button type="button" class="icon-button" aria-label=${label} title=${label} ...${rest}><${Icon} name=${icon} /></button>
+  <button type="button" class="icon-button" aria-label=${label} title=${label} ...${rest}>
+    <${Icon} name=${icon} />
+  </button>
 `;
 
 /** A button that runs an action from `useAction`. It is not disabled meanwhile, which would drop the focus. */
 export const ActionButton = ({ action, kind = "", children, ...rest }) => html`
-  <button type="button" class="button ${kind}" aria-busy=${Boolean(action.busy)} onClick=${() => action.run()} ...${rest}>
+  <button type="button" class="button ${kind}" aria-busy=${Boolean(action.busy)} onClick=${() => action.run()}
+    ...${rest}>
     ${children}
   </button>
 `;

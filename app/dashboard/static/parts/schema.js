@@ -7,7 +7,10 @@ import { html } from "../base/html.js";
 const LINE = 16;
 const LETTER = 6.6;
 const SMALLEST_SCALE = 0.75;
-const line = d3.line((point) => point.x, (point) => point.y);
+const line = d3.line(
+  (point) => point.x,
+  (point) => point.y,
+);
 
 export function Schema({ graph, target }) {
   const { width, height, nodes, edges } = useMemo(() => arrange(graph), [graph]);
@@ -36,14 +39,24 @@ const Box = ({ x, y, width, height, lines, name, kind }) => html`
 `;
 
 function arrange({ nodes, relations }) {
-  const isNarrow = innerWidth < 640 && Object.keys(nodes).length <= 3;
+  const isNarrow = innerWidth < 640 && Object.keys(nodes).length <= 4;
   const diagram = new Graph({ multigraph: true });
-  diagram.setGraph({ rankdir: isNarrow ? "TB" : "LR", nodesep: 14, ranksep: isNarrow ? 56 : 96, marginx: 4, marginy: 4 });
+  diagram.setGraph({
+    rankdir: isNarrow ? "TB" : "LR",
+    nodesep: 18,
+    ranksep: isNarrow ? 56 : 80,
+    marginx: 4,
+    marginy: 4,
+  });
   // Numbers stand for the types, whose names may be anything.
   const types = Object.keys(nodes);
   const id = (type) => String(types.indexOf(type));
   for (const [type, { count: total, feature_width: features, labelled }] of Object.entries(nodes)) {
-    const details = [counted(total, "node"), features && counted(features, "feature"), labelled && `${count(labelled)} labelled`];
+    const details = [
+      counted(total, "node"),
+      features && counted(features, "feature"),
+      labelled && `${count(labelled)} labelled`,
+    ];
     diagram.setNode(id(type), box(type, [type, ...details], 12));
   }
   relations.forEach(({ source_type: source, relation, target_type: target, edges }, index) => {
@@ -62,13 +75,21 @@ function arrange({ nodes, relations }) {
 
 /** From the middle of one box's side, through the tag, to the middle of the other's. */
 function outlineOf(diagram, edge, isDownward) {
-  const { points } = diagram.edge(edge);
-  if (edge.v === edge.w) return line.curve(d3.curveBasis)(points);
-  const [axis, extent] = isDownward ? ["y", "height"] : ["x", "width"];
-  const side = (node, toward) => ({ ...node, [axis]: node[axis] + (Math.sign(toward[axis] - node[axis]) * node[extent]) / 2 });
-  const tag = diagram.edge(edge);
-  const [from, to] = [diagram.node(edge.v), diagram.node(edge.w)];
-  const between = points.slice(1, -1).flatMap((point) => (point[axis] === tag[axis] ? [side(tag, from), side(tag, to)] : [point]));
+  const [from, tag, to] = [diagram.node(edge.v), diagram.edge(edge), diagram.node(edge.w)];
+  const [along, across] = isDownward ? ["y", "x"] : ["x", "y"];
+  function side(box, toward, axis = along) {
+    const extent = axis === "x" ? box.width : box.height;
+    return { ...box, [axis]: box[axis] + (Math.sign(toward[axis] - box[axis]) * extent) / 2 };
+  }
+  if (from === to) {
+    // Out to the tag beside the box, and back.
+    const shifted = (point, by) => ({ ...point, [along]: from[along] + by });
+    const start = side(from, tag, across);
+    return line.curve(d3.curveLinear)([shifted(start, -7), shifted(tag, -7), shifted(tag, 7), shifted(start, 7)]);
+  }
+  const between = tag.points
+    .slice(1, -1)
+    .flatMap((point) => (point[along] === tag[along] ? [side(tag, from), side(tag, to)] : [point]));
   return line.curve(isDownward ? d3.curveBumpY : d3.curveBumpX)([side(from, tag), ...between, side(to, tag)]);
 }
 
