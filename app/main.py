@@ -20,6 +20,7 @@ from app.health.routes import router as health
 from app.http.access import STATIC_PATH, AccessMiddleware
 from app.http.bodies import BodyMiddleware
 from app.http.errors import errors, handle_errors
+from app.http.examples import add_examples
 from app.jobs.routes import router as jobs
 from app.labels.routes import router as labels
 from app.names.routes import router as names
@@ -55,4 +56,5 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
     app.add_middleware(AccessMiddleware, settings=store.settings)
     app.add_middleware(RequestTimer, registry=registry)
     handle_errors(app)
+    add_examples(app)
     return app

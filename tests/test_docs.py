@@ -1,9 +1,12 @@
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from app.settings import Settings
+from tests.services import STENCIL, environment
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -17,7 +20,8 @@ def test_every_setting_is_documented():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.MULTILINE)
+        assert (target := page.parent / (path or page.name)).is_file()
+        headings = re.findall(r"^#+ (.*)", target.read_text() if anchor else "", re.MULTILINE)
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
@@ -26,3 +30,35 @@ def test_the_library_page_runs(tmp_path, monkeypatch):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)), names)
     assert (names["same"].shape, names["vectors"].shape) == ((300, 64), (4, 64))
+
+
+def run_commands(page, folder, url):
+    """What the page's shell blocks print."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    script = "\n".join(block for block in blocks if not block.startswith("make "))
+    variables = environment({"url": url}) | {"PATH": f"{STENCIL.parent}:{os.environ['PATH']}", "no_proxy": "127.0.0.1"}
+    script = script.replace("http://127.0.0.1:8000", url)
+    ended = subprocess.run(
+        ["bash", "-ec", script], cwd=folder, env=variables, capture_output=True, text=True, timeout=600
+    )
+    assert ended.returncode == 0, ended.stderr
+    return ended.stdout
+
+
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+def test_the_commands_of_the_tutorial_and_the_readme_run(service, tmp_path):
+    url = str(service.client.base_url)
+    printed = run_commands("docs/tutorial.md", tmp_path, url=url)
+    assert all(part in printed for part in ("Late Train (10): romance", "Dark Moon (11): sci-fi", "director Vance"))
+    assert len((tmp_path / "predictions.csv").read_text().splitlines()) == 12
+
+    (tmp_path / "films.yaml").unlink()
+    printed = run_commands("README.md", tmp_path, url=url)
+    assert all(part in printed for part in ("Nearest to Iron Orbit", '"vector"', '"neighbors"', '"probabilities"'))
+
+
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+def test_the_clients_page_runs(service, monkeypatch):
+    monkeypatch.setenv("STENCIL_URL", str(service.client.base_url))
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)[1], names := {})
+    assert (names["frame"].shape, {node["node"] for node in names["nearest"]}) == ((4, 64), {"Aliens", "Gladiator"})

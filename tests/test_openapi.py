@@ -1,6 +1,26 @@
 import subprocess
 
+import jsonschema_rs
+
+from app.main import create_app
+from app.settings import Settings
+from app.store.store import Store
 from tests.services import STENCIL, Deployment, small_job
+
+
+def test_every_route_has_a_summary_examples_that_fit_and_its_errors(tmp_path):
+    schema = create_app(Store(Settings(data_dir=tmp_path))).openapi()
+    for path, operations in schema["paths"].items():
+        for operation in operations.values():
+            assert not operation["summary"].istitle() or " " not in operation["summary"], path
+            assert path == "/health" or any(status >= "400" for status in operation["responses"])
+            assert all("example" in one for one in operation.get("parameters", []) if one.get("required")), path
+            answers = [response for status, response in operation["responses"].items() if status < "204"]
+            for message in filter(None, [operation.get("requestBody"), *answers]):
+                media_type, content = next(iter(message["content"].items()))
+                assert "example" in content or media_type == "multipart/form-data", path
+                if media_type == "application/json":
+                    jsonschema_rs.validate(content["schema"] | {"components": schema["components"]}, content["example"])
 
 
 def test_schemathesis_finds_no_server_error(tmp_path, postgres, redis):
@@ -10,7 +30,9 @@ def test_schemathesis_finds_no_server_error(tmp_path, postgres, redis):
         service.put("/names/default", json={"job": job_id}).raise_for_status()
         service.workers[0].kill()
         # Real ids, so that requests get past the look-up.
-        (tmp_path / "schemathesis.toml").write_text(f'[parameters]\n"path.job_id" = "{job_id}"\n"path.node" = "p0"')
+        real = {"path.job_id": job_id, "path.node": "p0", "query.source": "p0"}
+        lines = (f'"{name}" = "{value}"' for name, value in real.items())
+        (tmp_path / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
         options = "--checks=not_a_server_error", "--phases=examples,fuzzing", "--max-examples=20", "--seed=0"
         command = [STENCIL.with_name("schemathesis"), "run", f"http://127.0.0.1:{service.port}/openapi.json", *options]
         ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)

@@ -133,7 +133,7 @@ def _phases(graph: Graph, views: Sequence[View], config: Config) -> list[_Phase]
     sizes = _Sizes.of(graph, views)
     method = _paper_phases if config.preset == "paper" else _agreement_phases
     labels = graph.nodes[views[0].metapath.target_type].labels
-    phases = [*method(sizes, config), _storing(sizes, config, is_scored=labels is not None)]
+    phases = [*method(sizes, config), _storing(sizes, config, graph.node_count, is_scored=labels is not None)]
     features = [_Source.of(nodes.features) for nodes in graph.nodes.values() if nodes.features is not None]
     held: dict[str, float] = {
         _SMALLER_GRAPH: graph.node_count * _NODE_BYTES + graph.edge_count * _EDGE_BYTES + sizes.edges * _HOP_EDGE_BYTES,
@@ -255,10 +255,10 @@ def _training(
     return _Phase(_sum(inputs, memory), setup + steps * step)
 
 
-def _storing(sizes: _Sizes, config: Config, *, is_scored: bool) -> _Phase:
-    floats = (2 * sizes.views + 5) * sizes.nodes * config.dimensions
+def _storing(sizes: _Sizes, config: Config, all_nodes: int, *, is_scored: bool) -> _Phase:
+    floats = ((1.5 * sizes.views + 3) * sizes.nodes + 2 * all_nodes) * config.dimensions
     scored = min(sizes.nodes, _SCORED) * is_scored
-    seconds = _JOB + sizes.nodes * _STORED_NODE + sizes.edges * _HOP_EDGE + 4 * floats * _VALUE
+    seconds = _JOB + all_nodes * _STORED_NODE + sizes.edges * _HOP_EDGE + 4 * floats * _VALUE
     return _Phase(_floats({_SMALLER_TABLES: floats}), seconds + scored * _SCORED_NODE * (0.5 + config.dimensions / 128))
 
 
