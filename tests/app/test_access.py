@@ -37,7 +37,16 @@ def test_every_route_but_two_needs_the_key(locked):
     ]
     opened = [path for method, path in routes if locked.client.request(method, path).status_code != 401]
     assert opened == ["/health", "/ready"]
-    assert locked.get("/docs").is_success
+
+
+@pytest.mark.parametrize("path", ["/", "/assets/main.js", "/docs", "/static/swagger-ui.css"])
+def test_pages_and_their_files_need_no_key(locked, path):
+    assert locked.get(path).is_success
+
+
+@pytest.mark.parametrize("path", ["/assets/%2E%2E/pages.py", "/assets/%2E%2E/jobs", "/assets/"])
+def test_nothing_else_is_open_under_the_dashboards_files(locked, path):
+    assert locked.get(path).status_code == 404
 
 
 def test_the_key_is_checked_before_the_body_is_sent(locked):

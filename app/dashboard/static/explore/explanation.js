@@ -30,8 +30,7 @@ function Reasons({ note, shares, paths, shared_neighbors: neighbours, shared_fea
     ${note && html`<p class="muted">${note}</p>`}
     ${d3
       .groups(paths, (path) => path.metapath)
-      .map(
-        ([metapath, group]) => html`
+      .map(([metapath, group]) => html`
       <${Paths} metapath=${metapath} paths=${group} linked=${linked} />
     `,
       )}

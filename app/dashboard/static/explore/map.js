@@ -20,17 +20,14 @@ export function NodeMap({ view, subject }) {
       ${map && html`
         <${Drawn} key="${type} ${size}" map=${map} only=${only} subject=${subject} why=${among === type && why} />
       `}
-      ${
-        loading &&
-        html`
+      ${loading && html`
         <div class="veil">
           <${Waiting}>${map ? "Colouring…" : "Laying out the map…"}<//>
           ${!map && html`
             <small>A worker does this once, and a large map takes a while. You can search meanwhile.</small>
           `}
         </div>
-      `
-      }
+      `}
       ${error && html`
         <div class="veil"><${Problem} error=${error} /><button class="button" onClick=${reload}>Try again</button></div>
       `}

@@ -61,11 +61,9 @@ export function NodePanel({ view, subject, near }) {
       </header>
       ${!subject.neighbors.length && html`<p class="muted">There are none.</p>`}
       <ol class="nodes ${near.loading ? "stale" : ""}">
-        ${subject.neighbors.map(
-          (other) => html`
+        ${subject.neighbors.map((other) => html`
           <${Neighbour} key=${other.node} job=${job} subject=${subject} other=${other} isOpen=${other.node === why} />
-        `,
-        )}
+        `)}
       </ol>
     </section>
   `;

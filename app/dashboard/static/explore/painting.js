@@ -91,15 +91,10 @@ function paintNames(context, view, marked, others, { chosen, explained, colours 
     const name = shortened(nodeName(point), 32);
     const { width } = context.measureText(name);
     const [x, y] = view.place(point);
-    const [right, left, above, below] = [
-      [12, 0],
-      [-12 - width, 0],
-      [-width / 2, -20],
-      [-width / 2, 20],
-    ].map(([dx, dy]) => ({ x: x + dx, y: y + dy, width }));
-    const box =
-      (isMarked ? [right, left, above, below] : [right, left]).find(isFree) ??
-      (isMain && (point === chosen ? above : below));
+    const beside = (gap) => [x + gap, x - gap - width].map((start) => ({ x: start, y, width }));
+    const over = (gap) => [y - gap, y + gap].map((middle) => ({ x: x - width / 2, y: middle, width }));
+    const places = [beside(12), isMarked ? over(20) : [], isMain ? [...beside(26), ...over(34)] : []].flat();
+    const box = places.find(isFree) ?? (isMain && over(20)[point === chosen ? 0 : 1]);
     if (!box) continue;
     taken.push(box);
     context.strokeText(name, box.x, box.y);

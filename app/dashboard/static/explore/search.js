@@ -77,14 +77,12 @@ export function Search({ job, type }) {
       <kbd aria-hidden="true">/</kbd>
       <div class="matches" hidden=${!isOpen} onMouseDown=${(event) => event.preventDefault()}>
         <ul id="matches" role="listbox" aria-label="Matches">
-          ${nodes.map(
-            (node, index) => html`
+          ${nodes.map((node, index) => html`
             <li id="match-${index}" role="option" aria-selected=${index === active} onClick=${() => pick(node)}
               onMouseMove=${() => setActive(index)}>
               <span class="clip">${nodeName(node)}</span><small class="clip">${node.label}</small>
             </li>
-          `,
-          )}
+          `)}
         </ul>
         ${isOpen && remark && html`<small role="status">${remark}</small>`}
       </div>

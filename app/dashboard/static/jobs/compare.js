@@ -40,9 +40,7 @@ function Side({ index, data, error, recent }) {
       <${Select} aria-label="Choose the ${label.toLowerCase()}" options=${[["", "Choose a job…"], ...options]}
         value=${job?.id ?? ""} onChange=${(id) => go(changed({ ["ab"[index]]: id }))} />
       <${Problem} error=${error} />
-      ${
-        job &&
-        html`
+      ${job && html`
         <div class="row">
           <${Dot} colour=${PALETTE[index]} />
           <h2 class="clip"><a href=${link(jobPath(job.id))}>${jobName(job)}</a></h2>
@@ -52,8 +50,7 @@ function Side({ index, data, error, recent }) {
         <${Problem} error=${job.error && new Error(job.error)} />
         ${data.metrics && html`<${Bars} rows=${d3.sort(weights(data.metrics, PALETTE[index]), (row) => row.name)} />`}
         <${Warnings} warnings=${job.warnings} />
-      `
-      }
+      `}
     </section>
   `;
 }
@@ -93,11 +90,9 @@ function Table({ names, rows, blank }) {
         </tr>
       </thead>
       <tbody>
-        ${rows.map(
-          ([name, ...values]) => html`
+        ${rows.map(([name, ...values]) => html`
           <tr><th scope="row">${name}</th>${values.map((value) => html`<td>${value ?? "–"}</td>`)}</tr>
-        `,
-        )}
+        `)}
       </tbody>
     </table>
   `;

@@ -32,13 +32,17 @@ export function JobPage({ id }) {
       ${metrics && html`<${Results} job=${job} metrics=${metrics} />`}
       <${Warnings} warnings=${job.warnings} />
       <div class="columns">
-        <${Card} title="Loss"><${Loss} job=${job} curve=${curve} /><//>
-        <${Metapaths} job=${job} metrics=${metrics} />
-        <${GraphCard} job=${job} />
-        <${Card} title="Details">
-          <${Facts} facts=${[...details(job), ...origins]} />
-          <details><summary>Settings</summary><${Facts} facts=${settings(job)} /></details>
-        <//>
+        <div>
+          <${Loss} job=${job} curve=${curve} />
+          <${GraphCard} job=${job} />
+        </div>
+        <div>
+          ${job.metapaths.length > 0 && html`<${Metapaths} job=${job} metrics=${metrics} />`}
+          <${Card} title="Details">
+            <${Facts} facts=${[...details(job), ...origins]} />
+            <details><summary>Settings</summary><${Facts} facts=${settings(job)} /></details>
+          <//>
+        </div>
       </div>
     </div>
   `;
@@ -47,35 +51,33 @@ export function JobPage({ id }) {
 const Results = ({ job, metrics }) => html`
   <section class="card results" aria-label="Results">
     <${Facts} kind="figures" facts=${results(metrics)} />
-    <small>
-      ${
-        metrics.scored_nodes
-          ? `Scores are out of 100, on ${count(metrics.scored_nodes)} labelled nodes. Training never saw the labels.`
-          : job.extends
-            ? "An extension is not scored."
-            : "This job has no scores. They need labels on the target type."
-      }
-    </small>
+    <small>${aboutScores(job, metrics.scored_nodes)}</small>
     <a class="button primary" href=${link(jobPath(job.id, "/explore"))}>See the map</a>
   </section>
 `;
 
-function Loss({ job, curve }) {
-  if (curve.steps.length) return html`<${LossChart} curves=${[{ name: "Loss", ...curve }]} />`;
-  const isComing = isUnfinished(job) && job.config.steps && !job.extends;
-  const remark = isComing ? "The curve appears when training starts." : "There are no training steps to show.";
-  return html`<p class="blank">${remark}</p>`;
+function aboutScores(job, scored) {
+  if (scored) return `Scores are out of 100, on ${count(scored)} labelled nodes. Training never saw the labels.`;
+  return job.extends ? "An extension is not scored." : "This job has no scores. They need labels on the target type.";
 }
 
-const Metapaths = ({ job, metrics }) => html`
-  <${Card} title="Metapaths" note=${metrics && "Share of each vector"}>
-    ${metrics && html`<${Bars} rows=${weights(metrics)} />`}
-    ${!metrics && html`<ul class="bars">${job.metapaths.map((name) => html`<li><span>${name}</span></li>`)}</ul>`}
-    ${!metrics && html`
-      <small>${job.metapaths.length ? "They get their weights when the job succeeds." : "None chosen yet."}</small>
-    `}
-  <//>
-`;
+function Loss({ job, curve }) {
+  const curves = [{ name: "Loss", ...curve }];
+  if (curve.steps.length) return html`<${Card} title="Loss"><${LossChart} curves=${curves} /><//>`;
+  const isComing = isUnfinished(job) && job.progress.steps > 0;
+  return isComing && html`<${Card} title="Loss"><p class="blank loss">The curve appears when training starts.</p><//>`;
+}
+
+function Metapaths({ job, metrics }) {
+  if (metrics) {
+    return html`<${Card} title="Metapaths" note="Share of each vector"><${Bars} rows=${weights(metrics)} /><//>`;
+  }
+  return html`
+    <${Card} title="Metapaths" note=${isUnfinished(job) && "Weights come at the end"}>
+      <ul class="bars">${job.metapaths.map((name) => html`<li><span>${name}</span></li>`)}</ul>
+    <//>
+  `;
+}
 
 function GraphCard({ job }) {
   // A job may be submitted before its graph is read.

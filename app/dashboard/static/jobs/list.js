@@ -37,12 +37,10 @@ export function JobsPage({ params }) {
         </div>
       </header>
       <ul class="card jobs" aria-label="Jobs">
-        ${page.jobs.map(
-          (job) => html`
+        ${page.jobs.map((job) => html`
           <${Row} key=${job.id} job=${job} isTicked=${ticked.includes(job.id)} onTick=${() => tick(job.id)}
             onCancelled=${reload} onDeleted=${() => onDeleted(job.id)} />
-        `,
-        )}
+        `)}
       </ul>
       <${Pages} offset=${offset} total=${page.total} />
     </div>

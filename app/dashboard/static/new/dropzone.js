@@ -30,21 +30,16 @@ export function Dropzone({ files, onChange }) {
       <span>Drop ${files.length ? "more " : ""}files here, or <u>choose them</u></span>
       ${!files.length && html`<small>CSV, TSV, Parquet or JSON, gzipped or not</small>`}
     </label>
-    ${
-      files.length > 0 &&
-      html`
+    ${files.length > 0 && html`
       <ul class="files">
-        ${files.map(
-          (file) => html`
+        ${files.map((file) => html`
           <li key=${file.name}>
             <span class="clip">${file.name}</span><small>${bytes(file.size)}</small>
             <${IconButton} icon="close" label="Remove ${file.name}"
               onClick=${() => onChange(files.filter((other) => other !== file))} />
           </li>
-        `,
-        )}
+        `)}
       </ul>
-    `
-    }
+    `}
   `;
 }

@@ -79,12 +79,9 @@ export function Metapaths({ target, views, ticked, loading, error, toggle, add }
         <${Row} key=${view.metapath} ...${view} isTicked=${ticked.includes(view.metapath)} toggle=${toggle} />
       `)}
     </ul>
-    ${
-      shown.length < views.length &&
-      html`
+    ${shown.length < views.length && html`
       <button type="button" class="text-button" onClick=${() => setShowsAll(true)}>Show all ${views.length}</button>
-    `
-    }
+    `}
     <form class="row own" onSubmit=${submit}>
       <${Input} aria-label="Your own metapath" placeholder="Your own, as ${target}-…-${target}" required value=${text}
         onInput=${setText} />

@@ -5,7 +5,7 @@ import { bytes, duration } from "../base/format.js";
 import { useAction, useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { go, link } from "../base/router.js";
-import { ActionButton, Facts, Field, Input, Problem, Select, Waiting, Warnings } from "../parts/basics.js";
+import { ActionButton, Facts, Field, Input, Problem, Select, Warnings } from "../parts/basics.js";
 import { Schema } from "../parts/schema.js";
 import { Metapaths, useMetapaths } from "./metapaths.js";
 import { Settings } from "./settings.js";
@@ -35,6 +35,7 @@ export function Plan({ graph, given, onStart }) {
   const error = estimate.error ?? start.error;
   const place =
     error && (/^config\b/.test(error.message) ? "config" : /metapath/i.test(error.message) ? "metapaths" : "start");
+  const hint = error ? "Mend the error above." : choice.loading || ticked.length ? "Estimating…" : "Tick a metapath.";
   const forecast = ticked.length > 0 && estimate.last;
   const clearing = (set) => (value) => {
     start.clear();
@@ -60,13 +61,8 @@ export function Plan({ graph, given, onStart }) {
       <${Warnings} warnings=${forecast?.warnings?.filter((warning) => !graph.warnings.includes(warning))} />
       <${Problem} error=${place === "start" && error} />
       <footer class="row between start">
-        ${
-          forecast
-            ? html`<${Estimate} ...${forecast} isStale=${estimate.loading} />`
-            : choice.loading || (ticked.length && !error)
-              ? html`<${Waiting}>Estimating…<//>`
-              : html`<p class="muted">${error ? "Mend the error above." : "Tick at least one metapath."}</p>`
-        }
+        ${forecast && html`<${Estimate} ...${forecast} isStale=${estimate.loading} />`}
+        ${!forecast && html`<p class="muted">${hint}</p>`}
         <${ActionButton} action=${start} kind="primary" disabled=${!ticked.length || Boolean(estimate.error)}>
           Start training
         <//>

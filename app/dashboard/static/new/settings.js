@@ -38,28 +38,24 @@ export function Settings({ config, error, onChange }) {
   const unknown = Object.keys(texts).filter((key) => key !== "preset" && !KEYS.includes(key));
   return html`
     <div class="presets" role="radiogroup" aria-label="Preset">
-      ${PRESETS.map(
-        ([preset, name, about]) => html`
+      ${PRESETS.map(([preset, name, about]) => html`
         <label>
           <input type="radio" name="preset" checked=${preset === (config.preset ?? "default")}
             onChange=${() => pick(preset)} />
           <span class="about"><b>${name}</b><small>${about}</small></span>
         </label>
-      `,
-      )}
+      `)}
     </div>
     <details open=${isOpen || Boolean(error)} onToggle=${(event) => setOpen(event.target.open)}>
       <summary>More settings</summary>
       <div class="fields">
-        ${[...KEYS, ...unknown].map(
-          (key) => html`
+        ${[...KEYS, ...unknown].map((key) => html`
           <${Field} label=${key}>
             <${Input} placeholder="The preset's" value=${String(texts[key] ?? "")}
               onInput=${(text) => change({ ...texts, [key]: text })}
               aria-invalid=${Boolean(error && error.message.includes(`config.${key}`))} />
           <//>
-        `,
-        )}
+        `)}
       </div>
     </details>
     <${Problem} error=${error} />

@@ -1,4 +1,5 @@
 // One table of a mapping, as a form.
+import { useEffect, useRef } from "preact/hooks";
 import { html } from "../base/html.js";
 import { Field, Input, Problem, Select } from "../parts/basics.js";
 import { SINGLE_ROLES, SPLIT_ROLES } from "./mapping.js";
@@ -17,16 +18,19 @@ const WEIGHTS_OFF = { count_repeats: "", damp: "" };
 export function TableForm({ table, error, onChange }) {
   const change = (changes) => onChange({ ...table, ...changes });
   const Form = table.uses ? NodesForm : EdgesForm;
+  const box = useRef();
+  // The button that brought the error may be far below.
+  useEffect(() => {
+    if (error) box.current.querySelector("[role=alert]").scrollIntoView({ block: "center" });
+  }, [error]);
   return html`
-    <div class="table-form" role="group" aria-label=${table.file}>
+    <div class="table-form" role="group" aria-label=${table.file} ref=${box}>
       <header class="row">
         <h3 class="clip">${table.file}</h3>
-        ${
-          table.uses
-            ? html`<${Field} label="Each row is one"><${Input} value=${table.type}
-              onInput=${(type) => change({ type })} /><//>`
-            : html`<span class="muted">Each row is an edge</span>`
-        }
+        ${table.uses
+          ? html`<${Field} label="Each row is one"><${Input} value=${table.type}
+            onInput=${(type) => change({ type })} /><//>`
+          : html`<span class="muted">Each row is an edge</span>`}
       </header>
       <${Problem} error=${error} />
       <${Form} table=${table} change=${change} />
@@ -49,13 +53,11 @@ function NodesForm({ table: { uses, split }, change }) {
       <li class="titles" aria-hidden="true">
         <span>Column</span><span>Use</span><span>Linked type, or kind</span><span>Lists</span>
       </li>
-      ${uses.map(
-        (use, index) => html`
+      ${uses.map((use, index) => html`
         <${Use} use=${use} onChange=${(changes) => changeUse(index, changes)}
           mark=${Object.hasOwn(split ?? {}, use.column) ? split[use.column] : ""}
           onMark=${(mark) => change({ split: { ...split, [use.column]: mark } })} />
-      `,
-      )}
+      `)}
     </ul>
     <button type="button" class="text-button" onClick=${add}>Add a column</button>
   `;
@@ -64,35 +66,24 @@ function NodesForm({ table: { uses, split }, change }) {
 function Use({ use: { column, role, type, kind, isAdded }, mark, onChange, onMark }) {
   return html`
     <li class=${role ? "" : "muted"}>
-      ${
-        isAdded
-          ? html`<${Input} aria-label="Column" placeholder="Column" value=${column}
-            onInput=${(column) => onChange({ column })} />`
-          : html`<code class="clip" title=${column}>${column}</code>`
-      }
+      ${isAdded
+        ? html`<${Input} aria-label="Column" placeholder="Column" value=${column}
+          onInput=${(column) => onChange({ column })} />`
+        : html`<code class="clip" title=${column}>${column}</code>`}
       <${Select} aria-label="Use of ${column}" options=${ROLES} value=${role}
         onChange=${(role) => onChange({ role })} />
-      ${
-        role === "link" &&
-        html`
+      ${role === "link" && html`
         <${Input} aria-label="Type that ${column} links to" title="The node type that it links to" placeholder=${column}
           value=${type} onInput=${(type) => onChange({ type })} />
-      `
-      }
-      ${
-        role === "feature" &&
-        html`
+      `}
+      ${role === "feature" && html`
         <${Select} aria-label="Kind of ${column}" options=${KINDS} value=${kind ?? ""}
           onChange=${(kind) => onChange({ kind })} />
-      `
-      }
-      ${
-        SPLIT_ROLES.includes(role) &&
-        html`
+      `}
+      ${SPLIT_ROLES.includes(role) && html`
         <${Input} class="split" aria-label="Separator in ${column}" title="The separator, if a cell holds a list"
           placeholder="Split at" value=${mark} onInput=${onMark} />
-      `
-      }
+      `}
     </li>
   `;
 }

@@ -51,38 +51,26 @@ export function Tables({ tables, mappingFile }) {
   const isRead = Boolean(upload.data);
   return html`
     <${Step} title="Mapping" about=${ABOUT}>
-      ${
-        !mappingFile &&
-        !isRead &&
-        html`
+      ${!mappingFile && !isRead && html`
         <form class="hints" onSubmit=${draftAgain}>
           ${hint("Label column", "label", "Optional")} ${hint("Encoding", "encoding", "utf-8")}
           <button class="button">Draft again</button>
         </form>
-      `
-      }
+      `}
       <${Problem} error=${first.error} />
-      ${
-        first.error &&
-        !mapping &&
-        html`
+      ${first.error && !mapping && html`
         <button type="button" class="text-button" onClick=${() => edit(blank(tables))}>
           Write the mapping yourself
         </button>
-      `
-      }
+      `}
       ${first.loading && html`<${Waiting}>Drafting a mapping…<//>`}
-      ${
-        mapping &&
-        !isRead &&
-        html`
+      ${mapping && !isRead && html`
         <${Editor} mapping=${mapping} error=${upload.error} onEdit=${edit} onShow=${setMapping}>
           <button type="button" class="button primary" aria-busy=${upload.loading} onClick=${read}>
             Read the tables
           </button>
         <//>
-      `
-      }
+      `}
       ${isRead && html`<${Counts} tables=${upload.data.tables} onChange=${() => setBody(null)} />`}
     <//>
     ${isRead && html`
@@ -98,19 +86,14 @@ function Editor({ mapping: { text, form, problem }, error, onEdit, onShow, child
     onEdit({ form: next, text: toText(next) });
   }
   return html`
-    ${form?.tables.map(
-      (table, index) => html`
+    ${form?.tables.map((table, index) => html`
       <${TableForm} table=${table} error=${index === blamed && error} onChange=${(next) => editTable(index, next)} />
-    `,
-    )}
-    ${
-      !form &&
-      html`
+    `)}
+    ${!form && html`
       <textarea aria-label="Mapping as YAML" spellcheck=${false} wrap="off"
         rows=${Math.min(text.split("\n").length + 2, 24)}
         value=${text} onInput=${(event) => onEdit({ text: event.target.value })}></textarea>
-    `
-    }
+    `}
     <${Problem} error=${blamed < 0 && (error ?? problem)} />
     <footer class="row between">
       <button type="button" class="text-button" onClick=${() => onShow(form ? { text } : opened(text))}>
