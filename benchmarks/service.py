@@ -23,8 +23,8 @@ class Service:
         with path.open("rb") as file:
             return str(self.client.post("/graphs", content=file).raise_for_status().json()["id"])
 
-    def train(self, body: dict[str, Any]) -> dict[str, Any]:
-        job: dict[str, Any] = self.client.post("/jobs", json=body).raise_for_status().json()
+    def train(self, body: dict[str, Any], route: str = "/jobs") -> dict[str, Any]:
+        job: dict[str, Any] = self.client.post(route, json=body).raise_for_status().json()
         start = time.monotonic()
         while job["status"] in ("queued", "running"):
             # Less often as it goes on, so that asking takes no time from a long job.

@@ -20,7 +20,7 @@ if not __package__:
 from benchmarks.datasets import DATASETS
 from benchmarks.timing.plan import Plan
 
-SECTIONS = ("step", "convergence", "cleora", "million", "scaling", "small", "device")
+SECTIONS = ("step", "convergence", "cleora", "million", "scaling", "small", "answers", "device")
 _SIZES = (10_000, 100_000, 1_000_000)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
@@ -53,7 +53,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--device", choices=("cpu", "cuda"), default="cpu", help="for `device`; the others always use the CPU")
     add("--graphs", nargs="+", choices=DATASETS, default=list(DATASETS), help="leave out the other public graphs")
     add("--nodes", type=int, default=1_000_000, help="for `million` (default: %(default)s)")
-    add("--sizes", type=int, nargs="+", help="for `scaling` and `device` (default: 10 k, 100 k, 1 M; on cuda, 10 M)")
+    add("--sizes", type=int, nargs="+", help="of the generated graphs (default: 10 k, 100 k, 1 M; on cuda, 10 M too)")
     add("--database-url", metavar="URL", help="an empty Postgres database for the service (default: SQLite)")
     add("--threads", type=int, default=os.cpu_count() or 1, help="for torch, BLAS and pycleora (default: %(default)s)")
     arguments = parser.parse_args(argv)

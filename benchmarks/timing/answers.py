@@ -1,0 +1,73 @@
+"""What an explanation costs on DBLP, and an extension on graphs of each size."""
+
+import time
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks.generated import planted
+from benchmarks.service import Service, running_service
+from benchmarks.timing import report
+from benchmarks.timing.asking import Asker
+from benchmarks.timing.graph_files import saved
+from benchmarks.timing.jobs import setting, upload_and_train
+from benchmarks.timing.plan import Loader, Plan
+
+_PAIRS = 200
+_NEW_NODES = 100
+_PHASES = ("reading", "embedding", "storing")
+
+
+def run(plan: Plan) -> str:
+    with running_service(plan.database_url) as service:
+        explained = [[name, *_explain(service, load)] for name, load in plan.among("dblp").items()]
+        extended = [[f"{size:,}", *_extend(service, size)] for size in plan.sizes]
+    return report.section(
+        "Explanations and extensions",
+        f"{setting(plan)}. `GET /explain` for {_PAIRS} nodes, each with its nearest and with another at random.",
+        report.table(["Milliseconds", "First, which loads the graph", "Median", "Longest of the rest"], explained),
+        f"{_NEW_NODES} new nodes, with an edge in each relation, on a generated graph.",
+        report.table(
+            ["Seconds, on so many nodes", "The `fast` job", "The extension", *(f"… {p}" for p in _PHASES)], extended
+        ),
+    )
+
+
+def _explain(service: Service, load: Loader) -> list[str]:
+    with saved(load) as file:
+        job_id = upload_and_train(service, file).id
+    asker, ids, times = Asker(service), load().targets.ids, []
+    rng = np.random.default_rng(0)
+    for source, stranger in (rng.choice(ids, 2, replace=False) for _ in range(_PAIRS)):
+        for target in asker.get(f"/neighbors/{source}?job={job_id}&k=1")["neighbors"][0]["node"], stranger:
+            start = time.perf_counter()
+            asker.get(f"/explain?job={job_id}&source={source}&target={target}")
+            times.append(1000 * (time.perf_counter() - start))
+    return [f"{figure:.0f}" for figure in (times[0], np.median(times), max(times[1:]))]
+
+
+def _extend(service: Service, size: int) -> list[str]:
+    report.note(f"answers: {size:,} nodes")
+    with saved(partial(planted, size)) as file:
+        trained = upload_and_train(service, file, preset="fast")
+    start = time.perf_counter()
+    job = service.train({"graph": _addition()}, f"/jobs/{trained.id}/extend")
+    seconds, phases = time.perf_counter() - start, service.metrics(job["id"])["phase_seconds"]
+    return list(map(report.seconds, [trained.seconds, seconds, *(phases[phase] for phase in _PHASES)]))
+
+
+def _addition() -> dict[str, Any]:
+    """The items of a small graph of the same kind, each linked to the owner and the tag of its own number."""
+    ids, features = [f"new{row}" for row in range(_NEW_NODES)], planted(_NEW_NODES).targets.features
+    assert isinstance(features, np.ndarray)
+    edges = [
+        {
+            "source_type": "item",
+            "target_type": kind,
+            "source": ids,
+            "target": [f"{kind[0]}{n}" for n in range(len(ids))],
+        }
+        for kind in ("owner", "tag")
+    ]
+    return {"nodes": {"item": {"ids": ids, "features": features.tolist()}}, "edges": edges}
