@@ -28,12 +28,9 @@ function Reasons({ note, shares, paths, shared_neighbors: neighbours, shared_fea
     .map(([name, share]) => ({ name, share, text: fixed(share, 3), colour: share < 0 ? "var(--bad)" : undefined }));
   return html`
     ${note && html`<p class="muted">${note}</p>`}
-    ${d3
-      .groups(paths, (path) => path.metapath)
-      .map(([metapath, group]) => html`
+    ${d3.groups(paths, (path) => path.metapath).map(([metapath, group]) => html`
       <${Paths} metapath=${metapath} paths=${group} linked=${linked} />
-    `,
-      )}
+    `)}
     ${neighbours.length > 0 && html`<${Part} title="Both reach">${chips(neighbours.map(linked))}<//>`}
     ${features.length > 0 && html`<${Part} title="Shared features">${chips(features)}<//>`}
     ${rows.length > 0 && html`<${Part} title="What the similarity is made of"><${Bars} rows=${rows} /><//>`}
