@@ -1,6 +1,6 @@
 """Holds a job's metapaths to its graph, or chooses them. The API does so where it can, and otherwise the worker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from app.errors import InvalidError
@@ -51,4 +51,9 @@ def add_to(earlier: Graph, addition: Graph, settings: Settings) -> Graph:
     if not (addition.node_count or addition.edge_count):
         raise InvalidError("There is nothing to add: no nodes and no edges. Give at least one.")
     require_graph_within(settings, whole := grown(earlier, addition))
-    return whole
+    if repeats := earlier.edge_count + addition.edge_count - whole.edge_count:
+        addition.warnings.append(
+            f"{repeats:,} of the edges were there already, or are given both ways. One that was there counts once, "
+            "or has the new weight added."
+        )
+    return replace(whole, warnings=addition.warnings)

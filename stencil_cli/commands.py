@@ -120,6 +120,16 @@ def extend(
 
 
 @commands.command()
+def retrain(job: JobOption = None, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+    """Train a job's grown graph again, and align the new vectors to the old."""
+    from stencil_cli import training
+    from stencil_cli.connection import connect
+
+    with connect(url, data_dir, trains=True) as connection:
+        training.finish(connection, connection.client.job(job).retrain(wait=False), None, as_json=as_json)
+
+
+@commands.command()
 def export(
     out: Annotated[Path, typer.Argument(dir_okay=False, help=_FILE_HELP)],
     job: JobOption = None,

@@ -39,7 +39,9 @@ def print_set(answer: dict[str, Any], *, as_json: bool) -> None:
         return print_json(answer)
     found = answer["scores"]
     say(f"{answer['name']}: {answer['labelled']:,} labelled. Cross-validated: {scores(found)}.")
-    if "uncertain" in answer:
+    if answer.get("uncertain") == []:
+        remark("Every node has a label.")
+    elif "uncertain" in answer:
         rows = (
             [f"{max(n['probabilities'].values()):.0%}", n["label"], n["name"], n["node"]] for n in answer["uncertain"]
         )

@@ -17,7 +17,9 @@ def neighbors(
     label: Annotated[str | None, typer.Option(help="Only nodes with this label.")] = None,
     label_set: LabelSetName = None,
     among: Annotated[str | None, typer.Option(help="The neighbours' type.", show_default="the node's own")] = None,
-    ids: Annotated[list[str] | None, typer.Option("--id", help="Only this node. Repeat for more.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Option("--id", help="Only this node, by id or name. Repeat for more.")
+    ] = None,
     exclude_linked: Annotated[bool, typer.Option("--exclude-linked", help="Only those with no edge to it.")] = False,
     popularity: Annotated[float, typer.Option(help="Favour nodes with many edges; 0.05 suits recommending.")] = 0,
     why: Annotated[bool, typer.Option("--explain", help="Give the best reason for each.")] = False,
@@ -33,6 +35,7 @@ def neighbors(
 
     with connect(url, data_dir) as (client, _):
         asked = client.job(job)
+        ids = ids and [find_node(asked, one, among or node_type)["node"] for one in ids]
         filters = {"label": label, "label_set": label_set, "among": among, "ids": ids, "exclude_linked": exclude_linked}
         print_neighbors(
             asked,
@@ -109,10 +112,10 @@ def labels(
     """Give labels with no retraining; see their scores, predictions and what to label next."""
     from stencil_cli import labelling
     from stencil_cli.connection import connect
-    from stencil_cli.printing import fail, print_json, say
+    from stencil_cli.printing import print_json, say
 
     if (name is None and (uncertain or out or delete)) or (delete and (table or uncertain or out)):
-        fail("--uncertain, --out and --delete need a label set's name, and --delete stands alone.")
+        raise typer.BadParameter("--uncertain, --out and --delete need a label set's name, and --delete stands alone.")
     given = table and labelling.read_label_table(table, id_column, label_column, split, encoding)
     with connect(url, data_dir) as (client, _):
         asked = client.job(job)

@@ -11,7 +11,7 @@ from stencil_cli.jobs import print_job
 from stencil_cli.printing import fail, print_json, print_table, remark, say
 from stencil_client import Client, Job, Tables
 from stencil_client.job import format_of
-from stencil_client.sources import read_source
+from stencil_client.sources import is_table, read_source
 
 
 def read_config(settings: list[str], **named: Any) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def job_body(source: Path, tables: list[Path], name: str | None, config: dict[st
 
 def addition(files: list[Path]) -> Tables | Path:
     first, *rest = files
-    if not first.name.lower().endswith((".yaml", ".yml", ".json", ".json.gz")):
+    if is_table(first):
         return Tables(None, _by_name(files))
     return Tables(first, _by_name(rest)) if rest else first
 

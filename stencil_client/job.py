@@ -119,16 +119,25 @@ class Job:
         return dict(self._transport.get("/explain", job=self.id, source=source, target=target, **options))
 
     def extend(self, source: Any, *, name: str | None = None, wait: bool = True, progress: bool = True) -> "Job":
-        """A new job with these nodes and edges too. `source` is `Tables`, a path or a dict."""
+        """A new job with these nodes and edges too. `source` may also be a lone table, like the job's own."""
         with request_to_extend(source, name) as request:
             job = Job(self._transport, self._transport.create(self._path("extend"), **request))
         return job.wait(progress=progress) if wait else job
 
+    def retrain(self, *, wait: bool = True, progress: bool = True) -> "Job":
+        """Train again on this job's graph, with all that extensions added, and align the vectors to this job's."""
+        job = Job(self._transport, self._transport.create("/jobs", content=as_json({"start_from": self.id})))
+        return job.wait(progress=progress) if wait else job
+
     def put_labels(self, name: str, labels: Mapping[Any, Any], **options: Any) -> Answer:
         """Add or replace a label set, from a dict or a pandas Series by node id. The answer has its scores."""
-        body = {str(node): None if _is_missing(label) else label for node, label in labels.items()}
+        if not hasattr(labels, "items") or hasattr(labels, "columns"):
+            raise ClientError("Give the labels as a dict or a pandas Series, by node id.")
+        body = {str(_plain(node)): _plain(label) for node, label in labels.items()}
         if len(body) < len(labels):
             raise ClientError("The labels name a node twice. Give each node one label, or one list.")
+        if not name or "/" in name:
+            raise ClientError("A label set's name cannot be empty, or hold a slash.")
         params = {key: value for key, value in {"scores": True, **options}.items() if value is not None}
         return dict(
             self._transport.send("PUT", self._path("labels", name), params=params, content=as_json({"labels": body}))
@@ -202,5 +211,8 @@ class Job:
         return path_of("jobs", self.id, *parts)
 
 
-def _is_missing(label: Any) -> bool:
-    return type(label).__name__ in ("NAType", "NaTType")  # pandas' own; a NaN is written as null anyway
+def _plain(value: Any) -> Any:
+    """Without what pandas does to a column with gaps: its own null, and whole numbers as floats."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return int(value)
+    return None if type(value).__name__ in ("NAType", "NaTType") else value  # a NaN is written as null anyway

@@ -53,6 +53,10 @@ def request_for(graph: Any) -> Iterator[dict[str, Any]]:
 
 @contextmanager
 def request_to_extend(source: Any, name: str | None) -> Iterator[dict[str, Any]]:
+    if hasattr(source, "columns"):
+        source = Tables(None, {"table": source})
+    elif isinstance(source, str | os.PathLike) and is_table(Path(source)):
+        source = Tables(None, {Path(source).name: source})
     graph, named = read_source(source).get("graph"), {"name": name} if name else {}
     if isinstance(graph, Tables):
         with graph.form() as parts:
@@ -61,6 +65,10 @@ def request_to_extend(source: Any, name: str | None) -> Iterator[dict[str, Any]]
         yield {"content": as_json({"graph": graph, **named})}
     else:
         raise ClientError("A job is extended by tables, or by a graph as a dict or JSON, whose nodes have ids.")
+
+
+def is_table(path: Path) -> bool:
+    return not path.name.lower().endswith((".yaml", ".yml", ".json", ".json.gz", ".npz"))
 
 
 def _job_or_graph(document: dict[str, Any]) -> dict[str, Any]:
@@ -73,7 +81,7 @@ def _read_file(path: Path) -> dict[str, Any]:
         return {"graph": Tables(path)}
     if name.endswith(".npz"):
         return {"graph": path}
-    if not name.endswith((".json", ".json.gz")):
+    if is_table(path):
         raise ClientError(
             f"{path} is not a mapping (.yaml), a job or a graph (.json, .json.gz), or a saved graph (.npz). "
             "A table needs a mapping, which `stencil draft` or `Client.draft` drafts."

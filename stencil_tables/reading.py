@@ -106,8 +106,8 @@ def _require_applicable(mapping: Mapping, transforms: Transforms) -> None:
         if isinstance(table, NodeTable):
             if table.id is None:
                 raise TableError(
-                    f"{quote(table.layout.file)} has no 'id', so its rows' numbers would be taken for earlier nodes. "
-                    "Give new rows an id column."
+                    f"The mapping gives {quote(table.layout.file)} no 'id', so its rows' numbers would be taken for "
+                    "earlier nodes. Send a mapping that names a column of ids."
                 )
             features[table.type] += table.features
     for kind, mapped in features.items():

@@ -1,5 +1,6 @@
 """Starts a job from an earlier one, so that what users have built on its vectors keeps working."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -9,12 +10,18 @@ from numpy.typing import NDArray
 from app.errors import ConflictError, InvalidError, NotFoundError
 from app.store.collections import get_collection
 from app.store.jobs import get_job, model_key
-from app.store.models import Job
+from app.store.label_sets import GRAPH_LABELS, list_label_sets, load_label_set, new_label_set
+from app.store.models import Job, StoredLabelSet
 from app.store.store import Store
 from app.store.vectors.base import Vectors
+from stencil_core import Graph, StencilError
 from stencil_core.analysis.alignment import measure_drift, shared_rows
+from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.errors import quote
+from stencil_core.graph.labels import Label
+from stencil_core.graph.nodes import Nodes
 from stencil_core.model.stencil import Stencil
+from worker.storing import labelled
 
 _FEWEST_SHARED = 2
 _LOW_COSINE = 0.8
@@ -29,6 +36,9 @@ class Previous:
     rows: NDArray[np.intp]
     vectors: Vectors
     shared_nodes: int
+    lost_nodes: int
+    labels: dict[tuple[str, str], dict[str, Label]]
+    """By node type and name, its later label sets."""
 
     @classmethod
     def read(cls, store: Store, job: Job, previous_id: str, ids: list[str]) -> Self:
@@ -47,7 +57,8 @@ class Previous:
                 "cannot be aligned. Use the same ids, or leave start_from out."
             )
         model = load_model(store, key) if previous.target_type == job.target_type else None
-        return cls(previous_id, model, rows, collection.stream_vectors(positions), count)
+        vectors, labels = collection.stream_vectors(positions), dict(_later_labels(store, previous_id))
+        return cls(previous_id, model, rows, vectors, count, collection.count - count, labels)
 
     def align(self, model: Stencil) -> tuple[dict[str, Any], list[str]]:
         """The drift, and any warning of it."""
@@ -56,7 +67,38 @@ class Previous:
             f"Even aligned, the vectors have a mean cosine of only {drift.mean_cosine:.2f} to those of job "
             f"{self.job_id}. Refit what was built on those."
         )
-        return {"job": self.job_id, **asdict(drift)}, [warning] * (drift.mean_cosine < _LOW_COSINE)
+        warnings = [warning] * (drift.mean_cosine < _LOW_COSINE)
+        if self.lost_nodes:
+            warnings.append(
+                f"{self.lost_nodes:,} nodes of job {self.job_id} are not in this graph. To keep those that extensions "
+                "added, add them to the graph, or retrain on that job's own."
+            )
+        return {"job": self.job_id, **asdict(drift)}, warnings
+
+    def refit_labels(
+        self, job: Job, graph: Graph, vectors: dict[str, Vectors]
+    ) -> tuple[list[StoredLabelSet], list[str]]:
+        """Its later label sets, on the new vectors; and a warning for each that too few nodes are left for."""
+        sets, warnings = [], []
+        for (kind, name), labels in self.labels.items():
+            ids = graph.nodes[kind].ids if kind in vectors else []
+            rows, kept = labelled(Nodes(ids, labels=list(map(labels.get, ids))))
+            try:
+                fitted = LabelSet.fit(rows, kept, vectors.get(kind, self.vectors).__getitem__)
+                sets.append(new_label_set(job.id, kind, name, fitted))
+            except StencilError:
+                warnings.append(f"The label set {quote(name)} is left behind, since too few of its nodes are here.")
+        return sets, warnings
+
+
+def _later_labels(store: Store, job_id: str) -> Iterator[tuple[tuple[str, str], dict[str, Label]]]:
+    with store.database.read() as session:
+        for stored in reversed(list_label_sets(session, job_id)):
+            if stored.name != GRAPH_LABELS:
+                labels = load_label_set(session, stored)
+                rows = get_collection(store, session, job_id, stored.node_type).by_position(session, labels.rows)
+                ids = (rows[position].id for position in labels.rows.tolist())
+                yield (stored.node_type, stored.name), dict(zip(ids, labels.known(labels.rows), strict=True))
 
 
 def load_model(store: Store, key: str) -> Stencil:

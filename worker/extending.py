@@ -16,8 +16,9 @@ from app.store.parts import write_parts
 from app.store.store import Store
 from app.store.vectors.base import Vectors
 from stencil_core import Graph
-from stencil_core.analysis.spreading import spread_to_new, types_around
-from stencil_core.errors import quote
+from stencil_core.analysis.spreading import count_unplaced, spread_to_new, types_around
+from stencil_core.errors import listing, quote
+from stencil_core.graph.labels import classes_in
 from stencil_core.graph.nodes import Nodes
 from stencil_core.model.extension import embed_new
 from worker.aligning import load_model
@@ -27,6 +28,7 @@ from worker.storing import labelled, store_vectors
 
 _MUCH_GROWTH = 0.25
 _LONG_CHAIN = 30
+_ONLY_RETRAINING = "Edges that come later will not move them until you retrain."
 
 
 def extend(store: Store, lease: Lease[Job]) -> None:
@@ -42,26 +44,34 @@ def extend(store: Store, lease: Lease[Job]) -> None:
     firsts = {kind: earlier[kind].count for kind in (target, *types_around(graph, target)) if kind in earlier}
     new = {kind: graph.nodes[kind].take(np.arange(first, len(graph.nodes[kind]))) for kind, first in firsts.items()}
     vectors: dict[str, Vectors] = {}
-    warnings = [*graph.warnings, *_warn_of_growth(store, job, graph)]
+    warnings = [*job.warnings, *graph.warnings, *_warn_of_growth(store, job, graph)]
     if extension := len(new[target]) and embed_new(model, graph, firsts[target], earlier[target].stream_vectors):
         vectors[target] = extension.vectors
         if extension.unplaced:
+            outcome = "rest on their features alone" if model.network.reads_features else "say nothing"
             warnings.append(
-                f"{extension.unplaced:,} of the new {quote(target)} nodes have neither features nor a neighbour, so "
-                "their vectors say nothing. Give them edges, and train again."
+                f"{extension.unplaced:,} of the new {quote(target)} nodes reach no earlier one along the metapaths, so "
+                f"their vectors {outcome}. {_ONLY_RETRAINING}"
             )
 
     def read(kind: str, rows: NDArray[np.intp]) -> Vectors:
         old = earlier[kind].stream_vectors(rows[rows < firsts[kind]])
         return np.concatenate([old, vectors.get(kind, old)[rows[len(old) :] - firsts[kind]]])
 
-    vectors |= spread_to_new(graph, firsts | {target: len(graph.nodes[target])}, read, model.config.dimensions)
+    others = spread_to_new(graph, firsts | {target: len(graph.nodes[target])}, read, model.config.dimensions)
+    vectors |= others
+    warnings += [
+        f"{count:,} of the new {quote(kind)} nodes have no edge to a node with a vector, so theirs say nothing. "
+        f"{_ONLY_RETRAINING}"
+        for kind, rows in others.items()
+        if (count := count_unplaced(rows))
+    ]
 
     reporter.report("storing")
     if extension:
         through_outages(store, lambda: write_parts(store, lease, extension.parts, has_own=model.has_own_part))
     store_vectors(store, lease, reporter, new, vectors)
-    label_sets = through_outages(store, lambda: list(_with_new_labels(store, job, earlier, new)))
+    label_sets = through_outages(store, lambda: list(_with_new_labels(store, job, earlier, new, warnings)))
     metrics = {
         "loss": [],
         "metapath_weights": model.metapath_weights,
@@ -76,7 +86,7 @@ def _warn_of_growth(store: Store, job: Job, graph: Graph) -> Iterator[str]:
     with store.database.read() as session:
         extensions = len(ancestors_of(session, job.id))
     trained = layers[-1 - extensions].summary
-    mend = f"Retraining is due: submit a job with the graph_id {job.graph_id}, and this job as start_from."
+    mend = "Retraining is due: run `stencil retrain`, or submit a job with only this one as start_from."
     growth = {
         f"{quote(job.target_type)} nodes": len(graph.nodes[job.target_type])
         / trained["nodes"][job.target_type]["count"],
@@ -89,13 +99,19 @@ def _warn_of_growth(store: Store, job: Job, graph: Graph) -> Iterator[str]:
 
 
 def _with_new_labels(
-    store: Store, job: Job, earlier: dict[str, Collection], new: dict[str, Nodes]
+    store: Store, job: Job, earlier: dict[str, Collection], new: dict[str, Nodes], warnings: list[str]
 ) -> Iterator[StoredLabelSet]:
     with store.database.read() as session:
         for stored in list_label_sets(session, job.id):
             rows, labels = labelled(new.get(kind := stored.node_type, Nodes([])))
             if stored.name == GRAPH_LABELS and labels:
                 longer = load_label_set(session, stored).with_later(rows + earlier[kind].count, labels)
+                if unlearned := {name for label in labels for name in classes_in(label)} - set(
+                    longer.classifier.classes
+                ):
+                    warnings.append(
+                        f"These classes are new, and are not predicted until you retrain: {listing(sorted(unlearned))}."
+                    )
                 replacement = new_label_set(job.id, kind, stored.name, longer)
                 replacement.id = stored.id  # safe for caches, which read it only once the job has succeeded
                 yield replacement

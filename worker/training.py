@@ -60,7 +60,8 @@ def train(store: Store, lease: Lease[Job]) -> None:
     scores, warnings = _score(vectors[job.target_type], nodes.labels)
     if nodes.labels:
         warnings += warn_of_giveaways(list(select_views(graph, job.metapath_specs)[0].values()), nodes.labels)
-    label_sets = list(_label_sets(job, graph, vectors))
+    carried, label_warnings = previous.refit_labels(job, graph, vectors) if previous else ([], [])
+    label_sets = [*_label_sets(job, graph, vectors), *carried]
 
     reporter.report("storing")
     through_outages(store, lambda: _save_model(store, lease, model))
@@ -76,7 +77,7 @@ def train(store: Store, lease: Lease[Job]) -> None:
         **reporter.phases.metrics(),
         **scores,
     }
-    warnings = list(dict.fromkeys([*job.warnings, *model.warnings, *warnings, *drift_warnings]))
+    warnings = list(dict.fromkeys([*job.warnings, *model.warnings, *warnings, *drift_warnings, *label_warnings]))
     through_outages(store, lambda: leases.succeed(store, lease, *label_sets, metrics=metrics, warnings=warnings))
 
 

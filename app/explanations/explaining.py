@@ -36,7 +36,8 @@ def explain(space: Space, question: Question) -> Explanation:
         shared = shared_neighbours(outline.links, outline.views, source, target, question.limit)
         answer.shared_neighbors = [_stop(outline, place) for place in shared]
         answer.shared_features = _shared_features(outline, source, target, question.limit)
-        answer.note = "No path joins the two." if joins.is_whole else f"No path was found. {answer.note}"
+        route = "along the metapaths" if _are_targets(outline, source, target) else "of up to four hops"
+        answer.note = f"No path {route} joins the two." if joins.is_whole else f"No path was found. {answer.note}"
     return answer
 
 
@@ -46,8 +47,12 @@ def best_path(space: Space, source: Place, target: Place) -> PathAnswer | None:
     return _path(outline, paths[0]) if paths else None
 
 
+def _are_targets(outline: Outline, source: Place, target: Place) -> bool:
+    return source.type == target.type == next(iter(outline.views))[0].step.source_type
+
+
 def _shares(space: Space, outline: Outline, source: Place, target: Place, vectors: Vectors) -> dict[str, float] | None:
-    if not source.type == target.type == next(iter(outline.views))[0].step.source_type:
+    if not _are_targets(outline, source, target):
         return None
     first, second = read_parts(space.collection, source.row), read_parts(space.collection, target.row)
     if first is None or second is None:

@@ -69,7 +69,7 @@ def _of_tables(upload: Upload, settings: Settings, **columns: Any) -> Prepared:
 
 
 def prepare_tables(upload: Upload, mapping: Mapping, settings: Settings, **columns: Any) -> Prepared:
-    spools = [_named(upload.files, name) for name in mapping.files]
+    spools = [file_named(upload.files, name) for name in mapping.files]
     if len(set(spools)) < len(spools):
         raise InvalidError("The mapping names files in two folders that were sent under one name. Rename one.")
     require_unpacked_within(settings, (spool.path for spool in spools))
@@ -82,7 +82,7 @@ def prepare_tables(upload: Upload, mapping: Mapping, settings: Settings, **colum
     return stored, {upload_key(stored.id, number): spool.open() for number, spool in enumerate(spools)}
 
 
-def _named(files: dict[str, Spool], name: str) -> Spool:
+def file_named(files: dict[str, Spool], name: str) -> Spool:
     """Browsers and curl send a file's name without its folder, which a mapping may have."""
     if spool := files.get(name) or files.get(PureWindowsPath(name).name):
         return spool

@@ -1,13 +1,15 @@
 """Checks what is to be added to a job's graph, and queues the job that embeds it."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import PureWindowsPath
 from typing import Any
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import InvalidError, TooLargeError
-from app.graphs.submission import Prepared, prepare_tables
+from app.graphs.submission import Prepared, file_named, prepare_tables
 from app.http.parsing import parse_json
 from app.jobs.reading import read_name
 from app.jobs.submission import admit
@@ -17,14 +19,17 @@ from app.store.artifacts import graph_key
 from app.store.graphs import adding_graph, layers_of, load_graph, new_graph
 from app.store.jobs import ancestors_of, get_job, require_results
 from app.store.label_sets import list_label_sets
-from app.store.models import Ancestor, Job, StoredLabelSet, new_id
+from app.store.models import UNFINISHED, Ancestor, Job, Status, StoredLabelSet, new_id
 from app.store.store import Store
 from app.uploads.idempotency import Fingerprint, RepeatedRequestError
 from app.uploads.spooling import Upload
-from stencil_core.errors import listing
+from stencil_core.errors import listing, quote
 from stencil_core.graph.growth import read_addition
 from stencil_core.graph.values import as_object
 from stencil_tables import Mapping, parse_mapping
+from stencil_tables.headers import column_key
+from stencil_tables.mapping import EdgeTable, NodeTable
+from stencil_tables.samples import read_sample
 
 _INHERITED = ("target_type", "metapaths", "metapath_specs", "config")
 
@@ -48,6 +53,7 @@ def submit_extension(store: Store, job_id: str, upload: Upload, idempotency_key:
         )
         with adding_graph(store, stored, files) as session:
             admit(store, session, fingerprint)  # again, since other requests may have overtaken this one
+            job.warnings = list(_warn_of_fork(session, job))
             _add(session, job, get_job(session, job_id))
     except RepeatedRequestError as repeat:
         return repeat.first_id
@@ -66,9 +72,28 @@ def _of_json(store: Store, parent: Job, value: Any) -> Prepared:
 def _of_tables(store: Store, parent: Job, upload: Upload) -> Prepared:
     if "mapping" in upload.fields:
         mapping = parse_mapping(upload.fields["mapping"])
-    else:
-        mapping = _first_mapping(store, parent, set(upload.files))
-    return prepare_tables(upload, mapping, store.settings, standalone=False, parent_id=parent.graph_id)
+        return prepare_tables(upload, mapping, store.settings, standalone=False, parent_id=parent.graph_id)
+    mapping = _first_mapping(store, parent, set(upload.files))
+    lacking: list[str] = []
+    stored, files = prepare_tables(upload, mapping, store.settings, standalone=False, parent_id=parent.graph_id)
+    tables = [_as_sent(table, upload, lacking) for table in mapping.tables]
+    stored.mapping = Mapping(tables).to_dict()
+    stored.summary["warnings"] += lacking
+    return stored, files
+
+
+def _as_sent(table: NodeTable | EdgeTable, upload: Upload, warnings: list[str]) -> NodeTable | EdgeTable:
+    """New rows often have no label yet, so that column and the name may be left out."""
+    if not isinstance(table, NodeTable) or table.layout.columns:
+        return table
+    sample = read_sample(table.layout, file_named(upload.files, table.layout.file).path)
+    header = {column_key(column.name) for column in sample.columns}
+    for key in "label", "name":
+        if sample.has_header and (column := getattr(table, key)) and column_key(column) not in header:
+            warnings.append(f"{quote(table.layout.file)} has no column {quote(column)}, so its nodes get no {key}.")
+            split = {name: mark for name, mark in table.split.items() if name != column}
+            table = replace(table, split=split, label=None) if key == "label" else replace(table, name=None)
+    return table
 
 
 def _first_mapping(store: Store, parent: Job, sent: set[str]) -> Mapping:
@@ -78,13 +103,23 @@ def _first_mapping(store: Store, parent: Job, sent: set[str]) -> Mapping:
     mapping = parse_mapping(stored)
     if len(sent) == len(mapping.files) == 1:
         (name,) = sent
-        return replace(mapping, tables=[replace(t, layout=replace(t.layout, file=name)) for t in mapping.tables])
+        return Mapping([replace(t, layout=replace(t.layout, file=name)) for t in mapping.tables])
     tables = [table for table in mapping.tables if {table.layout.file, PureWindowsPath(table.layout.file).name} & sent]
     if not tables or len({table.layout.file for table in tables}) < len(sent):
         raise InvalidError(
             f"Send files under the names that the graph's mapping has ({listing(mapping.files)}), or add a mapping."
         )
-    return replace(mapping, tables=tables)
+    return Mapping(tables)
+
+
+def _warn_of_fork(session: Session, job: Job) -> Iterator[str]:
+    live = Job.name == job.name, Job.status.in_([Status.SUCCEEDED, *UNFINISHED])
+    latest = session.scalar(select(Job.id).where(*live).order_by(Job.number.desc()).limit(1))
+    if job.name and latest not in (None, job.extends):
+        yield (
+            f"This job takes over the name {quote(job.name)} from job {latest}, but extends another, so it lacks what "
+            "that one added. To keep both, extend that job."
+        )
 
 
 def _add(session: Session, job: Job, parent: Job) -> None:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from app.errors import InvalidError
+from app.errors import ConflictError, InvalidError, NotFoundError
 from app.graphs.submission import read_graph
 from app.http.parsing import parse_json
 from app.limits import require_within
 from app.settings import Settings
 from app.store.graphs import get_graph
-from app.store.models import StoredGraph
+from app.store.jobs import answering_job
+from app.store.models import Job, StoredGraph
 from app.store.store import Store
 from app.uploads.spooling import Upload
 from stencil_core import Config, Graph
@@ -35,9 +36,16 @@ def read_order(store: Store, upload: Upload) -> Order:
     settings = store.settings
     keys = "name", "graph", "graph_id", "target", "metapaths", "config", "start_from"
     body = as_object(parse_json(upload.json_bytes(), settings), "The body", (), keys)
+    if previous := _previous(store, body):
+        body = _inherited(previous, body) | {key: value for key, value in body.items() if value != {}}
     if ("graph" in body) == ("graph_id" in body):
         raise InvalidError("The body must have exactly one of graph and graph_id.")
     config = _read_config(body.get("config", {}), settings)
+    if previous and (width := previous.config["dimensions"]) != config.dimensions:
+        raise InvalidError(
+            f"start_from has {width} dimensions, and this job {config.dimensions}, so they cannot be aligned. "
+            f"Set config.dimensions to {width}."
+        )
     name = read_name(body["name"]) if "name" in body else None
     specs = _read_specs(body["metapaths"], settings) if "metapaths" in body else []
     target = as_text(body["target"], "target") if "target" in body else ""
@@ -51,8 +59,30 @@ def read_order(store: Store, upload: Upload) -> Order:
             target = (graph.mapping or {}).get("target", "")
     if not (specs or target):
         raise InvalidError("The body lacks the key 'metapaths'. Add it, or give a 'target' type to have them chosen.")
-    start_from = as_text(body["start_from"], "start_from") if "start_from" in body else None
-    return Order(name, graph, target, specs, config, start_from)
+    return Order(name, graph, target, specs, config, previous.id if previous else None)
+
+
+def _previous(store: Store, body: dict[str, Any]) -> Job | None:
+    if "start_from" not in body:
+        return None
+    with store.database.read() as session:
+        try:
+            return answering_job(session, as_text(body["start_from"], "start_from"))
+        except (NotFoundError, ConflictError):
+            # So that one request serves for the first run and for all later ones.
+            if body["start_from"] == body.get("name") and {"graph", "graph_id"} & set(body):
+                return None
+            raise
+
+
+def _inherited(previous: Job, body: dict[str, Any]) -> dict[str, Any]:
+    """What a retrain takes from the job before it, where its own body is silent."""
+    inherited: dict[str, Any] = {"config": previous.config} | ({"name": previous.name} if previous.name else {})
+    if "graph" not in body:
+        inherited["graph_id"] = previous.graph_id
+    if body.get("target", previous.target_type) == previous.target_type:
+        inherited["metapaths"] = previous.metapath_specs
+    return inherited
 
 
 def read_name(value: Any) -> str:

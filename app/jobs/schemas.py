@@ -37,7 +37,7 @@ class JobRequest(Closed):
     metapaths: list[str | list[str] | list[tuple[str, str, str]]] | None = Field(None, min_length=1)
     config: ConfigRequest | None = None  # type: ignore[valid-type]
     start_from: Text | None = Field(
-        None, description="A job's id or name. Training starts from its model, and the vectors are aligned to its own."
+        None, description="A job's id or name, to start from and to align to. It supplies whatever else is left out."
     )
 
 

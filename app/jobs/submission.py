@@ -6,12 +6,11 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.errors import BusyError, ConflictError, InvalidError, NotFoundError
+from app.errors import BusyError
 from app.jobs.reading import Order, read_order
 from app.planning import plan_job
 from app.store.artifacts import graph_key
 from app.store.graphs import adding_graph, get_graph, load_graph, new_graph
-from app.store.jobs import answering_job
 from app.store.models import UNFINISHED, Job, Status, new_id
 from app.store.store import Store
 from app.uploads.idempotency import Fingerprint, RepeatedRequestError
@@ -36,7 +35,7 @@ def _submit(store: Store, order: Order, fingerprint: Fingerprint) -> str:
         id=new_id(),
         name=order.name,
         config=asdict(order.config),
-        start_from=_previous(store, order),
+        start_from=order.start_from,
         needs_gpu=order.config.device.startswith("cuda"),
         **asdict(fingerprint),
         **_planned(store, order),
@@ -52,24 +51,6 @@ def _submit(store: Store, order: Order, fingerprint: Fingerprint) -> str:
         job.graph_id = get_graph(session, stored.id).id
         session.add(job)
     return job.id
-
-
-def _previous(store: Store, order: Order) -> str | None:
-    if order.start_from is None:
-        return None
-    with store.database.read() as session:
-        try:
-            previous = answering_job(session, order.start_from)
-        except (NotFoundError, ConflictError):
-            if order.start_from == order.name:  # so that one request serves for the first run and for all later ones
-                return None
-            raise
-    if (width := previous.config["dimensions"]) != order.config.dimensions:
-        raise InvalidError(
-            f"start_from has {width} dimensions, and this job {order.config.dimensions}, so they cannot be aligned. "
-            f"Set config.dimensions to {width}."
-        )
-    return previous.id
 
 
 def _planned(store: Store, order: Order) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from app.store.store import Store
 from app.uploads.spooling import Upload
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.errors import listing, quote
-from stencil_core.graph.labels import Label, read_labels
+from stencil_core.graph.labels import Label, as_label, read_labels
 from stencil_core.graph.values import as_column, as_object, as_text
 
 
@@ -25,7 +25,7 @@ def fit_label_set(store: Store, job_id: str, node_type: str | None, name: str, u
     if unknown := [node for node in labels if node not in found]:
         raise InvalidError(
             f"Job {job_id} has no {quote(collection.node_type)} with these ids: {listing(unknown)}. "
-            "Remove them, or give their type."
+            "Give ids, not names; and for another type than the target, give the type."
         )
     nodes = sorted(found.values())
     rows = np.array([node.position for node in nodes], dtype=np.intp)
@@ -34,12 +34,16 @@ def fit_label_set(store: Store, job_id: str, node_type: str | None, name: str, u
 
 def require_own_name(name: str) -> None:
     if name == GRAPH_LABELS:
-        raise ConflictError(f"The set {quote(name)} is for the labels that come with a graph. Use another name.")
+        raise ConflictError(
+            f"The set {quote(name)} is for the labels that come with a graph, and cannot be changed. "
+            "Add a set of another name."
+        )
 
 
 def _read(given: Any) -> dict[str, Label]:
     if not isinstance(given, dict):
         raise InvalidError(f"labels must be an object with a label for each node's id, not {quote(given)}.")
     nodes = as_column(list(given), "The keys of labels", as_text)
-    pairs = zip(nodes, read_labels(list(given.values()), "The values of labels"), strict=True)
+    labels = [as_label(label, f"labels.{node[:100]}") for node, label in given.items()]
+    pairs = zip(nodes, read_labels(labels, "labels"), strict=True)
     return {node: label for node, label in pairs if label is not None}

@@ -18,7 +18,7 @@ from app.store.vectors.base import Match, Vectors
 from app.store.vectors.exact import best_places
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.paths import Place
-from stencil_core.errors import choices, quote
+from stencil_core.errors import choices, listing, quote
 from stencil_core.graph.labels import Label, classes_in
 
 _READ_AT_ONCE = 5000
@@ -76,7 +76,7 @@ def graph_labels(space: Space) -> list[Label]:
     if not (labels := space.collection.labels(space.session)):
         raise ConflictError(
             f"Job {space.job_id} has no labels on {quote(space.type)}. "
-            f"Give some with PUT /jobs/{space.job_id}/labels/{{name}}, or submit the graph with labels."
+            "Give some by `stencil labels` or PUT /jobs/{id}/labels/{name}, or submit the graph with labels."
         )
     return labels
 
@@ -107,7 +107,12 @@ def _search_for(space: Space, among: Space, options: NeighborOptions, label_set:
 
     if options.ids is not None:
         require_within(among.store.settings, "max_request_nodes", len(options.ids), "The number of ids", TooLargeError)
-        allowed = passing(collection.by_id(among.session, options.ids).values())
+        if options.ids and not (listed := collection.by_id(among.session, options.ids)):
+            raise NotFoundError(
+                f"Job {among.job_id} has no {quote(among.type)} with any of the ids {listing(options.ids)}. "
+                "In a query string, repeat ids= for each."
+            )
+        allowed = passing(listed.values() if options.ids else [])
     bonus, popular = None, np.empty(0, dtype=np.intp)
     if options.popularity:
         logs, order = outline_of(space.store, space.session, space.job_id).links.popularity(among.type, space.type)

@@ -52,7 +52,7 @@ def get_label_set(session: Session, collection: Collection, name: str) -> Stored
     if name not in sets:
         raise NotFoundError(
             f"Job {collection.job_id} has no label set {quote(name)} for {quote(collection.node_type)}. "
-            f"It has: {listing(sets)}. PUT /jobs/{{id}}/labels/{{name}} adds one."
+            f"It has: {listing(sets)}. `stencil labels` or PUT /jobs/{{id}}/labels/{{name}} adds one."
         )
     return sets[name]
 

@@ -15,22 +15,18 @@ from stencil_core.graph.labels import Label, are_lists, classes_in
 
 Floats: TypeAlias = NDArray[np.float32]
 
-FOLDS = 5
+NO_FOLD = -1
 MOST_CLASSES = 1000
 
-_MOST_EXAMPLES = 10_000
+_FOLDS = 5
+_FEW_EXAMPLES = 25
 _ENOUGH_AN_INPUT = 30
 _NEVER = -1e4
 
 
-def fold_of(rows: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Scattered, and by the row alone, so that no label has a say in it."""
-    return np.asarray((rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) % FOLDS, dtype=np.intp)
-
-
-def examples_among(rows: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The places of the labelled rows that are learned from."""
-    return np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_EXAMPLES])
+def draw_folds(count: int) -> NDArray[np.intp]:
+    """No label has a say in them. Few examples get a fold each, or one fold could take a whole class."""
+    return np.random.default_rng(0).permutation(count) % (count if count <= _FEW_EXAMPLES else _FOLDS)
 
 
 @dataclass(frozen=True)
@@ -47,29 +43,31 @@ class Classifier:
     """`[folds + 1, dimensions + 1, classes]`: the last model has seen all, and the last row is the bias."""
 
     @classmethod
-    def fit(cls, vectors: NDArray[np.float32], rows: NDArray[np.intp], labels: Sequence[Label]) -> Self:
-        classes = sorted({name for label in labels for name in classes_in(label)})
-        folds, are_independent = fold_of(rows), are_lists(labels)
+    def fit(cls, vectors: Floats, folds: NDArray[np.intp], labels: Sequence[Label]) -> Self:
+        classes, are_independent = sorted({name for label in labels for name in classes_in(label)}), are_lists(labels)
         if not 2 <= len(classes) <= MOST_CLASSES:
             raise StencilError(f"The labels have {len(classes):,} classes. Give from 2 to {MOST_CLASSES:,}.")
         members, x = memberships(labels, classes), np.pad(vectors, [(0, 0), (0, 1)], constant_values=1)
+        # A few labels say nothing of how common a class is, and leaving one out would tip the balance against it.
+        is_balanced = len(x) <= _FEW_EXAMPLES and not are_independent
 
         @cache
         def without(left_out: frozenset[int]) -> Floats:
             seen = ~np.isin(folds, list(left_out))
-            return _regress(x[seen], members[seen], are_independent)
+            return _regress(x[seen], members[seen], are_independent, is_balanced)
 
         def calibrated(fold: int) -> Floats:
-            logits = x @ (weights := without(frozenset({fold} - {FOLDS})))
+            logits = x @ (weights := without(frozenset({fold} - {NO_FOLD})))
             if len(x) < _ENOUGH_AN_INPUT * x.shape[1]:  # with more, it is hardly surer of its own examples
-                for other in set(range(FOLDS)) - {fold}:
-                    logits[folds == other] = x[folds == other] @ without(frozenset({fold, other} - {FOLDS}))
+                for group in range(_FOLDS):
+                    hidden = folds % _FOLDS == group
+                    logits[hidden] = x[hidden] @ without(frozenset({fold, *folds[hidden].tolist()} - {NO_FOLD}))
             return weights * _sharpness(logits[folds != fold], members[folds != fold], are_independent)
 
-        return cls(classes, are_independent, np.stack(list(map(calibrated, range(FOLDS + 1)))))
+        return cls(classes, are_independent, np.stack(list(map(calibrated, [*range(folds.max() + 1), NO_FOLD]))))
 
     def probabilities(self, vectors: NDArray[np.float32], folds: NDArray[np.intp]) -> NDArray[np.float64]:
-        """`[vectors, classes]`. A vector that has no label has the fold `FOLDS`."""
+        """`[vectors, classes]`. A vector that was no example has `NO_FOLD`."""
         logits = np.empty((len(vectors), len(self.classes)))
         for fold in np.unique(folds):
             logits[folds == fold] = vectors[folds == fold] @ self.weights[fold, :-1] + self.weights[fold, -1]
@@ -97,16 +95,17 @@ def memberships(labels: Sequence[Label], classes: Sequence[str]) -> NDArray[np.b
     return members
 
 
-def _regress(x: Floats, members: NDArray[np.bool_], are_independent: bool) -> Floats:
+def _regress(x: Floats, members: NDArray[np.bool_], are_independent: bool, is_balanced: bool) -> Floats:
     """The weights of scikit-learn's default logistic regression, which fits independent classes only one by one."""
     weights, is_known = np.zeros((x.shape[1], members.shape[1]), dtype=np.float32), members.any(axis=0)
     weights[-1] = _NEVER * is_known.any()
     targets = members[:, is_known].astype(np.float32)
+    shares = targets @ (len(x) / targets.shape[1] / targets.sum(axis=0))[:, None] if is_balanced and len(x) else 1
     penalty = np.append(np.ones(x.shape[1] - 1), 0)[:, None] * (2 if is_known.sum() == 2 and not are_independent else 1)
 
     def loss_and_slope(flat: Any) -> tuple[float, Any]:
         tried = flat.reshape(len(weights), -1)
-        loss, errors = _log_loss(x @ tried.astype(np.float32), targets, are_independent)
+        loss, errors = _log_loss(x @ tried.astype(np.float32), targets, are_independent, shares)
         return (loss + (penalty * tried**2).sum() / 2) / len(x), ((x.T @ errors + penalty * tried) / len(x)).ravel()
 
     if is_known.any():
@@ -119,7 +118,8 @@ def _regress(x: Floats, members: NDArray[np.bool_], are_independent: bool) -> Fl
 def _sharpness(logits: Floats, members: NDArray[np.bool_], are_independent: bool) -> float:
     """The factor that makes held-out logits honest. It changes no guess."""
     is_possible = logits > _NEVER / 2
-    usable = is_possible.any(axis=1) & (are_independent | (is_possible & members).any(axis=1))
+    is_a_choice = (is_possible.sum(axis=1) > 1) & (is_possible & members).any(axis=1)
+    usable = is_possible.any(axis=1) if are_independent else is_a_choice
     logits, members, is_possible = logits[usable].astype(np.float64), members[usable], is_possible[usable]
     if not len(logits):
         return 1
@@ -134,10 +134,10 @@ def _sharpness(logits: Floats, members: NDArray[np.bool_], are_independent: bool
     return float(best.x)
 
 
-def _log_loss(logits: Any, targets: Any, are_independent: bool) -> tuple[float, Any]:
-    """The summed loss, and its slope in each logit."""
+def _log_loss(logits: Any, targets: Any, are_independent: bool, shares: Any = 1) -> tuple[float, Any]:
+    """The summed loss, and its slope in each logit. `shares` weighs the rows of exclusive classes."""
     if are_independent:
         losses = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - targets * logits
         return float(losses.sum(dtype=np.float64)), expit(logits) - targets
     logs = log_softmax(logits, axis=1)
-    return -float((targets * logs).sum(dtype=np.float64)), np.exp(logs) - targets
+    return -float((shares * targets * logs).sum(dtype=np.float64)), shares * (np.exp(logs) - targets)

@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.analysis.classifier import FOLDS, Classifier, examples_among, fold_of, memberships
-from stencil_core.archive import File, read_archive, write_archive
+from stencil_core.analysis.classifier import NO_FOLD, Classifier, draw_folds, memberships
+from stencil_core.archive import Arrays, File, read_archive, write_archive
 from stencil_core.graph.labels import Label, classes_in
 
 FORMAT_VERSION = 1
 
+_MOST_EXAMPLES = 10_000
 _MOST_CONFUSED = 100
 _CALIBRATION_BINS = 10
 
@@ -24,6 +25,8 @@ class LabelSet:
     numbers: NDArray[np.int32]
     """Each one's place in `distinct`."""
     distinct: list[Label]
+    folds: NDArray[np.int8]
+    """Each one's fold, or `NO_FOLD` if the classifier has not seen it."""
     classifier: Classifier
     scores: dict[str, Any]
     """Cross-validated."""
@@ -33,24 +36,32 @@ class LabelSet:
         cls, rows: NDArray[np.intp], labels: Sequence[Label], read: Callable[[NDArray[np.intp]], NDArray[np.float32]]
     ) -> Self:
         """`read` gives vectors by row."""
-        places = examples_among(rows)
-        vectors, examples = read(rows[places]), [labels[place] for place in places.tolist()]
-        classifier = Classifier.fit(vectors, rows[places], examples)
-        held_out = classifier.probabilities(vectors, fold_of(rows[places]))
-        scores = _scores(classifier, held_out, memberships(examples, classifier.classes))
-        return cls(rows[:0], np.empty(0, dtype=np.int32), [], classifier, scores).with_later(rows, labels)
+        places = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_EXAMPLES])
+        vectors, examples, folds = read(rows[places]), [labels[at] for at in places.tolist()], draw_folds(len(places))
+        classifier = Classifier.fit(vectors, folds, examples)
+        scores = _scores(
+            classifier, classifier.probabilities(vectors, folds), memberships(examples, classifier.classes)
+        )
+        empty = cls(rows[:0], np.empty(0, dtype=np.int32), [], np.empty(0, dtype=np.int8), classifier, scores)
+        (whole := empty.with_later(rows, labels)).folds[places] = folds
+        return whole
 
     def with_later(self, rows: NDArray[np.intp], labels: Sequence[Label]) -> Self:
         """With the labels of later rows too. The classifier stays as it is."""
         index = {_key(label): number for number, label in enumerate(self.distinct)}
         numbers = np.array([index.setdefault(_key(label), len(index)) for label in labels], dtype=np.int32)
+        folds = np.pad(self.folds, (0, len(rows)), constant_values=NO_FOLD)
         distinct = [list(key) if isinstance(key, tuple) else key for key in index]
         return replace(
-            self, rows=np.append(self.rows, rows), numbers=np.append(self.numbers, numbers), distinct=distinct
+            self,
+            rows=np.append(self.rows, rows),
+            numbers=np.append(self.numbers, numbers),
+            distinct=distinct,
+            folds=folds,
         )
 
     def known(self, rows: NDArray[np.intp]) -> list[Label]:
-        places, is_labelled = self._find(rows)
+        places, is_labelled = _find(self.rows, rows)
         pairs = zip(self.numbers[places].tolist(), is_labelled.tolist(), strict=True)
         return [self.distinct[number] if has else None for number, has in pairs]
 
@@ -60,11 +71,17 @@ class LabelSet:
 
     def probabilities(self, vectors: NDArray[np.float32], rows: NDArray[np.intp]) -> NDArray[np.float64]:
         """A node's own label has no part in them. A vector that is no node's has the row -1."""
-        return self.classifier.probabilities(vectors, np.where(self._find(rows)[1], fold_of(rows), FOLDS))
+        places, is_labelled = _find(self.rows, rows)
+        return self.classifier.probabilities(vectors, np.where(is_labelled, self.folds[places], NO_FOLD))
 
     def save(self, file: File) -> None:
         model = {"classes": self.classifier.classes, "are_independent": self.classifier.are_independent}
-        arrays = {"rows": self.rows.astype(np.uint32), "numbers": self.numbers, "weights": self.classifier.weights}
+        arrays: Arrays = {
+            "rows": self.rows.astype(np.uint32),
+            "numbers": self.numbers,
+            "folds": self.folds,
+            "weights": self.classifier.weights,
+        }
         header = {"distinct": self.distinct, "scores": self.scores, "model": model}
         write_archive(file, "label set", FORMAT_VERSION, header, arrays)
 
@@ -72,11 +89,19 @@ class LabelSet:
     def load(cls, file: File) -> Self:
         header, arrays = read_archive(file, "label set", FORMAT_VERSION)
         classifier = Classifier(**header["model"], weights=arrays["weights"])
-        return cls(arrays["rows"].astype(np.intp), arrays["numbers"], header["distinct"], classifier, header["scores"])
+        return cls(
+            arrays["rows"].astype(np.intp),
+            arrays["numbers"],
+            header["distinct"],
+            arrays["folds"],
+            classifier,
+            header["scores"],
+        )
 
-    def _find(self, rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        places = np.searchsorted(self.rows, rows).clip(max=len(self.rows) - 1)
-        return places, self.rows[places] == rows
+
+def _find(among: NDArray[np.intp], rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    places = np.searchsorted(among, rows).clip(max=len(among) - 1)
+    return places, among[places] == rows
 
 
 def _key(label: Label) -> Any:

@@ -58,6 +58,11 @@ def unit_rows(vectors: Vectors) -> Vectors:
     return vectors
 
 
+def count_unplaced(vectors: Vectors) -> int:
+    """The rows that `unit_rows` found no direction for."""
+    return int((vectors == vectors[:, :1]).all(axis=1).sum())
+
+
 def _fill(graph: Graph, order: list[str], vectors: dict[str, Vectors]) -> None:
     """Fill the rows of zeros: from the types that are nearer to the target, and failing that from any."""
     hops = [hop for hop in undirected_hops(graph) if hop.step.target_type in vectors]

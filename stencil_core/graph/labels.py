@@ -12,7 +12,7 @@ Label: TypeAlias = str | list[str] | None
 
 def read_labels(value: Any, place: str) -> list[Label]:
     """If any label is a list, all become lists."""
-    labels = as_column(value, place, _as_label)
+    labels = as_column(value, place, as_label)
     return [classes_in(label) or None for label in labels] if are_lists(labels) else labels
 
 
@@ -24,7 +24,7 @@ def are_lists(labels: Sequence[Label]) -> bool:
     return list in set(map(type, labels))
 
 
-def _as_label(value: Any, place: str) -> Label:
+def as_label(value: Any, place: str) -> Label:
     if not isinstance(value, list | tuple | np.ndarray):
         return as_optional_text(value, place)
     return list(dict.fromkeys(filter(None, as_column(value, place, as_optional_text))))

@@ -20,7 +20,7 @@ class Extension:
     parts: NDArray[np.float16]
     """As from `Stencil.embed_parts`."""
     unplaced: int
-    """How many have neither features nor a neighbour to go by."""
+    """How many reach no node that has a vector, and so have at most their features to go by."""
 
 
 def embed_new(
@@ -44,11 +44,12 @@ def embed_new(
     if not model.network.reads_features:
         vectors[~is_placed], parts[~is_placed] = 0, 0
     is_placed[:first_new] = True
+    is_heard = is_placed & np.any([view.linked for view in views], axis=0)
     if not is_placed.all():
+        is_heard |= np.asarray(sum(view.hear(is_placed.astype(np.float64)) for view in views)) > 0
         vectors[:first_new] = read_earlier(rows[target][:first_new])
         _follow_neighbours(views, list(model.metapath_weights.values()), vectors, parts, is_placed)
-    unplaced = int((~vectors[first_new:].any(axis=1)).sum())
-    return Extension(unit_rows(vectors[first_new:]), parts[first_new:], unplaced)
+    return Extension(unit_rows(vectors[first_new:]), parts[first_new:], int((~is_heard[first_new:]).sum()))
 
 
 def _follow_neighbours(

@@ -107,7 +107,8 @@ class Stencil:
             fitting = AgreementFitting(graph, views, self.config, self.device, self.recipe)
         if start_from and steps and not fitting.start_from(start_from.network):
             fitting.warnings.append(
-                "Training started afresh, since the earlier model has another preset, shape or set of nodes."
+                "Training started afresh, since the earlier model has another preset, number of metapaths or "
+                "features, or too few of these nodes. The vectors can still be aligned."
             )
         trainer = self._train(fitting.trainer(), on_progress, resume) if steps else None
         losses = trainer.losses if trainer else []

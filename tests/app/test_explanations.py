@@ -39,7 +39,7 @@ def test_with_no_path_it_says_so_and_names_shared_features(service, films):
         service.get("/explain", params={"job": films, "source": "000", "target": f"{n:03}"}) for n in range(1, 48)
     )
     unjoined = [answer for reply in answers if not (answer := reply.json())["paths"]]
-    assert {answer["note"] for answer in unjoined} == {"No path joins the two."}
+    assert {answer["note"] for answer in unjoined} == {"No path along the metapaths joins the two."}
     assert any("plot: joke" in answer["shared_features"] for answer in unjoined)
 
 

@@ -34,6 +34,7 @@ def test_a_chain_keeps_every_vector_and_outlives_its_start(service):
     old, old_authors = service.export(first), service.export(first, type="author")
     second = extend(service, first, json={"graph": addition("n1", [AUTHOR, "anew"])})
     third = extend(service, second["id"], json={"graph": addition("n2", ["anew"], "n1")})["id"]
+    assert "not predicted until you retrain: 'fresh'" in second["warnings"][-1]
     assert (second["extends"], service.export(first)) == (first, old)
     assert service.settled_contents()["nodes"] - before.get("nodes", 0) == 3 + sum(
         kind["count"] for kind in service.get(f"/graphs/{service.job(first)['graph_id']}").json()["nodes"].values()
@@ -70,9 +71,10 @@ def test_a_chain_keeps_every_vector_and_outlives_its_start(service):
 
 def test_tables_are_read_as_the_first_were_and_beside_training(service, films):
     training = service.submit(small_job(**ENDLESS))
-    table = b"id,title,director,actors,plot,genres\n900,Remake,D1,A1|A99,tank w1,War\n001,Again,D1,A1,joke,War\n"
+    table = b"id,title,director,actors,plot\n900,Remake,D1,A1|A99,tank w1\n001,Again,D1,A1,joke\n"
     job = extend(service, films, files={"files": ("today.csv", table)}, data={"name": "films-today"})
     service.delete(f"/jobs/{training}")
+    assert any("get no label" in warning for warning in job["warnings"])
     assert any("'001'" in warning and "already" in warning for warning in job["warnings"])
     assert service.get(f"/jobs/{job['id']}/metrics").json()["new_nodes"] == {"film": 1, "director": 0, "actor": 1}
     assert set(service.get("/classify/900", params={"job": "films-today"}).json()["labels"]) == {"Drama", "War"}
@@ -112,3 +114,31 @@ def test_a_bad_addition_is_refused_before_anything_is_stored(service, papers, bo
     before = service.get("/graphs").json()["total"]
     reply = service.post(f"/jobs/{papers.id}/extend", json=body)
     assert (reply.status_code, cause in reply.text, service.get("/graphs").json()["total"]) == (422, True, before)
+
+
+def test_a_retrain_inherits_the_grown_graph_the_settings_and_the_label_sets(service):
+    tables = {
+        "plays.csv": "user,artist\nann,a\nann,b\nbo,b\nbo,c\ncy,c\ncy,d\n",
+        "friends.csv": "user,friend\nann,bo\n",
+    }
+    mapping = """{target: artist, tables: [{file: plays.csv, source: user, target: artist},
+        {file: friends.csv, source: user, target: friend, target_type: user}]}"""
+    graph = service.post(
+        "/graphs", data={"mapping": mapping}, files=[("files", pair) for pair in tables.items()]
+    ).json()
+    config = {"preset": "fast", "dimensions": 8}
+    first = service.train({"name": (name := uuid4().hex), "graph_id": graph["id"], "config": config})
+    service.put(f"/jobs/{first}/labels/kind", json={"labels": {"a": "x", "d": "y"}}).raise_for_status()
+    friends = "user,friend\nann,bo\ndi,ann\ned,flo\n"
+    job = extend(service, first, files={"files": ("friends.csv", friends)})
+    assert [any(part in one for one in job["warnings"]) for part in ("1 of the edges", "2 of the new 'user'")] == [
+        True
+    ] * 2
+    users = vectors(service, job["id"], type="user")
+    np.testing.assert_allclose(users["di"], users["ann"], atol=1e-6)
+    fork = extend(service, first, files={"files": ("friends.csv", friends)})
+    assert f"from job {job['id']}" in fork["warnings"][0]
+
+    retrained = service.job(service.train({"start_from": name}))
+    assert [retrained[key] for key in ("name", "config", "graph_id")] == [name, job["config"], fork["graph_id"]]
+    assert service.get("/classify/d", params={"job": name, "label_set": "kind"}).json()["known_label"] == "y"

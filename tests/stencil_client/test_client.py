@@ -113,3 +113,12 @@ def test_what_cannot_be_sent_is_named(client):
         client.draft({"t": pd.DataFrame({"id": [1, "a"]})})
     with pytest.raises(UnreachableError):
         Client(f"http://127.0.0.1:{free_port()}", retry_seconds=0).jobs()
+
+
+def test_a_series_with_gaps_gives_whole_labels_and_a_frame_extends(client, films):
+    frame = pd.DataFrame({"id": [900, 901], "director": "D0", "actors": "A0", "plot": "joke"})
+    job = client.job(films).extend(frame, name=uuid4().hex)
+    assert job.put_labels("numbers", pd.Series([0, 1, np.nan], index=[900.0, 901, 7]))["classes"] == {"0": 1, "1": 1}
+    with pytest.raises(ClientError, match="a dict or a pandas Series"):
+        job.put_labels("numbers", frame)
+    job.delete()

@@ -47,7 +47,7 @@ def test_a_node_known_only_from_edges_has_gaps(read, fitted):
     [
         ("type: n, id: id, links: g, features: size", "Give the same columns"),
         (KEYS.replace("about: text", "about: category"), "was fitted as text, not category"),
-        (KEYS.replace("id: id, ", ""), "Give new rows an id column"),
+        (KEYS.replace("id: id, ", ""), "Send a mapping that names a column of ids"),
     ],
 )
 def test_a_mapping_must_fit_the_transforms(refusal, fitted, keys, message):

@@ -69,3 +69,12 @@ def test_it_is_saved_whole():
     loaded, rows = LabelSet.load(io.BytesIO(file.getvalue())), np.arange(50)
     assert loaded.known(rows) == [*labels[:30], *[None] * 10, "new", *[None] * 9]
     np.testing.assert_array_equal(loaded.probabilities(vectors, rows), found.probabilities(vectors, rows))
+
+
+@pytest.mark.parametrize("each", [2, 3])
+def test_a_few_clean_labels_score_perfectly_and_claim_no_certainty(each):
+    vectors, labels = blobs(60, noise=0.15)
+    rows = np.sort(np.concatenate([np.flatnonzero(np.array(labels) == name)[:each] for name in "012"]))
+    found = LabelSet.fit(rows, [labels[row] for row in rows], vectors.__getitem__)
+    assert found.scores["micro_f1"] == 1
+    assert found.probabilities(vectors, np.arange(60)).max() < 0.99
