@@ -50,7 +50,7 @@ test:
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
 
 # Records what is installed. A build's suffix, such as torch's +cpu, is dropped so that the pins hold everywhere.

@@ -4,6 +4,8 @@ Loading torch, SQLAlchemy and the rest makes a million objects and next to no ga
 collector would take a fifth of the time to start.
 """
 
+import atexit
 import gc
 
 gc.set_threshold(50_000)
+atexit.register(gc.freeze)  # nor need it visit them all once more on the way out

@@ -54,3 +54,8 @@ class Settings(BaseSettings):
     max_queued_jobs: PositiveInt = 1000
     max_job_seconds: PositiveFloat = 86_400
     max_job_memory_bytes: Bytes | None = None
+
+    @property
+    def artifact_modules(self) -> list[str]:
+        """What opening the artifact store imports, for a fork server to load once."""
+        return ["s3fs"] if (self.artifacts_url or "").startswith("s3://") else []

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stencil_tables.columns import TEXT, Column, flags
 
-_GAPS = pa.array(["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", "\\n"], TEXT)
+_GAPS = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", "\\n"]
 _UNIT = r"^(?P<sign>[+-]?)(?P<before>\p{Sc}?)\pZ?(?P<digits>.*?)\pZ?(?P<after>[\p{Sc}%]?)$"
 _LARGEST = float(np.finfo(np.float32).max)
 _SHARED_GROUP_MARKS = r"\pZ'\x{2019}"
@@ -64,7 +64,9 @@ def _decimal_mark(column: Column, fits_point: NDArray[np.bool_], fits_comma: NDA
 
 def _bare(texts: pa.Array) -> pa.Array:
     """Without words for a gap, and without a currency or percent sign that every value shares."""
-    texts = pc.if_else(pc.is_in(pc.utf8_lower(texts), _GAPS), None, pc.replace_substring(texts, "−", "-"))
+    texts = pc.if_else(
+        pc.is_in(pc.utf8_lower(texts), pa.array(_GAPS, TEXT)), None, pc.replace_substring(texts, "−", "-")
+    )
     if not _matches(texts, r"[\p{Sc}%]").any():
         return texts
     sign, before, digits, after = pc.extract_regex(texts, _UNIT).flatten()

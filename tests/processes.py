@@ -10,10 +10,11 @@ import psutil
 
 def wait_for(condition, seconds=120):
     """The condition's first true value. The deadline only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
+        waited = time.monotonic() - started
+        assert waited < seconds, "the condition never held"
+        time.sleep(min(0.05 + waited / 10, 0.25))  # asking takes the cores from what is waited for
     return value
 
 

@@ -15,6 +15,8 @@ from typing import Any
 
 import psutil
 
+from app.settings import Settings
+
 _processes = multiprocessing.get_context("forkserver")
 
 
@@ -38,13 +40,13 @@ class Child:
 
 
 @contextmanager
-def child(function: str, *args: object) -> Iterator[Child]:
+def child(function: str, settings: Settings, *args: object) -> Iterator[Child]:
     """Run a function of `worker.child`. The process is gone when the block ends."""
     # Threads that spin while they wait make training many times slower whenever a query takes one of its cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    _processes.set_forkserver_preload(["app.preload", "worker.child", "s3fs"])
+    _processes.set_forkserver_preload(["app.preload", "worker.child", *settings.artifact_modules])
     receiver, sender = _processes.Pipe(duplex=False)
-    process = _processes.Process(target=_call, args=(function, sender, *args), daemon=True)
+    process = _processes.Process(target=_call, args=(function, sender, settings, *args), daemon=True)
     with receiver:
         with sender:
             process.start()

@@ -9,10 +9,11 @@ from app.memory import limit_growth
 from app.planning import add_to
 from app.store import leases
 from app.store.artifacts import graph_key, upload_key
-from app.store.graphs import GRAPH_FILE, TRANSFORMS_FILE, load_graph, load_transforms, summarise
+from app.store.graphs import GRAPH_FILE, load_graph, summarise
 from app.store.leases import Lease
 from app.store.models import StoredGraph
 from app.store.store import Store
+from app.store.transforms import TRANSFORMS_FILE, load_transforms
 from stencil_core import Graph, GraphError
 from stencil_core.graph.growth import warn_of_earlier
 from stencil_tables import Reading, Transforms, parse_mapping, read_tables

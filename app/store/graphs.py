@@ -15,9 +15,8 @@ from app.store.store import Store
 from stencil_core import Graph
 from stencil_core.errors import listing, quote
 from stencil_core.graph.growth import grown
-from stencil_tables import Transforms
 
-GRAPH_FILE, TRANSFORMS_FILE = "graph.npz", "transforms.npz"
+GRAPH_FILE = "graph.npz"
 
 _LONGEST_UPLOAD_SECONDS = 3600
 
@@ -88,14 +87,6 @@ def load_graph(store: Store, graph_id: str, *, features: bool = True) -> Graph:
 
     whole, *additions = map(load, layers_of(store, graph_id))
     return grown(whole, *additions) if additions else whole
-
-
-def load_transforms(store: Store, graph_id: str) -> Transforms | None:
-    """What made the graph's features, if it came as tables."""
-    if (whole := layers_of(store, graph_id)[0]).mapping is None:
-        return None
-    with store.artifacts.open(attempt_key("graph", whole.id, whole.attempt, TRANSFORMS_FILE)) as file:
-        return Transforms.load(file)
 
 
 def list_graphs(session: Session, limit: int, offset: int) -> tuple[list[StoredGraph], int]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from cachetools import TTLCache, cached
 from sqlalchemy.orm import Session
 
-from app.store.graphs import file_key, layers_of, load_graph, load_transforms
+from app.store.graphs import file_key, layers_of, load_graph
 from app.store.jobs import get_job
 from app.store.store import Store
+from app.store.transforms import load_transforms
 from stencil_core.analysis.explanations import Routes
 from stencil_core.analysis.paths import Links
 from stencil_core.graph.metapaths import resolve_metapaths

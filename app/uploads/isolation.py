@@ -36,7 +36,7 @@ class Readers:
         self._settings = settings
         self._small, self._large = anyio.CapacityLimiter(4), anyio.CapacityLimiter(1)
         _processes.set_forkserver_preload(
-            ["app.preload", "app.main", "s3fs", "sqlalchemy.dialects.postgresql", "typer"]
+            ["app.preload", "app.main", "sqlalchemy.dialects.postgresql", "typer", *settings.artifact_modules]
         )
         multiprocessing.forkserver.ensure_running()
 

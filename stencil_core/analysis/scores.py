@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, f1_score, normalized_mutual_info_score
@@ -47,17 +48,21 @@ def score(vectors: NDArray[np.float32], labels: Sequence[Label], sample: int = 1
             f"Scoring needs at least {_FEWEST_LABELLED} labelled nodes in 2 to {_MOST_CLASSES} classes, and two "
             f"nodes a class on average; there are {len(rows)} in {len(names)}. Label more nodes, with shared labels."
         )
-    labelled = vectors[rows]
+    with config_context(skip_parameter_validation=True):  # which takes longer than a small job's arithmetic
+        return _score(vectors[rows], chosen, names)
+
+
+def _score(labelled: NDArray[np.float32], chosen: list[list[str]], names: dict[str, int]) -> Scores:
     if any(len(label) > 1 for label in chosen):
-        members = np.zeros((len(rows), len(names)), dtype=bool)
+        members = np.zeros((len(chosen), len(names)), dtype=bool)
         for row, label in enumerate(chosen):
             members[row, [names[name] for name in label]] = True
         micro_f1, macro_f1 = np.mean([_tag(labelled, members, seed) for seed in range(_RUNS)], axis=0).tolist()
-        return Scores(micro_f1, macro_f1, None, None, scored_nodes=len(rows))
+        return Scores(micro_f1, macro_f1, None, None, scored_nodes=len(chosen))
     classes = np.array([names[name] for (name,) in chosen])
     runs = [(*_classify(labelled, classes, seed), *_cluster(labelled, classes, seed)) for seed in range(_RUNS)]
     micro_f1, macro_f1, nmi, ari = np.mean(runs, axis=0).tolist()
-    return Scores(micro_f1, macro_f1, nmi, ari, scored_nodes=len(rows))
+    return Scores(micro_f1, macro_f1, nmi, ari, scored_nodes=len(chosen))
 
 
 def _classify(vectors: NDArray[np.float32], classes: NDArray[np.intp], seed: int) -> tuple[float, float]:

@@ -8,28 +8,38 @@ from tests.processes import free_port, is_alive, wait_for
 from tests.services import ENDLESS, LocalService, refusal, small_job
 
 
-@pytest.fixture
-def service(tmp_path):
-    with LocalService(tmp_path, checkpoint_seconds=0.1) as running:
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """It runs beside modules of the user's own, which must not be taken for ours."""
+    folder = tmp_path_factory.mktemp("serve")
+    for name in "app.py", "worker.py":
+        (folder / name).write_text("raise SystemExit('the wrong module')")
+    with LocalService(folder, checkpoint_seconds=0.1, max_attempts=2) as running:
         yield running
+
+
+@pytest.fixture
+def service(shared):
+    """Each test leaves it running."""
+    yield shared
+    for job in shared.get("/jobs").json()["jobs"]:
+        shared.delete(f"/jobs/{job['id']}").raise_for_status()
 
 
 def serve_refusal(folder, port=None, **settings):
     return refusal("serve", "--port", port or free_port(), "--data-dir", folder, **settings)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_stops_everything_and_the_job_goes_on_later(tmp_path, number):
-    with LocalService(tmp_path, max_attempts=1) as service:
-        job_id = service.submit(small_job(**ENDLESS))
-        service.until_training(job_id)
+def test_a_signal_stops_everything_and_costs_the_job_no_attempt(service):
+    service.until_training(job_id := service.submit(small_job(**ENDLESS)))
+    for attempt, number in enumerate([signal.SIGINT, signal.SIGTERM], 2):
         family = service.process.family()
         with service.client.stream("GET", f"/jobs/{job_id}/events"):
             os.killpg(service.process.popen.pid, number)
             assert service.process.popen.wait(60) == 0
-        wait_for(lambda: not any(map(is_alive, family)))
+        wait_for(lambda family=family: not any(map(is_alive, family)))
         assert "Traceback" not in service.process.output()
-        assert service.start().until_training(job_id)["attempts"] == 2
+        assert service.start().until_training(job_id)["attempts"] == attempt
 
 
 def test_after_kill_9_results_are_there_and_a_job_resumes_to_the_same_vectors(service):
@@ -67,10 +77,3 @@ def test_a_bad_setting_is_named(tmp_path):
 
 def test_a_missing_gpu_is_explained(tmp_path):
     assert "CUDA devices" in serve_refusal(tmp_path, device=f"cuda:{torch.cuda.device_count()}")
-
-
-def test_the_users_own_modules_are_not_taken_for_ours(tmp_path):
-    for name in "app.py", "worker.py":
-        (tmp_path / name).write_text("raise SystemExit('the wrong module')")
-    with LocalService(tmp_path) as service:
-        assert len(service.export(service.train(small_job())).splitlines()) == 60

@@ -1,7 +1,6 @@
 """Jobs that cannot succeed fail with the cause, and the worker takes the next."""
 
 import os
-from pathlib import Path
 
 import psutil
 import pytest
@@ -90,13 +89,16 @@ def test_an_artifact_store_that_is_away_costs_no_attempt(stack, start_worker):
     assert [stack.until_ended(job_id)[key] for key in ("status", "attempts")] == ["succeeded", 1]
 
 
-@pytest.mark.parametrize(("spoil", "state"), [(Path.unlink, "missing"), (lambda path: path.write_text("?"), "damaged")])
-def test_a_graph_file_that_is_lost(stack, start_worker, spoil, state):
-    job = stack.job(stack.submit(small_job()))
-    spoil(stack.folder / "artifacts" / graph_key(job["graph_id"]))
-    assert stack.post("/jobs", json={"graph_id": job["graph_id"], "metapaths": ["PAP"]}).status_code == 409
+def test_a_graph_file_that_is_lost_or_damaged(stack, start_worker):
+    jobs = {state: stack.job(stack.submit(small_job())) for state in ("missing", "damaged")}
+    keys = {state: graph_key(job["graph_id"]) for state, job in jobs.items()}
+    (stack.folder / "artifacts" / keys["missing"]).unlink()
+    (stack.folder / "artifacts" / keys["damaged"]).write_text("?")
+    for job in jobs.values():
+        assert stack.post("/jobs", json={"graph_id": job["graph_id"], "metapaths": ["PAP"]}).status_code == 409
     start_worker()
-    assert f"{graph_key(job['graph_id'])} is {state}" in error_of(stack, job["id"])
+    for state, job in jobs.items():
+        assert f"{keys[state]} is {state}" in error_of(stack, job["id"])
 
 
 def test_a_job_for_a_gpu_waits_for_one_and_holds_up_no_other(stack, start_worker, redis):
