@@ -10,6 +10,7 @@ from functools import partial
 from app.errors import DatabaseDownError, UnavailableError
 from app.memory import memory_for_jobs
 from app.store.cleanup import run_cleanups
+from app.store.graphs import remove_abandoned
 from app.store.leases import next_queued, requeue_expired
 from app.store.names import remove_superseded
 from app.store.store import Store
@@ -18,7 +19,7 @@ from worker.runner import Runner
 
 logger = logging.getLogger(__name__)
 
-_PERIOD_SECONDS = 1.0
+_PERIOD_SECONDS, _RARELY_SECONDS = 1.0, 3600
 _BEATS_A_LEASE = 6
 
 
@@ -29,6 +30,7 @@ def sweeping(runner: Runner) -> Iterator[None]:
     beating = repeat(_Heartbeat(runner), runner.stopping)
     for chore in _Reclaimer(store), partial(remove_superseded, store), partial(run_cleanups, store):
         repeat(chore, runner.stopping)
+    repeat(partial(remove_abandoned, store), runner.stopping, _RARELY_SECONDS)
     if store.broker:
         repeat(_Reminder(runner), runner.stopping)
     logger.info("The worker is ready, on %s", runner.device)

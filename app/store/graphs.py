@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import IO, Any
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from app.errors import ConflictError, NotFoundError
 from app.store.artifacts import attempt_key, graph_key
 from app.store.cleanup import schedule_cleanup
-from app.store.models import UNFINISHED, Cleanup, Job, Status, StoredGraph, new_id
+from app.store.models import UNFINISHED, Cleanup, Job, Status, StoredGraph, new_id, utc_now
 from app.store.store import Store
 from stencil_core import Graph
 from stencil_core.errors import listing, quote
@@ -19,6 +20,7 @@ from stencil_core.graph.growth import grown
 GRAPH_FILE = "graph.npz"
 
 _LONGEST_UPLOAD_SECONDS = 3600
+_PATIENCE = timedelta(days=1)
 
 
 def new_graph(graph: Graph | None, **columns: Any) -> StoredGraph:
@@ -113,6 +115,15 @@ def release_graph(store: Store, session: Session, graph_id: str | None) -> None:
             return
         graph_id = stored.parent_id
         _remove(store, session, stored)
+
+
+def remove_abandoned(store: Store) -> None:
+    """Remove the graphs that were sent only for a job, and have waited a day for it."""
+    unused = ~exists().where(Job.graph_id == StoredGraph.id)
+    old = select(StoredGraph.id).where(~StoredGraph.standalone, StoredGraph.created_at < utc_now() - _PATIENCE)
+    with store.database.write(exclusive=True) as session:
+        for graph_id in session.scalars(old.where(unused, StoredGraph.parent_id.is_(None))).all():
+            release_graph(store, session, graph_id)
 
 
 def _users(session: Session, graph_id: str) -> list[str]:

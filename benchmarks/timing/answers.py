@@ -51,23 +51,19 @@ def _extend(service: Service, size: int) -> list[str]:
     report.note(f"answers: {size:,} nodes")
     with saved(partial(planted, size)) as file:
         trained = upload_and_train(service, file, preset="fast")
+    summary = service.client.get(f"/graphs/{service.client.get(f'/jobs/{trained.id}').json()['graph_id']}").json()
+    counts = {kind: summary["nodes"][kind]["count"] for kind in ("owner", "tag")}
     start = time.perf_counter()
-    job = service.train({"graph": _addition()}, f"/jobs/{trained.id}/extend")
+    job = service.train({"graph": _addition(counts)}, f"/jobs/{trained.id}/extend")
     seconds, phases = time.perf_counter() - start, service.metrics(job["id"])["phase_seconds"]
     return list(map(report.seconds, [trained.seconds, seconds, *(phases[phase] for phase in _PHASES)]))
 
 
-def _addition() -> dict[str, Any]:
-    """The items of a small graph of the same kind, each linked to the owner and the tag of its own number."""
+def _addition(counts: dict[str, int]) -> dict[str, Any]:
+    """The items of a small graph of the same kind, each linked to an owner and a tag at random."""
     ids, features = [f"new{row}" for row in range(_NEW_NODES)], planted(_NEW_NODES).targets.features
     assert isinstance(features, np.ndarray)
-    edges = [
-        {
-            "source_type": "item",
-            "target_type": kind,
-            "source": ids,
-            "target": [f"{kind[0]}{n}" for n in range(len(ids))],
-        }
-        for kind in ("owner", "tag")
-    ]
+    rng = np.random.default_rng(0)
+    ends = {kind: [f"{kind[0]}{row}" for row in rng.integers(count, size=len(ids))] for kind, count in counts.items()}
+    edges = [{"source_type": "item", "target_type": kind, "source": ids, "target": ends[kind]} for kind in ends]
     return {"nodes": {"item": {"ids": ids, "features": features.tolist()}}, "edges": edges}

@@ -79,7 +79,7 @@ def _pgvector(database_url: str | None, vectors: Vectors) -> Iterator[Search | N
         yield None
         return
     with psycopg.connect(database_url, autocommit=True) as connection:
-        ((segment,),) = connection.execute("SELECT max(id) FROM segments")
+        ((segment,),) = connection.execute("SELECT id FROM segments ORDER BY count DESC LIMIT 1")
         connection.execute(f"SET hnsw.ef_search = {FEWEST_CANDIDATES}; SET enable_sort = off")
         query = f"SELECT position FROM vectors.segment_{segment} ORDER BY vector <#> %s::vector LIMIT {_K + 1}"
         yield lambda row: [position for (position,) in connection.execute(query, [str(vectors[row].tolist())])]

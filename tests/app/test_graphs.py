@@ -1,3 +1,6 @@
+from datetime import timedelta
+
+from app.store.graphs import get_graph, remove_abandoned
 from tests.services import small_job
 
 
@@ -52,3 +55,21 @@ def test_a_job_on_an_unknown_graph_is_refused(service):
 
 def test_metapaths_are_checked_against_a_stored_graph(service):
     assert service.post("/jobs", json={**job_on(upload(service)), "metapaths": ["paper-paper"]}).status_code == 422
+
+
+def test_a_graph_that_was_sent_for_a_job_goes_if_none_comes_in_a_day(service, papers):
+    def upload(keep):
+        return service.post("/graphs", params={"keep": keep}, json=small_job()["graph"]).json()["id"]
+
+    abandoned, kept, used, recent = upload(False), upload(True), service.job(papers.id)["graph_id"], upload(False)
+    with service.store() as store:
+        with store.database.write() as session:
+            for graph_id in abandoned, kept, used:
+                get_graph(session, graph_id).created_at -= timedelta(days=2)
+        remove_abandoned(store)
+    assert [service.get(f"/graphs/{one}").status_code for one in (abandoned, kept, used, recent)] == [
+        404,
+        200,
+        200,
+        200,
+    ]

@@ -4,6 +4,7 @@ import signal
 import pytest
 import torch
 
+from app.store.jobs import get_job
 from tests.processes import free_port, is_alive, wait_for
 from tests.services import ENDLESS, LocalService, refusal, small_job
 
@@ -40,6 +41,8 @@ def test_a_signal_stops_everything_and_costs_the_job_no_attempt(service):
         wait_for(lambda family=family: not any(map(is_alive, family)))
         assert "Traceback" not in service.process.output()
         assert service.start().until_training(job_id)["attempts"] == attempt
+    with service.store() as store, store.database.read() as session:
+        assert get_job(session, job_id).failed_attempts == 0
 
 
 def test_after_kill_9_results_are_there_and_a_job_resumes_to_the_same_vectors(service):
