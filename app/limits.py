@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from gzip import BadGzipFile
 from pathlib import Path
+from typing import Any
 
 from app.errors import ServiceError, TooLargeError
 from app.settings import Settings
@@ -18,6 +19,12 @@ _PIECE_BYTES = 2**22
 def require_within(settings: Settings, limit: str, amount: int, what: str, error: type[ServiceError]) -> None:
     if amount > (allowed := getattr(settings, limit)):
         raise error(f"{what} is {amount:,}, past the limit of {allowed:,}. Lower it, or raise STENCIL_{limit.upper()}.")
+
+
+def require_edge_lists_within(settings: Settings, value: Any) -> None:
+    """For a `graph` object, before it is read."""
+    if isinstance(value, dict) and isinstance(edge_lists := value.get("edges"), list):
+        require_within(settings, "max_edge_lists", len(edge_lists), "The length of graph.edges", TooLargeError)
 
 
 def require_graph_within(settings: Settings, graph: Graph) -> None:

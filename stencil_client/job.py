@@ -138,7 +138,7 @@ class Job:
             raise ClientError("The labels name a node twice. Give each node one label, or one list.")
         if not name or "/" in name:
             raise ClientError("A label set's name cannot be empty, or hold a slash.")
-        params = {key: value for key, value in {"scores": True, **options}.items() if value is not None}
+        params = {"scores": True, **options}
         return dict(
             self._transport.send("PUT", self._path("labels", name), params=params, content=as_json({"labels": body}))
         )
@@ -173,8 +173,7 @@ class Job:
         return list(self._analyse("map", "size", {"size": size, **options}, progress)["points"])
 
     def _analyse(self, method: str, size_key: str, options: dict[str, Any], progress: bool) -> Answer:
-        params = {key: value for key, value in options.items() if value is not None}
-        params[size_key] = self._transport.send("POST", self._path(method), params=params)[size_key]
+        params = options | {size_key: self._transport.send("POST", self._path(method), options)[size_key]}
 
         def read() -> Answer:
             return {"id": self.id, "progress": {"phase": method}, **self._transport.get(self._path(method), **params)}

@@ -58,7 +58,7 @@ class Transport:
         self._http.close()
 
     def get(self, path: str, **params: Any) -> Any:
-        return self.send("GET", path, params=_given(params))
+        return self.send("GET", path, params)
 
     def ask(self, path: str, **fields: Any) -> Any:
         """A POST that changes nothing, or nothing more the second time."""
@@ -66,8 +66,7 @@ class Transport:
 
     def create(self, path: str, **options: Any) -> Any:
         """A POST under a key of its own, so that sending it again makes nothing twice."""
-        headers = options.pop("headers", {}) | {"Idempotency-Key": uuid.uuid4().hex}
-        return self.send("POST", path, headers=headers, **options)
+        return self.send("POST", path, headers={"Idempotency-Key": uuid.uuid4().hex}, **options)
 
     def delete(self, path: str, **params: Any) -> None:
         tries = 0
@@ -81,11 +80,11 @@ class Transport:
 
         self._retried(attempt)
 
-    def send(self, method: str, path: str, **options: Any) -> Any:
+    def send(self, method: str, path: str, params: dict[str, Any] | None = None, **options: Any) -> Any:
         def attempt() -> Any:
             if hasattr(options.get("content"), "seek"):
                 options["content"].seek(0)
-            response = _require_success(self._http.request(method, path, **options))
+            response = _require_success(self._http.request(method, path, params=_given(params or {}), **options))
             try:
                 return orjson.loads(response.content)
             except orjson.JSONDecodeError:

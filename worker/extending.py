@@ -18,7 +18,7 @@ from app.store.vectors.base import Vectors
 from stencil_core import Graph
 from stencil_core.analysis.spreading import count_unplaced, spread_to_new, types_around
 from stencil_core.errors import listing, quote
-from stencil_core.graph.labels import classes_in
+from stencil_core.graph.labels import all_classes
 from stencil_core.graph.nodes import Nodes
 from stencil_core.model.extension import embed_new
 from worker.aligning import load_model
@@ -106,9 +106,7 @@ def _with_new_labels(
             rows, labels = labelled(new.get(kind := stored.node_type, Nodes([])))
             if stored.name == GRAPH_LABELS and labels:
                 longer = load_label_set(session, stored).with_later(rows + earlier[kind].count, labels)
-                if unlearned := {name for label in labels for name in classes_in(label)} - set(
-                    longer.classifier.classes
-                ):
+                if unlearned := set(all_classes(labels)) - set(longer.classifier.classes):
                     warnings.append(
                         f"These classes are new, and are not predicted until you retrain: {listing(sorted(unlearned))}."
                     )

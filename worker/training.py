@@ -26,7 +26,7 @@ from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.scores import score
 from stencil_core.analysis.spreading import spread
 from stencil_core.graph.forecast import forecast, largest_cost
-from stencil_core.graph.labels import Label, classes_in
+from stencil_core.graph.labels import Label, all_classes
 from stencil_core.graph.views import select_views
 from stencil_core.model.devices import resolve_device
 from stencil_core.model.stencil import Stencil
@@ -112,7 +112,7 @@ def _label_sets(job: Job, graph: Graph, vectors: dict[str, Vectors]) -> Iterator
     for kind in vectors:
         rows, labels = labelled(graph.nodes[kind])
         # With more classes, fitting would outlast training, and `/classify` takes a vote instead.
-        if 2 <= len({name for label in labels for name in classes_in(label)}) <= _MOST_CLASSES_FITTED:
+        if 2 <= len(all_classes(labels)) <= _MOST_CLASSES_FITTED:
             yield new_label_set(job.id, kind, GRAPH_LABELS, LabelSet.fit(rows, labels, vectors[kind].__getitem__))
 
 

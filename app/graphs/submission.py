@@ -4,9 +4,9 @@ from dataclasses import asdict
 from pathlib import PureWindowsPath
 from typing import IO, Any
 
-from app.errors import InvalidError, TooLargeError
+from app.errors import InvalidError
 from app.http.parsing import parse_json
-from app.limits import require_graph_within, require_unpacked_within, require_within
+from app.limits import require_edge_lists_within, require_graph_within, require_unpacked_within
 from app.settings import Settings
 from app.store.artifacts import graph_key, upload_key
 from app.store.graphs import adding_graph, new_graph
@@ -40,8 +40,7 @@ def submit_graph(store: Store, upload: Upload, idempotency_key: str | None, keep
 
 
 def read_graph(value: Any, settings: Settings) -> Graph:
-    if isinstance(value, dict) and isinstance(edge_lists := value.get("edges"), list):
-        require_within(settings, "max_edge_lists", len(edge_lists), "The length of graph.edges", TooLargeError)
+    require_edge_lists_within(settings, value)
     graph = Graph.from_dict(value)
     require_graph_within(settings, graph)
     return graph

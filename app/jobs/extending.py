@@ -8,12 +8,12 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.errors import InvalidError, TooLargeError
+from app.errors import InvalidError
 from app.graphs.submission import Prepared, file_named, prepare_tables
 from app.http.parsing import parse_json
 from app.jobs.reading import read_name
 from app.jobs.submission import admit
-from app.limits import require_within
+from app.limits import require_edge_lists_within
 from app.planning import add_to
 from app.store.artifacts import graph_key
 from app.store.graphs import adding_graph, layers_of, load_graph, new_graph
@@ -61,8 +61,7 @@ def submit_extension(store: Store, job_id: str, upload: Upload, idempotency_key:
 
 
 def _of_json(store: Store, parent: Job, value: Any) -> Prepared:
-    if isinstance(value, dict) and isinstance(edge_lists := value.get("edges"), list):
-        require_within(store.settings, "max_edge_lists", len(edge_lists), "The length of graph.edges", TooLargeError)
+    require_edge_lists_within(store.settings, value)
     earlier = load_graph(store, parent.graph_id)
     whole = add_to(earlier, addition := read_addition(earlier, value), store.settings)
     stored = new_graph(whole, standalone=False, parent_id=parent.graph_id)

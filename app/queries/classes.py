@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import ConflictError
-from app.queries.neighbors import graph_labels, names_in, nearest_others
+from app.queries.neighbors import graph_labels, nearest_others
 from app.queries.schemas import Classification
 from app.queries.space import Points, Space, label_fields
 from app.store.label_sets import find_label_set, load_label_set
@@ -14,7 +14,7 @@ from app.store.vectors.base import Match, Vectors
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.voting import VOTERS, vote, winners
 from stencil_core.errors import quote
-from stencil_core.graph.labels import are_lists
+from stencil_core.graph.labels import all_classes, are_lists
 
 _MOST_CLASSES_LISTED = 100
 
@@ -41,7 +41,7 @@ def _by_vote(space: Space, points: Points) -> list[Classification]:
         return space.collection.nearest(space.session, queries, k, lambda _: True)
 
     labels = graph_labels(space)
-    unvoted = names if len(names := names_in(labels)) <= _MOST_CLASSES_LISTED else []
+    unvoted = names if len(names := all_classes(labels)) <= _MOST_CLASSES_LISTED else []
     matches = nearest_others(search, points.vectors, VOTERS, [{position} for position in points.positions.tolist()])
     rows = space.collection.by_position(space.session, [voter.position for voters in matches for voter in voters])
     answers = []

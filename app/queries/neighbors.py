@@ -19,7 +19,7 @@ from app.store.vectors.exact import best_places
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.paths import Place
 from stencil_core.errors import choices, listing, quote
-from stencil_core.graph.labels import Label, classes_in
+from stencil_core.graph.labels import Label, all_classes, classes_in
 
 _READ_AT_ONCE = 5000
 # With `popularity`, the candidates are the most linked nodes, and so many times `k` of the closest.
@@ -81,10 +81,6 @@ def graph_labels(space: Space) -> list[Label]:
     return labels
 
 
-def names_in(labels: list[Label]) -> list[str]:
-    return sorted({name for label in labels for name in classes_in(label)})
-
-
 def _later_labels(among: Space, options: NeighborOptions) -> LabelSet | None:
     """None for the graph's own, which the vector store holds."""
     if options.label is None and options.label_set is None:
@@ -96,7 +92,7 @@ def _later_labels(among: Space, options: NeighborOptions) -> LabelSet | None:
 def _search_for(space: Space, among: Space, options: NeighborOptions, label_set: LabelSet | None) -> Search:
     collection, label, allowed = among.collection, options.label, None
     if label is not None:
-        if label not in (names := names_in(label_set.distinct if label_set else graph_labels(among))):
+        if label not in (names := all_classes(label_set.distinct if label_set else graph_labels(among))):
             raise NotFoundError(f"Job {among.job_id} has no label {quote(label)}. {choices(label, names[:1000])}")
         allowed = label_set.having(label) if label_set else None
 

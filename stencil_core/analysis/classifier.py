@@ -11,7 +11,7 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_softmax, softmax
 
 from stencil_core.errors import StencilError
-from stencil_core.graph.labels import Label, are_lists, classes_in
+from stencil_core.graph.labels import Label, all_classes, are_lists, classes_in
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -44,7 +44,7 @@ class Classifier:
 
     @classmethod
     def fit(cls, vectors: Floats, folds: NDArray[np.intp], labels: Sequence[Label]) -> Self:
-        classes, are_independent = sorted({name for label in labels for name in classes_in(label)}), are_lists(labels)
+        classes, are_independent = all_classes(labels), are_lists(labels)
         if not 2 <= len(classes) <= MOST_CLASSES:
             raise StencilError(f"The labels have {len(classes):,} classes. Give from 2 to {MOST_CLASSES:,}.")
         members, x = memberships(labels, classes), np.pad(vectors, [(0, 0), (0, 1)], constant_values=1)

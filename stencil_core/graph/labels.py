@@ -20,6 +20,11 @@ def classes_in(label: Label) -> list[str]:
     return [label] if isinstance(label, str) else label or []
 
 
+def all_classes(labels: Sequence[Label]) -> list[str]:
+    """Each once, sorted."""
+    return sorted({name for label in labels for name in classes_in(label)})
+
+
 def are_lists(labels: Sequence[Label]) -> bool:
     return list in set(map(type, labels))
 
