@@ -19,6 +19,22 @@ tables:
   - {file: views.csv, source: user, target: film, weight: minutes, damp: log1p}
 """
 
+DATED_FILMS_MAPPING = """
+target: film
+predict: user-film
+tables:
+  - file: films.csv
+    type: film
+    id: id
+    name: title
+    links: {director: director, actor: cast}
+    features: [year, country, tags, {plot: text}, {poster: vector}, {released: date}]
+    attributes: [year, country, tags, released, in_stock]
+    label: genres
+    split: {cast: "|", tags: "|", genres: "|"}
+  - {file: views.csv, source: user, target: film, weight: minutes, damp: log1p, time: day}
+"""
+
 
 def _near(rng, group, choices):
     """One of a group's own `choices`, or now and then another group's."""
@@ -47,6 +63,18 @@ def papers(numbers, *, features=True):
     return {"nodes": {"paper": nodes}, "edges": links}
 
 
+def dated_papers(numbers, *, features=True):
+    """With attributes, and times on the edges to authors."""
+    graph = papers(numbers, features=features)
+    graph["nodes"]["paper"]["attributes"] = {
+        "year": [2000 + number % 20 if number % 9 else None for number in numbers],
+        "is_open": [number % 2 == 0 for number in numbers],
+    }
+    written_by = graph["edges"][0]
+    written_by["times"] = [1_700_000_000 + 3600 * row for row in range(len(written_by["source"]))]
+    return graph
+
+
 def new_author():
     edges = {"source_type": "paper", "relation": "written_by", "target_type": "author"}
     return {"edges": [edges | {"source": ["p1", "p4", "p7"], "target": ["a/new"] * 3}]}
@@ -72,6 +100,27 @@ def film_tables(numbers):
         ]
         films.append(",".join(cells))
         views += [f"u{_near(rng, group, 5)},{number:03},{rng.randint(5, 120)}" for _ in range(3)]
+    return {"films.csv": "\n".join(films) + "\n", "views.csv": "\n".join(views) + "\n"}
+
+
+def dated_film_tables(numbers):
+    """With dates, which are written day first, and a boolean."""
+    tables = film_tables(numbers)
+    header, *rows = tables["films.csv"].splitlines()
+    films = [f"{header},released,in_stock"]
+    for number, row in zip(numbers, rows, strict=True):
+        released = f"{13 + number % 15}.{1 + number % 12:02}.{2000 + number % 20}"
+        in_stock = "true" if number % 4 else "false"
+        films.append(f"{row},{released},{in_stock}")
+
+    header, *rows = tables["views.csv"].splitlines()
+    # With fewer views, a recommender has too few to hold out, and trains no ranker.
+    rng = random.Random(numbers[0])
+    for number in numbers:
+        rows += [f"u{_near(rng, number % 3, 8)},{number:03},{rng.randint(5, 120)}" for _ in range(4)]
+    views = [f"{header},day"]
+    for place, row in enumerate(rows):
+        views.append(f"{row},2025-03-{1 + place * 11 % 28:02}")
     return {"films.csv": "\n".join(films) + "\n", "views.csv": "\n".join(views) + "\n"}
 
 

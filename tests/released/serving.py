@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,6 +23,12 @@ ARCHIVES = Path(__file__).parents[1] / "data"
 def environment(**variables):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("STENCIL_")}
     return inherited | {"OMP_NUM_THREADS": "1", "STENCIL_DEVICE": "cpu", "no_proxy": "127.0.0.1"} | variables
+
+
+def run_python(code, folder, **variables):
+    """What the code prints."""
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, env=environment(**variables), cwd=folder, text=True)
 
 
 @contextmanager

@@ -10,15 +10,26 @@ import pytest
 
 from tests.processes import wait_for
 from tests.released.inputs import as_files
+from tests.released.record_0_2_0 import INDEXED_ROWS
 from tests.released.serving import ARCHIVES, STENCIL, environment, serving
 
 TOLERANCE = 1e-4
+# In each release, the end of the longest chain of jobs on tables, and its label sets.
+RETRAINED = {
+    "0.1.0": ("films-extended", {"graph", "mood", "fame"}),
+    "0.2.0": ("films-updated", {"graph", "fee"}),
+}
 
 
-@pytest.fixture(scope="module", params=["0.1.0"])
-def folder(request, tmp_path_factory):
+@pytest.fixture(scope="module", params=["0.1.0", "0.2.0"])
+def version(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def folder(version, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(ARCHIVES / f"release-{request.param}.tar.xz") as archive:
+    with tarfile.open(ARCHIVES / f"release-{version}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
 
@@ -30,7 +41,8 @@ def recorded(folder):
 
 @pytest.fixture(scope="module")
 def api(folder):
-    with serving(folder) as api:
+    # Under the default, the stored index would never be opened.
+    with serving(folder, STENCIL_IVF_MIN_ROWS=str(INDEXED_ROWS)) as api:
         yield api
 
 
@@ -58,14 +70,20 @@ def cosines(vectors, earlier):
     return np.array([np.dot(vectors[node], vector) for node, vector in earlier.items()])
 
 
-def test_every_question_gets_the_answer_that_the_release_gave(api, recorded):
+def changed_answers(api, version, answers):
     changed = []
-    for one in recorded["answers"]:
+    for one in answers:
         answer = api.ask(one["method"], one["url"], json=one["body"])
-        if "&q=" in one["url"]:  # matches are now ranked, so the release's may be on another page
+        earlier = what_was_found(one["answer"]) if version == "0.1.0" else one["answer"]
+        if version == "0.1.0" and "&q=" in one["url"]:  # matches are now ranked, so its own may be on another page
             found = {row["node"]: row for row in api.get(one["url"].replace("limit=5", "limit=1000"))["nodes"]}
-            answer["nodes"] = [found.get(row["node"]) for row in one["answer"]["nodes"]]
-        changed += list(differences(answer, what_was_found(one["answer"]), f"{one['kind']}: {one['url']} "))[:1]
+            answer["nodes"] = [found.get(row["node"]) for row in earlier["nodes"]]
+        changed += list(differences(answer, earlier, f"{one['kind']}: {one['url']} "))[:1]
+    return changed
+
+
+def test_every_question_gets_the_answer_that_the_release_gave(api, version, recorded):
+    changed = changed_answers(api, version, recorded["answers"])
     assert not changed, "\n".join(changed)
 
 
@@ -95,7 +113,7 @@ def test_queued_tasks_are_done(api, recorded):
     assert sum(cluster["size"] for cluster in clusters["clusters"]) == 60
 
 
-def test_stored_models_and_transforms_place_new_nodes_as_the_release_did(api, recorded):
+def test_stored_models_and_transforms_place_new_nodes_as_the_release_did(api, version, recorded):
     changed = []
     for key, new in recorded["extensions"].items():
         parent = recorded["jobs"][key]
@@ -106,6 +124,10 @@ def test_stored_models_and_transforms_place_new_nodes_as_the_release_did(api, re
         assert {node: vectors.pop(node) for node in earlier} == earlier
         assert vectors.keys() == new["vectors"].keys() != set()
         changed += list(differences(vectors, new["vectors"], key))[:1]
+        for one in new.get("answers", []):
+            # The release's extension had another id.
+            renamed = json.dumps(one).replace(one["answer"]["job"], job_id)
+            changed += changed_answers(api, version, [json.loads(renamed)])
     assert not changed, "\n".join(changed)
 
 
@@ -124,16 +146,19 @@ def test_stored_jobs_can_be_updated(api, recorded):
         assert api.get(f"/nodes?job={job_id}&q=Renamed")["nodes"][0]["node"] == renamed
 
 
-def test_a_retrain_starts_from_a_stored_job(api, recorded):
-    earlier = recorded["jobs"]["films-extended"]
+def test_a_retrain_starts_from_a_stored_job(api, version, recorded):
+    key, label_sets = RETRAINED[version]
+    earlier = recorded["jobs"][key]
     command = [STENCIL, "retrain", "--job", earlier, "--url", str(api.client.base_url)]
     ended = subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=600)
     assert ended.returncode == 0, ended.stderr
     job = api.get("/jobs?limit=1")["jobs"][0]
     assert (job["status"], job["name"], job["start_from"]) == ("succeeded", "films", earlier)
+    assert job["predict"] == api.get(f"/jobs/{earlier}")["predict"]
+    assert list(api.vectors(job["id"])) == list(api.vectors(earlier))
     assert not any("afresh" in warning for warning in job["warnings"])
     assert cosines(api.vectors(job["id"]), api.vectors(earlier)).mean() > 0.9
-    assert {one["name"] for one in api.get(f"/jobs/{job['id']}/labels")["label_sets"]} == {"graph", "mood", "fame"}
+    assert {one["name"] for one in api.get(f"/jobs/{job['id']}/labels")["label_sets"]} == label_sets
 
 
 def test_a_graph_that_no_job_used_can_be_trained(api, recorded):
