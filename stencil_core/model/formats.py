@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Any, Final, TypeAlias
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from stencil_core.archive import ALIGNMENT, Arrays
@@ -131,8 +132,15 @@ def fields_in(stored: Mapping[str, Any], keys: Keys, n: int = 0) -> dict[str, An
 
 
 def tensors_in(arrays: Arrays, keys: Keys, device: torch.device, n: int = 0) -> dict[str, Tensor]:
-    """A mapped array stays where it is. Others are copied to be aligned like it, since BLAS rounds by alignment."""
-    return {
-        attribute: torch.asarray(array, device=device, copy=bool(array.ctypes.data % ALIGNMENT) or None)
-        for attribute, array in fields_in(arrays, keys, n).items()
-    }
+    """As `fields_in`, for tensors on the device."""
+    return {attribute: _tensor_of(array, device) for attribute, array in fields_in(arrays, keys, n).items()}
+
+
+def _tensor_of(array: NDArray[Any], device: torch.device) -> Tensor:
+    """On the CPU a mapped array stays in place. Others are copied to be aligned like it, as BLAS rounds by alignment.
+
+    One call here always shares and the other always copies. What `torch.asarray` does differs between releases.
+    """
+    if device.type == "cpu" and array.ctypes.data % ALIGNMENT == 0:
+        return torch.from_numpy(array)
+    return torch.tensor(array, device=device)
