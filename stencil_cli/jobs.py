@@ -57,6 +57,8 @@ def _drift(drift: dict[str, Any]) -> str:
 
 def _state(job: Job) -> str:
     progress = job.info["progress"]
+    if job.status == "running" and progress["waiting_for"]:
+        return f"waiting for {progress['waiting_for']}"
     if job.status == "running":
         return f"running: {progress['phase']}, step {progress['step']} of {progress['steps']}"
     return f"queued for {progress['waiting_for']}" if progress["waiting_for"] else job.status

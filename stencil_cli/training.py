@@ -101,7 +101,9 @@ def print_estimate(client: Client, body: dict[str, Any], *, as_json: bool, **cho
         return print_json(estimate)
     rows = ([v["metapath"], f"{v['coverage']:.0%}", f"{v['neighbours']:,.1f}"] for v in estimate["views"])
     print_table(["metapath", "coverage", "neighbours"], rows)
-    say(f"About {estimate['seconds']:,.0f} s on 2 cores, and {estimate['memory_bytes'] / 1e9:.1f} GB.")
+    on_gpu = estimate.get("device_memory_bytes")
+    hardware = f"with {on_gpu / 1e9:.1f} GB of a GPU" if on_gpu else "on 2 cores"
+    say(f"About {estimate['seconds']:,.0f} s {hardware}, and {estimate['memory_bytes'] / 1e9:.1f} GB.")
     for warning in estimate["warnings"]:
         remark(f"Warning: {warning}")
     return None

@@ -100,10 +100,13 @@ def _artifacts(store: Store) -> str:
 def _workers(store: Store) -> str:
     store.require_marked_artifacts()
     with store.database.read() as session:
-        devices = Counter(worker.device for worker in online_workers(store, session))
-    if not devices:
+        workers = online_workers(store, session)
+    if not workers:
         raise UnavailableError("None is online. Start `stencil worker` or `stencil serve`; if one runs, read its log.")
-    return ", ".join(f"{count} on {device}" for device, count in sorted(devices.items()))
+    devices = Counter(worker.device for worker in workers)
+    counts = ", ".join(f"{count} on {device}" for device, count in sorted(devices.items()))
+    faults = sorted({worker.gpu_fault for worker in workers if worker.gpu_fault})
+    return f"{counts}. A GPU cannot be used. {' '.join(faults)}" if faults else counts
 
 
 def _job(store: Store, patience_seconds: float) -> str:

@@ -46,7 +46,7 @@ def private_bytes(process: psutil.Process) -> int:
 
 def give_way() -> None:
     """Let queries have the processor first. When memory runs out, Linux should end this process and not its parent."""
-    os.nice(_NICENESS)
+    os.nice(max(0, _NICENESS - os.nice(0)))
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
 

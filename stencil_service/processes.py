@@ -1,4 +1,4 @@
-"""Runs a function in a child process, forked from a server that has done its imports.
+"""Runs a function in a child process: one forked from a server that has done its imports, or one started afresh.
 
 So no call waits for an import, and ending a child gives back all its memory.
 """
@@ -11,7 +11,7 @@ import pkgutil
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -25,6 +25,7 @@ from stencil_service.memory import private_bytes
 from stencil_service.settings import Settings
 
 _processes = multiprocessing.get_context("forkserver")
+_fresh_processes = multiprocessing.get_context("spawn")
 
 
 class ChildDiedError(Exception):
@@ -89,9 +90,67 @@ def child(function: str, *args: object) -> Iterator[Child]:
             process.join()
 
 
+class FreshProcess:
+    """A new interpreter, which calls `prepare(*args)` at once, and then waits for one `call`."""
+
+    def __init__(self, prepare: str, *args: object) -> None:
+        self._prepared, prepared = _fresh_processes.Pipe(duplex=False)
+        calls, self._calls = _fresh_processes.Pipe(duplex=False)
+        self._answers, answers = _fresh_processes.Pipe(duplex=False)
+        arguments = prepared, calls, answers, prepare, *args
+        self._process = _fresh_processes.Process(target=_prepare_and_call, args=arguments, daemon=True)
+        with prepared, calls, answers:
+            self._process.start()
+
+    def preparation(self, timeout: float) -> Any:
+        """Wait for the result of `prepare`, as `Child.answer` does. It can be read once."""
+        if not self._prepared.poll(timeout):
+            raise TimeoutError
+        return Child(self._process, self._prepared).answer()
+
+    def has_failed(self) -> bool:
+        """Whether it has died, or `prepare` has raised an error that nobody has read yet."""
+        try:
+            self.preparation(timeout=0)
+        except TimeoutError:
+            return False
+        except (ChildDiedError, ServiceError, StencilError):
+            return True
+        return not self._process.is_alive()
+
+    @contextmanager
+    def call(self, function: str, *args: object) -> Iterator[Child]:
+        """As `child`. The function is called once `prepare` has ended, however that went."""
+        try:
+            with suppress(BrokenPipeError):  # it has died, which the caller learns as of any child
+                self._calls.send((function, *args))
+            yield Child(self._process, self._answers)
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        for connection in self._prepared, self._calls, self._answers:
+            connection.close()
+
+
 def _call(answer: Connection, function: str, *args: object) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    _send_outcome(answer, function, *args)
+
+
+def _prepare_and_call(prepared: Connection, calls: Connection, answer: Connection, prepare: str, *args: object) -> None:
+    _call(prepared, prepare, *args)
+    try:
+        function, *arguments = calls.recv()
+    except EOFError:  # the parent has ended
+        return
+    _send_outcome(answer, function, *arguments)
+
+
+def _send_outcome(answer: Connection, function: str, *args: object) -> None:
     try:
         outcome = pkgutil.resolve_name(function)(*args)
     except (ServiceError, StencilError) as error:

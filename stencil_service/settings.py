@@ -26,6 +26,8 @@ class Settings(BaseSettings):
     broker_ca_file: FilePath | None = None
     artifacts_url: str | None = None
     device: Annotated[str, Field(pattern=DEVICE_PATTERN)] = "auto"
+    gpu_wait_seconds: Annotated[float, Field(ge=0)] = 1800
+    fresh_processes: bool = False
     memory_budget_bytes: Bytes = ByteSize(2**29)
     scratch_dir: DirectoryPath | None = None
     worker_host: str = "127.0.0.1"

@@ -1,6 +1,7 @@
 """Real services on loopback, and what tests do with them."""
 
 import os
+import re
 import subprocess
 import sys
 from contextlib import closing, suppress
@@ -8,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import httpx
+import psutil
 from sqlalchemy import func, select, text
 
 from stencil_core.graph.example import example_job
@@ -19,6 +21,8 @@ from tests.processes import Process, free_port, wait_for
 STENCIL = Path(sys.executable).with_name("stencil")
 WORKER_READY = "The worker is ready"
 _UNCOUNTED = "workers", "helpers", "installation", "indexes"  # indexes come later, and go with segments
+# Every service then starts its jobs as a GPU worker does, which costs each job the imports.
+EVERYWHERE_FRESH = bool(os.environ.get("STENCIL_TEST_FRESH_PROCESSES"))
 ENDLESS = {"steps": 100_000}
 
 # Three kinds of film, each with its own directors, actors and words. The first row is there twice.
@@ -58,6 +62,8 @@ def few_labels(body):
 
 def environment(settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("STENCIL_")}
+    if EVERYWHERE_FRESH:
+        settings = {"fresh_processes": True} | settings
     # One thread each, since many of these processes run at once.
     return (
         inherited
@@ -256,6 +262,10 @@ class Deployment(Service):
     def holder(self, job_id, attempt=1):
         claim = f"job={job_id} attempt={attempt} claimed"
         return wait_for(lambda: next((worker for worker in self.processes if claim in worker.output()), None))
+
+    def process_of(self, job_id, attempt=1):
+        worker, line = self.holder(job_id, attempt), rf"job={job_id} attempt={attempt} runs in process (\d+)"
+        return psutil.Process(int(wait_for(lambda: re.search(line, worker.output()))[1]))
 
     def stored_vectors(self, session):
         return session.scalar(text("SELECT count(*) FROM pg_tables WHERE schemaname = 'vectors'"))

@@ -7,11 +7,8 @@ from importlib import import_module
 
 import torch
 
-from stencil_core import ConfigError, Graph, StencilError
-from stencil_core.graph.example import example_job
+from stencil_core import StencilError
 from stencil_core.linalg.scratch import DiskFullError
-from stencil_core.model.devices import resolve_device
-from stencil_core.model.stencil import Stencil
 from stencil_service.errors import DatabaseDownError, ServiceError, UnavailableError
 from stencil_service.logs import configure_logs
 from stencil_service.memory import give_way, scratch_for
@@ -25,25 +22,12 @@ from worker.tasks import KINDS, Kind
 logger = logging.getLogger(__name__)
 
 
-def find_device(settings: Settings) -> str:
-    if (device := resolve_device(settings.device)).type == "cuda":
-        try_device(str(device))
-    return str(device)
+def check_imports() -> None:
+    """A fork server passes over an `ImportError`, so one child makes sure."""
+    import_module("worker.preload")
 
 
-def try_device(device: str) -> None:
-    """torch lists a GPU whose driver is too old, or whose architecture it was not built for. Only work shows that."""
-    example = example_job(60)
-    try:
-        Stencil(example["metapaths"], steps=2, device=device).fit(Graph.from_dict(example["graph"])).embed()
-    except Exception as error:
-        raise ConfigError(
-            f"A small fit on {device} failed with {type(error).__name__}: {str(error)[:300]} "
-            "Update the driver, install a torch that is built for this GPU, or use 'cpu'."
-        ) from error
-
-
-def attempt(settings: Settings, module: str, lease: Lease[Task]) -> None:
+def attempt(settings: Settings, module: str, lease: Lease[Task], *arguments: object) -> None:
     """Take a task to its end. If another attempt may do better, raise the cause."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # stopping is left to the worker
     give_way()
@@ -51,7 +35,7 @@ def attempt(settings: Settings, module: str, lease: Lease[Task]) -> None:
     store = Store(settings)
     try:
         with scratch_for(settings):
-            import_module(module).run(store, lease)
+            import_module(module).run(store, lease, *arguments)
         logger.info("Succeeded")
     except LeaseLostError:
         logger.info("Stopped, since the %s is no longer this worker's", lease.table.kind)

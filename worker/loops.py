@@ -49,7 +49,7 @@ class _Lanes:
         self.announced = threading.Event()
         self._attempts: dict[Kind, Future[None]] = {}
         rows = {kind: kind.rows for kind in KINDS.values()}
-        if not runner.has_gpu:
+        if not runner.device.is_gpu:
             rows[TRAIN] &= ~Job.needs_gpu
         rows[TRAIN] &= gangs.has_workers_enough(runner.store)
         waiting: dict[Kind, Any] = {kind: leases.next_queued(runner.store, kind.table, rows[kind]) for kind in rows}
@@ -93,7 +93,7 @@ def _listen(runner: Runner, broker: Broker, announced: threading.Event) -> None:
     broker.celery.Worker(
         pool="solo",
         concurrency=1,
-        queues=[GPU_QUEUE, ANY_QUEUE] if runner.has_gpu else [ANY_QUEUE],
+        queues=[GPU_QUEUE, ANY_QUEUE] if runner.device.is_gpu else [ANY_QUEUE],
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,

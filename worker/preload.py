@@ -1,7 +1,4 @@
-"""What a worker's fork server imports, so that no task pays for it.
-
-Nothing here may touch CUDA, not even to count devices: a forked child could then not use it.
-"""
+"""What a task's process imports before it has a task, so that no task pays for it."""
 
 import gc
 from importlib import import_module

@@ -4,17 +4,17 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from tenacity import Retrying, retry_if_exception_type, stop_when_event_set, wait_fixed
 
-from stencil_core import ConfigError
-from stencil_service.errors import DatabaseDownError, ServiceError, UnavailableError
-from stencil_service.processes import Child, ChildDiedError, child, start_fork_server
+from stencil_service.errors import DatabaseDownError, ServiceError
+from stencil_service.processes import Child, ChildDiedError
 from stencil_service.store import gangs, leases
 from stencil_service.store.leases import Lease, LeaseLostError
 from stencil_service.store.models import Task
 from stencil_service.store.store import Store
+from worker.devices import GpuUnusableError, TaskProcesses, wants_gpu
 from worker.outages import PAUSE_SECONDS
 from worker.tasks import TRAIN, Kind
 
@@ -29,38 +29,37 @@ class Runner:
     def __init__(self, store: Store, worker_id: str) -> None:
         self.store, self.worker_id = store, worker_id
         self.stopping = threading.Event()
-        # A child imports the main script again, which needs the first two.
-        start_fork_server(store.settings, "worker.loops", "typer", "worker.preload")
-        try:
-            with child("worker.child:find_device", store.settings) as probe:
-                self.device: str = probe.answer()
-        except ConfigError as error:
-            raise UnavailableError(f"STENCIL_DEVICE cannot be used. {error}") from None
-        except (ChildDiedError, EOFError, ConnectionError):  # the last two, if the fork server itself died
-            raise UnavailableError("torch or PyTorch Geometric did not load. Install Stencil again.") from None
-
-    @property
-    def has_gpu(self) -> bool:
-        return self.device.startswith("cuda")
+        self._processes = TaskProcesses(store.settings)
+        self.device = self._processes.device
 
     def run(self, kind: Kind, task_id: str) -> bool:
         """Make one attempt at a task, or help in one. False if it is no longer queued, or must wait for workers."""
         self.store.require_marked_artifacts()  # so that neither an outage nor a wrong setting uses up attempts
+        is_for_gpu = wants_gpu(self.store, kind, task_id)
         if self.stopping.is_set() or (lease := self._claim(kind, task_id)) is None:
             return False
         logger.info("%s %s", lease, f"joined as rank {lease.rank}" if lease.rank else "claimed")
-        with child("worker.child:attempt", self.store.settings, kind.module, lease) as attempt:
-            cause = None
-            with suppress(LeaseLostError):
-                cause = self._watch(attempt, kind, lease)
-            if lease.size > 1 and self.stopping.is_set():  # first, or the others would take it for a death
-                self._let_go(lease, None)
+        cause = None
+        with suppress(LeaseLostError):
+            try:
+                cause = self._attempt(self._processes.start(kind, lease, is_for_gpu=is_for_gpu), kind, lease)
+            except GpuUnusableError as error:
+                logger.warning("%s moves to the CPU. %s", lease, error)
+                cause = self._attempt(self._processes.start_on_cpu(kind, lease, str(error)), kind, lease)
         if lease.rank and cause == _ENDED_WELL:
             self._patiently(gangs.stop_helping, self.store, lease)
         else:
             self._let_go(lease, cause)
         logger.info("%s ended", lease)
         return True
+
+    def _attempt(self, process: AbstractContextManager[Child], kind: Kind, lease: Lease[Task]) -> str | None:
+        with process as attempt:
+            logger.info("%s runs in process %d", lease, attempt.process.pid)
+            cause = self._watch(attempt, kind, lease)
+            if lease.size > 1 and self.stopping.is_set():  # first, or the others would take it for a death
+                self._let_go(lease, None)
+        return cause
 
     def _claim(self, kind: Kind, task_id: str) -> Lease[Task] | None:
         if kind is not TRAIN:
@@ -116,6 +115,8 @@ def _explain_exit(attempt: Child, kind: Kind) -> str:
         with suppress(ChildDiedError):
             attempt.answer()
             return _ENDED_WELL
+    except GpuUnusableError:
+        raise
     except ServiceError as error:
         return str(error)
     if attempt.was_killed:

@@ -33,7 +33,7 @@ def sweeping(runner: Runner) -> Iterator[None]:
     for chore in remove_superseded, run_cleanups, queue_indexes, retry_compactions:
         repeat(partial(chore, store), runner.stopping)
     repeat(partial(remove_abandoned, store), runner.stopping, _RARELY_SECONDS)
-    logger.info("The worker is ready, on %s", runner.device)
+    logger.info("The worker is ready, on %s", runner.device.name)
     try:
         yield
     finally:
@@ -60,7 +60,8 @@ class _Heartbeat:
                 logger.warning("This worker cannot take jobs for now. %s", error)
             self._trouble = str(error)
             return
-        record_heartbeat(store, runner.worker_id, runner.device, memory_for_jobs(store.settings))
+        device, memory_bytes = runner.device, memory_for_jobs(store.settings)
+        record_heartbeat(store, runner.worker_id, device.name, memory_bytes, device.memory_bytes, device.gpu_fault)
         self._due, self._trouble = time.monotonic() + store.settings.lease_seconds / _BEATS_A_LEASE, ""
 
 

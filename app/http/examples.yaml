@@ -54,7 +54,15 @@ routes:
   GET /jobs: {summary: List jobs, answer: {jobs: [*job], total: 1}}
   POST /jobs/estimate:
     summary: Forecast a job
-    answer: {target: paper, views: [*view], memory_bytes: 400000000, disk_bytes: 0, seconds: 2.5, warnings: []}
+    answer:
+      target: paper
+      views: [*view]
+      memory_bytes: 400000000
+      disk_bytes: 0
+      device: cpu
+      device_memory_bytes: null
+      seconds: 2.5
+      warnings: []
   GET /jobs/{job_id}: {summary: See a job's status and progress, answer: *job}
   DELETE /jobs/{job_id}: {summary: Delete a job}
   GET /jobs/{job_id}/events: {summary: Follow a job, answer: "data: {\"status\": \"running\", …}\n\n"}

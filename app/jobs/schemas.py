@@ -31,6 +31,7 @@ Phase = Literal[
     "queued",
     "reading",
     "choosing",
+    "waiting",
     "preparing",
     "training",
     "embedding",
@@ -122,7 +123,7 @@ class Progress(BaseModel):
     steps: int
     loss: float | None = None
     seconds_left: float | None = Field(None, description="Until `steps` at the pace so far; training may stop sooner.")
-    waiting_for: str | None = Field(None, description="What a queued job needs.")
+    waiting_for: str | None = Field(None, description="What a queued or waiting job needs.")
 
 
 class Evaluation(BaseModel):
@@ -206,7 +207,9 @@ class Estimate(BaseModel):
     views: list[ViewSize]
     memory_bytes: int
     disk_bytes: int = Field(description="Of scratch space, for what does not fit in the memory budget.")
-    seconds: float = Field(description="On 2 CPU cores.")
+    device: Literal["cpu", "cuda"] = Field(description="What it is forecast for: a GPU, if it would get one.")
+    device_memory_bytes: int | None = Field(description="On a GPU.")
+    seconds: float = Field(description="On 2 CPU cores, or on a GPU beside them.")
     warnings: list[str]
 
 

@@ -1,6 +1,8 @@
 """The nodes' features: on the device where they fit, and otherwise in pinned host memory."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -17,11 +19,25 @@ from stencil_core.tuning import model as tuning
 
 Values = TypeVar("Values", Tensor, SparseRows)
 
+_are_streamed = ContextVar("are_streamed", default=False)
+
+
+@contextmanager
+def streaming_features() -> Iterator[None]:
+    """Within it, features stay on the host, however much of the GPU is free."""
+    token = _are_streamed.set(True)
+    try:
+        yield
+    finally:
+        _are_streamed.reset(token)
+
 
 def fits(size: int, device: torch.device) -> bool:
     """Whether features of `size` bytes may be kept on the device."""
     if device.type != "cuda":
         return True
+    if _are_streamed.get():
+        return False
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return size <= tuning.FEATURE_SHARE_OF_DEVICE * (torch.cuda.mem_get_info(device)[0] + cached)
 

@@ -25,6 +25,13 @@ DENSE_PRODUCT_SECONDS = 2.5e-11  # one multiply-add in BLAS
 VIEW_STEP_SECONDS = 1e-3  # Python's and autograd's overhead for one view in one training step
 FRESH_BYTE_SECONDS = 1.5e-9  # the page faults of memory that is touched for the first time
 
+# On a GPU. These follow one H100's runs of a million and of five million nodes (docs/benchmarks.md).
+GPU_LEAST_BYTES = 200e6  # the libraries' work space
+GPU_EDGE_BYTES = 14  # a column and a weight, and some of them again for the walks
+GPU_SPARE_VECTORS = 1.5  # matrices as large as the vectors, besides one for each view
+GPU_TEMPORARIES = 3  # row blocks that are held at once
+GPU_FIT_SHARE = 0.4  # of the time that a fit takes on two cores
+
 # Assumptions
 TEMPORARY_SHARE = 0.05  # of a job's large arrays: the samples and temporaries that no budget holds
 USUAL_STEPS = 100  # about where early stopping comes, which cannot be known before training

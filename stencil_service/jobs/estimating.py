@@ -1,6 +1,6 @@
 """What a job would take, without training."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from stencil_core import Graph
@@ -22,6 +22,8 @@ class Estimate:
     """Each one's `metapath`, and the fields of its extent."""
     memory_bytes: int
     disk_bytes: int
+    device: str
+    device_memory_bytes: int | None
     seconds: float
     warnings: list[str]
 
@@ -29,10 +31,21 @@ class Estimate:
 def estimate_job(store: Store, order: Order) -> Estimate:
     graph = order.graph if isinstance(order.graph, Graph) else load_graph(store, order.graph.id)
     plan = plan_job(graph, order.target, order.specs, order.predict, store.settings)
-    cost = forecast(graph, plan.views, order.config, order.predict, budget := budget_of(store.settings))
-    warnings = [*plan.warnings, *warn_of_views(plan.views, [1 / len(plan.views)] * len(plan.views))]
     with store.database.read() as session:
-        most = max((worker.memory_bytes for worker in online_workers(store, session)), default=None)
+        workers = online_workers(store, session)
+    gpu_sizes = [worker.device_memory_bytes for worker in workers if worker.device_memory_bytes]
+    device = order.config.device.partition(":")[0]
+    if device == "auto":
+        device = "cuda" if gpu_sizes else "cpu"
+    budget = budget_of(store.settings)
+    cost = forecast(graph, plan.views, replace(order.config, device=device), order.predict, budget)
+    warnings = [*plan.warnings, *warn_of_views(plan.views, [1 / len(plan.views)] * len(plan.views))]
+    if cost.gpu_memory and gpu_sizes and cost.gpu_memory.streamed > max(gpu_sizes):
+        warnings.append(
+            f"The job needs about {cost.gpu_memory.streamed / 1e9:.1f} GB on a GPU, and the largest online has "
+            f"{max(gpu_sizes) / 1e9:.1f} GB. Lower config.dimensions, or set config.device to 'cpu'."
+        )
+    most = max((worker.memory_bytes for worker in workers), default=None)
     if most is not None and cost.memory_bytes > most:
         warnings.append(
             f"The job needs about {cost.memory_bytes / 1e9:.1f} GB, and the largest worker online has "
@@ -43,6 +56,8 @@ def estimate_job(store: Store, order: Order) -> Estimate:
         views=[{"metapath": view.name, **asdict(measure_view(view))} for view in plan.views],
         memory_bytes=cost.memory_bytes,
         disk_bytes=cost.disk_bytes,
+        device=device,
+        device_memory_bytes=cost.gpu_memory.whole if cost.gpu_memory else None,
         seconds=cost.seconds,
         warnings=warnings,
     )

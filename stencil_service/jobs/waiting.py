@@ -1,4 +1,4 @@
-"""What queued jobs wait for."""
+"""What jobs wait for."""
 
 from collections.abc import Sequence
 
@@ -11,15 +11,21 @@ from stencil_service.store.workers import online_workers
 
 
 def waiting_for(store: Store, session: Session, jobs: Sequence[Job]) -> list[str | None]:
-    """For each job, in words; None unless it is queued."""
-    if not any(job.status == Status.QUEUED for job in jobs):
+    """For each job, in words; None unless it waits."""
+    if not any(job.status == Status.QUEUED or _awaits_gpu(job) for job in jobs):
         return [None] * len(jobs)
     workers = online_workers(store, session)
     unread = set(session.scalars(select(StoredGraph.id).where(StoredGraph.status.in_(UNFINISHED))))
     return [_need(job, workers, unread) for job in jobs]
 
 
+def _awaits_gpu(job: Job) -> bool:
+    return job.status == Status.RUNNING and job.progress.get("phase") == "waiting"
+
+
 def _need(job: Job, workers: list[Worker], unread: set[str]) -> str | None:
+    if _awaits_gpu(job):
+        return "memory on its GPU"
     if job.status != Status.QUEUED:
         return None
     if job.graph_id in unread and workers:

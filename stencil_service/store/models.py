@@ -271,6 +271,10 @@ class Worker(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     device: Mapped[str]
     memory_bytes: Mapped[int] = mapped_column(BigInteger)
+    device_memory_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    """Of its GPU."""
+    gpu_fault: Mapped[str | None]
+    """Why it trains on the CPU, though it has a GPU."""
     seen: Mapped[float]
 
 

@@ -7,9 +7,24 @@ from stencil_service.store.models import Worker
 from stencil_service.store.store import Store
 
 
-def record_heartbeat(store: Store, worker_id: str, device: str, memory_bytes: int) -> None:
+def record_heartbeat(
+    store: Store,
+    worker_id: str,
+    device: str,
+    memory_bytes: int,
+    device_memory_bytes: int | None = None,
+    gpu_fault: str | None = None,
+) -> None:
+    worker = Worker(
+        id=worker_id,
+        device=device,
+        memory_bytes=memory_bytes,
+        device_memory_bytes=device_memory_bytes,
+        gpu_fault=gpu_fault,
+        seen=store.database.now,
+    )
     with store.database.write() as session:
-        session.merge(Worker(id=worker_id, device=device, memory_bytes=memory_bytes, seen=store.database.now))
+        session.merge(worker)
     with store.database.write() as session:
         session.execute(delete(Worker).where(~is_online(store)))
 

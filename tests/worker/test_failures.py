@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from stencil_service.store.artifacts import attempt_key, graph_key
-from tests.processes import paused, wait_for
+from tests.processes import is_alive, paused, wait_for
 from tests.services import ENDLESS, Deployment, small_job
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="needs /dev/full and prlimit")
@@ -38,29 +38,53 @@ def error_of(stack, job_id):
     return job["error"]
 
 
-def fork_server(worker):
-    return next(child for child in worker.popen.children() if "forkserver" in " ".join(child.cmdline()))
+in_both_kinds_of_process = pytest.mark.parametrize("is_fresh", [False, True], ids=["forked", "fresh"])
 
 
-def test_an_allocation_that_is_refused(stack, start_worker):
-    server = fork_server(start_worker())
-    server.rlimit(psutil.RLIMIT_AS, (server.memory_info().vms + 2**31 + os.cpu_count() * 2**27, psutil.RLIM_INFINITY))
+@in_both_kinds_of_process
+def test_an_allocation_that_is_refused(stack, start_worker, is_fresh):
+    worker = start_worker(fresh_processes=is_fresh)
+    starter = "spawn_main" if is_fresh else "forkserver"
+    process = next(child for child in worker.popen.children() if starter in " ".join(child.cmdline()))
+    limit = process.memory_info().vms + 2**31 + os.cpu_count() * 2**27
+    process.rlimit(psutil.RLIMIT_AS, (limit, psutil.RLIM_INFINITY))
     job_id = stack.submit(small_job(8000, batch_size=8000, walks=256, heads=32))
     assert "ran out of memory. Lower config.batch_size" in error_of(stack, job_id)
     assert stack.job(job_id)["attempts"] == 1
 
 
-def test_a_training_process_that_is_killed_every_time(stack, start_worker):
-    server = fork_server(start_worker())
+@in_both_kinds_of_process
+def test_a_training_process_that_is_killed_every_time(stack, start_worker, is_fresh):
+    start_worker(fresh_processes=is_fresh)
     job_id = stack.submit(small_job(**ENDLESS))
     for attempt in 1, 2:
-        stack.until(job_id, lambda job, attempt=attempt: job["attempts"] == attempt)
-        wait_for(server.children)[0].kill()
+        stack.process_of(job_id, attempt).kill()
     assert "Gave up after attempt 2. The training process was killed" in error_of(stack, job_id)
 
 
-def test_the_limits_on_memory_and_time(stack, start_worker):
-    start_worker(max_job_memory_bytes="1GiB", max_job_seconds=15)
+def test_a_waiting_process_that_was_killed_costs_no_attempt(stack, start_worker):
+    worker = start_worker(fresh_processes=True)
+    waiting = next(child for child in worker.popen.children() if "spawn_main" in " ".join(child.cmdline()))
+    waiting.kill()
+    wait_for(lambda: not is_alive(waiting))
+    assert stack.job(stack.train(small_job()))["attempts"] == 1
+
+
+def test_a_cancel_ends_a_fresh_process_and_none_outlives_its_worker(stack):
+    (worker,) = stack.add_workers(1, fresh_processes=True)
+    job_id = stack.submit(small_job(**ENDLESS))
+    stack.until_training(job_id)
+    training, family = stack.process_of(job_id), worker.family()
+    stack.post(f"/jobs/{job_id}/cancel").raise_for_status()
+    wait_for(lambda: not is_alive(training))
+    worker.popen.kill()
+    wait_for(lambda: not any(map(is_alive, family)))
+    assert stack.job(job_id)["status"] == "cancelled"
+
+
+@in_both_kinds_of_process
+def test_the_limits_on_memory_and_time(stack, start_worker, is_fresh):
+    start_worker(fresh_processes=is_fresh, max_job_memory_bytes="1GiB", max_job_seconds=15)
     hungry = stack.submit(small_job(8000, batch_size=8000, **ENDLESS))
     assert "STENCIL_MAX_JOB_MEMORY_BYTES" in error_of(stack, hungry)
     assert "STENCIL_MAX_JOB_SECONDS" in error_of(stack, stack.submit(small_job(**ENDLESS)))

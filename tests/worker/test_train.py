@@ -14,6 +14,7 @@ from stencil_service.store.jobs import get_job
 from stencil_service.store.migrate import migrate
 from stencil_service.store.models import Job, StoredGraph, new_id
 from stencil_service.store.store import Store
+from worker.devices import Device
 from worker.tasks import train
 
 
@@ -26,7 +27,7 @@ def finished(store, specs):
         session.add(stored)
         session.flush()
         session.add(job)
-    train.run(store, leases.claim(store, Job, job.id, "worker"))
+    train.run(store, leases.claim(store, Job, job.id, "worker"), Device())
     with store.database.read() as session:
         job = get_job(session, job.id)
         return job.metapaths, job.metrics

@@ -1,5 +1,7 @@
 """The kinds of task. Each is a module here with a function `run(store, lease)`, and an entry in `KINDS`.
 
+The two that can use a GPU, `TRAIN` and `PREDICTOR`, also take their `Device`.
+
 The entries stand apart from the modules because the worker's own process reads them, and must not import torch.
 """
 
@@ -51,6 +53,18 @@ TRAIN = Kind(
     memory_mend="Lower config.batch_size, walks or dimensions, or use a larger worker.",
     time_mend="Lower config.steps",
 )
+PREDICTOR = Kind(
+    "worker.tasks.improve",
+    StoredPredictor,
+    exists().where(
+        StoredLabelSet.id == StoredPredictor.label_set_id,
+        Job.id == StoredLabelSet.job_id,
+        Job.status == Status.SUCCEEDED,  # an extension's are made while it is still queued
+    ),
+    activity="fitting",
+    memory_mend="Give fewer labels, or use a larger worker.",
+    time_mend="Give fewer labels",
+)
 _other = aliased(Compaction)
 _SHORT_KINDS = (
     Kind(
@@ -101,18 +115,7 @@ _SHORT_KINDS = (
         memory_mend="Use a larger worker.",
         time_mend="Delete the jobs that you no longer need",
     ),
-    Kind(
-        "worker.tasks.improve",
-        StoredPredictor,
-        exists().where(
-            StoredLabelSet.id == StoredPredictor.label_set_id,
-            Job.id == StoredLabelSet.job_id,
-            Job.status == Status.SUCCEEDED,  # an extension's are made while it is still queued
-        ),
-        activity="fitting",
-        memory_mend="Give fewer labels, or use a larger worker.",
-        time_mend="Give fewer labels",
-    ),
+    PREDICTOR,
     Kind(
         "worker.tasks.index",
         IndexBuild,

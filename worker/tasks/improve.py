@@ -2,6 +2,9 @@
 
 from functools import partial
 
+import torch
+
+from stencil_core.graph.forecast.gpu import predictor_gpu_memory
 from stencil_core.labels.fitting import fit_predictor
 from stencil_core.linalg.blocks import row_blocks
 from stencil_service.store import leases
@@ -13,18 +16,29 @@ from stencil_service.store.leases import Lease
 from stencil_service.store.models import StoredLabelSet, StoredPredictor
 from stencil_service.store.predictors import BLOCK_NODES, write_block
 from stencil_service.store.store import Store
+from worker.admission import admitted
+from worker.devices import Device, GpuUnusableError
 from worker.outages import through_outages
 
 
-def run(store: Store, lease: Lease[StoredPredictor]) -> None:
+def run(store: Store, lease: Lease[StoredPredictor], device: Device) -> None:
     with store.database.write() as session:
         stored = session.get_one(StoredLabelSet, leases.held(session, lease).label_set_id)
     with store.database.read() as session:
         job, labels = get_job(session, stored.job_id), load_label_set(store, session, stored)
         collection = get_collection(store, session, job.id, stored.node_type)
     vectors = collection.stream_all_vectors()
-    graph, device = load_graph(store, job.graph_id), "cpu" if job.config["device"] == "cpu" else store.settings.device
-    predictor = fit_predictor(graph, stored.node_type, vectors, labels, job.metapath_specs, device)
+    graph = load_graph(store, job.graph_id)
+    fit = partial(fit_predictor, graph, stored.node_type, vectors, labels, job.metapath_specs, device.name)
+    if device.is_gpu:
+        need = predictor_gpu_memory(graph, stored.node_type, vectors.shape[1])
+        try:
+            with admitted(device.name, need, store.settings, on_waiting=lambda: None):
+                predictor = fit()
+        except torch.OutOfMemoryError:
+            raise GpuUnusableError(f"It ran out of memory on {device.name}.") from None
+    else:
+        predictor = fit()
     for number, block in enumerate(row_blocks(len(vectors), BLOCK_NODES)):
         through_outages(store, partial(write_block, store, lease, number, predictor.predictions.part(block)))
     result = {"nodes": len(vectors), "classes": predictor.classes, "blend": predictor.blend, "scores": predictor.scores}

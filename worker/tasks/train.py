@@ -2,7 +2,9 @@
 
 import io
 import time
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +12,7 @@ import torch
 
 from stencil_core import Config, Graph
 from stencil_core.graph.forecast import forecast, largest_cost
+from stencil_core.graph.forecast.gpu import GpuMemory
 from stencil_core.linalg import scratch
 from stencil_core.links.fitting import fit_recommender
 from stencil_core.links.recommender import Report
@@ -17,7 +20,7 @@ from stencil_core.model.baselines import Baselines
 from stencil_core.model.devices import resolve_device
 from stencil_core.model.evaluation import probed_nodes
 from stencil_core.model.stencil import Stencil
-from stencil_service.errors import TooLargeError
+from stencil_service.errors import ConflictError, TooLargeError
 from stencil_service.memory import budget_of, memory_for_jobs
 from stencil_service.planning import Plan, plan_job
 from stencil_service.store import leases
@@ -26,7 +29,9 @@ from stencil_service.store.graphs import load_graph
 from stencil_service.store.leases import Lease
 from stencil_service.store.models import Job
 from stencil_service.store.store import Store
+from worker.admission import admitted
 from worker.aligning import Previous, served_vectors
+from worker.devices import Device, GpuUnusableError
 from worker.handover import hand_over, helpers_scores, take_over
 from worker.outages import through_outages
 from worker.rendezvous import joined
@@ -38,11 +43,14 @@ _FORECAST_MARGIN = 2  # a forecast may be too high, so a job that is only near t
 _CHOICE_POLL_SECONDS = 0.1
 
 
-def run(store: Store, lease: Lease[Job]) -> None:
+def run(store: Store, lease: Lease[Job], device: Device) -> None:
     with leases.holding(store, lease) as job:
-        asked = str(resolve_device(device_for(job.config["device"], store.settings.device)))
-    with joined(store, lease, asked) as device:
-        (_help if lease.rank else _lead)(store, lease, device)
+        asked = device_for(job.config["device"], device.name)
+    with joined(store, lease, str(resolve_device(asked))) as shared_device:
+        if lease.rank:
+            _help(store, lease, shared_device)
+        else:
+            _lead(store, lease, replace(device, name=shared_device))
 
 
 def device_for(asked: str, workers_own: str) -> str:
@@ -78,21 +86,24 @@ def _help(store: Store, lease: Lease[Job], device: str) -> None:
         time.sleep(_CHOICE_POLL_SECONDS)
     plan = plan_job(graph, job.target_type, job.metapath_specs, job.predict, store.settings)
     job.target_type = plan.target_type
-    _Fit(store, lease, job, graph, plan, device).run()
+    with _room_on(device, store, lease, job, graph, plan, on_waiting=lambda: None):
+        _Fit(store, lease, job, graph, plan, device).run()
     take_over(store, lease, graph, plan, job.config["dimensions"])
 
 
-def _lead(store: Store, lease: Lease[Job], device: str) -> None:
+def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
     reporter = Reporter(store, lease)
     with leases.holding(store, lease) as job:
-        job.device = device
+        job.device = device.name
     graph = load_graph(store, job.graph_id)
     if not job.metapath_specs:
         reporter.report("choosing")
     plan = plan_job(graph, job.target_type, job.metapath_specs, job.predict, store.settings)
-    job = _accept(store, lease, job, graph, plan)
-    fit = _Fit(store, lease, job, graph, plan, device)
-    model, previous = fit.run(on_progress=partial(reporter.on_progress, fit.model)), fit.previous
+    job = _accept(store, lease, job, graph, plan, device)
+    with _room_on(device.name, store, lease, job, graph, plan, partial(reporter.report, "waiting")):
+        fit = _Fit(store, lease, job, graph, plan, device.name)
+        model = fit.run(on_progress=partial(reporter.on_progress, fit.model))
+    previous = fit.previous
     earlier, ids = None, graph.nodes[job.target_type].ids
     if job.align:
         earlier = previous.shared if previous else through_outages(store, lambda: served_vectors(store, job, ids))
@@ -133,14 +144,37 @@ def _metrics(model: Stencil, job: Job, lease: Lease[Job], reporter: Reporter) ->
     }
 
 
-def _accept(store: Store, lease: Lease[Job], job: Job, graph: Graph, plan: Plan) -> Job:
+def _accept(store: Store, lease: Lease[Job], job: Job, graph: Graph, plan: Plan, device: Device) -> Job:
     """The job, with its metapaths settled, if there is room for it."""
     if job.device == "cpu":
         _require_room(store, graph, plan, Config.create(**job.config), job.predict)
     with leases.holding(store, lease) as planned:
         for column, value in plan.columns.items():
             setattr(planned, column, value)
+        if device.gpu_fault:
+            planned.warnings = [*plan.warnings, f"The job trained on the CPU, not on the GPU. {device.gpu_fault}"]
     return planned
+
+
+@contextmanager
+def _room_on(
+    device: str, store: Store, lease: Lease[Job], job: Job, graph: Graph, plan: Plan, on_waiting: Callable[[], None]
+) -> Iterator[None]:
+    """Waits for the job's turn on a GPU. Only a job that was left the choice of its device may move to the CPU."""
+    if device == "cpu":
+        yield
+        return
+    need = forecast(graph, plan.views, Config.create(**job.config | {"device": device})).gpu_memory
+    assert need is not None
+    if lease.rank:  # the leader alone collects every row
+        need = GpuMemory(need.whole // lease.size, need.streamed // lease.size)
+    try:
+        with admitted(device, need, store.settings, on_waiting):
+            yield
+    except GpuUnusableError as error:
+        if job.config["device"] == store.settings.device == "auto" and lease.size == 1:
+            raise
+        raise ConflictError(f"The job cannot use the GPU. {error}") from None
 
 
 def _require_room(store: Store, graph: Graph, plan: Plan, config: Config, predict: str | None) -> None:

@@ -1,4 +1,4 @@
-"""The memory and time that a job will take on two CPU cores, from sizes alone.
+"""The memory and time that a job will take on two CPU cores or a GPU, from sizes alone.
 
     memory = the process + max over phases of (the graph + the phase's arrays)
     seconds = Σ over phases and kinds of work of (units of work · seconds for one)

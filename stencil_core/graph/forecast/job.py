@@ -6,6 +6,7 @@ from typing import TypeAlias, cast
 
 from stencil_core.config import Config
 from stencil_core.graph.forecast.agreement import agreement_phases
+from stencil_core.graph.forecast.gpu import GpuMemory, vectors_gpu_memory
 from stencil_core.graph.forecast.links import recommender_phase
 from stencil_core.graph.forecast.paper import paper_phases
 from stencil_core.graph.forecast.phases import SMALLER_FEATURES, SMALLER_GRAPH, SMALLER_TABLES, Phase, added, in_bytes
@@ -17,6 +18,7 @@ from stencil_core.graph.views import View, select_views
 from stencil_core.tuning.analysis import SCORED_NODES
 from stencil_core.tuning.costs import (
     EDGE_BYTES,
+    GPU_FIT_SHARE,
     HOP_EDGE_BYTES,
     HOP_EDGE_SECONDS,
     JOB_SECONDS,
@@ -37,6 +39,8 @@ class Forecast:
     seconds: float
     disk_bytes: int = 0
     """Of its scratch file."""
+    gpu_memory: GpuMemory | None = None
+    """Where `config.device` is a GPU."""
 
 
 def forecast(
@@ -45,12 +49,22 @@ def forecast(
     """For the whole job on one worker: reading, preparing, training, embedding, scoring and storing.
 
     `views` are metapaths, in any form that `Stencil` takes, or their views if those are built already. `budget_bytes`
-    is that of a `Scratch`, if the job has one.
+    is that of a `Scratch`, if the job has one. It is for a GPU if `config.device` names one, and otherwise for the CPU.
     """
+    views = _as_views(graph, views)
     phases = _phases(graph, views, config, predict)
     peak = max(sum(phase.within(budget_bytes).values()) for phase in phases)
     disk = max(sum(phase.memory.values()) - sum(phase.within(budget_bytes).values()) for phase in phases)
-    return Forecast(round(PROCESS_BYTES + peak), sum(phase.seconds for phase in phases), round(disk))
+    seconds = sum(phase.seconds for phase in phases)
+    if not config.device.startswith("cuda"):
+        return Forecast(round(PROCESS_BYTES + peak), seconds, round(disk))
+
+    sizes = Sizes.of(graph, views)
+    fit = _fit_phases(sizes, config)
+    seconds -= (1 - GPU_FIT_SHARE) * sum(phase.seconds for phase in fit)
+    step_bytes = max(phase.step_bytes for phase in fit)
+    gpu_memory = vectors_gpu_memory(graph, sizes, config, step_bytes)
+    return Forecast(round(PROCESS_BYTES + peak), seconds, round(disk), gpu_memory)
 
 
 def largest_cost(
@@ -65,9 +79,9 @@ def largest_cost(
 def _phases(graph: Graph, given: Views, config: Config, predict: MetapathSpec | None) -> list[Phase]:
     views = _as_views(graph, given)
     sizes = Sizes.of(graph, views)
-    method = paper_phases if config.method == "paper" else agreement_phases
     labels = graph.nodes[views[0].metapath.target_type].labels
-    phases = [*method(sizes, config), _storing_phase(sizes, config, graph.node_count, is_scored=labels is not None)]
+    phases = _fit_phases(sizes, config)
+    phases.append(_storing_phase(sizes, config, graph.node_count, is_scored=labels is not None))
     phases += [recommender_phase(graph, resolve_hop(graph, predict))._replace(can_spill=False)] if predict else []
     features = [FeatureSize.of(nodes.features) for nodes in graph.nodes.values() if nodes.features is not None]
     held: dict[str, float] = {
@@ -75,6 +89,11 @@ def _phases(graph: Graph, given: Views, config: Config, predict: MetapathSpec | 
         SMALLER_FEATURES: sum(source.stored_bytes for source in features),
     }
     return [phase._replace(memory=added(held, phase.memory)) for phase in phases]
+
+
+def _fit_phases(sizes: Sizes, config: Config) -> list[Phase]:
+    method = paper_phases if config.method == "paper" else agreement_phases
+    return list(method(sizes, config))
 
 
 def _as_views(graph: Graph, given: Views) -> list[View]:

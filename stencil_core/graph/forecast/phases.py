@@ -21,6 +21,12 @@ class Phase(NamedTuple):
     seconds: float
     can_spill: bool = True
 
+    @property
+    def step_bytes(self) -> float:
+        """What does not grow with the graph: the weights, and a training step."""
+        parts = SMALLER_WEIGHTS, SMALLER_BATCH, FEWER_WALKS, FEWER_NEGATIVES
+        return sum(self.memory.get(advice, 0) for advice in parts)
+
     def within(self, budget_bytes: int | None) -> dict[str, float]:
         """What stays in memory, once the large arrays past a budget have gone to disk."""
         if budget_bytes is None or not self.can_spill:

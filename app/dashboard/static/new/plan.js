@@ -119,10 +119,10 @@ function likeliestTarget({ nodes, mapping }) {
   return types.includes(mapping?.target) ? mapping.target : d3.greatest(types, (type) => nodes[type].labelled);
 }
 
-const Estimate = ({ seconds, memory_bytes: memory, isStale }) => html`
+const Estimate = ({ seconds, memory_bytes: memory, device, isStale }) => html`
   <div role="status" aria-label="Estimate" class=${isStale ? "stale" : ""}>
     <${Facts} kind="figures" facts=${[
-      ["Time on 2 CPU cores", `≈ ${duration(seconds)}`],
+      [device === "cuda" ? "Time on a GPU" : "Time on 2 CPU cores", `≈ ${duration(seconds)}`],
       ["Memory", `≈ ${bytes(memory)}`],
     ]} />
   </div>
