@@ -1,6 +1,6 @@
 """Puts one node type's features on a common footing. Their values decide how, not the form they came in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -152,6 +152,10 @@ class FeatureTransform:
         for rows in row_blocks(len(transformed), 4 * widest, self.word_components.device):
             transformed[rows] = self._transform(features[start + rows.start : start + rows.stop])
         return transformed
+
+    def to(self, device: torch.device) -> Self:
+        numeric = None if self.numeric_components is None else self.numeric_components.to(device)
+        return replace(self, word_components=self.word_components.to(device), numeric_components=numeric)
 
     def column_weights(self, factor: Tensor) -> NDArray[np.float32]:
         """`[width]`: how far a standard deviation of a number, or a word among ten, moves `self(X) @ factor`."""

@@ -1,7 +1,7 @@
 """The target nodes' features as one dense matrix, propagated from other types where they have none."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -70,6 +70,10 @@ class Inputs:
         x = self._uncentred(graph, views, device)
         x.values -= self.mean.to(x.values.device)
         return x
+
+    def to(self, device: torch.device) -> Self:
+        transforms = {kind: transform.to(device) for kind, transform in self.transforms.items()}
+        return replace(self, transforms=transforms, mean=self.mean.to(device))
 
     def paths(self, graph: Graph, metapaths: list[Metapath]) -> dict[str, Path]:
         if self.steps is None:

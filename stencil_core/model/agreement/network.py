@@ -1,5 +1,6 @@
 """The fitted head of `fast` and `default`."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -109,6 +110,12 @@ class AgreementNetwork(Network):
         stored |= tensors_in(arrays, ModelKeys.AGREEMENT, device)
         ids = FittedIds(header.get(ModelKeys.IDS_OF_VERSION_3) or unpack_ids(arrays), arrays.get(ModelKeys.RETIRED))
         return cls(Inputs.restore(header, arrays, device), config.seed, ids=ids, **stored)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """`Module.to` comes through here, and would leave the inputs behind, since they are no module."""
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
+        self.inputs = self.inputs.to(self.hidden.device)
+        return self
 
     def _x(self, graph: Graph, views: list[View]) -> FeatureStore[Tensor]:
         self._recover_paths(graph, [view.metapath for view in views])

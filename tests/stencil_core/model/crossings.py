@@ -280,6 +280,8 @@ def test_an_encoder_moves_to_the_other_device(first, second, preset, kind):
     assert_allclose(vectors.detach().cpu(), model.embed(), atol=2e-3)
     vectors[:, 0].sum().backward()
     assert any(weight.grad is not None and weight.grad.any() for weight in encoder.network.parameters())
+    if preset == "default" and kind == "sparse":
+        assert_allclose(encoder.network.feature_weights("paper"), model.network.feature_weights("paper"), atol=1e-3)
 
 
 @pytest.mark.parametrize(
