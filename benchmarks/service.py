@@ -1,7 +1,7 @@
 """A real service on loopback, for the benchmarks to drive."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,8 @@ _POLL_SECONDS = 0.05
 class Service:
     client: httpx.Client
     pid: int
+    folder: Path | None = None
+    """Of a throwaway service: its data, and its `log`."""
 
     def upload(self, path: Path) -> str:
         with path.open("rb") as file:
@@ -55,13 +57,18 @@ class Service:
 
 @contextmanager
 def running_service(
-    database_url: str | None = None, source: Path | None = None, most_body_bytes: int = 0
+    database_url: str | None = None,
+    source: Path | None = None,
+    most_body_bytes: int = 0,
+    settings: Mapping[str, str] | None = None,
 ) -> Iterator[Service]:
     """On SQLite, or in an empty Postgres database. `source` is a checkout to run in place of this one."""
     other_code = {"PYTHONPATH": str(source)} if source else {}
     limit = {"STENCIL_MAX_BODY_BYTES": str(most_body_bytes)} if most_body_bytes > 2**31 else {}
     with (
-        throwaway_service(STENCIL_DATABASE_URL=database_url or "", **other_code, **limit) as service,
+        throwaway_service(
+            STENCIL_DATABASE_URL=database_url or "", **other_code, **limit, **(settings or {})
+        ) as service,
         httpx.Client(base_url=service.url, timeout=600, trust_env=False) as client,
     ):
-        yield Service(client, service.pid)
+        yield Service(client, service.pid, service.folder)

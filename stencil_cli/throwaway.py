@@ -12,6 +12,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
 
+_SECONDS_TO_STOP = 15
+
 
 class Throwaway(NamedTuple):
     url: str
@@ -38,8 +40,16 @@ def throwaway_service(**settings: str) -> Iterator[Throwaway]:
                 time.sleep(0.1)
             yield Throwaway(f"http://127.0.0.1:{port}", server.pid, Path(folder))
         finally:
-            server.terminate()
-            server.wait()
+            _stop(server)
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    server.terminate()
+    try:
+        server.wait(_SECONDS_TO_STOP)
+    except subprocess.TimeoutExpired:
+        server.kill()  # its worker ends with it
+        server.wait()
 
 
 def _is_safe(name: str) -> bool:
