@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 import torch
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 if not __package__:
     # Run as a script, the path starts at this folder; the imports below need its parent.

@@ -26,7 +26,6 @@ SECTIONS = (
     "cleora",
     "million",
     "workers",
-    "bandwidth",
     "scaling",
     "small",
     "answers",
@@ -66,7 +65,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--sections", nargs="+", choices=SECTIONS, help="default: `device` on cuda, and all the others on cpu")
     add("--device", choices=("cpu", "cuda"), default="cpu", help="for `device`; the others always use the CPU")
     add("--graphs", nargs="+", choices=DATASETS, default=list(DATASETS), help="leave out the other public graphs")
-    add("--nodes", type=int, default=1_000_000, help="for `million`, `workers` and `bandwidth` (default: %(default)s)")
+    add("--nodes", type=int, default=1_000_000, help="for `million` and `workers` (default: %(default)s)")
     add("--earlier", type=Path, metavar="CHECKOUT", help="of another commit, for `million` to run beside this one")
     add("--tenfold", action="store_true", help="for `million` to run ten times its graph too, with 50 GB of disk")
     add("--sizes", type=int, nargs="+", help="of the generated graphs (default: 10 k, 100 k, 1 M; on cuda, 10 M too)")

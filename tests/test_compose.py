@@ -73,7 +73,16 @@ def test_the_api_group_is_the_dependencies_less_what_only_other_commands_need():
     everything, api = set(project["project"]["dependencies"]), set(project["dependency-groups"]["api"])
     assert api < everything
     left_out = {requirement.partition(">")[0] for requirement in everything - api}
-    assert left_out == {"filelock", "httpx", "llvmlite", "rich", "scikit-learn", "tenacity", "torch", "torch-geometric"}
+    assert left_out == {
+        "filelock",
+        "httpx",
+        "rich",
+        "scikit-learn",
+        "tenacity",
+        "threadpoolctl",
+        "torch",
+        "torch-geometric",
+    }
     hidden = "import sys; sys.modules.update(dict.fromkeys(['filelock', 'httpx', 'sklearn', 'tenacity', 'torch']))"
     modules = "app.main, stencil_cli.api, stencil_cli.main, stencil_cli.startup, stencil_cli.worker"
     subprocess.run([sys.executable, "-c", f"{hidden}; import {modules}"], check=True)

@@ -32,7 +32,7 @@ def take_over(store: Store, lease: Lease[Job], graph: Graph, plan: Plan, dimensi
     nodes, scores = graph.nodes[plan.target_type], _no_scores()
     dist.recv(torch.from_numpy(target := scratch.empty((len(nodes), dimensions), np.float32)), LEADER)
     scratch.release()
-    store_vectors(store, lease, graph.nodes, JobVectors(graph, plan, target))
+    store_vectors(store, lease, graph.nodes, JobVectors(graph, plan, target), unfilled={})
     with suppress(StencilError):  # which the leader then meets itself, and reports
         found = astuple(score(target, nodes.labels or []))
         scores = scores.new_tensor([math.nan if figure is None else figure for figure in found])

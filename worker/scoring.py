@@ -19,6 +19,7 @@ from stencil_core.graph.columns import take
 from stencil_core.graph.labels import Label, all_classes
 from stencil_core.graph.nodes import labelled
 from stencil_core.graph.views import View
+from stencil_core.linalg.tensors.sparse import torch_product
 from stencil_core.model.baselines import Baselines
 from stencil_core.model.evaluation import evaluate, warn_of
 from stencil_core.model.stencil import Stencil
@@ -47,10 +48,12 @@ class Scoring:
             with self.or_warn("The vectors were not scored."):
                 self.scores |= asdict(known or score(vectors, labels))
 
-    def evaluate(self, model: Stencil, graph: Graph, views: list[View], probed: Baselines | None) -> None:
+    def evaluate(
+        self, model: Stencil, graph: Graph, views: list[View], probed: Baselines | None, vectors: Vectors
+    ) -> None:
         if len(views[0].linked) >= FEWEST_NODES:
             with self.or_warn("The vectors were not evaluated."):
-                self.scores["evaluation"] = asdict(evaluation := evaluate(model, graph, views, probed))
+                self.scores["evaluation"] = asdict(evaluation := evaluate(model, graph, views, probed, vectors))
                 self.warnings += warn_of(evaluation)
 
     def add_label_set(
@@ -85,7 +88,7 @@ def fit_label_sets(
     found, target = Scoring(), views[0].metapath.target_type
     if given := graph.nodes[target].labels:
         with found.or_warn("The metapaths were not checked for giving the labels away."):
-            found.warnings += warn_of_giveaways(views, given)
+            found.warnings += warn_of_giveaways(views, given, torch_product)
     for kind in vectors:
         with found.or_warn(f"The labels of {quote(kind)} have no label set, so at most a vote classifies those nodes."):
             rows, labels = labelled(graph.nodes[kind])

@@ -1,7 +1,9 @@
 """Puts an upload on disk as it arrives: a plain body, or the files and fields of a form."""
 
+import asyncio
 import hashlib
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from io import BufferedReader
 from multiprocessing.reduction import DupFd
@@ -18,7 +20,7 @@ from stencil_core.errors import quote
 from stencil_core.graph.values import as_text
 from stencil_service.errors import InvalidError
 
-_WRITE_BYTES = 2**20
+_WRITE_BYTES = 2**21
 _MOST_PARTS = 100
 
 
@@ -95,13 +97,22 @@ async def _upload(request: Request) -> AsyncIterator[Upload]:
 
 
 async def _write_body(request: Request, file: IO[bytes]) -> None:
-    waiting = bytearray()
-    async for piece in request.stream():
-        waiting += piece
-        if len(waiting) >= _WRITE_BYTES:
-            await anyio.to_thread.run_sync(file.write, waiting)
-            waiting.clear()
-    file.write(waiting)
+    """Each batch is written while the next one arrives."""
+    batch: list[bytes] = []
+    batch_bytes = 0
+    with ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(file.write, b"")
+        try:
+            async for piece in request.stream():
+                batch.append(piece)
+                batch_bytes += len(piece)
+                if batch_bytes >= _WRITE_BYTES:
+                    await asyncio.wrap_future(writing)
+                    writing = thread.submit(file.write, b"".join(batch))
+                    batch, batch_bytes = [], 0
+        finally:
+            await asyncio.wrap_future(writing)
+    file.writelines(batch)
     file.flush()
 
 

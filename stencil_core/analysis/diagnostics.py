@@ -12,7 +12,7 @@ from stencil_core.errors import listing, quote
 from stencil_core.graph.columns import Coded
 from stencil_core.graph.features import dense
 from stencil_core.graph.labels import Label
-from stencil_core.graph.views import View, propagate
+from stencil_core.graph.views import Product, View, scipy_product
 from stencil_core.linalg import scratch
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.sparse import column_lengths, row_lengths
@@ -20,7 +20,7 @@ from stencil_core.tuning import analysis as tuned
 from stencil_core.tuning.analysis import FEWEST_NODES
 
 
-def warn_of_views(views: Sequence[View], weights: Sequence[float]) -> list[str]:
+def warn_of_views(views: Sequence[View], weights: Sequence[float], product: Product = scipy_product) -> list[str]:
     if len(views[0].linked) < FEWEST_NODES:
         return []
     warnings = []
@@ -31,7 +31,7 @@ def warn_of_views(views: Sequence[View], weights: Sequence[float]) -> list[str]:
                 f"{metapath} reaches few nodes: {view.coverage:.1%} have a neighbour in it. "
                 "Check its edges, or add a metapath that covers the rest."
             )
-        elif (reach := _reach(view)) > tuned.HIGH_REACH:
+        elif (reach := _reach(view, product)) > tuned.HIGH_REACH:
             warnings.append(
                 f"{metapath} joins nearly all nodes: each reaches about {reach:.0%} of the others, so it tells little. "
                 "Remove the hubs that it passes through, or choose a shorter metapath."
@@ -59,7 +59,7 @@ def warn_of_collapse(vectors: NDArray[np.float32]) -> list[str]:
     ]
 
 
-def warn_of_giveaways(views: Sequence[View], labels: Sequence[Label]) -> list[str]:
+def warn_of_giveaways(views: Sequence[View], labels: Sequence[Label], product: Product = scipy_product) -> list[str]:
     """Names each view along which one step of label propagation, `argmax P Y`, gets nearly every label right.
 
     `Y` is one-hot for half of the labelled nodes, and the other half is judged. A list of classes counts as one class.
@@ -79,7 +79,9 @@ def warn_of_giveaways(views: Sequence[View], labels: Sequence[Label]) -> list[st
     one_hot[voters, classes[voters]] = 1
     warnings = []
     for view in views:
-        votes = propagate([view.transitions[0][judged], *view.transitions[1:]], one_hot, np.float32)
+        votes = one_hot
+        for transition in reversed([view.transitions[0][judged], *view.transitions[1:]]):
+            votes = product(transition, votes)
         if (is_reached := votes.any(axis=1)).mean() < 0.5:
             continue
         truth = classes[judged[is_reached]]
@@ -97,7 +99,7 @@ def warn_of_giveaways(views: Sequence[View], labels: Sequence[Label]) -> list[st
     return warnings
 
 
-def _reach(view: View) -> float:
+def _reach(view: View, product: Product) -> float:
     """The share of the nodes that reach one, by the participation ratio `(Σ p)² / Σ p²` of a few columns of `P`.
 
     Faint paths count for little in it.
@@ -106,9 +108,7 @@ def _reach(view: View) -> float:
     chances: Any = view.transitions[-1][:, sample_rows(count, size)]
     for hop in reversed(view.transitions[:-1]):  # sparse for as long as that is quicker
         is_sparse = sparse.issparse(chances) and column_lengths(hop) @ row_lengths(chances) < hop.shape[0]
-        chances = (
-            hop @ chances if is_sparse else propagate([hop], dense(chances.astype(np.float32, copy=False)), np.float32)
-        )
+        chances = hop @ chances if is_sparse else product(hop, dense(chances.astype(np.float32, copy=False)))
     sums = chances.sum(axis=0, dtype=np.float64)
     is_dense = isinstance(chances, np.ndarray)
     squares = np.einsum("np,np->p", chances, chances, dtype=float) if is_dense else chances.power(2).sum(axis=0)

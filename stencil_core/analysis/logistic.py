@@ -24,9 +24,12 @@ def fit_logistic(
     # Two exclusive classes have the columns w / 2 and -w / 2, where scikit-learn has the one column w.
     penalty = np.append(np.ones(shape[0] - 1), 0)[:, None] * (2 if shape[1] == 2 and not are_independent else 1)
 
+    y = np.asfortranarray(y)  # and the logits too, since NumPy is slow to reduce short rows
+
     def objective(flat: Any) -> tuple[float, Any]:
         w = flat.reshape(shape)
-        loss, errors = cross_entropy(x @ w.astype(np.float32), y, sample_weights, are_independent=are_independent)
+        logits = (w.astype(np.float32).T @ x.T).T
+        loss, errors = cross_entropy(logits, y, sample_weights, are_independent=are_independent)
         return (loss + (penalty * w**2).sum() / 2) / len(x), ((x.T @ errors + penalty * w) / len(x)).ravel()
 
     start = np.zeros(shape).ravel()

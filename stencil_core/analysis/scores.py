@@ -1,5 +1,6 @@
 """Scores vectors against labels, by the protocol of Wang et al. (HAN, WWW 2019)."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,17 +11,20 @@ from sklearn import config_context
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, f1_score, normalized_mutual_info_score
-from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from stencil_core.analysis.classifier import memberships
 from stencil_core.analysis.sampling import stratified_sample
 from stencil_core.errors import StencilError
 from stencil_core.graph.columns import Coded
 from stencil_core.graph.labels import Label, classes_in, rows_with_labels
+from stencil_core.linalg.blocks import row_blocks
 from stencil_core.tuning.analysis import SCORED_NODES
 
 _RUNS = 10
+_RESTARTS, _POOLED_STARTS = 10, 20
+_MOST_RESTARTED_CLASSES = 20  # with more, the restarts would cost more than training, and differ little
 _NEIGHBOURS = 5
+_QUERIES_AT_ONCE = 128
 _FEWEST_LABELLED = 10
 _MOST_CLASSES = 1000
 
@@ -64,37 +68,74 @@ def _score(labelled: NDArray[np.float32], chosen: list[list[str]], names: dict[s
         micro_f1, macro_f1 = np.mean(f1, axis=0).tolist()
         return Scores(micro_f1, macro_f1, None, None, scored_nodes=len(chosen))
     classes = np.array([names[name] for (name,) in chosen])
-    runs = [(*_classify(labelled, classes, seed), *_cluster(labelled, classes, seed)) for seed in range(_RUNS)]
-    micro_f1, macro_f1, nmi, ari = np.mean(runs, axis=0).tolist()
+    micro_f1, macro_f1 = np.mean([_classify(labelled, classes, seed) for seed in range(_RUNS)], axis=0).tolist()
+    nmi, ari = _cluster(labelled, classes)
     return Scores(micro_f1, macro_f1, nmi, ari, scored_nodes=len(chosen))
 
 
 def _classify(vectors: NDArray[np.float32], classes: NDArray[np.intp], seed: int) -> tuple[float, float]:
     known, hidden = _split(len(classes), seed)
-    classifier = KNeighborsClassifier(min(_NEIGHBOURS, len(known))).fit(vectors[known], classes[known])
-    predicted = classifier.predict(vectors[hidden])
+    voters = classes[known][_nearest(vectors[hidden], vectors[known])]
+    votes = np.zeros((len(hidden), classes.max() + 1), dtype=np.int8)
+    for voter in voters.T:
+        votes[np.arange(len(hidden)), voter] += 1
+    predicted = votes.argmax(axis=1)
     return f1_score(classes[hidden], predicted, average="micro"), f1_score(classes[hidden], predicted, average="macro")
 
 
 def _classify_multilabel(vectors: NDArray[np.float32], members: NDArray[np.bool_], seed: int) -> tuple[float, float]:
     """A node gets each class that most of its neighbours have, and at least their commonest."""
     known, hidden = _split(len(members), seed)
-    finder = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(known))).fit(vectors[known])
-    shares = members[known][finder.kneighbors(vectors[hidden], return_distance=False)].mean(axis=1)
+    shares = members[known][_nearest(vectors[hidden], vectors[known])].mean(axis=1)
     predicted = shares >= 0.5
     predicted[np.arange(len(hidden)), shares.argmax(axis=1)] = True
     micro, macro = (f1_score(members[hidden], predicted, average=mean, zero_division=0) for mean in ("micro", "macro"))
     return micro, macro
 
 
+def _nearest(queries: NDArray[np.float32], known: NDArray[np.float32]) -> NDArray[np.intp]:
+    """`[queries, 5]`, by Euclidean distance. scikit-learn's search works in 64 bits, and takes three times as long."""
+    centre = known.mean(axis=0)  # or a large common offset would take all 32 bits
+    queries, known = queries - centre, known - centre
+    half_squares = np.square(known).sum(axis=1) / 2
+    nearest = np.empty((len(queries), min(_NEIGHBOURS, len(known))), dtype=np.intp)
+    for rows in row_blocks(len(queries), _QUERIES_AT_ONCE):
+        closeness = queries[rows] @ known.T
+        closeness -= half_squares
+        for rank in range(nearest.shape[1]):
+            nearest[rows, rank] = closeness.argmax(axis=1)
+            closeness[np.arange(len(closeness)), nearest[rows, rank]] = -np.inf
+    return nearest
+
+
 def _split(count: int, seed: int) -> list[NDArray[np.int64]]:
     return np.split(np.random.default_rng(seed).permutation(count), [count // 5])
 
 
-def _cluster(vectors: NDArray[np.float32], classes: NDArray[np.intp], seed: int) -> tuple[float, float]:
-    count = int(classes.max()) + 1
-    # With many classes the restarts would cost more than training, and differ little.
-    restarts = 10 if count <= 20 else 1
+def _cluster(vectors: NDArray[np.float32], classes: NDArray[np.intp]) -> tuple[float, float]:
+    """The mean NMI and ARI of k-means."""
+    count, points = int(classes.max()) + 1, vectors.astype(np.float64)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        clusters = KMeans(count, n_init=restarts, random_state=seed).fit_predict(vectors.astype(np.float64))
-    return normalized_mutual_info_score(classes, clusters), adjusted_rand_score(classes, clusters)
+        if count <= _MOST_RESTARTED_CLASSES and len(points) >= SCORED_NODES:
+            fits, weights = _pooled_runs(points, count)
+        else:
+            restarts = _RESTARTS if count <= _MOST_RESTARTED_CLASSES else 1
+            fits = [KMeans(count, n_init=restarts, random_state=seed).fit(points) for seed in range(_RUNS)]
+            weights = [1] * _RUNS
+    found = [
+        (normalized_mutual_info_score(classes, fit.labels_), adjusted_rand_score(classes, fit.labels_)) for fit in fits
+    ]
+    nmi, ari = np.average(found, axis=0, weights=weights).tolist()
+    return nmi, ari
+
+
+def _pooled_runs(points: NDArray[np.float64], count: int) -> tuple[list[KMeans], list[int]]:
+    """Runs of ten restarts, for every ten that can be drawn from a pool of starts: the winners, and how often each won.
+
+    Their mean estimates the same as ten separate runs do, from a fifth of the starts.
+    """
+    starts = [KMeans(count, n_init=1, random_state=seed).fit(points) for seed in range(_POOLED_STARTS)]
+    starts.sort(key=lambda start: start.inertia_)
+    # A start wins the draws in which all the others are worse than it.
+    wins = [math.comb(worse, _RESTARTS - 1) for worse in reversed(range(_RESTARTS - 1, _POOLED_STARTS))]
+    return starts[: len(wins)], wins

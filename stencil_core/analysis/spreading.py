@@ -1,6 +1,8 @@
 """Vectors for the other node types, in the target's space: each node lies among its neighbours."""
 
+import operator
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -11,18 +13,21 @@ from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import undirected_hops
 from stencil_core.graph.relations import Matrix
 from stencil_core.graph.subgraph import k_hop_subgraph
-from stencil_core.graph.views import ViewCache
+from stencil_core.graph.views import Product, ViewCache, scipy_product
 from stencil_core.linalg import scratch
-from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.rows import normalise_rows, row_norms
 from stencil_core.tuning import analysis as tuned
 
 Vectors: TypeAlias = NDArray[np.float32]
 
-_ROWS_AT_ONCE = 2**13
 
-
-def spread(graph: Graph, target_type: str, vectors: Vectors, view_cache: ViewCache | None = None) -> dict[str, Vectors]:
+def spread(
+    graph: Graph,
+    target_type: str,
+    vectors: Vectors,
+    view_cache: ViewCache | None = None,
+    product: Product = scipy_product,
+) -> dict[str, Vectors]:
     """Unit vectors, `[nodes, d]`, for every other type that edges lead to from the target:
 
         Z_t = normalise(Σ_r D_r⁻¹ A_r Z_s)
@@ -32,7 +37,7 @@ def spread(graph: Graph, target_type: str, vectors: Vectors, view_cache: ViewCac
     """
     order = types_around(graph, target_type)
     known = {kind: scratch.zeros((len(graph.nodes[kind]), vectors.shape[1]), np.float32) for kind in order}
-    _propagate(graph, order, known | {target_type: vectors}, view_cache or ViewCache())
+    _propagate(graph, order, known | {target_type: vectors}, view_cache or ViewCache(), product)
     return {kind: unit_rows(rows) for kind, rows in known.items()}
 
 
@@ -48,7 +53,7 @@ def spread_to_rows(
     is_wanted = {kind: np.isin(rows[kind], wanted) for kind, wanted in starts.items()}
     for kind, mask in is_wanted.items():
         known[kind][~mask] = read(kind, rows[kind][~mask])
-    _propagate(subgraph, list(starts)[1:], known, ViewCache())
+    _propagate(subgraph, list(starts)[1:], known, ViewCache(), scipy_product)
     return {kind: unit_rows(known[kind][mask]) for kind, mask in is_wanted.items() if mask.any()}
 
 
@@ -68,7 +73,9 @@ def unit_rows(vectors: Vectors) -> Vectors:
     return vectors
 
 
-def _propagate(graph: Graph, order: list[str], vectors: dict[str, Vectors], view_cache: ViewCache) -> None:
+def _propagate(
+    graph: Graph, order: list[str], vectors: dict[str, Vectors], view_cache: ViewCache, product: Product
+) -> None:
     """Fill the rows of zeros: from the types that are nearer to the target, and failing that from any."""
     hops = [hop for hop in undirected_hops(graph) if hop.step.target_type in vectors]
     for number in range(tuned.PROPAGATION_PASSES):
@@ -77,14 +84,13 @@ def _propagate(graph: Graph, order: list[str], vectors: dict[str, Vectors], view
             leaving = [hop for hop in hops if hop.step.source_type == kind and hop.step.target_type not in later]
             if (is_empty := row_norms(vectors[kind]) == 0).any() and leaving:
                 sources = [(view_cache.transitions([hop])[0], vectors[hop.step.target_type]) for hop in leaving]
-                _fill(vectors[kind], is_empty, sources)
+                _fill(vectors[kind], is_empty, sources, product)
 
 
-def _fill(vectors: Vectors, is_empty: NDArray[np.bool_], sources: list[tuple[Matrix, Vectors]]) -> None:
+def _fill(
+    vectors: Vectors, is_empty: NDArray[np.bool_], sources: list[tuple[Matrix, Vectors]], product: Product
+) -> None:
     """All from the vectors as they were, which may be among the sources."""
-    rows = np.flatnonzero(is_empty)
-    means = scratch.zeros((len(rows), vectors.shape[1]), np.float32)
-    for block in row_blocks(len(rows), _ROWS_AT_ONCE):
-        for transition, theirs in sources:
-            means[block] += transition[rows[block]].astype(np.float32) @ theirs
-    vectors[rows] = normalise_rows(means)
+    are_all = is_empty.all()
+    parts = (product(transition if are_all else transition[is_empty], theirs) for transition, theirs in sources)
+    vectors[slice(None) if are_all else is_empty] = normalise_rows(reduce(operator.iadd, parts))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stencil_core.graph.columns import Ids, order_of
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, Metapath
-from stencil_core.graph.relations import Matrix
+from stencil_core.graph.relations import Matrix, Relation
 from stencil_core.graph.views import View
 from stencil_core.linalg import scratch
 from stencil_core.linalg.blocks import row_blocks
@@ -50,10 +50,14 @@ def in_order_of_ids(graph: Graph, views: list[View]) -> Ordered:
     for group in nodes.values():
         if isinstance(group.ids, Ids) and not group.ids.is_indexed:
             group.ids.order = np.arange(len(group), dtype=orders[views[0].metapath.target_type].dtype)
-    relations = {
-        old: replace(old, matrix=permuted(old.matrix, old.source_type, old.target_type), times=None)
-        for old in sorted(graph.relations, key=lambda one: (one.source_type, one.name, one.target_type))
-    }
+
+    def ordered(relation: Relation) -> Relation:
+        matrix = permuted(relation.matrix, relation.source_type, relation.target_type)
+        # One that is in order already keeps its transpose.
+        return relation if matrix is relation.matrix else replace(relation, matrix=matrix, times=None)
+
+    by_name = sorted(graph.relations, key=lambda one: (one.source_type, one.name, one.target_type))
+    relations = {old: ordered(old) for old in by_name}
     shared: dict[int, Matrix] = {}
     order, ordered_views = orders[views[0].metapath.target_type], []
     for view in views:

@@ -57,10 +57,19 @@ class Relation:
         reverse: Matrix = transposed(self.matrix)
         return reverse
 
+    @property
+    def has_transpose(self) -> bool:
+        """Whether `transposed` has been worked out."""
+        return "transposed" in vars(self)
+
+    def set_transpose(self, reverse: Matrix) -> None:
+        """For one that was worked out elsewhere, such as on a GPU."""
+        vars(self)["transposed"] = reverse
+
     @cached_property
     def symmetrised(self) -> Matrix:
         """By the larger weight, not the sum, so that listing an edge one way or both is the same."""
-        ways = self.matrix, transposed(self.matrix)
+        ways = self.matrix, self.transposed
         blocks = (row_slice(ways[0], rows).maximum(row_slice(ways[1], rows)) for rows in entry_blocks(*ways))
         both: Matrix = stacked(blocks, self.matrix.shape, 2 * self.matrix.nnz, np.float64)
         return both

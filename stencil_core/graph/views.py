@@ -1,9 +1,9 @@
 """Views: what a metapath shows of a graph, kept as one sparse matrix a hop and never multiplied out."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +57,14 @@ def propagate(transitions: Sequence[Matrix], values: NDArray[Any], dtype: Any = 
             result[rows] = row_slice(transition, rows).astype(dtype, copy=False) @ values
         values = result
     return values
+
+
+Product: TypeAlias = Callable[[Matrix, NDArray[np.float32]], NDArray[np.float32]]
+"""`T X`, in 32 bits. Code that must run without torch takes one, so that a job can give it torch's, which is faster."""
+
+
+def scipy_product(transition: Matrix, values: NDArray[np.float32]) -> NDArray[np.float32]:
+    return propagate([transition], values, np.float32)
 
 
 class _Transition(NamedTuple):

@@ -14,6 +14,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import IO, Any, Self
@@ -28,6 +29,7 @@ FEWEST_BYTES = 2**22
 """Smaller arrays are left to the allocator."""
 
 _LARGEST_FILE = 2**42
+_MOST_TOUCHED_BYTES, _TOUCHING_THREADS = 2**30, 8
 
 _current: ContextVar["Scratch | None"] = ContextVar("scratch", default=None)
 
@@ -155,6 +157,7 @@ class _Arena:
     def __init__(self, pages: mmap.mmap) -> None:
         self.pages = pages
         self._arrays = weakref.WeakValueDictionary[int, NDArray[Any]]()
+        self._touched_bytes = 0
         with suppress(AttributeError, OSError):  # where there are huge pages, they cost a fraction of the faults
             pages.madvise(mmap.MADV_HUGEPAGE)
 
@@ -177,4 +180,16 @@ class _Arena:
     def place(self, start: int, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         """Every view and tensor that is made of it keeps it alive."""
         self._arrays[start] = array = np.frombuffer(self.pages, dtype, count, start)
+        if start + array.nbytes > self._touched_bytes:
+            self._touch(max(start, self._touched_bytes), start + array.nbytes)
         return array
+
+    def _touch(self, start: int, stop: int) -> None:
+        """Have the system supply new pages on all cores. Work in row blocks would wait for them one at a time."""
+        self._touched_bytes = stop
+        if stop - start > _MOST_TOUCHED_BYTES:  # they may be paged out again before their turn
+            return
+        one_of_each_page = np.frombuffer(self.pages, np.uint8, stop - start, start)[:: mmap.PAGESIZE]
+        parts = np.array_split(one_of_each_page, min(os.cpu_count() or 1, _TOUCHING_THREADS))
+        with ThreadPoolExecutor(len(parts)) as threads:
+            list(threads.map(lambda part: np.copyto(part, 0), parts))

@@ -20,6 +20,7 @@ from stencil_core.model.feature_store import FeatureStore
 from stencil_core.model.residual.diffusion import diffused_at
 from stencil_core.model.residual.relations import Relations, hops_of
 from stencil_core.tuning import analysis as tuned
+from stencil_core.tuning.model import Recipe
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Baselines:
         if not self.vectors:
             relations = Relations(hops_of(graph, views[0].metapath.target_type), CPU)
             _, x, _ = Inputs.fit(graph, views, 2 * self.dimensions, 0, CPU)
-            self.fill(x, relations, relations.spectral_coordinates(seeded(CPU, 0, Use.RESIDUAL)))
+            self.fill(x, relations, relations.spectral_coordinates(seeded(CPU, 0, Use.RESIDUAL), Recipe()))
         return self.vectors
 
     def fill(

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stencil_core.analysis.evaluation import Evaluation
 from stencil_core.analysis.link_probe import hide_links, link_aucs, surroundings
@@ -37,13 +38,18 @@ def probed_nodes(nodes: Nodes, dimensions: int) -> Baselines | None:
 
 
 def evaluate(
-    model: Stencil, graph: Graph, views: list[View] | None = None, probed: Baselines | None = None
+    model: Stencil,
+    graph: Graph,
+    views: list[View] | None = None,
+    probed: Baselines | None = None,
+    vectors: NDArray[np.float32] | None = None,
 ) -> Evaluation:
-    """For the graph that the model was fitted on. `views` are the model's, if they are built already."""
+    """For the graph that the model was fitted on. `views` and `vectors` are the model's, if they are at hand."""
     views = views or list(select_views(graph, model.used_metapaths)[0].values())
     target = views[0].metapath.target_type
     if probed := probed or probed_nodes(graph.nodes[target], model.config.dimensions):
-        return _by_labels(model, graph, views, probed)
+        probed_vectors = model.embed_rows(probed.rows) if vectors is None else vectors[probed.rows]
+        return _by_labels(probed_vectors, graph, views, probed)
     return _by_links(model, graph, target)
 
 
@@ -52,12 +58,12 @@ def warn_of(evaluation: Evaluation) -> list[str]:
     return evaluation.warnings("The vectors", _MENDS.get(weakest, ""))
 
 
-def _by_labels(model: Stencil, graph: Graph, views: list[View], probed: Baselines) -> Evaluation:
+def _by_labels(probed_vectors: NDArray[np.float32], graph: Graph, views: list[View], probed: Baselines) -> Evaluation:
     rows = probed.rows
     known = list(take(graph.nodes[views[0].metapath.target_type].labels or [], rows))
     hits = {name: probe_hits(vectors, known) for name, vectors in probed.of(graph, views).items()}
     held_out = f"the labels of {len(rows):,} nodes, in {tuned.PROBE_FOLDS} folds of a logistic regression"
-    ours = probe_hits(model.embed_rows(rows), known)
+    ours = probe_hits(probed_vectors, known)
     return Evaluation.of(held_out, "accuracy", ours, hits | {"commonest_class": commonest_hits(known)})
 
 

@@ -39,8 +39,10 @@ class Readout(nn.Module):
 
     def raw(self, encoding: Encoding, rows: Tensor | slice) -> Tensor:
         """`h_i`"""
-        raw = encoding.padded(fuse(encoding.views[:, rows], self.weights)).add_(encoding.own[rows])
-        return raw if encoding.relations is None else raw.add_(encoding.relations[rows])
+        own = encoding.own[rows]
+        raw = own.clone() if encoding.relations is None else own + encoding.relations[rows]
+        raw[:, : encoding.views.shape[2]] += fuse(encoding.views[:, rows], self.weights)
+        return raw
 
     def vectors(self, encoding: Encoding, *, raw: bool = False) -> NDArray[np.float32]:
         """Every node's, brought to the host a row block at a time."""
@@ -63,13 +65,20 @@ class Readout(nn.Module):
         return Blocks(shape, np.dtype(np.float16), (self._parts_of(encoding, rows) for rows in blocks))
 
     def _parts_of(self, encoding: Encoding, rows: slice) -> NDArray[np.float16]:
-        views, lengths = len(encoding.views), self.raw(encoding, rows).sub_(self.centre).norm(dim=1).clamp_(min=1e-3)
-        parts = torch.empty(len(lengths), *self.view_means.shape, dtype=torch.float16)
-        centred = encoding.padded(encoding.views[:, rows]).transpose(0, 1) - self.view_means[:views]
-        parts[:, :views] = self._rotated(centred.mul_(self.weights[:, None] / lengths[:, None, None]))
+        view_count, _, view_width = encoding.views.shape
+        lengths = self.raw(encoding, rows).sub_(self.centre).norm(dim=1, keepdim=True).clamp_(min=1e-3)
+        parts = torch.zeros(len(lengths), *self.view_means.shape, dtype=torch.float16, device=lengths.device)
+        for view in range(view_count):
+            centred = encoding.views[view, rows] - self.view_means[view, :view_width]
+            part = centred.mul_(self.weights[view] / lengths)
+            if self.rotation is None:
+                parts[:, view, :view_width] = part
+            else:
+                parts[:, view] = part @ self.rotation[:view_width]
         if encoding.relations is not None:
-            parts[:, views] = self._rotated((encoding.relations[rows] - self.view_means[views]) / lengths[:, None])
-        return parts.numpy()
+            centred = encoding.relations[rows] - self.view_means[view_count]
+            parts[:, view_count] = self._rotated(centred.div_(lengths))
+        return parts.cpu().numpy()
 
     def _rotated(self, vectors: Tensor) -> Tensor:
         return vectors if self.rotation is None else vectors @ self.rotation

@@ -21,8 +21,9 @@ from stencil_core.graph.views import View, ViewCache, select_views
 from stencil_core.linalg.tensors.group import sharing
 from stencil_core.linalg.tensors.memory import empty
 from stencil_core.linalg.tensors.sampling import sample_rows
+from stencil_core.linalg.tensors.sparse import torch_product
 from stencil_core.model.baselines import Baselines
-from stencil_core.model.devices import CPU, explaining_memory_errors, resolve_device
+from stencil_core.model.devices import CPU, explaining_memory_errors, resolve_device, transpose_relations
 from stencil_core.model.formats import ModelKeys, arrays_of, tensors_in
 from stencil_core.model.method import Encoding, Network
 from stencil_core.model.readout import Readout
@@ -87,6 +88,7 @@ class Stencil:
         """
         graph, steps = _as_graph(graph).without_labels(), self.config.steps
         on_progress(Progress("preparing", 0, steps))
+        transpose_relations(graph.relations, self.device)
         selected, view_warnings = select_views(graph, self.metapaths, view_cache)
         views = list(selected.values())
         run, state = Run(self.config.method, *self._settings(), fingerprint(graph, views) if steps else None), None
@@ -114,7 +116,7 @@ class Stencil:
         self.method, self.losses = run.method, losses
         self._view_numbers = {view.name: number for number, view in selected.items()}
         some = self._readout(self._encoding, sample_rows(len(self._encoding.own), self.device)).cpu().numpy()
-        findings = [*warn_of_views(views, weights.tolist()), *warn_of_collapse(some)]
+        findings = [*warn_of_views(views, weights.tolist(), torch_product), *warn_of_collapse(some)]
         self.warnings = [*graph.warnings, *view_warnings, *fitting.warnings, *training_warnings, *findings]
         return self
 
@@ -181,6 +183,10 @@ class Stencil:
             return self._encoding
         graph = _as_graph(graph)
         return network.encode(graph, views or list(map(ViewCache().view, self.resolve(graph))))
+
+    def drop_encoding(self) -> None:
+        """Free what was kept of the fitted graph. From then on `embed` needs a graph, as it does for a loaded model."""
+        self._encoding = None
 
     def resolve(self, graph: Graph) -> list[Metapath]:
         """The metapaths that the model uses, in a graph."""

@@ -50,6 +50,10 @@ class Recipe:
     """Of what a source's first round leaves past chance, the share whose directions are diffused further."""
     spectral_iterations: int = 4
     """Of the truncated SVD. The walk smooths its coordinates again, so they need not be exact."""
+    spectral_columns: int = 48
+    """As many as the default residual could keep."""
+    noise_columns: int = 16
+    """Enough to tell, within a few percent, how much variance a walk leaves by chance."""
 
     def head_width(self, dimensions: int, heads: int) -> int:
         return max(2, heads * math.ceil(self.head_dimensions * dimensions / heads))
@@ -59,7 +63,14 @@ class Recipe:
         if nodes <= LARGE_GRAPH:
             return self
         return replace(
-            self, head_dimensions=0.5, position_columns=32, position_rounds=10, late_share=0.95, spectral_iterations=2
+            self,
+            head_dimensions=0.5,
+            position_columns=32,
+            position_rounds=6,
+            late_share=0.95,
+            spectral_iterations=2,
+            spectral_columns=16,
+            noise_columns=4,
         )
 
 
@@ -67,8 +78,10 @@ class Recipe:
 LARGE_GRAPH = 200_000  # target nodes, past which a job's time goes to the memory's bandwidth
 SAMPLE_ROWS = 50_000  # a mean of so many rows is good to half a percent of their spread
 CPU_BLOCK_VALUES = 2**20  # a block's temporaries stay in the cache, and their memory is used again
-COMPILED_ROWS, COMPILED_COLUMNS = 16_384, 128  # fewer rows stay in the cache; more columns overflow the registers
+CPU_BLOCK_ENTRIES = 2**18  # of a sparse matrix, in one product
 GPU_BLOCK_VALUES = 2**26  # a block outlasts its kernels' launches
+GPU_BLOCK_ENTRIES = 2**23  # of a sparse matrix; each takes some 60 bytes while it is normalised
+FEWEST_TRANSPOSED_ON_GPU = 2**17  # entries; the host transposes fewer before they could be copied both ways
 FEATURE_SHARE_OF_DEVICE = 0.25  # of its free memory; the rest is for the views, the positions and the vectors
 
 # Input features of `fast` and `default`
@@ -115,12 +128,11 @@ PRIOR_COLUMNS, PRIOR_ROUNDS = 32, 8  # a rough encoding serves to judge a view, 
 
 # The residual
 DIFFUSED_COLUMNS = 256  # the features' principal components that are diffused
-SPECTRAL_COLUMNS = 48  # as many as the default residual could keep
+KEPT_COLUMNS = 128  # the late rounds of a large graph are kept if they are so narrow, which spares diffusing twice
 QUANTILES = 64  # the steps of a normal score
 OWN_FEATURES_WEIGHT = 1.3  # above a round's, since there are four rounds
 DIFFUSED_DEGREES_WEIGHT = 0.8  # as a share of the own degrees'
 LAZINESS = 0.25  # keeps a late round from flipping between two sides
-NOISE_COLUMNS = 16  # enough to tell, within a few percent, how much variance a walk leaves by chance
 FULL_RELIABILITY = 0.2  # a block whose variance passes chance by this share counts in full
 FULL_SHARED_VARIANCE = 0.02  # past chance, of what the head leaves; pure noise shows a tenth of that
 LEAST_KEPT_VARIANCE = 0.01  # a round that has averaged nearly all away is not blown up again

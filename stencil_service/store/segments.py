@@ -1,6 +1,6 @@
 """Writes the nodes and vectors of an attempt."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,20 @@ def write_segment(
     store: Store, lease: Lease[Job], node_type: str, nodes: Nodes, vectors: Vectors, patch: Patch | None = None
 ) -> Segment:
     """Load a segment under the attempt's number. Nothing serves it until the attempt succeeds. Safe to repeat."""
+    unfilled = write_nodes(store, lease, node_type, nodes, vectors.shape[1], patch)
+    store.vectors.fill(unfilled.segment, vectors, unfilled.class_numbers)
+    return unfilled.segment
+
+
+class UnfilledSegment(NamedTuple):
+    segment: Segment
+    class_numbers: NDArray[np.int32]
+
+
+def write_nodes(
+    store: Store, lease: Lease[Job], node_type: str, nodes: Nodes, dimensions: int, patch: Patch | None = None
+) -> UnfilledSegment:
+    """All of `write_segment` that needs no vectors."""
     with store.database.read() as session:
         same = Segment.job_id == lease.task_id, Segment.attempt == lease.attempt, Segment.node_type == node_type
         cut_short = session.scalars(select(Segment).where(*same)).all()
@@ -35,7 +49,7 @@ def write_segment(
         attempt=lease.attempt,
         node_type=node_type,
         count=len(nodes),
-        dimensions=vectors.shape[1],
+        dimensions=dimensions,
         classes=classes,
         **(patch.columns() if patch else {}),
     )
@@ -48,8 +62,7 @@ def write_segment(
         with store.database.write() as session:
             held(session, lease)
             store.database.insert_columns(session, NodeBlock.__tablename__, columns)
-    store.vectors.fill(segment, vectors, class_numbers)
-    return segment
+    return UnfilledSegment(segment, class_numbers)
 
 
 def get_classes(session: Session, segment: Segment) -> list[Label]:

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from benchmarks.speed import parse_arguments
-from benchmarks.timing import attention, bandwidth, cleora, convergence, device, library
+from benchmarks.timing import attention, cleora, convergence, device, library
 from benchmarks.timing.children import in_child, peak_memory
 from benchmarks.timing.library import Run
 from benchmarks.timing.plan import Plan
@@ -147,9 +147,3 @@ def test_a_watch_sees_memory_taken_in_its_block():
     with MemoryWatch(os.getpid()) as during:
         held = b"x" * 10**8
     assert during.peak - before.peak > len(held) / 2
-
-
-def test_each_hop_is_timed_beside_its_floor(plan, monkeypatch):
-    monkeypatch.setattr(bandwidth, "in_child", lambda function, *args: function(*args))
-    markdown = bandwidth.run(plan)
-    assert (markdown.count(" columns |"), cells(markdown, "item from tag, 64")[2][-1]) == (8, "%")

@@ -108,6 +108,7 @@ def test_a_worker_killed_while_it_writes_results_serves_none_of_them(stack, ends
     with nodes_locked(stack) as is_writing:
         job_id = stack.submit(LONG)
         wait_for(is_writing)
+        stack.until(job_id, lambda job: job["progress"]["phase"] == "storing")
         stack.holder(job_id).kill()
     assert stack.contents()["segments"] == 1
     assert stack.get("/embeddings/p0", params={"job": job_id}).status_code == 409
@@ -119,7 +120,9 @@ def test_a_worker_killed_while_it_writes_results_serves_none_of_them(stack, ends
 def test_the_late_writes_of_a_paused_worker_are_refused(stack, ends_whole, phase):
     with nodes_locked(stack) as is_writing:
         job_id = stack.submit_until_checkpoint(LONG)
-        wait_for(lambda: phase == "training" or is_writing())
+        if phase == "storing":
+            wait_for(is_writing)
+            stack.until(job_id, lambda job: job["progress"]["phase"] == "storing")
         (worker := stack.holder(job_id)).signal_family(signal.SIGSTOP)
     with paused(worker):
         finished = stack.until_ended(job_id)

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 from stencil_core import Config, Graph
 from stencil_core.graph.forecast import forecast, largest_cost
@@ -17,7 +18,7 @@ from stencil_core.linalg import scratch
 from stencil_core.links.fitting import fit_recommender
 from stencil_core.links.recommender import Report
 from stencil_core.model.baselines import Baselines
-from stencil_core.model.devices import resolve_device
+from stencil_core.model.devices import resolve_device, transpose_relations
 from stencil_core.model.evaluation import probed_nodes
 from stencil_core.model.stencil import Stencil
 from stencil_service.errors import ConflictError, TooLargeError
@@ -36,11 +37,12 @@ from worker.handover import hand_over, helpers_scores, take_over
 from worker.outages import through_outages
 from worker.rendezvous import joined
 from worker.reporting import Reporter
-from worker.scoring import fit_label_sets
-from worker.storing import JobVectors, storing_results
+from worker.scoring import Scoring, fit_label_sets
+from worker.storing import JobVectors, storing_results, writing_nodes
 
 _FORECAST_MARGIN = 2  # a forecast may be too high, so a job that is only near the limit gets its chance
 _CHOICE_POLL_SECONDS = 0.1
+_THREAD_POOLS = ThreadpoolController()  # found once, as it takes a tenth of a second
 
 
 def run(store: Store, lease: Lease[Job], device: Device) -> None:
@@ -98,38 +100,56 @@ def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
     graph = load_graph(store, job.graph_id)
     if not job.metapath_specs:
         reporter.report("choosing")
+    transpose_relations(graph.relations, torch.device(device.name))
     plan = plan_job(graph, job.target_type, job.metapath_specs, job.predict, store.settings)
     job = _accept(store, lease, job, graph, plan, device)
-    with _room_on(device.name, store, lease, job, graph, plan, partial(reporter.report, "waiting")):
-        fit = _Fit(store, lease, job, graph, plan, device.name)
-        model = fit.run(on_progress=partial(reporter.on_progress, fit.model))
-    previous = fit.previous
-    earlier, ids = None, graph.nodes[job.target_type].ids
-    if job.align:
-        earlier = previous.shared if previous else through_outages(store, lambda: served_vectors(store, job, ids))
-    drift, drift_warnings = earlier.align(model) if earlier else (None, [])
-    drift_warnings += previous.warnings if previous else []
-
-    vectors = JobVectors(graph, plan, target := model.embed())
-    scratch.release()
-    if lease.size > 1:
-        hand_over(target)
-    with storing_results(store, lease, graph, plan, model, vectors):
-        reporter.report("scoring")
-        scoring = fit_label_sets(job.id, graph, plan.views, vectors, previous.labels if previous else {})
-        if not job.predict:  # which has an evaluation of its own
-            scoring.evaluate(model, graph, plan.views, fit.probed)
-        scoring.score(target, graph.nodes[job.target_type].labels, helpers_scores() if lease.size > 1 else None)
-        links = _fit_recommender(store, lease, reporter, graph, job) if job.predict else Report()
-        reporter.report("storing")
+    with writing_nodes(store, lease, job, graph) as unfilled:
+        with _room_on(device.name, store, lease, job, graph, plan, partial(reporter.report, "waiting")):
+            fit = _Fit(store, lease, job, graph, plan, device.name)
+            model = fit.run(on_progress=partial(reporter.on_progress, fit.model))
+        drift, drift_warnings = _align(store, job, graph, model, fit.previous)
+        vectors = JobVectors(graph, plan, model.embed())
+        scratch.release()
+        if lease.size > 1:
+            hand_over(vectors[job.target_type])
+        with storing_results(store, lease, graph, model, vectors, unfilled):
+            reporter.report("scoring")
+            scoring = _score(lease, job, graph, plan, fit, vectors)
+            links = _fit_recommender(store, lease, reporter, graph, job) if job.predict else Report()
+            reporter.report("storing")
 
     metrics = _metrics(model, job, lease, reporter) | {"drift": drift} | scoring.scores
     metrics |= {key: value for key, value in asdict(links).items() if value and key != "warnings"}
-    fewer = f"The job lost a worker, and went on with {lease.size} of its {job.workers}."
     found = *job.warnings, *model.warnings, *scoring.warnings, *links.warnings, *drift_warnings
-    warnings = [*dict.fromkeys(found), *[fewer] * (lease.size < job.workers)]
+    warnings = list(dict.fromkeys(found))
+    if lease.size < job.workers:
+        warnings.append(f"The job lost a worker, and went on with {lease.size} of its {job.workers}.")
     rows = [*scoring.label_sets, *scoring.predictors]
     through_outages(store, lambda: leases.succeed(store, lease, *rows, metrics=metrics, warnings=warnings))
+
+
+def _align(
+    store: Store, job: Job, graph: Graph, model: Stencil, previous: Previous | None
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """Rotate the model onto the job that it started from, or else the one that its name serves. Gives the drift."""
+    ids, earlier = graph.nodes[job.target_type].ids, None
+    if job.align:
+        earlier = previous.shared if previous else through_outages(store, lambda: served_vectors(store, job, ids))
+    drift, warnings = earlier.align(model) if earlier else (None, [])
+    if previous:
+        warnings += previous.warnings
+    return drift, warnings
+
+
+def _score(lease: Lease[Job], job: Job, graph: Graph, plan: Plan, fit: _Fit, vectors: JobVectors) -> Scoring:
+    target_vectors, labels = vectors[job.target_type], graph.nodes[job.target_type].labels
+    # These fits are small, and the cores are busy with storing: a team of threads would only wait for one another.
+    with _THREAD_POOLS.limit(limits=1):
+        scoring = fit_label_sets(job.id, graph, plan.views, vectors, fit.previous.labels if fit.previous else {})
+        if not job.predict:  # which has an evaluation of its own
+            scoring.evaluate(fit.model, graph, plan.views, fit.probed, target_vectors)
+        scoring.score(target_vectors, labels, helpers_scores() if lease.size > 1 else None)
+    return scoring
 
 
 def _metrics(model: Stencil, job: Job, lease: Lease[Job], reporter: Reporter) -> dict[str, Any]:

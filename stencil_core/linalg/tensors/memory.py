@@ -14,7 +14,8 @@ def empty(*shape: int, device: torch.device, dtype: torch.dtype = torch.float32)
     """As `torch.empty`. On the CPU, a large one is from `scratch`."""
     if device.type != "cpu" or math.prod(shape) * dtype.itemsize < scratch.FEWEST_BYTES:
         return torch.empty(shape, device=device, dtype=dtype)
-    return torch.from_numpy(scratch.empty(shape, f"f{dtype.itemsize}"))
+    kind = "f" if dtype.is_floating_point else "i"
+    return torch.from_numpy(scratch.empty(shape, f"{kind}{dtype.itemsize}"))
 
 
 def side_by_side(parts: Sequence[Tensor]) -> Tensor:

@@ -38,9 +38,13 @@ def cca_basis(
         C = Wᵀ Xᵀ Σ_p Â_p X W,   C + Cᵀ = V Γ Vᵀ
         B = W V Γ^sharpening
 
-    Where neighbours agree no more than by chance, that would only amplify noise, so `B = U`, which is PCA.
+    Where neighbours agree no more than by chance, that would only amplify noise, so `B = U`, which is PCA. In a large
+    graph, both covariances are those of a sample of the nodes, each with all its neighbours.
     """
-    gram = summed(_sum(rows.T @ rows for _, rows in x.blocks()))
+    shard = operators[0].shard
+    sample = shard.sample(x.values).to(x.device)
+    is_large = shard.count > tuning.LARGE_GRAPH
+    gram = sample.T @ sample if is_large else summed(_sum(rows.T @ rows for _, rows in x.blocks()))
     variances, components = top_eigenpairs(gram, components_for(dimensions))
     whitener = components * variances.clamp(min=tuning.LEAST_VARIANCE) ** (-whitening / 2)
     covariance = _cross_covariance(x, whitener, operators)
@@ -49,7 +53,6 @@ def cca_basis(
         agreement, directions = top_eigenpairs(covariance, len(covariance))
         basis = whitener @ directions * agreement.clamp(min=tuning.LEAST_AGREEMENT) ** sharpening
     basis = F.pad(basis, (0, max(0, dimensions - basis.shape[1])))
-    sample = operators[0].shard.sample(x.values).to(x.device)
     return Basis(basis * inverse_rms(sample @ basis[:, :dimensions]), is_above_chance)
 
 
@@ -84,6 +87,9 @@ def _cross_covariance(x: FeatureStore[Tensor], whitener: Tensor, operators: list
 def _with_neighbours(x: FeatureStore[Tensor], z: Tensor, operators: list[Propagation]) -> Tensor:
     """`Xᵀ Σ_p Â_p Z`, in which the last hop is taken a row block at a time."""
     products = [operator.lazy(z) for operator in operators]
+    shard = operators[0].shard
+    if shard.count > tuning.LARGE_GRAPH:
+        return shard.sample(x.values).to(x.device).T @ _sum(one.sample for one in products)
     blocks = row_blocks(len(x), z.shape[1], x.device)
     return summed(_sum(x.values[rows].to(x.device).T @ _sum(one[rows] for one in products) for rows in blocks))
 

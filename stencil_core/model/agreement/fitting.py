@@ -111,11 +111,10 @@ class AgreementFitting:
         content = second_layer(first, self._operators, mixing.views, mixing.is_homophilous)
         content = with_skip_connection(content, z, mixing.own * self._has_features, self._shard)
         del z
-        maps = output_maps(
-            content, second_layer(positions, self._operators, mixing.views, mixing.position), width or self._dimensions
-        )
+        structure = second_layer(positions, self._operators, mixing.views, mixing.position)
+        maps = output_maps(content, structure, width or self._dimensions)
         hidden = side_by_side([first, positions])
-        del first, positions, content
+        del first, positions, content, structure
 
         own_map = (projection @ maps.own)[: len(self._inputs.mean)]
         own = self._x @ own_map if self._has_features else own_map.new_zeros(()).expand(len(hidden), own_map.shape[1])

@@ -5,10 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from stencil_core.graph.relations import Matrix
 from stencil_core.graph.views import View
 from stencil_core.linalg.sparse import column_slice, entry_blocks, row_slice, transposed
+from stencil_core.linalg.tensors.entries import Entries, device_blocks
 from stencil_core.linalg.tensors.group import summed
 from stencil_core.linalg.tensors.memory import empty
 from stencil_core.linalg.tensors.shards import Shard
@@ -64,6 +67,8 @@ class Propagation:
         match view.transitions:
             case [hop]:
                 return torch.as_tensor(hop.diagonal()[own])
+            case [out, _] if view.metapath.hops[1] == view.metapath.hops[0].reverse:
+                return self._returns_by_the_same_edge(out, view.degrees)
             case [out, back]:
                 ways = row_slice(out, own), transposed(column_slice(back, own))
                 products = (row_slice(ways[0], rows).multiply(row_slice(ways[1], rows)) for rows in entry_blocks(*ways))
@@ -75,6 +80,21 @@ class Propagation:
             signs = empty(*bits.shape, device=total.device).copy_(bits).mul_(2).sub_(1)
             total += (self.walk @ signs).mul_(signs).sum(dim=1)
         return (total / tuning.DIAGONAL_PROBES).clamp_(0, 1)
+
+    def _returns_by_the_same_edge(self, out: Matrix, degrees: NDArray[np.float64]) -> Tensor:
+        """`Σ_j T_ij · A_ij / c_j`, where `A_ij = T_ij · degree_i` is an edge's weight, and `c_j` its far end's total.
+
+        The second factor is the step back, which is then not looked up in a transpose.
+        """
+        device, own = self.shard.device, self.shard.rows
+        far_totals = torch.as_tensor(degrees @ out, device=device)
+        own_steps, own_degrees = row_slice(out, own), torch.as_tensor(degrees[own], device=device)
+        returns = []
+        for rows in device_blocks([own_steps], device):
+            steps = Entries.of(own_steps, rows, device)
+            steps_back = steps.values * steps.at_rows(own_degrees[rows]) / steps.at_columns(far_totals)
+            returns.append(steps.with_values(steps.values * steps_back).row_sums())
+        return torch.cat(returns)
 
 
 class LazyProduct:

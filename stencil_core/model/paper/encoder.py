@@ -24,7 +24,10 @@ class Encoder(nn.Module):
         self.semantic_attention = SemanticAttention(dimensions, generator)
 
     def forward(self, view: int, x: Tensor | SparseRows, neighbours: Tensor) -> Tensor:
-        h: Tensor = self.node_attention[view](x @ self.projections[view], neighbours)
+        projection = self.projections[view]
+        # A step's sparse rows may repeat a column, which the CSR product does not allow.
+        z = x @ projection if isinstance(x, Tensor) else x.bags(projection)
+        h: Tensor = self.node_attention[view](z, neighbours)
         return h
 
     def attention(self, view: int) -> NodeAttention:

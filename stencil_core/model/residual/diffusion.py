@@ -5,8 +5,9 @@
 `S` is `[features ‖ log degrees ‖ spectral coordinates]`, and `S_0` the first two. `F` is only ever held for a sample.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import torch
@@ -16,6 +17,7 @@ from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.tensors.decompositions import principal_axes
 from stencil_core.linalg.tensors.group import agreed, agreed_number
 from stencil_core.linalg.tensors.memory import empty, product, side_by_side
+from stencil_core.linalg.tensors.memory import row_blocks as tensor_blocks
 from stencil_core.linalg.tensors.sampling import normal_rows
 from stencil_core.linalg.tensors.scaling import total_variance
 from stencil_core.linalg.tensors.shards import Selection, Shard
@@ -46,6 +48,8 @@ class Block(NamedTuple):
     """What it is a diffusion of: its source's, or some directions of those."""
     axes: Tensor | None = None
     """Those directions."""
+    smoothed: Tensor | None = None
+    """`L^(r−1) values`, where that was narrow enough to keep."""
 
     def from_source(self, factor: Tensor) -> Tensor:
         """A map of its columns, as one of its source's."""
@@ -72,7 +76,7 @@ def sampled_diffusion(
 ) -> Diffusion:
     """Each block has a total variance of its weight squared, times its reliability."""
     shard = relations.shard
-    noise = Source(normal_rows(shard.count, tuning.NOISE_COLUMNS, generator, shard.device, shard.rows), 0, 0)
+    noise = Source(normal_rows(shard.count, recipe.noise_columns, generator, shard.device, shard.rows), 0, 0)
     varied = {n: one for n, one in enumerate([*sources, noise]) if _variance(shard, one) > tuning.LEAST_VARIANCE}
     rounds = _rounds(relations, varied, recipe)
     chance = {block.round: kept for block, _, kept in rounds if block.source == len(sources)}
@@ -119,10 +123,21 @@ def _rounds(relations: Relations, sources: dict[int, Source], recipe: tuning.Rec
             if not sources[first.source].is_smooth:
                 axes = _shared_axes(sample(first.values), first.sample, chance, recipe.late_share)
                 late[first.source] = product(first.values, axes), axes
+        late = dict(sorted(late.items()))  # with the noise last again
     matrices = [values for values, _ in late.values()]
-    for step, samples in zip(rounds, diffused_at(relations, matrices, sample, rounds, tuning.LAZINESS), strict=True):
-        parts = torch.split(samples, [matrix.shape[1] for matrix in matrices], dim=1)
-        found += [measured(number, step, part, *late[number]) for number, part in zip(late, parts, strict=True)]
+    widths = [matrix.shape[1] for matrix in matrices]
+    kept_width = sum(widths[:-1])  # nothing is made of the noise
+    is_kept = recipe.late_share < 1 and 0 < len(rounds) * kept_width <= tuning.KEPT_COLUMNS
+    shard = relations.shard
+    smoothed = empty(len(rounds), len(shard), kept_width, device=shard.device) if is_kept else None
+    samples = diffused_at(relations, matrices, sample, rounds, tuning.LAZINESS, smoothed)
+    starts = [0, *accumulate(widths)]
+    for place, step in enumerate(rounds):
+        for number, (start, stop) in zip(late, pairwise(starts), strict=True):
+            one = measured(number, step, samples[place, :, start:stop], *late[number])
+            if smoothed is not None:
+                one = one._replace(block=one.block._replace(smoothed=smoothed[place, :, start:stop]))
+            found.append(one)
     return found
 
 
@@ -138,34 +153,55 @@ def messages(relations: Relations, blocks: list[Block], maps: Sequence[Tensor], 
 
     `maps` has each block's rows of `W`.
     """
+    terms: dict[int, list[tuple[Tensor, Tensor]]] = defaultdict(list)  # by the power of `L` that they still lack
+    for block, factor in zip(blocks, maps, strict=True):
+        if block.smoothed is not None:
+            terms[0].append((block.smoothed, factor * block.scale))
+        elif block.round > 0:
+            terms[block.round - 1].append((block.values, factor * block.scale))
     total = empty(len(relations.shard), width, device=relations.shard.device).zero_()
-    for step in range(last := max((block.round for block in blocks), default=0), 0, -1):
-        if step < last:
+    for power in range(max(terms, default=0), -1, -1):
+        for rows in tensor_blocks(len(total), width, total.device):
+            for values, factor in terms[power]:
+                total[rows].addmm_(values[rows], factor)
+        if power > 0:
             relations.lazy_step(total, tuning.LAZINESS)
-        for block, factor in zip(blocks, maps, strict=True):
-            if block.round == step:
-                total.addmm_(block.values, factor, alpha=block.scale)
     return total
 
 
 def diffused_at(
-    relations: Relations, matrices: list[Tensor], rows: Selection, rounds: tuple[int, ...], laziness: float
+    relations: Relations,
+    matrices: list[Tensor],
+    rows: Selection,
+    rounds: tuple[int, ...],
+    laziness: float,
+    smoothed: Tensor | None = None,
 ) -> Tensor:
     """`[rounds, rows, columns]`: each `Q L^(r−1) Z`, for the matrices side by side.
 
-    They are diffused together, since a few columns take as long as a cache line of them.
+    They are diffused together, since a few columns take as long as a cache line of them. If `smoothed` is given,
+    of `[rounds, nodes, some columns]`, it is filled with the first columns of each `L^(r−1) Z`.
     """
     starts = [0, *accumulate(matrix.shape[1] for matrix in matrices)]
     samples = empty(len(rounds), len(rows), starts[-1], device=matrices[0].device)
     for columns in row_blocks(starts[-1], tuning.CCA_COLUMNS_AT_ONCE) if rounds else ():
         spans = (slice(max(0, columns.start - start), max(0, columns.stop - start)) for start in starts)
         z = side_by_side([matrix[:, span] for matrix, span in zip(matrices, spans, strict=False)])
-        for step in range(1, rounds[-1]):
-            if step in rounds:
-                sample = samples[rounds.index(step), :, columns].copy_(rows(z)).mul_(-laziness)
-            relations.lazy_step(z, laziness)
-            if step in rounds:
+        for step in range(1, rounds[-1] + 1):
+            if step not in rounds:
+                relations.lazy_step(z, laziness)
+                continue
+            place = rounds.index(step)
+            if smoothed is not None:
+                kept = smoothed[place, :, columns]
+                kept.copy_(z[:, : kept.shape[1]])
+            sample = samples[place, :, columns]
+            if step == rounds[-1]:
+                sample.copy_(relations.at(rows, z))
+            else:
+                # `Q Z = (L Z − λ Z) / (1 − λ)`, and the next round needs `L Z` in any case.
+                sample.copy_(rows(z)).mul_(-laziness)
+                relations.lazy_step(z, laziness)
                 sample.add_(rows(z)).div_(1 - laziness)
-        samples[-1, :, columns] = relations.at(rows, z)
         del z
     return samples

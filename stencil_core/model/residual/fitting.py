@@ -67,7 +67,10 @@ class ResidualFitting:
         del self._head
 
         relations, generator = Relations(self._hops, self._device), seeded(CPU, self._config.seed, Use.RESIDUAL)
-        spectral = relations.spectral_coordinates(generator, self._recipe.spectral_iterations)
+        recipe = self._recipe
+        if not x.values.shape[1]:  # where the coordinates stand in for features, no graph is too large for them all
+            recipe = replace(recipe, spectral_columns=tuning.Recipe.spectral_columns)
+        spectral = relations.spectral_coordinates(generator, recipe)
         if baselines:
             baselines.fill(x, relations, spectral, self._order)
         maps = self._maps(encoding, weights, x, spectral, relations, agrees, generator)

@@ -11,13 +11,14 @@ from torch import Tensor
 
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, undirected_hops
-from stencil_core.linalg.sparse import column_lengths, row_lengths, transposed
+from stencil_core.linalg.sparse import row_lengths
 from stencil_core.linalg.tensors.decompositions import leading_subspace, principal_axes
 from stencil_core.linalg.tensors.group import agreed, summed
 from stencil_core.linalg.tensors.memory import contiguous, copy_of, empty, empty_like, product, row_blocks
 from stencil_core.linalg.tensors.shards import Selection, Shard
-from stencil_core.linalg.tensors.sparse import SparseColumns, SparseRows
-from stencil_core.model.residual.moves import moves_of, unit_lists
+from stencil_core.linalg.tensors.sparse import SparseColumns
+from stencil_core.model.devices import transpose_relations
+from stencil_core.model.residual.transitions import transitions_of, unit_lists
 from stencil_core.tuning import model as tuning
 
 
@@ -30,7 +31,7 @@ def degrees_in(hops: list[Hop]) -> list[NDArray[Any]]:
     columns = []
     for relation, direction in hops:
         columns += [row_lengths(relation.matrix)] if direction != "backward" else []
-        columns += [column_lengths(relation.matrix)] if direction != "forward" else []
+        columns += [row_lengths(relation.transposed)] if direction != "forward" else []
     return columns
 
 
@@ -46,15 +47,14 @@ class Relations:
         self.hops, self._device = hops, device
         self.shard = Shard(hops[0].matrix().shape[0], device)
         """The rows that every node matrix here has."""
-        moves = moves_of(hops, self.shard.rows, is_fitted)
-        self._lists = [matrix for matrix in (moves.within, moves.out) if matrix is not None]
-        self.is_linked = np.asarray(sum(map(row_lengths, self._lists))) > 0
+        transpose_relations([hop.relation for hop in hops], device)
+        is_end = None if is_fitted is None else torch.as_tensor(is_fitted, device=device)
+        self._within, self._out, self._back = transitions_of(hops, self.shard.rows, is_end, device)
+        self._first_hops = [matrix for matrix in (self._within, self._out) if matrix is not None]
+        self.is_linked = np.asarray(sum(np.diff(matrix.host_offsets) for matrix in self._first_hops)) > 0
         """Whether a node can go anywhere."""
         self._stays = torch.as_tensor(~self.is_linked, device=device)[:, None] if not self.is_linked.all() else None
         self._stayers = torch.as_tensor(np.flatnonzero(~self.is_linked), device=device)
-        self._within = None if moves.within is None else SparseRows.from_scipy(moves.within, device)
-        self._out = None if moves.out is None else SparseRows.from_scipy(moves.out, device)
-        self._back = None if moves.back is None else SparseColumns.from_scipy(moves.back, device)
 
     def __call__(self, z: Tensor) -> Tensor:
         """`Q Z`"""
@@ -103,14 +103,17 @@ class Relations:
             logs[:, number] = torch.from_numpy(np.log1p(column[self.shard.rows], dtype=np.float32))
         return logs
 
-    def spectral_coordinates(self, generator: torch.Generator, iterations: int = tuning.SVD_ITERATIONS) -> Tensor:
+    def spectral_coordinates(self, generator: torch.Generator, recipe: tuning.Recipe) -> Tensor:
         """`[nodes, columns]`: a truncated SVD of the nodes' lists of neighbours, in unit rows.
 
         With no IDF, which would sink a coarse relation under the noise of the fine ones.
         """
-        shard, count, lists = self.shard, tuning.SPECTRAL_COLUMNS, unit_lists(self._lists)
-        rows = SparseRows.from_scipy(lists, self._device)
-        columns = SparseColumns.from_scipy(transposed(lists), self._device)
+        shard, count, iterations = self.shard, recipe.spectral_columns, recipe.spectral_iterations
+        widths = [] if self._within is None else [shard.count]
+        if self._back is not None:
+            widths.append(len(self._back))
+        rows = unit_lists(self._first_hops, widths)
+        columns = SparseColumns.of(rows.transposed(sum(widths)))
         # The subspace is found among the nodes, unless they are many and their neighbours fewer.
         if shard.count > max(len(columns), tuning.LARGE_GRAPH):
             basis = leading_subspace(rows, columns, count, generator, row_count=shard.count, iterations=iterations)

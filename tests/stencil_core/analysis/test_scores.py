@@ -59,3 +59,12 @@ def test_lists_are_scored_class_by_class():
     apart, alike = np.tile(np.eye(2, dtype=np.float32), (100, 1)), np.ones((200, 2), dtype=np.float32)
     assert astuple(score(apart, labels)) == (1, 1, None, None, 200)
     assert 0.75 < score(alike, labels).micro_f1 < 0.9
+
+
+def test_a_large_sample_is_clustered_from_a_pool_of_starts_to_the_same_effect(monkeypatch):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(8, size=1000)
+    vectors = (rng.standard_normal((1000, 8)) + 3 * np.eye(8)[classes]).astype(np.float32)
+    separate = score(vectors, list(map(str, classes)))
+    monkeypatch.setattr("stencil_core.analysis.scores.SCORED_NODES", 1000)
+    assert astuple(score(vectors, list(map(str, classes)))) == pytest.approx(astuple(separate), abs=0.005)

@@ -64,7 +64,7 @@ def test_a_fit_on_disk_and_in_small_blocks_gives_the_same_vectors(tmp_path, monk
         (sparse, "_ENTRIES_AT_ONCE", 300),
         (sparse, "_TRANSPOSED_AT_ONCE", 500),
         (ordering, "_ENTRIES_AT_ONCE", 300),
-        (tuning, "COMPILED_ROWS", 1),
+        (tuning, "CPU_BLOCK_VALUES", 2**13),
         (columns, "_ROWS_AT_ONCE", 50),
     ]:
         monkeypatch.setattr(module, name, value)

@@ -16,7 +16,7 @@ from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.labels.fitting import fit_predictor
 from stencil_core.model import feature_store, sampling
-from stencil_core.model.devices import is_asynchronous
+from stencil_core.model.devices import is_asynchronous, transpose_relations
 from stencil_core.model.evaluation import evaluate, probed_nodes
 from stencil_core.model.extension import embed_new
 from stencil_core.model.paper import inputs as paper_inputs
@@ -166,6 +166,16 @@ def test_the_device_multiplies_and_transposes_a_csr_matrix():
     assert matrix.to_sparse_csc().values().tolist() == [3, 2]
     with pytest.raises(RuntimeError, match="device"):
         matrix @ x.cpu()
+
+
+def test_relations_are_transposed_on_the_device_as_on_the_host(monkeypatch):
+    monkeypatch.setattr(tuning, "FEWEST_TRANSPOSED_ON_GPU", 1)
+    relations = papers("citing").relations
+    transpose_relations(relations, torch.device(DEVICE))
+    for relation in relations:
+        assert relation.has_transpose
+        assert relation.transposed.has_canonical_format
+        np.testing.assert_array_equal(relation.transposed.toarray(), relation.matrix.T.toarray())
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def of(dataset):
     return dataset.graph, dataset.metapaths
 
 
-SAMPLED = {"SAMPLE_ROWS": 700, "CPU_BLOCK_VALUES": 2**13, "COMPILED_ROWS": 1}
+SAMPLED = {"SAMPLE_ROWS": 700, "CPU_BLOCK_VALUES": 2**13}
 # Each is a graph with its metapaths, and any tuned numbers that make it count as large.
 UNTRAINED = {
     "words": ((Graph.from_dict(EXAMPLE["graph"]), EXAMPLE["metapaths"]), {}),

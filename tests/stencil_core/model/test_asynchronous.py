@@ -50,6 +50,8 @@ class OnlyOnTheDevice(TorchDispatchMode):
 def on_meta(monkeypatch):
     monkeypatch.setattr(training, "seeded", lambda *_: MetaGenerator())
     monkeypatch.setattr(import_module("torch.optim.adam"), "_device_dtype_check_for_fused", lambda _: None)
+    # `meta` has no CSR product, which finding the eigenvectors needs before the first step.
+    monkeypatch.setattr(SparseRows, "_as_csr", lambda rows, width: torch.empty(len(rows), width, device=META))
 
 
 @pytest.fixture

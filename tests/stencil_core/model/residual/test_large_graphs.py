@@ -53,3 +53,11 @@ def test_a_tall_basis_spans_its_columns_whatever_their_rank(monkeypatch, rank):
     basis = orthonormal(columns.clone())
     torch.testing.assert_close(basis @ (basis.T @ columns), columns, atol=1e-3, rtol=0)
     assert torch.linalg.matrix_norm(basis, 2) < 1.01
+
+
+def test_late_rounds_that_are_kept_give_the_vectors_of_those_diffused_again(monkeypatch):
+    monkeypatch.setattr(tuning, "LARGE_GRAPH", 1000)
+    monkeypatch.setattr(tuning, "KEPT_COLUMNS", 10_000)
+    kept = fitted().embed()
+    monkeypatch.setattr(tuning, "KEPT_COLUMNS", 0)
+    np.testing.assert_allclose(kept, fitted().embed(), atol=1e-3)

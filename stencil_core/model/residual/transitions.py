@@ -1,0 +1,100 @@
+"""The transition matrices of the random walk over all relations. They are normalised on the device that uses them."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from stencil_core.graph.metapaths import Hop
+from stencil_core.linalg.sparse import row_slice
+from stencil_core.linalg.tensors.entries import Entries, RowWriter, added, device_blocks, side_by_side
+from stencil_core.linalg.tensors.memory import row_blocks
+from stencil_core.linalg.tensors.sparse import SparseColumns, SparseRows
+
+
+class Transitions(NamedTuple):
+    """`Q = within + out · back`, but for the nodes that stay. Each is None if no relation is of its kind."""
+
+    within: SparseRows | None
+    """`[own nodes, nodes]`"""
+    out: SparseRows | None
+    """`[own nodes, others]`, where the others are the far ends of each relation in turn."""
+    back: SparseColumns | None
+    """`[others, own nodes]`"""
+
+
+def transitions_of(hops: list[Hop], own: slice, is_end: Tensor | None, device: torch.device) -> Transitions:
+    """For the nodes `own`. A walk may end only at a node that `is_end`; by default, at any."""
+    inner = [hop for hop in hops if hop.direction == "both"]
+    outer = [hop for hop in hops if hop.direction != "both"]
+    back, ways_back = _way_back(outer, own, is_end, device) if outer else (None, [])
+
+    inner_matrices = [row_slice(hop.matrix(), own) for hop in inner]
+    outer_matrices = [row_slice(hop.matrix(), own) for hop in outer]
+    own_count, node_count = own.stop - own.start, hops[0].matrix().shape[0]
+    outer_widths = [matrix.shape[1] for matrix in outer_matrices]
+    within = RowWriter((own_count, node_count), sum(matrix.nnz for matrix in inner_matrices), device)
+    out = RowWriter((own_count, sum(outer_widths)), sum(matrix.nnz for matrix in outer_matrices), device)
+
+    for rows in device_blocks([*inner_matrices, *outer_matrices], device):
+        edges = []
+        for matrix in inner_matrices:
+            entries = Entries.of(matrix, rows, device)
+            edges.append(entries if is_end is None else entries.where(entries.at_columns(is_end)))
+        for matrix, ways in zip(outer_matrices, ways_back, strict=True):
+            entries = Entries.of(matrix, rows, device)
+            # An edge is of use if its far end leads back to a node other than this one.
+            ways_to_itself = 1 if is_end is None else entries.at_rows(is_end[own][rows])
+            edges.append(entries.where(entries.at_columns(ways) > ways_to_itself))
+        steps = _as_probabilities(edges)
+        if inner:
+            within.append(added(steps[: len(inner)], node_count))
+        if outer:
+            out.append(side_by_side(steps[len(inner) :], outer_widths))
+    return Transitions(within.matrix() if inner else None, out.matrix() if outer else None, back)
+
+
+def _as_probabilities(relations: list[Entries]) -> list[Entries]:
+    """A node picks a relation by the root of its degree in it, and then an edge by its weight."""
+    root_degrees = [edges.row_lengths().double().sqrt() for edges in relations]
+    total = sum(root_degrees)
+    steps = []
+    for edges, root_degree in zip(relations, root_degrees, strict=True):
+        share = root_degree / (total * edges.row_sums())
+        steps.append(edges.with_values(edges.values * edges.at_rows(share)))
+    return steps
+
+
+def _way_back(
+    hops: list[Hop], own: slice, is_end: Tensor | None, device: torch.device
+) -> tuple[SparseColumns, list[Tensor]]:
+    """The matrix `back`; and for each relation, how many nodes each far end leads back to."""
+    matrices = [hop.reverse.matrix() for hop in hops]
+    shape = sum(matrix.shape[0] for matrix in matrices), own.stop - own.start
+    back = RowWriter(shape, sum(row_slice(hop.matrix(), own).nnz for hop in hops), device)
+    ways_back = []
+    for matrix in matrices:
+        counts = []
+        for rows in device_blocks([matrix], device):
+            edges = Entries.of(matrix, rows, device)
+            if is_end is not None:
+                edges = edges.where(edges.at_columns(is_end))
+            counts.append(edges.row_lengths())
+            steps = edges.with_values(edges.values / edges.at_rows(edges.row_sums()))
+            if shape[1] < matrix.shape[1]:
+                steps = steps.where((steps.columns >= own.start) & (steps.columns < own.stop))
+                steps = steps._replace(columns=steps.columns - own.start)
+            back.append(steps)
+        ways_back.append(torch.cat(counts))
+    return SparseColumns.of(back.matrix()), ways_back
+
+
+def unit_lists(matrices: list[SparseRows], widths: list[int]) -> SparseRows:
+    """Each node's neighbours in the matrices, side by side and all alike, in rows of unit length."""
+    device, count = matrices[0].device, len(matrices[0])
+    entry_count = sum(len(matrix.values) for matrix in matrices)
+    lists = RowWriter((count, sum(widths)), entry_count, device)
+    for rows in row_blocks(count, 4 * entry_count // max(1, count), device):
+        neighbours = side_by_side([Entries.of_rows(matrix[rows]) for matrix in matrices], widths)
+        lists.append(neighbours.with_values(neighbours.at_rows(neighbours.row_lengths().float().rsqrt())))
+    return lists.matrix()
