@@ -12,10 +12,11 @@ from stencil_core.errors import listing, quote
 from stencil_core.graph.columns import Coded
 from stencil_core.graph.features import dense
 from stencil_core.graph.labels import Label
-from stencil_core.graph.views import Product, View, scipy_product
+from stencil_core.graph.views import View
 from stencil_core.linalg import scratch
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.sparse import column_lengths, row_lengths
+from stencil_core.propagation.products import Product, scipy_product
 from stencil_core.tuning import analysis as tuned
 from stencil_core.tuning.analysis import FEWEST_NODES
 

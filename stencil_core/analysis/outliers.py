@@ -15,11 +15,11 @@ from stencil_core.errors import StencilError, quote
 from stencil_core.graph.features import dense
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, undirected_hops
-from stencil_core.graph.views import propagate
 from stencil_core.linalg.rows import normalise_rows, row_stochastic
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.sparse import Sparse, entry_rows, kept_entries
 from stencil_core.linalg.svd import truncated_svd
+from stencil_core.propagation.products import propagate
 from stencil_core.tuning import analysis as tuned
 
 _REASONS, _COMPARED, _RARE, _LEAST_DEVIATIONS = 3, 200, 0.25, 0.5

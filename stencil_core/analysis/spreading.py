@@ -13,9 +13,10 @@ from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import undirected_hops
 from stencil_core.graph.relations import Matrix
 from stencil_core.graph.subgraph import k_hop_subgraph
-from stencil_core.graph.views import Product, ViewCache, scipy_product
+from stencil_core.graph.views import ViewCache
 from stencil_core.linalg import scratch
 from stencil_core.linalg.rows import normalise_rows, row_norms
+from stencil_core.propagation.products import Product, scipy_product
 from stencil_core.tuning import analysis as tuned
 
 Vectors: TypeAlias = NDArray[np.float32]

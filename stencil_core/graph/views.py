@@ -1,9 +1,9 @@
 """Views: what a metapath shows of a graph, kept as one sparse matrix a hop and never multiplied out."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from stencil_core.graph.relations import Matrix
 from stencil_core.linalg import scratch
 from stencil_core.linalg.rows import reduce_rows, row_stochastic
 from stencil_core.linalg.sparse import column_lengths, entry_blocks, kept_entries, row_slice, stacked
+from stencil_core.propagation.products import propagate
 from stencil_core.tuning.ranking import VIEW_CACHE_BYTES
 
 
@@ -46,25 +47,6 @@ class View:
     def propagate(self, values: NDArray[Any]) -> NDArray[Any]:
         """`P X`: for each target node, the mean of `values` over the ends of its walks."""
         return propagate(self.transitions, values)
-
-
-def propagate(transitions: Sequence[Matrix], values: NDArray[Any], dtype: Any = np.float64) -> NDArray[Any]:
-    """`T₁ (T₂ (⋯ (T_k X)))`, in time linear in the hops' edges. `dtype` is the precision that the hops are used in."""
-    for transition in reversed(transitions):
-        result = scratch.empty((transition.shape[0], *values.shape[1:]), np.result_type(dtype, values.dtype))
-        values = np.ascontiguousarray(values, dtype=result.dtype)
-        for rows in entry_blocks(transition):
-            result[rows] = row_slice(transition, rows).astype(dtype, copy=False) @ values
-        values = result
-    return values
-
-
-Product: TypeAlias = Callable[[Matrix, NDArray[np.float32]], NDArray[np.float32]]
-"""`T X`, in 32 bits. Code that must run without torch takes one, so that a job can give it torch's, which is faster."""
-
-
-def scipy_product(transition: Matrix, values: NDArray[np.float32]) -> NDArray[np.float32]:
-    return propagate([transition], values, np.float32)
 
 
 class _Transition(NamedTuple):

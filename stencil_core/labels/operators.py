@@ -11,7 +11,7 @@ from stencil_core.graph.metapaths import Hop, Metapath
 from stencil_core.graph.views import transitions_along
 from stencil_core.linalg.tensors.memory import empty_like
 from stencil_core.linalg.tensors.sparse import SparseChain
-from stencil_core.model.residual.relations import Relations, hops_of
+from stencil_core.propagation.random_walk import RandomWalkOperator, hops_of
 from stencil_core.tuning import labels as tuned
 
 Operator: TypeAlias = Callable[[Tensor], Tensor]
@@ -20,10 +20,10 @@ Operator: TypeAlias = Callable[[Tensor], Tensor]
 class Operators:
     def __init__(self, graph: Graph, node_type: str, metapaths: Sequence[Metapath], device: torch.device) -> None:
         self.hops = sorted(hops_of(graph, node_type), key=lambda hop: -hop.relation.matrix.nnz)
-        self.joint = Relations(self.hops, device)
+        self.joint = RandomWalkOperator(self.hops, device)
         """The walk over all relations."""
         apart = self.hops[: tuned.MOST_RELATIONS] if len(self.hops) > 1 else []
-        self.relations: list[Operator] = [Relations([hop], device) for hop in apart]
+        self.relations: list[Operator] = [RandomWalkOperator([hop], device) for hop in apart]
         longer = [path.hops for path in metapaths if path.target_type == node_type and len(path.hops) > 2]
         paths = [*longer[: tuned.MOST_METAPATHS], *self._directions()]
         self.paths: list[Operator] = [SparseChain(transitions_along(hops), device).__matmul__ for hops in paths]

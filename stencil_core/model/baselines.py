@@ -18,7 +18,7 @@ from stencil_core.model.agreement.inputs import Inputs
 from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.model.feature_store import FeatureStore
 from stencil_core.model.residual.diffusion import diffused_at
-from stencil_core.model.residual.relations import Relations, hops_of
+from stencil_core.propagation.random_walk import RandomWalkOperator, hops_of
 from stencil_core.tuning import analysis as tuned
 from stencil_core.tuning.model import Recipe
 
@@ -39,13 +39,13 @@ class Baselines:
     @torch.no_grad()
     def of(self, graph: Graph, views: list[View]) -> dict[str, NDArray[np.float32]]:
         if not self.vectors:
-            relations = Relations(hops_of(graph, views[0].metapath.target_type), CPU)
+            relations = RandomWalkOperator(hops_of(graph, views[0].metapath.target_type), CPU)
             _, x, _ = Inputs.fit(graph, views, 2 * self.dimensions, 0, CPU)
             self.fill(x, relations, relations.spectral_coordinates(seeded(CPU, 0, Use.RESIDUAL), Recipe()))
         return self.vectors
 
     def fill(
-        self, x: FeatureStore[Tensor], relations: Relations, spectral: Tensor, order: Tensor | None = None
+        self, x: FeatureStore[Tensor], relations: RandomWalkOperator, spectral: Tensor, order: Tensor | None = None
     ) -> None:
         """`order` has each node's row in the matrices, if that is not its own."""
         shard, rows = relations.shard, torch.from_numpy(self.rows).to(x.device)

@@ -1,17 +1,13 @@
 """Where training runs, and the random numbers that it draws there."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from enum import IntEnum
 
 import numpy as np
 import torch
 
 from stencil_core.errors import ConfigError, StencilError
-from stencil_core.graph.relations import Relation
-from stencil_core.linalg import scratch
-from stencil_core.linalg.tensors.sparse import SparseRows
-from stencil_core.tuning import model as tuning
 
 CPU = torch.device("cpu")
 
@@ -76,20 +72,3 @@ def choose(count: int, size: int, generator: torch.Generator) -> torch.Tensor:
     bounds = torch.arange(size + 1, device=generator.device) * count // size
     draws = torch.randint(2**62, (size + 1,), generator=generator, device=generator.device)
     return (bounds[:-1] + draws[1:] % bounds.diff() + draws[0] % count) % count
-
-
-def transpose_relations(relations: list[Relation], device: torch.device) -> None:
-    """On a GPU, in place of the host, which would do so when a hop is first walked backwards. Each is done once."""
-    if device.type == "cpu":
-        return
-    for relation in relations:
-        matrix = relation.matrix
-        if relation.has_transpose or matrix.nnz < tuning.FEWEST_TRANSPOSED_ON_GPU:
-            continue
-        # This comes before a job has reserved its memory. If the card is full, the host does it after all.
-        with suppress(RuntimeError):
-            parts = (torch.as_tensor(part, device=device) for part in (matrix.indptr, matrix.indices, matrix.data))
-            flipped = SparseRows(*parts).transposed(width=matrix.shape[1])
-            reverse = flipped.to_scipy(width=matrix.shape[0])
-            reverse.data, reverse.indices = scratch.kept(reverse.data), scratch.kept(reverse.indices)
-            relation.set_transpose(reverse)

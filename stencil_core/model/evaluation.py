@@ -16,8 +16,8 @@ from stencil_core.graph.labels import all_classes, rows_with_labels
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.views import View, select_views
 from stencil_core.model.baselines import Baselines
-from stencil_core.model.residual.relations import hops_of
 from stencil_core.model.stencil import Stencil
+from stencil_core.propagation.random_walk import hops_of
 from stencil_core.tuning import analysis as tuned
 
 _MENDS = {

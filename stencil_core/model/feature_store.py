@@ -10,7 +10,7 @@ import torch.distributed as dist
 import torch.nn.functional as F
 from torch import Tensor
 
-from stencil_core.linalg.tensors.group import agreed_number
+from stencil_core.linalg.tensors.group import broadcast_number
 from stencil_core.linalg.tensors.memory import empty, product, row_blocks
 from stencil_core.linalg.tensors.shards import Shard
 from stencil_core.linalg.tensors.sparse import SparseRows
@@ -43,7 +43,7 @@ def fits(size: int, device: torch.device) -> bool:
 
 
 def storage_device(size: int, device: torch.device) -> torch.device:
-    return device if agreed_number(fits(size, device)) else CPU
+    return device if broadcast_number(fits(size, device)) else CPU
 
 
 class FeatureStore(Generic[Values]):

@@ -23,13 +23,14 @@ from stencil_core.linalg.tensors.memory import empty
 from stencil_core.linalg.tensors.sampling import sample_rows
 from stencil_core.linalg.tensors.sparse import torch_product
 from stencil_core.model.baselines import Baselines
-from stencil_core.model.devices import CPU, explaining_memory_errors, resolve_device, transpose_relations
+from stencil_core.model.devices import CPU, explaining_memory_errors, resolve_device
 from stencil_core.model.formats import ModelKeys, arrays_of, tensors_in
 from stencil_core.model.method import Encoding, Network
 from stencil_core.model.readout import Readout
 from stencil_core.model.registry import method_named
 from stencil_core.model.storage import Run, StoredModel, fingerprint
 from stencil_core.model.training import Progress, Trainer
+from stencil_core.propagation.transitions import transpose_relations
 from stencil_core.tuning.model import Recipe
 
 if TYPE_CHECKING:

@@ -138,7 +138,7 @@ class Trainer(ABC):
         """With the gradients, over the group, in which each process has taken a part of the batch."""
         if group.size() > 1:
             parts = [loss, *(weight.grad for weight in self._encoder.parameters() if weight.grad is not None)]
-            means = group.summed(torch.cat([part.flatten() for part in parts])) / group.size()
+            means = group.all_reduce(torch.cat([part.flatten() for part in parts])) / group.size()
             for part, mean in zip(parts, torch.split(means, [part.numel() for part in parts]), strict=True):
                 part.copy_(mean.view_as(part))
         return loss

@@ -18,9 +18,10 @@ from stencil_core.linalg import scratch
 from stencil_core.links.fitting import fit_recommender
 from stencil_core.links.recommender import Report
 from stencil_core.model.baselines import Baselines
-from stencil_core.model.devices import resolve_device, transpose_relations
+from stencil_core.model.devices import resolve_device
 from stencil_core.model.evaluation import probed_nodes
 from stencil_core.model.stencil import Stencil
+from stencil_core.propagation.transitions import transpose_relations
 from stencil_service.errors import ConflictError, TooLargeError
 from stencil_service.memory import budget_of, memory_for_jobs
 from stencil_service.planning import Plan, plan_job

@@ -21,9 +21,10 @@ from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, Metapath
 from stencil_core.graph.ranking.sketches import Sketch, feature_sketch, position_sketch
 from stencil_core.graph.ranking.walks import Walks, sample_walks
-from stencil_core.graph.views import ViewCache, propagate
+from stencil_core.graph.views import ViewCache
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.sparse import row_lengths
+from stencil_core.propagation.products import propagate
 from stencil_core.tuning.ranking import (
     CHANCE_AGREEMENT,
     NESTED_TWIN_LIKENESS,

@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from stencil_core.graph.features import Features, dense
-from stencil_core.graph.views import View, propagate
+from stencil_core.graph.views import View
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.rows import normalise_rows
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.svd import leading_subspace
+from stencil_core.propagation.products import propagate
 from stencil_core.tuning.ranking import SKETCH_COLUMNS, SKETCH_ROWS, SMOOTHING_ROUNDS, SUBSPACE_ROUNDS
 
 Sketch: TypeAlias = NDArray[np.float32]

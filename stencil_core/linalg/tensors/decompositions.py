@@ -5,7 +5,7 @@ from functools import reduce
 import torch
 from torch import Tensor
 
-from stencil_core.linalg.tensors.group import agreed, summed
+from stencil_core.linalg.tensors.group import all_reduce, broadcast
 from stencil_core.linalg.tensors.memory import row_blocks
 from stencil_core.linalg.tensors.sampling import normal_rows
 from stencil_core.linalg.tensors.shards import Shard
@@ -22,7 +22,7 @@ def top_eigenpairs(matrix: Tensor, count: int) -> tuple[Tensor, Tensor]:
     vectors = vectors.flip(1)[:, :count]
     # Solvers differ in the signs that they pick, and a checkpoint may be resumed on another device.
     signs = vectors.gather(0, vectors.abs().argmax(dim=0, keepdim=True)).sign()
-    return agreed(shares.flip(0)[:count].float()), agreed((vectors * signs).float())
+    return broadcast(shares.flip(0)[:count].float()), broadcast((vectors * signs).float())
 
 
 def principal_axes(rows: Tensor, count: int) -> Tensor:
@@ -44,12 +44,12 @@ def orthonormal(columns: Tensor, *, is_shard: bool = False) -> Tensor:
     A tall matrix is whitened by its Gram matrix, in two passes, where Householder's QR would take one for each column.
     """
     if len(columns) <= tuning.LARGE_GRAPH and not is_shard:
-        return agreed(torch.linalg.qr(columns).Q.contiguous())
+        return broadcast(torch.linalg.qr(columns).Q.contiguous())
     if not is_shard and not (shard := Shard(len(columns), columns.device)).is_whole:
         return shard.whole(orthonormal(columns[shard.rows], is_shard=True))
     blocks = row_blocks(len(columns), 4 * columns.shape[1], columns.device)
     gram = reduce(Tensor.add_, (block.T @ block for block in (columns[rows].double() for rows in blocks)))
-    values, vectors = map(agreed, torch.linalg.eigh(summed(gram) if is_shard else gram))
+    values, vectors = map(broadcast, torch.linalg.eigh(all_reduce(gram) if is_shard else gram))
     whitener = vectors * values.clamp(min=_LEAST_SHARE * values[-1] + 1e-60).rsqrt()
     for rows in blocks:
         columns[rows] = columns[rows].double() @ whitener

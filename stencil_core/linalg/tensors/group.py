@@ -41,22 +41,22 @@ def rank() -> int:
     return dist.get_rank() if size() > 1 else LEADER
 
 
-def summed(values: Tensor) -> Tensor:
+def all_reduce(values: Tensor) -> Tensor:
     """Over the processes, in place."""
     if size() > 1 and values.numel():
         dist.all_reduce(values := values.contiguous())
     return values
 
 
-def agreed(values: Tensor, source: int = LEADER) -> Tensor:
+def broadcast(values: Tensor, source: int = LEADER) -> Tensor:
     """One process's values, in place. Machines round differently, and may then pick another basis or another branch."""
     if size() > 1 and values.numel():
         dist.broadcast(values := values.contiguous(), source)
     return values
 
 
-def agreed_number(value: float) -> float:
-    return float(agreed(torch.tensor([value], dtype=torch.float64)))
+def broadcast_number(value: float) -> float:
+    return float(broadcast(torch.tensor([value], dtype=torch.float64)))
 
 
 def share_of(batch: Tensor) -> Tensor:
@@ -73,7 +73,7 @@ def whole_batch(share: Tensor, count: int) -> Tensor:
         return share
     own, whole = slice(rank(), None, size()), share.new_zeros(count, *share.shape[1:], dtype=torch.float32)
     whole[own] = share.detach()
-    summed(whole)
+    all_reduce(whole)
     if share.requires_grad:
         whole[own] += size() * (share - share.detach())
     return whole.to(share.dtype)

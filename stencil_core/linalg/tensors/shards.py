@@ -34,7 +34,7 @@ class Shard:
         return Selection(self, sample_rows(self.count, self.device))
 
     def mean(self, z: Tensor) -> Tensor:
-        return z.mean(dim=0) if self.is_whole else group.summed(z.sum(dim=0)) / self.count
+        return z.mean(dim=0) if self.is_whole else group.all_reduce(z.sum(dim=0)) / self.count
 
     def inverse_rms(self, z: Tensor) -> Tensor:
         return inverse_rms(self.sample(z))
@@ -99,5 +99,5 @@ def _joined(part: Tensor, bounds: list[int], rank: int) -> Tensor:
     whole = empty(bounds[-1], *part.shape[1:], device=part.device)
     whole[bounds[rank] : bounds[rank + 1]] = part
     for source, (start, stop) in enumerate(pairwise(bounds)):
-        group.agreed(whole[start:stop], source)
+        group.broadcast(whole[start:stop], source)
     return whole

@@ -152,7 +152,7 @@ class SparseColumns(SparseRows):
         return cls(matrix.offsets, matrix.columns, matrix.values)
 
     def times(self, dense: Tensor, spare: Tensor | None = None) -> Tensor:
-        return group.summed(super().times(dense, spare))
+        return group.all_reduce(super().times(dense, spare))
 
 
 class _Gather(NamedTuple):

@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stencil_core.linalg.tensors.memory import empty, empty_like, row_blocks
-from stencil_core.model.agreement.propagation import LazyProduct, Propagation
 from stencil_core.model.attention import NEGATIVE_SLOPE, AttentionConv, SemanticAttention
+from stencil_core.propagation.metapath import LazyProduct, MetapathOperator
 from stencil_core.tuning import model as tuning
 
 
@@ -49,7 +49,7 @@ class Encoder(nn.Module):
         return h
 
     @torch.no_grad()
-    def attend_to_all(self, view: int, z: Tensor, operator: Propagation) -> Tensor:
+    def attend_to_all(self, view: int, z: Tensor, operator: MetapathOperator) -> Tensor:
         """What `forward` tends to as the walks grow many, in two propagations. With `e_ij = u_i + v_j`:
 
         `h^p = Σ_s exp(s u) ⊙ Â (exp(s v) ⊙ Z) / Σ_s exp(s u) ⊙ P exp(s v)`, over the slopes `s` of 1 and 0.2.

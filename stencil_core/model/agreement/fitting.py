@@ -18,10 +18,9 @@ from stencil_core.model.agreement.cca import Basis, cca_basis, components_for
 from stencil_core.model.agreement.inputs import Inputs
 from stencil_core.model.agreement.layers import first_layer, output_maps, second_layer, with_skip_connection
 from stencil_core.model.agreement.mixing import mixing_weights, reweigh_by_structure
-from stencil_core.model.agreement.network import AgreementNetwork
+from stencil_core.model.agreement.network import AgreementNetwork, operators_of
 from stencil_core.model.agreement.positions import positional_encoding
 from stencil_core.model.agreement.priors import prior_weights
-from stencil_core.model.agreement.propagation import Propagation
 from stencil_core.model.agreement.warm_start import ridge_correction
 from stencil_core.model.baselines import Baselines
 from stencil_core.model.devices import CPU, Use, seeded
@@ -49,9 +48,7 @@ class AgreementFitting:
         self._ids, self._dimensions = graph.nodes[views[0].metapath.target_type].ids, config.dimensions
         # On the CPU, so that the inputs are the same on whichever device a checkpoint is resumed.
         self._generator = seeded(CPU, config.seed, Use.FEATURES)
-        self._operators = [
-            Propagation(view, config.seed, device, remove_self_loops=recipe.remove_self_loops) for view in views
-        ]
+        self._operators = operators_of(views, config.seed, device, remove_self_loops=recipe.remove_self_loops)
         self._shard = self._operators[0].shard
         self._inputs, self._x, unused = Inputs.fit(graph, views, components_for(config.dimensions), config.seed, device)
         self.features = self._x

@@ -10,7 +10,7 @@ from stencil_core.linalg.tensors.decompositions import top_eigenpairs
 from stencil_core.linalg.tensors.scaling import inverse_rms, weighted_sum
 from stencil_core.linalg.tensors.shards import Shard
 from stencil_core.model.agreement.mixing import Mixing
-from stencil_core.model.agreement.propagation import Propagation
+from stencil_core.propagation.metapath import MetapathOperator
 
 
 class LinearLayer(NamedTuple):
@@ -43,7 +43,7 @@ def first_layer(z: Tensor, aggregated: Iterable[Tensor], mixing: Mixing, shard: 
     return shard.standardise(neighbours.addcmul_(z, mixing.own * shard.inverse_rms(z)))
 
 
-def second_layer(hidden: Tensor, operators: list[Propagation], weights: Tensor, rms: float) -> LinearLayer:
+def second_layer(hidden: Tensor, operators: list[MetapathOperator], weights: Tensor, rms: float) -> LinearLayer:
     """`Y = rms · std(Σ_p β_p std(Â_p H))`, but for its centring."""
     propagated = [operator.lazy(hidden) for operator in operators]
     scales = torch.stack([inverse_rms(part.sample) for part in propagated])

@@ -6,10 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stencil_core.linalg.tensors.group import agreed
+from stencil_core.linalg.tensors.group import broadcast
 from stencil_core.linalg.tensors.scaling import inverse_rms
 from stencil_core.model.agreement.priors import prior_weights, views_agree
-from stencil_core.model.agreement.propagation import Propagation
+from stencil_core.propagation.metapath import MetapathOperator
 from stencil_core.tuning import model as tuning
 
 
@@ -25,7 +25,7 @@ class Mixing(NamedTuple):
 
 
 def mixing_weights(
-    z: Tensor, operators: list[Propagation], prior: Tensor, position: float, recipe: tuning.Recipe
+    z: Tensor, operators: list[MetapathOperator], prior: Tensor, position: float, recipe: tuning.Recipe
 ) -> Mixing:
     """From `R`, of `[1 + views, 1 + views]`: the correlations among `Z` and each `Â_p Z`.
 
@@ -35,7 +35,7 @@ def mixing_weights(
     for part in parts:
         part.mul_(inverse_rms(part)).sub_(part.mean(dim=0))
     parts = parts.flatten(1)
-    correlations = agreed((parts @ parts.T / parts.shape[1]).double())
+    correlations = broadcast((parts @ parts.T / parts.shape[1]).double())
     agreeing = correlations[0] > 0
     correlations *= agreeing * agreeing[:, None]
     is_homophilous = bool(agreeing[1:].any())
@@ -48,7 +48,7 @@ def mixing_weights(
 
 
 def reweigh_by_structure(
-    mixing: Mixing, operators: list[Propagation], recipe: tuning.Recipe, generator: torch.Generator
+    mixing: Mixing, operators: list[MetapathOperator], recipe: tuning.Recipe, generator: torch.Generator
 ) -> Mixing:
     """For features that neighbours do not share. If the views agree, the features are the noise; if not, the views."""
     if len(operators) == 1 or not recipe.position:

@@ -17,11 +17,12 @@ from stencil_core.graph.storage import pack_ids, unpack_ids
 from stencil_core.graph.views import View
 from stencil_core.linalg.tensors.memory import empty, product
 from stencil_core.model.agreement.inputs import Inputs
-from stencil_core.model.agreement.propagation import Propagation
+from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.model.feature_store import FeatureStore
 from stencil_core.model.fitted_ids import FittedIds
 from stencil_core.model.formats import ModelKeys, arrays_of, fields_in, tensors_in, values_of
 from stencil_core.model.method import Encoding, Network
+from stencil_core.propagation.metapath import MetapathOperator
 
 
 class AgreementNetwork(Network):
@@ -49,10 +50,10 @@ class AgreementNetwork(Network):
         self.view_maps = nn.Parameter(view_maps, requires_grad=False)
         """Each `W_p`: `[views, 2 · dimensions, dimensions]`."""
 
-    def forward(self, x: FeatureStore[Tensor], rows: Tensor, operators: list[Propagation]) -> Encoding:
+    def forward(self, x: FeatureStore[Tensor], rows: Tensor, operators: list[MetapathOperator]) -> Encoding:
         return Encoding(views=self._aggregate_fitted(rows, operators), own=x @ self.own_map)
 
-    def prepare(self, graph: Graph, views: list[View]) -> tuple[FeatureStore[Tensor], Tensor, list[Propagation]]:
+    def prepare(self, graph: Graph, views: list[View]) -> tuple[FeatureStore[Tensor], Tensor, list[MetapathOperator]]:
         rows = self._require_rows(graph, views)
         return self._x(graph, views), rows, self._operators(views)
 
@@ -63,7 +64,7 @@ class AgreementNetwork(Network):
         own = self._x(graph, views) @ self.own_map
         return Encoding(self._aggregate_fitted(rows, self._operators(views)), own)
 
-    def aggregate(self, hidden: Tensor, operators: list[Propagation]) -> Tensor:
+    def aggregate(self, hidden: Tensor, operators: list[MetapathOperator]) -> Tensor:
         """Each `h^p`: `[views, nodes, dimensions]`."""
         h = empty(len(operators), len(hidden), self.view_maps.shape[2], device=hidden.device)
         for view, operator in enumerate(operators):
@@ -127,7 +128,7 @@ class AgreementNetwork(Network):
             if is_fitted.sum() == len(self._ids.ids) - len(self._ids.retired) > 0:
                 self.inputs.recover_paths(graph, metapaths, is_fitted)
 
-    def _aggregate_fitted(self, rows: Tensor, operators: list[Propagation]) -> Tensor:
+    def _aggregate_fitted(self, rows: Tensor, operators: list[MetapathOperator]) -> Tensor:
         is_fitted = (rows >= 0).float()[:, None]
         h = self.aggregate(self.hidden.index_select(0, rows.clamp(min=0)).mul_(is_fitted), operators)
         if not is_fitted.all():
@@ -135,9 +136,8 @@ class AgreementNetwork(Network):
                 h[view].div_((1 - operator(1 - is_fitted)).clamp(min=1e-3))
         return h
 
-    def _operators(self, views: list[View]) -> list[Propagation]:
-        device = self.hidden.device
-        return [Propagation(view, self.seed, device, remove_self_loops=self.remove_self_loops) for view in views]
+    def _operators(self, views: list[View]) -> list[MetapathOperator]:
+        return operators_of(views, self.seed, self.hidden.device, remove_self_loops=self.remove_self_loops)
 
     def _require_rows(self, graph: Graph, views: list[View]) -> Tensor:
         if ((rows := self.fitted_rows(graph, views[0].metapath.target_type)) < 0).all() and not len(self._ids.retired):
@@ -147,3 +147,13 @@ class AgreementNetwork(Network):
     def fitted_rows(self, graph: Graph, target_type: str) -> NDArray[np.int64]:
         """Each target node's row among the fitted ones, or -1."""
         return self._ids.rows(graph.nodes[target_type].ids)
+
+
+def operators_of(
+    views: list[View], seed: int, device: torch.device, *, remove_self_loops: bool
+) -> list[MetapathOperator]:
+    """Each `Â_p`. The same seed gives the same operators, in a fit and whenever its model is used."""
+    return [
+        MetapathOperator(view, seeded(CPU, seed, Use.PROBES), device, remove_self_loops=remove_self_loops)
+        for view in views
+    ]

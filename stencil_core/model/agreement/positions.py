@@ -3,18 +3,22 @@
 import torch
 from torch import Tensor
 
-from stencil_core.linalg.tensors.group import summed
+from stencil_core.linalg.tensors.group import all_reduce
 from stencil_core.linalg.tensors.memory import empty_like, row_blocks
 from stencil_core.linalg.tensors.sampling import normal_rows
 from stencil_core.linalg.tensors.scaling import inverse_rms, weighted_sum
 from stencil_core.model.agreement.cca import cca_basis
-from stencil_core.model.agreement.propagation import LazyProduct, Propagation
 from stencil_core.model.feature_store import FeatureStore
+from stencil_core.propagation.metapath import LazyProduct, MetapathOperator
 from stencil_core.tuning import model as tuning
 
 
 def positional_encoding(
-    operators: list[Propagation], weights: Tensor, dimensions: int, recipe: tuning.Recipe, generator: torch.Generator
+    operators: list[MetapathOperator],
+    weights: Tensor,
+    dimensions: int,
+    recipe: tuning.Recipe,
+    generator: torch.Generator,
 ) -> Tensor:
     """`S = E B`, of `[nodes, dimensions or more]`: a FastRP embedding in its own CCA basis, best columns first."""
     columns = max(recipe.position_columns, dimensions)
@@ -24,7 +28,7 @@ def positional_encoding(
 
 
 def fastrp(
-    operators: list[Propagation],
+    operators: list[MetapathOperator],
     weights: Tensor,
     columns: int,
     rounds: int,
@@ -69,4 +73,4 @@ def _round(
             block.addcmul_(part[rows], scale)
         block *= connected[rows] / block.norm(dim=1, keepdim=True).clamp(min=1e-6)
         total += block.sum(dim=0)
-    return out.addcmul_(connected, summed(total) / summed(connected.sum()).clamp(min=1), value=-1)
+    return out.addcmul_(connected, all_reduce(total) / all_reduce(connected.sum()).clamp(min=1), value=-1)

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
-from stencil_core.linalg.tensors.group import agreed
+from stencil_core.linalg.tensors.group import broadcast
 from stencil_core.model.agreement.positions import fastrp
-from stencil_core.model.agreement.propagation import Propagation
+from stencil_core.propagation.metapath import MetapathOperator
 from stencil_core.tuning import model as tuning
 
 
-def prior_weights(operators: list[Propagation], generator: torch.Generator) -> Tensor:
+def prior_weights(operators: list[MetapathOperator], generator: torch.Generator) -> Tensor:
     """`[views]`, from 0 to 1: each view's agreement with the others, against that of the best."""
     if len(operators) < 3:  # two views that disagree cannot say which is wrong
         return operators[0].diagonal.new_ones(len(operators))
@@ -17,12 +17,12 @@ def prior_weights(operators: list[Propagation], generator: torch.Generator) -> T
     return (agreement / (tuning.FULL_PRIOR_AGREEMENT * agreement.max())).clamp(max=1)
 
 
-def views_agree(operators: list[Propagation], generator: torch.Generator) -> bool:
+def views_agree(operators: list[MetapathOperator], generator: torch.Generator) -> bool:
     """Whether two or more views bear one another out, which views of random links would not."""
     return bool(_agreement_with_others(operators, generator).max() > tuning.LEAST_VIEW_AGREEMENT)
 
 
-def _agreement_with_others(operators: list[Propagation], generator: torch.Generator) -> Tensor:
+def _agreement_with_others(operators: list[MetapathOperator], generator: torch.Generator) -> Tensor:
     """`[views]`: `corr(E, Â_p E)`, where `E` is a FastRP embedding from all views but `p`."""
     agreements, ones = [], operators[0].diagonal.new_ones(len(operators) - 1)
     for judged in operators:
@@ -30,4 +30,4 @@ def _agreement_with_others(operators: list[Propagation], generator: torch.Genera
         embedding = fastrp(others, ones, tuning.PRIOR_COLUMNS, tuning.PRIOR_ROUNDS, generator)
         shard = judged.shard
         agreements.append(shard.mean(shard.standardise(judged(embedding)).mul_(shard.standardise(embedding))).mean())
-    return agreed(torch.stack(agreements))
+    return broadcast(torch.stack(agreements))

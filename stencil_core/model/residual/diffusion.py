@@ -15,13 +15,13 @@ from torch import Tensor
 
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.tensors.decompositions import principal_axes
-from stencil_core.linalg.tensors.group import agreed, agreed_number
+from stencil_core.linalg.tensors.group import broadcast, broadcast_number
 from stencil_core.linalg.tensors.memory import empty, product, side_by_side
 from stencil_core.linalg.tensors.memory import row_blocks as tensor_blocks
 from stencil_core.linalg.tensors.sampling import normal_rows
 from stencil_core.linalg.tensors.scaling import total_variance
 from stencil_core.linalg.tensors.shards import Selection, Shard
-from stencil_core.model.residual.relations import Relations
+from stencil_core.propagation.random_walk import RandomWalkOperator
 from stencil_core.tuning import model as tuning
 
 
@@ -72,7 +72,7 @@ def _reliability(kept: float, chance: float) -> float:
 
 
 def sampled_diffusion(
-    relations: Relations, sources: list[Source], recipe: tuning.Recipe, generator: torch.Generator
+    relations: RandomWalkOperator, sources: list[Source], recipe: tuning.Recipe, generator: torch.Generator
 ) -> Diffusion:
     """Each block has a total variance of its weight squared, times its reliability."""
     shard = relations.shard
@@ -87,13 +87,13 @@ def sampled_diffusion(
             blocks.append(Block(number, 0, scale, own * scale, source.values))
         for block, variance, kept in (one for one in rounds if one.block.source == number):
             scale = source.diffused_weight * _reliability(kept, chance[block.round])
-            scale = agreed_number(scale / (variance * max(kept, tuning.LEAST_KEPT_VARIANCE)) ** 0.5)
+            scale = broadcast_number(scale / (variance * max(kept, tuning.LEAST_KEPT_VARIANCE)) ** 0.5)
             blocks.append(block._replace(scale=scale, sample=block.sample.mul_(scale)))
     return Diffusion([block for block in blocks if block.scale], chance)
 
 
 def _variance(shard: Shard, source: Source) -> float:
-    return agreed_number(total_variance(shard.sample(source.values)))
+    return broadcast_number(total_variance(shard.sample(source.values)))
 
 
 class _Round(NamedTuple):
@@ -105,7 +105,7 @@ class _Round(NamedTuple):
     """The share of that which is left."""
 
 
-def _rounds(relations: Relations, sources: dict[int, Source], recipe: tuning.Recipe) -> list[_Round]:
+def _rounds(relations: RandomWalkOperator, sources: dict[int, Source], recipe: tuning.Recipe) -> list[_Round]:
     """The last of the sources is noise."""
     sample, rounds = relations.shard.sample, recipe.rounds
 
@@ -145,10 +145,10 @@ def _shared_axes(own: Tensor, diffused: Tensor, chance: float, share: float) -> 
     """The fewest principal axes of `diffused` that hold this share of its variance past chance."""
     axes = principal_axes(diffused, diffused.shape[1])
     excess = ((diffused @ axes).var(dim=0) - chance * (own @ axes).var(dim=0)).clamp(min=0).cumsum(0)
-    return axes[:, : 1 + int(agreed((excess < share * excess[-1]).sum()))]
+    return axes[:, : 1 + int(broadcast((excess < share * excess[-1]).sum()))]
 
 
-def messages(relations: Relations, blocks: list[Block], maps: Sequence[Tensor], width: int) -> Tensor:
+def messages(relations: RandomWalkOperator, blocks: list[Block], maps: Sequence[Tensor], width: int) -> Tensor:
     """`M = Σ_r L^(r−1) S W_r` by Horner's rule, so that `Q M` is the diffused blocks' part of `F W`.
 
     `maps` has each block's rows of `W`.
@@ -170,7 +170,7 @@ def messages(relations: Relations, blocks: list[Block], maps: Sequence[Tensor], 
 
 
 def diffused_at(
-    relations: Relations,
+    relations: RandomWalkOperator,
     matrices: list[Tensor],
     rows: Selection,
     rounds: tuple[int, ...],

@@ -24,8 +24,8 @@ from stencil_core.model.method import Encoding, Fitted, Network, fuse
 from stencil_core.model.residual.diffusion import Block, Source, messages, sampled_diffusion
 from stencil_core.model.residual.network import Maps, ResidualNetwork, blank_nodes, places_of
 from stencil_core.model.residual.ranks import quantiles_of, with_normal_scores
-from stencil_core.model.residual.relations import Relations, hops_of
 from stencil_core.model.training import Trainer
+from stencil_core.propagation.random_walk import RandomWalkOperator, hops_of
 from stencil_core.tuning import model as tuning
 
 _FEATURES, _DEGREES = 0, 1
@@ -66,7 +66,10 @@ class ResidualFitting:
         x, agrees = self._head.features, self._head.neighbours_agree
         del self._head
 
-        relations, generator = Relations(self._hops, self._device), seeded(CPU, self._config.seed, Use.RESIDUAL)
+        relations, generator = (
+            RandomWalkOperator(self._hops, self._device),
+            seeded(CPU, self._config.seed, Use.RESIDUAL),
+        )
         recipe = self._recipe
         if not x.values.shape[1]:  # where the coordinates stand in for features, no graph is too large for them all
             recipe = replace(recipe, spectral_columns=tuning.Recipe.spectral_columns)
@@ -98,7 +101,7 @@ class ResidualFitting:
         weights: Tensor,
         x: FeatureStore[Tensor],
         spectral: Tensor,
-        relations: Relations,
+        relations: RandomWalkOperator,
         agrees: bool,
         generator: torch.Generator,
     ) -> Maps:

@@ -19,14 +19,14 @@ from stencil_core.graph.views import View
 from stencil_core.linalg.sparse import row_lengths
 from stencil_core.linalg.tensors.memory import empty, row_blocks
 from stencil_core.model.agreement.network import AgreementNetwork
-from stencil_core.model.agreement.propagation import Propagation
 from stencil_core.model.devices import CPU
 from stencil_core.model.feature_store import FeatureStore
 from stencil_core.model.fitted_ids import FittedIds
 from stencil_core.model.formats import ModelKeys, arrays_of, fields_in, tensors_in, values_of
 from stencil_core.model.method import Encoding, Network, fuse
 from stencil_core.model.residual.ranks import with_normal_scores
-from stencil_core.model.residual.relations import Relations, degrees_in
+from stencil_core.propagation.metapath import MetapathOperator
+from stencil_core.propagation.random_walk import RandomWalkOperator, degrees_in
 
 _SHORTEST = 1e-4
 
@@ -75,8 +75,8 @@ class ResidualNetwork(Network):
         self,
         x: FeatureStore[Tensor],
         fitted_rows: Tensor,
-        operators: list[Propagation],
-        relations: Relations,
+        operators: list[MetapathOperator],
+        relations: RandomWalkOperator,
         is_blank: Tensor,
         order: Tensor,
     ) -> Encoding:
@@ -89,7 +89,7 @@ class ResidualNetwork(Network):
     def prepare(self, graph: Graph, views: list[View]) -> tuple[Any, ...]:
         graph, views, order = in_order_of_ids(graph, views)
         x, fitted_rows, operators = self.head.prepare(graph, views)
-        relations = Relations(self._hops(graph), x.device, (fitted_rows >= 0).cpu().numpy())
+        relations = RandomWalkOperator(self._hops(graph), x.device, (fitted_rows >= 0).cpu().numpy())
         is_blank = blank_nodes(graph, views[0].metapath.target_type, relations.hops, x.device)
         return x, fitted_rows, operators, relations, is_blank, torch.from_numpy(order).to(x.device)
 
@@ -99,7 +99,12 @@ class ResidualNetwork(Network):
         return own if lacks_neighbours is None else own + (x @ self.maps["unlinked_features"]) * lacks_neighbours
 
     def with_residual(
-        self, head: Encoding, of_features: Tensor, messages: Tensor, relations: Relations, places: Tensor | None
+        self,
+        head: Encoding,
+        of_features: Tensor,
+        messages: Tensor,
+        relations: RandomWalkOperator,
+        places: Tensor | None,
     ) -> Encoding:
         """All arguments are in the order of ids, and each row goes to its place."""
         maps, count, device = self.maps, len(messages), messages.device
@@ -159,7 +164,7 @@ class ResidualNetwork(Network):
 
     def uses_neighbours(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
         is_fitted = self.head.fitted_rows(graph, views[0].metapath.target_type) >= 0
-        is_linked = Relations(self._hops(graph), CPU, is_fitted).is_linked
+        is_linked = RandomWalkOperator(self._hops(graph), CPU, is_fitted).is_linked
         return np.asarray(self.head.uses_neighbours(graph, views) | is_linked)
 
     def state(self) -> tuple[dict[str, Any], Arrays]:

@@ -16,11 +16,12 @@ from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.labels.fitting import fit_predictor
 from stencil_core.model import feature_store, sampling
-from stencil_core.model.devices import is_asynchronous, transpose_relations
+from stencil_core.model.devices import is_asynchronous
 from stencil_core.model.evaluation import evaluate, probed_nodes
 from stencil_core.model.extension import embed_new
 from stencil_core.model.paper import inputs as paper_inputs
 from stencil_core.model.pyg import StencilEncoder
+from stencil_core.propagation.transitions import transpose_relations
 from stencil_core.tuning import labels as tuned_labels
 from stencil_core.tuning import model as tuning
 from tests.stencil_core import simulated_device

@@ -7,7 +7,7 @@ from stencil_core import Graph, Stencil, StencilError
 from stencil_core.analysis.link_probe import hide_links
 from stencil_core.graph.example import example_job
 from stencil_core.model.evaluation import evaluate, warn_of
-from stencil_core.model.residual.relations import hops_of
+from stencil_core.propagation.random_walk import hops_of
 from stencil_core.tuning import analysis as tuned
 from tests.shops import edges
 

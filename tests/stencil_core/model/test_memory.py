@@ -10,8 +10,8 @@ from stencil_core.linalg.tensors.sampling import sample
 from stencil_core.model import feature_store
 from stencil_core.model.agreement.fitting import AgreementFitting
 from stencil_core.model.agreement.positions import positional_encoding
-from stencil_core.model.agreement.propagation import Propagation
 from stencil_core.model.paper.training import PaperTrainer
+from stencil_core.propagation.metapath import MetapathOperator
 from stencil_core.tuning import model as tuning
 from tests.stencil_core.graphs import AUTHORS, DENSE, SPARSE, chain_view, library, random_weights
 from tests.stencil_core.helpers import refused, written
@@ -68,7 +68,7 @@ def test_what_is_read_from_a_store_on_the_host_arrives_on_the_device():
 @pytest.mark.parametrize("view", VIEWS, ids=["one hop", "two hops"])
 def test_the_sample_blocks_and_mean_of_a_lazy_product_are_those_of_the_whole(monkeypatch, view):
     monkeypatch.setattr(tuning, "SAMPLE_ROWS", 5)
-    operator, z = Propagation(view, 0, CPU), normal(12, 3)
+    operator, z = MetapathOperator(view, seeded(), CPU), normal(12, 3)
     lazy, whole = operator.lazy(z), operator(z)
     expected = sample(whole), whole[4:9], whole.mean(dim=0)
     torch.testing.assert_close((lazy.sample, lazy[4:9], lazy.mean()), expected)
@@ -77,7 +77,9 @@ def test_the_sample_blocks_and_mean_of_a_lazy_product_are_those_of_the_whole(mon
 @pytest.mark.parametrize("view", VIEWS, ids=["one hop", "two hops"])
 def test_smoothing_in_blocks_reads_no_row_that_it_has_overwritten(monkeypatch, view):
     def encoded():
-        return cosines(positional_encoding([Propagation(view, 0, CPU)], torch.ones(1), 8, tuning.Recipe(), seeded()))
+        return cosines(
+            positional_encoding([MetapathOperator(view, seeded(), CPU)], torch.ones(1), 8, tuning.Recipe(), seeded())
+        )
 
     monkeypatch.setattr(tuning, "SAMPLE_ROWS", 10)
     whole = encoded()

@@ -3,14 +3,14 @@ import torch
 from torch.testing import assert_close
 
 from stencil_core.model.agreement.encoder import Encoder
-from stencil_core.model.agreement.propagation import Propagation
 from stencil_core.model.sampling import Walker
+from stencil_core.propagation.metapath import MetapathOperator
 from tests.stencil_core import reference
 from tests.stencil_core.graphs import AUTHORS, chain_view
 from tests.stencil_core.models import CPU, normal, seeded
 
 VIEW, Z = chain_view(AUTHORS, AUTHORS.T), normal(12, 4)
-OPERATOR = Propagation(VIEW, 0, CPU)
+OPERATOR = MetapathOperator(VIEW, seeded(), CPU)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from stencil_core import Graph, Stencil
 from stencil_core.graph import relations
 from stencil_core.graph.example import example_job
 from stencil_core.linalg import sparse
-from stencil_core.model.residual.relations import Relations, hops_of
+from stencil_core.propagation.random_walk import RandomWalkOperator, hops_of
 from tests.stencil_core.graphs import graph_of, random_weights, weighted_edges
 from tests.stencil_core.models import CPU
 
@@ -42,7 +42,7 @@ def test_the_walk_over_all_relations_is_the_plain_one(monkeypatch, is_end, entri
         weighted_edges("c", "a", outward[1].T),
         a={"ids": range(NODES)},
     )
-    found = Relations(hops_of(graph, "a"), CPU, is_end)(torch.eye(NODES))
+    found = RandomWalkOperator(hops_of(graph, "a"), CPU, is_end)(torch.eye(NODES))
     symmetric = [np.maximum(matrix, matrix.T) for matrix in within]
     expected = plain_walk(symmetric, outward, np.ones(NODES, dtype=bool) if is_end is None else is_end)
     np.testing.assert_allclose(found, expected, atol=1e-6)

@@ -13,12 +13,11 @@ from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, undirected_hops
 from stencil_core.linalg.sparse import row_lengths
 from stencil_core.linalg.tensors.decompositions import leading_subspace, principal_axes
-from stencil_core.linalg.tensors.group import agreed, summed
+from stencil_core.linalg.tensors.group import all_reduce, broadcast
 from stencil_core.linalg.tensors.memory import contiguous, copy_of, empty, empty_like, product, row_blocks
 from stencil_core.linalg.tensors.shards import Selection, Shard
 from stencil_core.linalg.tensors.sparse import SparseColumns
-from stencil_core.model.devices import transpose_relations
-from stencil_core.model.residual.transitions import transitions_of, unit_lists
+from stencil_core.propagation.transitions import transition_matrices, transpose_relations, unit_lists
 from stencil_core.tuning import model as tuning
 
 
@@ -35,7 +34,7 @@ def degrees_in(hops: list[Hop]) -> list[NDArray[Any]]:
     return columns
 
 
-class Relations:
+class RandomWalkOperator:
     """The walk `Q`, of `[nodes, nodes]`: one hop within the type, or out to another type and back. It is never formed.
 
     A node picks a relation by the root of its degree in it, so that a large one does not drown the rest. It does not go
@@ -49,7 +48,7 @@ class Relations:
         """The rows that every node matrix here has."""
         transpose_relations([hop.relation for hop in hops], device)
         is_end = None if is_fitted is None else torch.as_tensor(is_fitted, device=device)
-        self._within, self._out, self._back = transitions_of(hops, self.shard.rows, is_end, device)
+        self._within, self._out, self._back = transition_matrices(hops, self.shard.rows, is_end, device)
         self._first_hops = [matrix for matrix in (self._within, self._out) if matrix is not None]
         self.is_linked = np.asarray(sum(np.diff(matrix.host_offsets) for matrix in self._first_hops)) > 0
         """Whether a node can go anywhere."""
@@ -120,6 +119,6 @@ class Relations:
             return rows @ product(basis, principal_axes(shard.sample.join(rows[shard.sample.local] @ basis), count))
         basis = leading_subspace(columns, rows, count, generator, shard=shard, iterations=iterations)
         smoothed = rows @ (columns @ basis)
-        values, rotation = map(agreed, torch.linalg.eigh(summed(basis.T @ smoothed).double()))
+        values, rotation = map(broadcast, torch.linalg.eigh(all_reduce(basis.T @ smoothed).double()))
         whitener = (rotation * values.clamp(min=1e-6) ** -0.5).float()
         return product(smoothed, whitener @ principal_axes(shard.sample(smoothed) @ whitener, count))

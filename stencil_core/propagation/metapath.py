@@ -12,21 +12,23 @@ from stencil_core.graph.relations import Matrix
 from stencil_core.graph.views import View
 from stencil_core.linalg.sparse import column_slice, entry_blocks, row_slice, transposed
 from stencil_core.linalg.tensors.entries import Entries, device_blocks
-from stencil_core.linalg.tensors.group import summed
+from stencil_core.linalg.tensors.group import all_reduce
 from stencil_core.linalg.tensors.memory import empty
 from stencil_core.linalg.tensors.shards import Shard
 from stencil_core.linalg.tensors.sparse import SparseChain, SparseRows
-from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.tuning import model as tuning
 
 
-class Propagation:
+class MetapathOperator:
     """`Â = P − diag(P)`, where `P = T₁ ⋯ T_k` of `[nodes, nodes]` is the view's random walk. Neither is ever formed.
 
     `Â Z` is one step of SGC's feature propagation (arXiv:1902.07153), with the walk's normalisation and no self-loops.
     """
 
-    def __init__(self, view: View, seed: int, device: torch.device, *, remove_self_loops: bool = True) -> None:
+    def __init__(
+        self, view: View, generator: torch.Generator, device: torch.device, *, remove_self_loops: bool = True
+    ) -> None:
+        """`generator` is on the CPU, and serves to estimate `diag(P)` for a view of over two hops."""
         self.shard = shard = Shard(len(view.linked), device)
         """The rows that every node matrix here has."""
         self.walk = SparseChain(view.transitions, device, is_divided=True)
@@ -43,7 +45,7 @@ class Propagation:
         self.diagonal = empty(len(shard), 1, device=device).zero_()
         """`[nodes, 1]`: `diag(P)`, the probability that a walk returns to its start; 0 if self-loops stay."""
         if remove_self_loops:
-            self.diagonal[:, 0] = self._return_probabilities(view, seed)
+            self.diagonal[:, 0] = self._return_probabilities(view, generator)
 
     def __call__(self, z: Tensor) -> Tensor:
         """`Â Z`, from and to `[nodes, width]`."""
@@ -58,7 +60,7 @@ class Propagation:
         first: SparseRows = self.walk.factors[-1]
         return first[self.shard.sample.local]
 
-    def _return_probabilities(self, view: View, seed: int) -> Tensor:
+    def _return_probabilities(self, view: View, generator: torch.Generator) -> Tensor:
         """Exact for up to two hops. Longer paths may pass through hubs, so there it is Hutchinson's estimator:
 
         `diag(P) ≈ mean_s (s ⊙ P s)`, over vectors `s` of random signs.
@@ -73,7 +75,7 @@ class Propagation:
                 ways = row_slice(out, own), transposed(column_slice(back, own))
                 products = (row_slice(ways[0], rows).multiply(row_slice(ways[1], rows)) for rows in entry_blocks(*ways))
                 return torch.as_tensor(np.concatenate([part.sum(axis=1) for part in products]))
-        generator, total = seeded(CPU, seed, Use.PROBES), torch.zeros_like(self.diagonal[:, 0])
+        total = torch.zeros_like(self.diagonal[:, 0])
         for _ in range(tuning.DIAGONAL_PROBES // tuning.DIAGONAL_PROBES_AT_ONCE):
             shape = self.shard.count, tuning.DIAGONAL_PROBES_AT_ONCE
             bits = torch.randint(2, shape, generator=generator, dtype=torch.int8)[own]
@@ -100,7 +102,7 @@ class Propagation:
 class LazyProduct:
     """`P Z` with the product by `T₁` still to take, so that a sample, a row block or the mean costs only itself."""
 
-    def __init__(self, operator: Propagation, diagonal: Tensor | None = None) -> None:
+    def __init__(self, operator: MetapathOperator, diagonal: Tensor | None = None) -> None:
         """Given a `diagonal`, it is `Â Z`."""
         *self._inner_hops, self._first_hop = operator.walk.factors
         self._operator, self._diagonal = operator, diagonal
@@ -128,4 +130,4 @@ class LazyProduct:
         if (shard := self._operator.shard).sample.is_all:
             return self.sample.mean(dim=0)
         mean = self._operator.mean_first_hop @ self._inner
-        return mean if self._diagonal is None else mean - summed(self._diagonal[:, 0] @ self._z) / shard.count
+        return mean if self._diagonal is None else mean - all_reduce(self._diagonal[:, 0] @ self._z) / shard.count

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from stencil_core.model.agreement.propagation import Propagation
+from stencil_core.model.devices import CPU, Use, seeded
+from stencil_core.propagation.metapath import MetapathOperator
 from tests.stencil_core import reference
 from tests.stencil_core.graphs import AUTHORS, chain_view, random_weights
-from tests.stencil_core.models import CPU
 
 TERMS = random_weights(7, 5)
 
@@ -17,5 +17,5 @@ TERMS = random_weights(7, 5)
 )
 def test_it_is_the_dense_walk_matrix_without_its_diagonal(hops, tolerance):
     walk = reference.walk_matrix(*hops)
-    found = Propagation(chain_view(*hops), 0, CPU)(torch.eye(12))
+    found = MetapathOperator(chain_view(*hops), seeded(CPU, 0, Use.PROBES), CPU)(torch.eye(12))
     np.testing.assert_allclose(found, walk - np.diag(np.diag(walk)), atol=tolerance)

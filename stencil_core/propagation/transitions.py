@@ -1,18 +1,22 @@
 """The transition matrices of the random walk over all relations. They are normalised on the device that uses them."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from stencil_core.graph.metapaths import Hop
+from stencil_core.graph.relations import Relation
+from stencil_core.linalg import scratch
 from stencil_core.linalg.sparse import row_slice
 from stencil_core.linalg.tensors.entries import Entries, RowWriter, added, device_blocks, side_by_side
 from stencil_core.linalg.tensors.memory import row_blocks
 from stencil_core.linalg.tensors.sparse import SparseColumns, SparseRows
+from stencil_core.tuning import model as tuning
 
 
-class Transitions(NamedTuple):
+class TransitionMatrices(NamedTuple):
     """`Q = within + out · back`, but for the nodes that stay. Each is None if no relation is of its kind."""
 
     within: SparseRows | None
@@ -23,7 +27,7 @@ class Transitions(NamedTuple):
     """`[others, own nodes]`"""
 
 
-def transitions_of(hops: list[Hop], own: slice, is_end: Tensor | None, device: torch.device) -> Transitions:
+def transition_matrices(hops: list[Hop], own: slice, is_end: Tensor | None, device: torch.device) -> TransitionMatrices:
     """For the nodes `own`. A walk may end only at a node that `is_end`; by default, at any."""
     inner = [hop for hop in hops if hop.direction == "both"]
     outer = [hop for hop in hops if hop.direction != "both"]
@@ -51,7 +55,7 @@ def transitions_of(hops: list[Hop], own: slice, is_end: Tensor | None, device: t
             within.append(added(steps[: len(inner)], node_count))
         if outer:
             out.append(side_by_side(steps[len(inner) :], outer_widths))
-    return Transitions(within.matrix() if inner else None, out.matrix() if outer else None, back)
+    return TransitionMatrices(within.matrix() if inner else None, out.matrix() if outer else None, back)
 
 
 def _as_probabilities(relations: list[Entries]) -> list[Entries]:
@@ -98,3 +102,20 @@ def unit_lists(matrices: list[SparseRows], widths: list[int]) -> SparseRows:
         neighbours = side_by_side([Entries.of_rows(matrix[rows]) for matrix in matrices], widths)
         lists.append(neighbours.with_values(neighbours.at_rows(neighbours.row_lengths().float().rsqrt())))
     return lists.matrix()
+
+
+def transpose_relations(relations: list[Relation], device: torch.device) -> None:
+    """On a GPU, in place of the host, which would do so when a hop is first walked backwards. Each is done once."""
+    if device.type == "cpu":
+        return
+    for relation in relations:
+        matrix = relation.matrix
+        if relation.has_transpose or matrix.nnz < tuning.FEWEST_TRANSPOSED_ON_GPU:
+            continue
+        # This comes before a job has reserved its memory. If the card is full, the host does it after all.
+        with suppress(RuntimeError):
+            parts = (torch.as_tensor(part, device=device) for part in (matrix.indptr, matrix.indices, matrix.data))
+            flipped = SparseRows(*parts).transposed(width=matrix.shape[1])
+            reverse = flipped.to_scipy(width=matrix.shape[0])
+            reverse.data, reverse.indices = scratch.kept(reverse.data), scratch.kept(reverse.indices)
+            relation.set_transpose(reverse)
