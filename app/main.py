@@ -26,9 +26,9 @@ from app.http.parsing import LARGE_QUERIES_AT_ONCE
 from app.jobs.routes import router as jobs
 from app.labels.routes import router as labels
 from app.names.routes import router as names
-from app.queries.routes import router as queries
 from app.recommendations.routes import router as recommendations
-from app.uploads.isolation import Readers
+from app.search.routes import router as queries
+from app.uploads.readers import Readers
 from stencil_service.store.store import Store
 
 

@@ -98,7 +98,7 @@ def measure(dataset: Dataset, options: dict[str, Any]) -> tuple[int, float]:
     """The peak resident bytes of a job in a fresh process, and its CPU seconds once its imports are done."""
     # A spawned process would inherit this one's peak memory.
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["worker.preload"])  # as a worker does, so that no import counts in the time
+    context.set_forkserver_preload(["worker.runner.preload"])  # as a worker does, so that no import counts in the time
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, context) as pool:
         with (Path(folder) / "graph").open("wb") as file:
             dataset.graph.save(file)

@@ -10,17 +10,17 @@ from typing import NamedTuple
 from sqlalchemy import select, text
 
 from stencil_core.graph.example import example_job
-from stencil_service.answers.explaining import explain
-from stencil_service.answers.space import open_job
 from stencil_service.errors import DatabaseDownError, NotFoundError, ServiceError, UnavailableError
+from stencil_service.explanations.pairs import explain
 from stencil_service.idempotency import Fingerprint
-from stencil_service.jobs.orders import Request, make_order
+from stencil_service.jobs.specs import Request, make_spec
 from stencil_service.jobs.submission import queue_job
+from stencil_service.scheduler.workers import online_workers
+from stencil_service.search.type_index import open_job
 from stencil_service.store.jobs import TRIAL_NAME, delete_job, get_job
 from stencil_service.store.migrate import require_migrated
 from stencil_service.store.models import UNFINISHED, Job, Status
 from stencil_service.store.store import Store
-from stencil_service.store.workers import online_workers
 
 _OLDEST_PGVECTOR = [0, 8]
 _POLL_SECONDS = 0.2
@@ -116,14 +116,14 @@ def _job(store: Store, patience_seconds: float) -> str:
         with suppress(NotFoundError):
             delete_job(store, job_id)
     request = replace(Request(**example_job(60)), name=TRIAL_NAME, config={"steps": 3}, align=False)
-    started, job_id = time.monotonic(), queue_job(store, make_order(store, request), Fingerprint(None, TRIAL_NAME))
+    started, job_id = time.monotonic(), queue_job(store, make_spec(store, request), Fingerprint(None, TRIAL_NAME))
     try:
         job = _succeeded(store, job_id, patience_seconds)
-        with open_job(store, job_id, None) as space:
-            (nearest,) = space.collection.nearest(space.session, space.node("p0").vectors, 1)
+        with open_job(store, job_id, None) as index:
+            (nearest,) = index.collection.nearest(index.session, index.node("p0").vectors, 1)
             if nearest[0].position != 0:
                 raise UnavailableError("A node is not nearest to its own vector. Check the worker's device.")
-            explain(space, "p0", space, "p4", 1)  # which reads back files that the worker wrote
+            explain(index, "p0", index, "p4", 1)  # which reads back files that the worker wrote
     finally:
         delete_job(store, job_id)
     return f"Trained on {job.device}, queried and deleted in {time.monotonic() - started:.1f} s."

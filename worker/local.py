@@ -5,11 +5,11 @@ import threading
 
 from stencil_service.errors import UnavailableError
 from stencil_service.logs import configure_logs
+from stencil_service.scheduler import leases
 from stencil_service.settings import Settings
-from stencil_service.store import leases
 from stencil_service.store.store import Store
-from worker.loops import work
-from worker.runner import Runner
+from worker.runner.lanes import work
+from worker.runner.runner import Runner
 
 
 def main(worker_id: str) -> None:

@@ -21,10 +21,10 @@ from app.deps import StoreDep
 from app.exports.rows import ROW_RESPONSES, download_rows
 from app.http.errors import errors
 from app.http.fields import Text
-from app.queries.schemas import Neighbor, node_fields
-from stencil_service.answers.analyses import all_assignments, queue_clusters, queue_map, read_clusters, read_map
-from stencil_service.answers.inspections import queue_inspection, read_duplicates, read_outliers
-from stencil_service.answers.space import open_job
+from app.search.schemas import Neighbor, node_fields
+from stencil_service.analyses.clusters import all_assignments, queue_clusters, queue_map, read_clusters, read_map
+from stencil_service.analyses.inspections import queue_inspection, read_duplicates, read_outliers
+from stencil_service.search.type_index import open_job
 from stencil_service.store.models import Analysis
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["analyses"], responses=errors(404, 409))
@@ -40,8 +40,8 @@ def start_clusters(store: StoreDep, job_id: Text, options: Annotated[ClusterOpti
 @router.get("/clusters")
 def get_clusters(store: StoreDep, job_id: Text, options: Annotated[ClusterOptions, Query()]) -> Clusters:
     """Each cluster's title, traits, size and typical members."""
-    with open_job(store, job_id, options.type) as space:
-        analysis, found = read_clusters(space, options.k)
+    with open_job(store, job_id, options.type) as index:
+        analysis, found = read_clusters(index, options.k)
         clusters = [
             Cluster.model_validate(one._asdict() | {"cluster": number, "members": list(map(Neighbor.of, one.members))})
             for number, one in enumerate(found)
@@ -52,9 +52,9 @@ def get_clusters(store: StoreDep, job_id: Text, options: Annotated[ClusterOption
 @router.get("/clusters/export", response_class=StreamingResponse, responses=ROW_RESPONSES)
 def export_clusters(store: StoreDep, job_id: Text, options: Annotated[ClusterExport, Query()]) -> StreamingResponse:
     """Every node's cluster, and its cosine to the centre."""
-    with open_job(store, job_id, options.type) as space:
-        rows = all_assignments(space, options.k)
-    return download_rows(rows, f"{space.job_id}-clusters", options)
+    with open_job(store, job_id, options.type) as index:
+        rows = all_assignments(index, options.k)
+    return download_rows(rows, f"{index.job_id}-clusters", options)
 
 
 @router.post("/map", status_code=202, responses=errors(429))
@@ -67,10 +67,10 @@ def start_map(store: StoreDep, job_id: Text, options: Annotated[MapOptions, Quer
 @router.get("/map")
 def get_map(store: StoreDep, job_id: Text, options: Annotated[MapOptions, Query()]) -> Map:
     """The points of the layout, by t-SNE. What is near is alike; far distances say little."""
-    with open_job(store, job_id, options.type) as space:
-        analysis, found = read_map(space, options.size, options.clusters, options.label_set, options.nodes)
+    with open_job(store, job_id, options.type) as index:
+        analysis, found = read_map(index, options.size, options.clusters, options.label_set, options.nodes)
         points = [Point(**node_fields(node), cluster=cluster, x=x, y=y) for node, cluster, x, y in found]
-        return Map(**_state(analysis), size=analysis.size, total=space.collection.count, points=points)
+        return Map(**_state(analysis), size=analysis.size, total=index.collection.count, points=points)
 
 
 @router.post("/duplicates", status_code=202, responses=errors(429))
@@ -83,8 +83,8 @@ def start_duplicates(store: StoreDep, job_id: Text, options: Annotated[ListOptio
 @router.get("/duplicates")
 def get_duplicates(store: StoreDep, job_id: Text, options: Annotated[ListOptions, Query()]) -> Duplicates:
     """The pairs that are most alike in names and features, with their reasons."""
-    with open_job(store, job_id, options.type) as space:
-        analysis, found = read_duplicates(space, options.limit)
+    with open_job(store, job_id, options.type) as index:
+        analysis, found = read_duplicates(index, options.limit)
         pairs = [
             Duplicate.model_validate(pair | {end: node_fields(pair[end]) for end in ("first", "second")})
             for pair in found
@@ -102,8 +102,8 @@ def start_outliers(store: StoreDep, job_id: Text, options: Annotated[ListOptions
 @router.get("/outliers")
 def get_outliers(store: StoreDep, job_id: Text, options: Annotated[ListOptions, Query()]) -> Outliers:
     """The nodes that are least like their own neighbours, each with why."""
-    with open_job(store, job_id, options.type) as space:
-        analysis, found = read_outliers(space, options.limit)
+    with open_job(store, job_id, options.type) as index:
+        analysis, found = read_outliers(index, options.limit)
         named = (
             one | node_fields(one["row"]) | {"neighbors": list(map(node_fields, one["neighbors"]))} for one in found
         )

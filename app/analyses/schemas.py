@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 from app.exports.rows import RowOptions
 from app.http.fields import Name
 from app.labels.schemas import OfType
-from app.queries.schemas import LabelList, Neighbor, NodeAnswer, NodeIds, Stop
-from stencil_service.answers.analyses import DEFAULT_POINTS
-from stencil_service.answers.inspections import DEFAULT_LIMIT
+from app.search.schemas import LabelList, Neighbor, NodeAnswer, NodeIds, Stop
+from stencil_service.analyses.clusters import DEFAULT_POINTS
+from stencil_service.analyses.inspections import DEFAULT_LIMIT
 from stencil_service.store.models import Status
 
 ClusterCount = Annotated[int, Field(ge=2, le=1000)]

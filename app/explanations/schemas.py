@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from app.http.fields import Text
-from app.queries.schemas import PathAnswer, Scope, Stop
+from app.search.schemas import PathAnswer, Scope, Stop
 
 
 class Question(Scope):

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 
 from app.exports.rows import csv_text, inert
 from stencil_core.linalg.blocks import row_blocks
-from stencil_service.store.collections import Collection
-from stencil_service.store.vectors.base import Vectors
+from stencil_service.store.results.collections import Collection
+from stencil_service.store.results.vectors.base import Vectors
 
 PARQUET = "application/vnd.apache.parquet"
 

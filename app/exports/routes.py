@@ -8,7 +8,7 @@ from app.exports.formats import PARQUET, stream_csv, stream_jsonl, stream_npz, s
 from app.exports.rows import MEDIA_TYPES, RowOptions, download
 from app.http.errors import errors
 from app.http.fields import Text
-from stencil_service.store.collections import get_collection
+from stencil_service.store.results.collections import get_collection
 
 _MEDIA_TYPES = {**MEDIA_TYPES, "parquet": PARQUET, "npz": "application/octet-stream"}
 

@@ -3,7 +3,7 @@
 from scipy import sparse
 
 from app.graphs.schemas import Candidate, Candidates, Draft, Hops, NamedHop
-from app.uploads.spooling import Upload
+from app.uploads.spools import Upload
 from stencil_core import Graph
 from stencil_core.graph.metapaths import all_hops, name_of
 from stencil_core.graph.nodes import Nodes

@@ -10,9 +10,9 @@ from app.graphs.submission import submit_graph
 from app.http.errors import errors
 from app.http.fields import Closed, Page, Text
 from app.uploads.idempotency import KeyHeader
-from app.uploads.isolation import ReadersDep
 from app.uploads.openapi import BINARY, as_json, as_tables, upload_body
-from app.uploads.spooling import UploadDep
+from app.uploads.readers import ReadersDep
+from app.uploads.spools import UploadDep
 from stencil_core.archive import is_archive
 from stencil_core.errors import listing
 from stencil_service.errors import InvalidError

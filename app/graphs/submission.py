@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from app.http.parsing import parse_json
 from app.uploads.idempotency import fingerprint_of
-from app.uploads.spooling import Spool, Upload
+from app.uploads.spools import Spool, Upload
 from stencil_core import Graph
 from stencil_core.archive import is_archive, read_archive
 from stencil_core.errors import choices, quote

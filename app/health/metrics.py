@@ -12,9 +12,9 @@ from sqlalchemy import func, select
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stencil_service.errors import DatabaseDownError
+from stencil_service.scheduler.workers import online_workers
 from stencil_service.store.models import Job, Status, utc_now
 from stencil_service.store.store import Store
-from stencil_service.store.workers import online_workers
 
 
 def create_registry(store: Store) -> CollectorRegistry:

@@ -11,7 +11,6 @@ from fastapi.sse import EventSourceResponse
 from app.deps import StoreDep
 from app.http.errors import errors
 from app.http.fields import Text
-from app.jobs.reading import estimate_upload, submit_extension, submit_job, submit_update
 from app.jobs.schemas import (
     EXAMPLE_EXTENSION,
     EXAMPLE_JOB,
@@ -26,12 +25,13 @@ from app.jobs.schemas import (
     Metrics,
     UpdateRequest,
 )
+from app.jobs.submission import estimate_upload, submit_extension, submit_job, submit_update
 from app.uploads.idempotency import KeyHeader
-from app.uploads.isolation import ReadersDep
 from app.uploads.openapi import as_json, as_tables, upload_body
-from app.uploads.spooling import UploadDep
+from app.uploads.readers import ReadersDep
+from app.uploads.spools import UploadDep
 from stencil_service.errors import DatabaseDownError, NotFoundError
-from stencil_service.jobs.waiting import waiting_for
+from stencil_service.jobs.waits import waiting_for
 from stencil_service.store import jobs
 from stencil_service.store.models import UNFINISHED
 

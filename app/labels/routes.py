@@ -21,19 +21,19 @@ from app.labels.schemas import (
     OfType,
     SetOptions,
 )
-from app.uploads.isolation import ReadersDep
 from app.uploads.openapi import as_json, upload_body
-from app.uploads.spooling import Upload, UploadDep
+from app.uploads.readers import ReadersDep
+from app.uploads.spools import Upload, UploadDep
 from stencil_core.graph.values import as_object
-from stencil_service.answers.labels import (
+from stencil_service.labels.scans import Scan
+from stencil_service.labels.served_sets import ServedSet
+from stencil_service.labels.sets import (
     all_label_sets,
     amend_label_set,
     delete_label_set,
     fit_label_set,
 )
-from stencil_service.answers.scans import Scan
-from stencil_service.answers.served_sets import ServedSet
-from stencil_service.answers.space import open_job
+from stencil_service.search.type_index import open_job
 from stencil_service.store.label_sets import get_label_set
 from stencil_service.store.store import Store
 
@@ -87,8 +87,8 @@ async def amend_labels(
 @router.get("/{name}")
 def get_labels(store: StoreDep, job_id: Text, name: Name, options: Annotated[SetOptions, Query()]) -> LabelSetAnswer:
     """A set's classes; and on request its cross-validated scores and confusion matrix."""
-    with open_job(store, job_id, options.type) as space:
-        served = ServedSet(store, space.session, get_label_set(space.session, space.collection, name))
+    with open_job(store, job_id, options.type) as index:
+        served = ServedSet(store, index.session, get_label_set(index.session, index.collection, name))
     return LabelSetAnswer.of(served, scores=options.scores)
 
 
@@ -97,30 +97,30 @@ def export_predictions(
     store: StoreDep, job_id: Text, name: Name, options: Annotated[RowOptions, Query()]
 ) -> StreamingResponse:
     """Every node's predicted class, with probabilities; or its number, with the interval."""
-    with open_job(store, job_id, options.type) as space:
-        rows = Scan(space, name).everyone(with_model=options.format == "jsonl")
-    return download_rows(rows, f"{space.job_id}-predictions", options)
+    with open_job(store, job_id, options.type) as index:
+        rows = Scan(index, name).everyone(with_model=options.format == "jsonl")
+    return download_rows(rows, f"{index.job_id}-predictions", options)
 
 
 @router.get("/{name}/uncertain")
 def list_uncertain(store: StoreDep, job_id: Text, name: Name, options: Annotated[ListOptions, Query()]) -> Listed:
     """The unlabelled nodes to label next, least certain first."""
-    with open_job(store, job_id, options.type) as space:
-        return Listed.of(space, Scan(space, name).uncertain(options.limit))
+    with open_job(store, job_id, options.type) as index:
+        return Listed.of(index, Scan(index, name).uncertain(options.limit))
 
 
 @router.get("/{name}/likely")
 def list_likely(store: StoreDep, job_id: Text, name: Name, options: Annotated[LikelyOptions, Query()]) -> Listed:
     """The unlabelled nodes that are likeliest to have a class, best first."""
-    with open_job(store, job_id, options.type) as space:
-        return Listed.of(space, Scan(space, name).likely(options.label, options.limit))
+    with open_job(store, job_id, options.type) as index:
+        return Listed.of(index, Scan(index, name).likely(options.label, options.limit))
 
 
 @router.get("/{name}/suspect")
 def list_suspect(store: StoreDep, job_id: Text, name: Name, options: Annotated[ListOptions, Query()]) -> Listed:
     """The labelled nodes whose label is likeliest to be wrong, worst first."""
-    with open_job(store, job_id, options.type) as space:
-        return Listed.of(space, Scan(space, name).suspect(options.limit))
+    with open_job(store, job_id, options.type) as index:
+        return Listed.of(index, Scan(index, name).suspect(options.limit))
 
 
 @router.delete("/{name}", status_code=204)

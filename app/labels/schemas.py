@@ -8,12 +8,12 @@ from pydantic import BaseModel, Field
 
 from app.http.fields import Closed, Text
 from app.jobs.schemas import Evaluation
-from app.queries.schemas import Classification, Regression
+from app.search.schemas import Classification, Regression
 from stencil_core.analysis.label_sets import LabelSet
-from stencil_service.answers.classes import Prediction
-from stencil_service.answers.numbers import Estimate
-from stencil_service.answers.served_sets import ServedSet
-from stencil_service.answers.space import Space
+from stencil_service.labels.classes import Prediction
+from stencil_service.labels.numbers import Estimate
+from stencil_service.labels.served_sets import ServedSet
+from stencil_service.search.type_index import TypeIndex
 
 EXAMPLE_LABELS = {"labels": {"p1": "db", "p3": "ml"}}
 
@@ -91,7 +91,7 @@ class LabelSetAnswer(BaseModel):
             type=stored.node_type,
             name=stored.name,
             kind="class" if isinstance(labels, LabelSet) else "number",
-            status="improving" if served.is_improving else "ready",
+            status="improving" if served.is_fitting else "ready",
             blend=served.blend,
             labelled=len(labels.rows),
             classes=labels.class_sizes if isinstance(labels, LabelSet) else {},
@@ -111,6 +111,6 @@ class Listed(BaseModel):
     nodes: list[Classification | Regression]
 
     @classmethod
-    def of(cls, space: Space, found: Sequence[Prediction | Estimate]) -> Self:
-        nodes = [Regression.of(space, n) if isinstance(n, Estimate) else Classification.of(space, n) for n in found]
-        return cls(job=space.job_id, nodes=nodes)
+    def of(cls, index: TypeIndex, found: Sequence[Prediction | Estimate]) -> Self:
+        nodes = [Regression.of(index, n) if isinstance(n, Estimate) else Classification.of(index, n) for n in found]
+        return cls(job=index.job_id, nodes=nodes)

@@ -11,7 +11,6 @@ from app.exports.rows import MEDIA_TYPES, csv_rows, download, json_lines
 from app.http.errors import errors
 from app.http.fields import Text
 from app.http.parsing import JsonRoute
-from app.queries.schemas import Batch, JobScope, with_query
 from app.recommendations.schemas import (
     ExportOptions,
     LinksRequest,
@@ -20,7 +19,8 @@ from app.recommendations.schemas import (
     RecommendRequest,
     ScoredLink,
 )
-from stencil_service.answers.recommendations import Recommending
+from app.search.schemas import Batch, JobScope, with_query
+from stencil_service.recommendations.answers import Recommending
 
 _MEDIA_TYPES = {**MEDIA_TYPES, "parquet": PARQUET}
 _COLUMNS = pa.schema(

@@ -6,9 +6,9 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from app.exports.rows import CsvOptions
 from app.http.fields import Closed, Text, Where
-from app.queries.schemas import Attributes, JobScope, NodeIds, ShowsAttributes, Stop
+from app.search.schemas import Attributes, JobScope, NodeIds, ShowsAttributes, Stop
 from stencil_core.links.ranking import Basis
-from stencil_service.answers.recommendations import RecommendQuery
+from stencil_service.recommendations.answers import RecommendQuery
 
 
 class RecommendOptions(JobScope):

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Header
 
 from app.http.fields import Name
-from app.uploads.spooling import Upload
+from app.uploads.spools import Upload
 from stencil_service.idempotency import Fingerprint
 
 KeyHeader = Annotated[Name | None, Header(alias="Idempotency-Key")]

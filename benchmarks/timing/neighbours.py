@@ -14,8 +14,8 @@ from benchmarks.service import Service
 from benchmarks.timing import report
 from benchmarks.timing.asking import Asker
 from benchmarks.timing.watching import wait_until_idle
-from stencil_service.store.vectors.base import Vectors
-from stencil_service.store.vectors.postgres import FEWEST_CANDIDATES
+from stencil_service.store.results.vectors.base import Vectors
+from stencil_service.store.results.vectors.postgres import FEWEST_CANDIDATES
 
 Search: TypeAlias = Callable[[int], list[int]]
 """From a row to its nearest rows, with or without itself."""

@@ -10,32 +10,32 @@ from stencil_core import Graph
 from stencil_core.graph.ranking.candidates import candidate_metapaths
 from stencil_service.errors import BusyError
 from stencil_service.idempotency import Fingerprint
-from stencil_service.jobs.orders import Order
-from stencil_service.planning import plan_job, target_of
+from stencil_service.jobs.plans import plan_job, target_of
+from stencil_service.jobs.specs import JobSpec
 from stencil_service.store.artifacts import graph_key
 from stencil_service.store.graphs import adding_graph, get_graph, load_graph, new_graph
 from stencil_service.store.models import UNFINISHED, Job, Status, new_id
 from stencil_service.store.store import Store
 
 
-def queue_job(store: Store, order: Order, fingerprint: Fingerprint) -> str:
+def queue_job(store: Store, spec: JobSpec, fingerprint: Fingerprint) -> str:
     job = Job(
         id=new_id(),
-        name=order.name,
-        config=asdict(order.config),
-        predict=order.predict,
-        start_from=order.start_from,
-        align=order.align,
-        workers=order.config.workers,
-        needs_gpu=order.config.device.startswith("cuda"),
+        name=spec.name,
+        config=asdict(spec.config),
+        predict=spec.predict,
+        start_from=spec.start_from,
+        align=spec.align,
+        workers=spec.config.workers,
+        needs_gpu=spec.config.device.startswith("cuda"),
         **asdict(fingerprint),
-        **_planned(store, order),
+        **_planned(store, spec),
     )
-    if isinstance(order.graph, Graph):
-        stored = new_graph(order.graph, standalone=False)
-        transaction = adding_graph(store, stored, {graph_key(stored.id): order.graph})
+    if isinstance(spec.graph, Graph):
+        stored = new_graph(spec.graph, standalone=False)
+        transaction = adding_graph(store, stored, {graph_key(stored.id): spec.graph})
     else:
-        stored, transaction = order.graph, store.database.write(exclusive=True)
+        stored, transaction = spec.graph, store.database.write(exclusive=True)
     with transaction as session:
         admit(store, session, fingerprint)  # again, since other requests may have overtaken this one
         session.flush()
@@ -44,17 +44,17 @@ def queue_job(store: Store, order: Order, fingerprint: Fingerprint) -> str:
     return job.id
 
 
-def _planned(store: Store, order: Order) -> dict[str, Any]:
-    left_to_worker = {"target_type": order.target, "metapaths": [], "metapath_specs": order.specs, "warnings": []}
-    if isinstance(order.graph, Graph):
-        graph = order.graph
-    elif order.graph.status in UNFINISHED:
+def _planned(store: Store, spec: JobSpec) -> dict[str, Any]:
+    left_to_worker = {"target_type": spec.target, "metapaths": [], "metapath_specs": spec.metapaths, "warnings": []}
+    if isinstance(spec.graph, Graph):
+        graph = spec.graph
+    elif spec.graph.status in UNFINISHED:
         return left_to_worker
     else:
-        graph = load_graph(store, order.graph.id, features=False)
-    if order.specs:
-        return plan_job(graph, order.target, order.specs, order.predict, store.settings).columns
-    target = target_of(graph, order.target, order.specs, order.predict)
+        graph = load_graph(store, spec.graph.id, features=False)
+    if spec.metapaths:
+        return plan_job(graph, spec.target, spec.metapaths, spec.predict, store.settings).columns
+    target = target_of(graph, spec.target, spec.metapaths, spec.predict)
     candidate_metapaths(graph, target)  # which refuses a target that has none; choosing among them takes longer
     return left_to_worker | {"target_type": target}
 

@@ -7,9 +7,9 @@ from sqlalchemy.orm import Session
 
 from stencil_core.errors import quote
 from stencil_service.errors import BusyError, NotFoundError
-from stencil_service.store.collections import Collection
 from stencil_service.store.jobs import get_job
 from stencil_service.store.models import Analysis, Status, utc_now
+from stencil_service.store.results.collections import Collection
 
 Method = Literal["clusters", "map", "duplicates", "outliers"]
 

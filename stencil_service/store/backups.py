@@ -12,10 +12,10 @@ from pathlib import Path
 
 from stencil_service.errors import ConflictError, InvalidError
 from stencil_service.settings import Settings
-from stencil_service.store.copying import copy_store
 from stencil_service.store.database import SQLITE_FILE
 from stencil_service.store.migrate import migrate
 from stencil_service.store.store import VECTORS_FOLDER, Store
+from stencil_service.store.transfer import copy_store
 
 _CHECKSUMS = "SHA256SUMS"
 

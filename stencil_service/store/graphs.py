@@ -15,9 +15,9 @@ from stencil_core.graph.nodes import labelled
 from stencil_core.graph.update import Update
 from stencil_core.graph.updating import in_memory, with_layers
 from stencil_service.errors import ConflictError, NotFoundError
+from stencil_service.scheduler.cleanup import schedule_cleanup
+from stencil_service.scheduler.compactions import queue_compaction
 from stencil_service.store.artifacts import GRAPH_FILE, attempt_key, graph_key
-from stencil_service.store.cleanup import schedule_cleanup
-from stencil_service.store.compactions import queue_compaction
 from stencil_service.store.models import UNFINISHED, Cleanup, Job, Status, StoredGraph, new_id, utc_now
 from stencil_service.store.store import Store
 

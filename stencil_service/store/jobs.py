@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session, aliased
 
 from stencil_core.errors import listing, quote
 from stencil_service.errors import ConflictError, NotFoundError
+from stencil_service.scheduler.cleanup import end_task, schedule_cleanup
+from stencil_service.scheduler.compactions import queue_compaction
 from stencil_service.store.artifacts import attempt_key
-from stencil_service.store.cleanup import end_task, schedule_cleanup
-from stencil_service.store.compactions import queue_compaction
 from stencil_service.store.graphs import release_graph
 from stencil_service.store.models import UNFINISHED, Ancestor, Job, Pin, Status
 from stencil_service.store.store import Store

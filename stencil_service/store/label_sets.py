@@ -10,10 +10,10 @@ from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.errors import listing, quote
 from stencil_service.errors import ConflictError, NotFoundError
-from stencil_service.store.collections import Collection
 from stencil_service.store.jobs import get_job
 from stencil_service.store.models import StoredLabelSet, new_id
 from stencil_service.store.predictors import predictors_for
+from stencil_service.store.results.collections import Collection
 from stencil_service.store.store import Store
 
 Labels: TypeAlias = LabelSet | NumberSet

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from stencil_core.labels.predictions import Predictions
 from stencil_core.tuning.labels import FEWEST_LABELS
 from stencil_service.errors import NotFoundError
-from stencil_service.store.leases import Lease, held
+from stencil_service.scheduler.leases import Lease, held
 from stencil_service.store.models import Job, PredictionBlock, Status, StoredLabelSet, StoredPredictor, new_id
 from stencil_service.store.store import Store
 

@@ -7,14 +7,14 @@ from sqlalchemy import select
 
 from stencil_service.cache import Cache
 from stencil_service.errors import UnavailableError
+from stencil_service.scheduler.broker import Broker
 from stencil_service.settings import Settings
 from stencil_service.store.artifacts import Artifacts
-from stencil_service.store.broker import Broker
 from stencil_service.store.database import Database
 from stencil_service.store.models import Installation
-from stencil_service.store.vectors.base import VectorStore
-from stencil_service.store.vectors.files import FileVectors
-from stencil_service.store.vectors.postgres import PostgresVectors
+from stencil_service.store.results.vectors.base import VectorStore
+from stencil_service.store.results.vectors.files import FileVectors
+from stencil_service.store.results.vectors.postgres import PostgresVectors
 
 VECTORS_FOLDER = "vectors"
 

@@ -8,9 +8,9 @@ import pytest
 
 from stencil_core import Graph
 from stencil_core.archive import read_archive
-from stencil_service.store.collections import collections_of
 from stencil_service.store.graphs import load_graph
 from stencil_service.store.jobs import get_job
+from stencil_service.store.results.collections import collections_of
 from tests.changes import METAPATHS, Library, contents
 from tests.servers import program
 from tests.services import FILMS, FILMS_MAPPING, few_labels, small_job

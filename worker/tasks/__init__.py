@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, exists, true
 from sqlalchemy.orm import aliased
 
 from stencil_service.memory import PARSING_MEND
-from stencil_service.store.lineage import is_next_of_its_name
+from stencil_service.names.lineage import is_next_of_its_name
 from stencil_service.store.models import (
     Analysis,
     Compaction,
@@ -26,7 +26,7 @@ from stencil_service.store.models import (
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class TaskKind:
     module: str
     table: type[Task]
     rows: ColumnElement[bool]
@@ -45,16 +45,16 @@ class Kind:
         return f"The worker's log has the details, under this {self.table.kind}'s id."
 
 
-TRAIN = Kind(
-    "worker.tasks.train",
+TRAIN = TaskKind(
+    "worker.tasks.train.task",
     Job,
     Job.extends.is_(None),
     activity="training",
     memory_mend="Lower config.batch_size, walks or dimensions, or use a larger worker.",
     time_mend="Lower config.steps",
 )
-PREDICTOR = Kind(
-    "worker.tasks.improve",
+PREDICTOR = TaskKind(
+    "worker.tasks.fit_predictor",
     StoredPredictor,
     exists().where(
         StoredLabelSet.id == StoredPredictor.label_set_id,
@@ -67,15 +67,15 @@ PREDICTOR = Kind(
 )
 _other = aliased(Compaction)
 _SHORT_KINDS = (
-    Kind(
-        "worker.tasks.extend",
+    TaskKind(
+        "worker.tasks.extend.task",
         Job,
         Job.extends.is_not(None) & is_next_of_its_name(),
         activity="embedding",
         memory_mend="Add or change fewer nodes at once, or use a larger worker.",
         time_mend="Add or change fewer nodes at once",
     ),
-    Kind(
+    TaskKind(
         "worker.tasks.read_graph",
         StoredGraph,
         true(),
@@ -83,32 +83,32 @@ _SHORT_KINDS = (
         memory_mend=PARSING_MEND,
         time_mend="Send a smaller graph",
     ),
-    Kind(
-        "worker.tasks.clusters",
+    TaskKind(
+        "worker.tasks.analyses.clusters",
         Analysis,
         Analysis.method == "clusters",
         activity="clustering",
         memory_mend="Lower k, or use a larger worker.",
         time_mend="Lower k",
     ),
-    Kind(
-        "worker.tasks.map",
+    TaskKind(
+        "worker.tasks.analyses.map",
         Analysis,
         Analysis.method == "map",
         activity="layout",
         memory_mend="Lower size, or use a larger worker.",
         time_mend="Lower size",
     ),
-    Kind(
-        "worker.tasks.inspect",
+    TaskKind(
+        "worker.tasks.analyses.inspections",
         Analysis,
         Analysis.method.in_(["duplicates", "outliers"]),
         activity="the search",
         memory_mend="Use a larger worker.",
         time_mend="Lower limit",
     ),
-    Kind(
-        "worker.tasks.compact",
+    TaskKind(
+        "worker.tasks.compact.task",
         Compaction,
         ~exists().where(_other.status == Status.RUNNING),
         activity="compacting",
@@ -116,8 +116,8 @@ _SHORT_KINDS = (
         time_mend="Delete the jobs that you no longer need",
     ),
     PREDICTOR,
-    Kind(
-        "worker.tasks.index",
+    TaskKind(
+        "worker.tasks.build_index",
         IndexBuild,
         true(),
         activity="indexing",

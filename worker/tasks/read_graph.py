@@ -11,16 +11,16 @@ from stencil_core.graph.update import Update
 from stencil_core.graph.updating import checked_change
 from stencil_service.limits import require_graph_within
 from stencil_service.memory import limit_growth
-from stencil_service.store import leases
+from stencil_service.scheduler import leases
+from stencil_service.scheduler.leases import Lease
 from stencil_service.store.artifacts import GRAPH_FILE, TRANSFORMS_FILE, graph_key, upload_key
 from stencil_service.store.graphs import load_graph, summarise
-from stencil_service.store.leases import Lease
 from stencil_service.store.models import StoredGraph
 from stencil_service.store.store import Store
 from stencil_service.store.transforms import load_transforms
 from stencil_tables import Transforms, parse_mapping, read_tables
 from stencil_tables.sources.files import scratch_file
-from worker.outages import through_outages
+from worker.runner.outages import through_outages
 
 
 def run(store: Store, lease: Lease[StoredGraph]) -> None:

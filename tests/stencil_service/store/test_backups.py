@@ -6,9 +6,9 @@ import pytest
 from sqlalchemy import select, update
 
 from stencil_service.errors import UnavailableError
+from stencil_service.scheduler.cleanup import cleanups_paused, run_cleanups
 from stencil_service.settings import Settings
 from stencil_service.store.backups import back_up, restore
-from stencil_service.store.cleanup import cleanups_paused, run_cleanups
 from stencil_service.store.graphs import load_graph
 from stencil_service.store.jobs import delete_job
 from stencil_service.store.migrate import migrate

@@ -1,1 +1,0 @@
-"""Answers to questions about a finished job, from what the store holds of it."""

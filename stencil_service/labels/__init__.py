@@ -1,0 +1,1 @@
+"""Label sets, and the classes and numbers that they predict."""

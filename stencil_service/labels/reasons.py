@@ -1,0 +1,66 @@
+"""The reasons for a predicted class or number, in ids, names and words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stencil_core.analysis.explanations import column_names
+from stencil_core.analysis.label_sets import LabelSet
+from stencil_core.analysis.paths import Node
+from stencil_core.graph.labels import Label
+from stencil_core.labels.reasons import labelled_paths, telling_columns
+from stencil_core.labels.targets import draw_halves
+from stencil_service.errors import InvalidError, TooLargeError
+from stencil_service.explanations.pairs import NamedPath, named_path
+from stencil_service.graphs.loaded import loaded_graph_of
+from stencil_service.labels.served_sets import ServedSet
+from stencil_service.limits import require_within
+from stencil_service.search.type_index import QueryVectors, TypeIndex
+
+
+@dataclass(frozen=True)
+class LabelledNeighbor:
+    node: str
+    name: str | None
+    label: Label | float
+    path: NamedPath
+
+
+@dataclass(frozen=True)
+class Reasons:
+    labelled_nodes: list[LabelledNeighbor]
+    columns: list[str]
+
+
+def reasons_for(
+    index: TypeIndex, served: ServedSet, queries: QueryVectors, predicted: Sequence[str | float]
+) -> list[Reasons]:
+    if None in queries.nodes:
+        raise InvalidError("A raw vector has no edges, so explain needs nodes. Leave it out.")
+    require_within(
+        index.store.settings, "max_explained_neighbors", len(predicted), "The number of nodes", TooLargeError
+    )
+    loaded, labels = loaded_graph_of(index.store, index.session, index.job_id), served.labels
+    features, folds = loaded.adjacency.graph.nodes[index.type].features, draw_halves(len(labels.rows)) // 2
+    names, found = loaded.transforms.column_names(index.type), []
+    for position, answer in zip(queries.positions.tolist(), predicted, strict=True):
+        if isinstance(labels, LabelSet):
+            agreement = np.isin(labels.rows, labels.having(str(answer))).astype(np.float64)
+        else:
+            agreement = (labels.values - labels.values.mean()) * np.sign(float(answer) - labels.values.mean())
+        is_seen = ~np.isin(folds, folds[labels.rows == position])  # the labels of its own fold had no part
+        paths = labelled_paths(
+            loaded.adjacency, Node(index.type, position), loaded.views, labels.rows[is_seen & (agreement > 0)]
+        )
+        known = labels.known(np.array([path.nodes[-1].row for path in paths], dtype=np.intp))
+        named = [named_path(loaded, path) for path in paths]
+        nodes = [
+            LabelledNeighbor(p.nodes[-1].node, p.nodes[-1].name, label, p)
+            for p, label in zip(named, known, strict=True)
+        ]
+        columns = (
+            [] if features is None else telling_columns(features, position, labels.rows[is_seen], agreement[is_seen])
+        )
+        found.append(Reasons(nodes, column_names(names, columns)))
+    return found

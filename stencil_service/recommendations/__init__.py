@@ -1,0 +1,1 @@
+"""Recommendations and the scores of links."""

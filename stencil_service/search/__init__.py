@@ -1,0 +1,1 @@
+"""A job's nodes and their neighbours, by vector or by content."""

@@ -1,0 +1,78 @@
+"""Writes the nodes and vectors of an attempt."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from stencil_core.graph.columns import Coded
+from stencil_core.graph.labels import Label
+from stencil_core.graph.nodes import Nodes
+from stencil_service.scheduler.cleanup import drop_segment
+from stencil_service.scheduler.leases import Lease, held, renew
+from stencil_service.store.models import Job, NodeBlock, Segment
+from stencil_service.store.results.layouts import Patch
+from stencil_service.store.results.nodes import table_batches
+from stencil_service.store.results.vectors.base import NO_CLASS, Vectors
+from stencil_service.store.store import Store
+
+
+def write_segment(
+    store: Store, lease: Lease[Job], node_type: str, nodes: Nodes, vectors: Vectors, patch: Patch | None = None
+) -> Segment:
+    """Load a segment under the attempt's number. Nothing serves it until the attempt succeeds. Safe to repeat."""
+    unfilled = write_nodes(store, lease, node_type, nodes, vectors.shape[1], patch)
+    store.vectors.fill(unfilled.segment, vectors, unfilled.class_numbers)
+    return unfilled.segment
+
+
+class UnfilledSegment(NamedTuple):
+    segment: Segment
+    class_numbers: NDArray[np.int32]
+
+
+def write_nodes(
+    store: Store, lease: Lease[Job], node_type: str, nodes: Nodes, dimensions: int, patch: Patch | None = None
+) -> UnfilledSegment:
+    """All of `write_segment` that needs no vectors."""
+    with store.database.read() as session:
+        same = Segment.job_id == lease.task_id, Segment.attempt == lease.attempt, Segment.node_type == node_type
+        cut_short = session.scalars(select(Segment).where(*same)).all()
+    for earlier in cut_short:
+        renew(store, lease)  # which refuses, if that segment has been published
+        drop_segment(store, earlier)
+    classes, class_numbers = _numbered(Coded.of(nodes.labels or Coded[Label](np.zeros(len(nodes), np.int32), [None])))
+    segment = Segment(
+        job_id=lease.task_id,
+        attempt=lease.attempt,
+        node_type=node_type,
+        count=len(nodes),
+        dimensions=dimensions,
+        classes=classes,
+        **(patch.columns() if patch else {}),
+    )
+    with store.database.write() as session:
+        held(session, lease)
+        session.add(segment)
+        session.flush()
+        store.vectors.create(session, segment)
+    for columns in table_batches(segment, nodes):  # one long SQLite write would hold up submissions and lease renewals
+        with store.database.write() as session:
+            held(session, lease)
+            store.database.insert_columns(session, NodeBlock.__tablename__, columns)
+    return UnfilledSegment(segment, class_numbers)
+
+
+def get_classes(session: Session, segment: Segment) -> list[Label]:
+    return session.scalar(select(Segment.classes).where(Segment.id == segment.id)) or []
+
+
+def _numbered(labels: Coded[Label]) -> tuple[list[Any], NDArray[np.int32]]:
+    def key(label: Label) -> Any:
+        return tuple(sorted(label)) if isinstance(label, list) else label
+
+    classes = sorted(set(map(key, labels.used)) - {None})
+    numbers = {one: number for number, one in enumerate(classes)}
+    return classes, labels.spread([numbers.get(key(label), NO_CLASS) for label in labels.distinct], np.int32)

@@ -1,0 +1,97 @@
+"""An approximate index for one machine: Faiss's inverted file with 4-bit product codes, and exact scores for the best.
+
+It takes a sixth of the vectors' memory, builds in seconds where HNSW takes minutes, and clumps cannot cut it in parts.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import faiss
+import numpy as np
+
+from stencil_core.analysis.search import ExactIndex, Match, top_k
+from stencil_core.archive import File, read_archive, write_archive
+from stencil_core.linalg.blocks import row_blocks
+from stencil_core.linalg.sampling import sample_rows
+from stencil_service.store.results.vectors.base import LEAST_RECALL, Vectors
+from stencil_service.store.results.vectors.exact import probe_queries, recall_of
+
+# The stored format: its name and version, its header's key and its array's.
+_FORMAT, _EFFORTS, _FAISS = ("index", 1), "efforts", "faiss"
+
+_DEPTHS = 12, 120  # ten and a hundred neighbours, with room for those that a query leaves out
+_SPARE_CANDIDATES = 50, 100, 200, 400, 800, 1600
+_LISTS_GROWTH, _FEWEST_LISTS = 1.4, 4
+_TRAINING_ROWS_A_LIST, _TRAINING_ROUNDS = 64, 10
+_ROWS_AT_ONCE = 2**16
+_ROUNDING_ERROR = 1e-6
+
+
+class Effort(NamedTuple):
+    """What a search for up to `depth` neighbours was measured to need."""
+
+    depth: int
+    lists: int
+    candidates: int
+
+
+@dataclass(frozen=True)
+class IvfIndex:
+    _codes: Any
+    efforts: list[Effort]
+    """Empty if none reached `LEAST_RECALL`."""
+
+    @classmethod
+    def build(cls, vectors: Vectors) -> tuple[Self, float]:
+        """With its recall of the ten nearest."""
+        count, width = vectors.shape
+        lists, codes = max(1, int(count**0.5)), width if width % 2 else width // 2
+        # By distance, whose error shrinks as two vectors near each other; that of an inner product does not.
+        index: Any = faiss.index_factory(width, f"IVF{lists},PQ{codes}x4fsr", faiss.METRIC_L2)
+        index.cp.niter, index.cp.min_points_per_centroid = _TRAINING_ROUNDS, 1
+        index.train(vectors[sample_rows(count, lists * _TRAINING_ROWS_A_LIST)])
+        for block in row_blocks(count, _ROWS_AT_ONCE):
+            index.add(vectors[block])
+        untuned, queries = cls(index, []), probe_queries(vectors)
+        exact = ExactIndex(vectors).nearest(queries, max(_DEPTHS))
+        tuned = [untuned._least_effort(vectors, queries, [best[:depth] for best in exact]) for depth in _DEPTHS]
+        return cls(index, [effort for effort, recall in tuned if recall >= LEAST_RECALL]), tuned[0][1]
+
+    def effort_for(self, k: int) -> Effort | None:
+        return next((effort for effort in self.efforts if k <= effort.depth), None)
+
+    def nearest(self, vectors: Vectors, queries: Vectors, k: int, effort: Effort) -> list[list[Match]]:
+        """Fewer than `k`, where the lists that were searched hold no more."""
+        parameters: Any = faiss.SearchParametersIVF()
+        parameters.nprobe, matches = effort.lists, []
+        for query, found in zip(
+            queries, self._codes.search(queries, effort.candidates, params=parameters)[1], strict=True
+        ):
+            rows = np.sort(found[found >= 0])
+            best = top_k(scores := vectors.take(rows, axis=0) @ query, k)
+            matches.append(list(map(Match, rows[best].tolist(), scores[best].tolist())))
+        return matches
+
+    def save(self, file: File) -> None:
+        write_archive(file, *_FORMAT, {_EFFORTS: self.efforts}, {_FAISS: faiss.serialize_index(self._codes)})
+
+    @classmethod
+    def load(cls, file: File) -> Self:
+        header, arrays = read_archive(file, *_FORMAT)
+        return cls(faiss.deserialize_index(arrays[_FAISS]), [Effort(*effort) for effort in header[_EFFORTS]])
+
+    def _least_effort(self, vectors: Vectors, queries: Vectors, exact: list[list[Match]]) -> tuple[Effort, float]:
+        """The fewest lists that are enough with many candidates, and then the fewest candidates."""
+        depth = len(exact[0])
+
+        def tried(lists: int, spare: int) -> tuple[Effort, float]:
+            effort = Effort(depth, lists, depth + spare)
+            return effort, recall_of(self.nearest(vectors, queries, depth, effort), exact, _ROUNDING_ERROR)
+
+        lists = _FEWEST_LISTS
+        while tried(lists, _SPARE_CANDIDATES[-1])[1] < LEAST_RECALL and lists < self._codes.nlist:
+            lists = round(lists * _LISTS_GROWTH)
+        for spare in _SPARE_CANDIDATES:
+            if (outcome := tried(lists, spare))[1] >= LEAST_RECALL:
+                break
+        return outcome

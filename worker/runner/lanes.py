@@ -1,0 +1,102 @@
+"""A worker's lanes: it runs one task of each kind at a time, and one query tells it what waits in all of them."""
+
+import logging
+import signal
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from celery import signals
+from sqlalchemy import func, select
+
+from stencil_service.errors import UnavailableError
+from stencil_service.scheduler import gangs, leases
+from stencil_service.scheduler.broker import ANY_QUEUE, GPU_QUEUE, TASK, Broker
+from stencil_service.store.models import Job
+from worker.runner.chores import repeat, sweeping
+from worker.runner.outages import PAUSE_SECONDS
+from worker.runner.runner import Runner
+from worker.tasks import KINDS, TRAIN, TaskKind
+
+logger = logging.getLogger(__name__)
+
+_POLL_SECONDS, _SHARED_POLL_SECONDS = 0.1, 0.25
+
+
+def work(runner: Runner) -> None:
+    """Take tasks until SIGTERM or Ctrl-C, which hands the current ones back."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: runner.stopping.set())
+    broker = runner.store.broker
+    with sweeping(runner), ThreadPoolExecutor(len(KINDS)) as threads:
+        lanes = _Lanes(runner, threads, _SHARED_POLL_SECONDS if broker else _POLL_SECONDS)
+        polling = repeat(lanes.poll, runner.stopping, 0)
+        try:
+            if broker:
+                _listen(runner, broker, lanes.announced)
+            else:
+                while not runner.stopping.is_set():
+                    time.sleep(_POLL_SECONDS)  # a signal handler could not set an event that this thread waits on
+        finally:
+            runner.stopping.set()
+            polling.join()
+
+
+class _Lanes:
+    def __init__(self, runner: Runner, threads: ThreadPoolExecutor, period: float) -> None:
+        self._runner, self._threads, self._period = runner, threads, period
+        self.announced = threading.Event()
+        self._attempts: dict[TaskKind, Future[None]] = {}
+        rows = {kind: kind.rows for kind in KINDS.values()}
+        if not runner.device.is_gpu:
+            rows[TRAIN] &= ~Job.needs_gpu
+        rows[TRAIN] &= gangs.has_workers_enough(runner.store)
+        waiting: dict[TaskKind, Any] = {kind: leases.next_queued(runner.store, kind.table, rows[kind]) for kind in rows}
+        waiting[TRAIN] = func.coalesce(gangs.job_to_help(runner.worker_id), waiting[TRAIN])
+        self._waiting = select(*waiting.values())
+
+    def poll(self) -> None:
+        self.announced.wait(self._period)
+        self.announced.clear()
+        try:
+            with self._runner.store.database.read() as session:
+                task_ids = session.execute(self._waiting).one()
+        except UnavailableError:
+            self._runner.stopping.wait(PAUSE_SECONDS)
+            return
+        for kind, task_id in zip(KINDS.values(), task_ids, strict=True):
+            if task_id and (kind not in self._attempts or self._attempts[kind].done()):
+                self._attempts[kind] = self._threads.submit(self._attempt, kind, task_id)
+                self._attempts[kind].add_done_callback(lambda _: self.announced.set())  # more may wait
+
+    def _attempt(self, kind: TaskKind, task_id: str) -> None:
+        try:
+            if not self._runner.run(kind, task_id):
+                self._runner.stopping.wait(self._period)
+        except Exception as error:
+            if not isinstance(error, UnavailableError):
+                logger.exception("An attempt failed outside its task")
+            self._runner.stopping.wait(PAUSE_SECONDS)
+
+
+def _listen(runner: Runner, broker: Broker, announced: threading.Event) -> None:
+    """A message only cuts the wait for the next poll short, so no fault of Redis can keep a job from running."""
+
+    @broker.celery.task(name=TASK, shared=False)
+    def wake(_job_id: str) -> None:
+        announced.set()
+
+    # Having a receiver is what keeps Celery from replacing the log's format.
+    signals.setup_logging.connect(lambda **_: logging.getLogger("celery").setLevel(logging.WARNING), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
+    broker.celery.Worker(
+        pool="solo",
+        concurrency=1,
+        queues=[GPU_QUEUE, ANY_QUEUE] if runner.device.is_gpu else [ANY_QUEUE],
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        redirect_stdouts=False,
+        quiet=True,
+    ).start()

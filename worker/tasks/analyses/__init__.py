@@ -1,0 +1,1 @@
+"""Clusters, maps, duplicates and outliers."""

@@ -1,0 +1,42 @@
+"""The clusters of a job's vectors."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from stencil_core.analysis.clusters import assign, find_centres
+from stencil_core.analysis.descriptions import describe_clusters
+from stencil_service.scheduler.leases import Lease
+from stencil_service.store.models import Analysis
+from stencil_service.store.results.collections import Collection
+from stencil_service.store.store import Store
+from worker.tasks.analyses.common import analyse, graph_of, sample_positions
+
+_CLUSTERED_SAMPLE = 50_000
+_TYPICAL_MEMBERS = 10
+
+
+def run(store: Store, lease: Lease[Analysis]) -> None:
+    analyse(store, lease, _find_clusters)
+
+
+def _find_clusters(collection: Collection, k: int) -> dict[str, Any]:
+    centres = find_centres(collection.stream_vectors(sample := sample_positions(collection, _CLUSTERED_SAMPLE)), k)
+    spans = (assign(collection.stream_vectors(span), centres) for span in collection.spans())
+    numbers, cosines = map(np.concatenate, zip(*spans, strict=True))
+    sizes, most_typical_first = np.bincount(numbers, minlength=k), np.lexsort((-cosines, numbers))
+    members = np.split(most_typical_first, np.cumsum(sizes))
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    (graph, transforms), kind = graph_of(collection), collection.node_type
+    descriptions = describe_clusters(graph, kind, numbers[sample], sample, transforms.column_names(kind), k)
+
+    def describe(number: int) -> dict[str, Any]:
+        typical = members[number][:_TYPICAL_MEMBERS]
+        return {
+            **asdict(descriptions[number]),
+            "size": int(sizes[number]),
+            "members": list(zip(typical.tolist(), cosines[typical].tolist(), strict=True)),
+        }
+
+    return {"centres": centres[order].tolist(), "clusters": list(map(describe, order))}

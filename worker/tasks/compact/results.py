@@ -1,0 +1,106 @@
+"""Blanks the rows that no job serves, in the results that deleted jobs have left to later ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from stencil_core.analysis.search import Rows
+from stencil_service.errors import ConflictError, NotFoundError
+from stencil_service.scheduler import leases
+from stencil_service.scheduler.cleanup import schedule_cleanup, wait_until_unpaused
+from stencil_service.scheduler.leases import Lease
+from stencil_service.store.artifacts import MODEL_FILE, attempt_key
+from stencil_service.store.models import Ancestor, Compaction, IndexBuild, Job, Segment
+from stencil_service.store.results.collections import collections_of
+from stencil_service.store.results.layouts import unpacked
+from stencil_service.store.results.nodes import erase_nodes
+from stencil_service.store.results.parts import erase_parts
+from stencil_service.store.store import Store
+from worker.tasks.train.alignment import load_model
+
+_ROWS_A_TRANSACTION = 2000
+_NO_ROWS = np.empty(0, dtype=np.intp)
+
+
+@dataclass
+class _Uses:
+    """What the jobs that share a segment need of it."""
+
+    is_served: NDArray[np.bool_]
+    is_target: bool
+    retired: list[Rows] = field(default_factory=list)
+    """Each job's retired rows of the model, if the segment is the trained target's."""
+
+    @property
+    def unserved(self) -> Rows:
+        return np.flatnonzero(~self.is_served)
+
+    @property
+    def unfitted(self) -> Rows:
+        return reduce(np.intersect1d, self.retired) if self.retired else _NO_ROWS
+
+
+def erase_results(store: Store, lease: Lease[Compaction]) -> None:
+    with store.database.snapshot() as session:
+        due = [pair for trained_id in _trainings_with_removals(session) for pair in _due(store, session, trained_id)]
+    for segment, uses in due:
+        wait_until_unpaused(store)  # a backup may hold a job that has been deleted since
+        try:
+            _erase(store, lease, segment, uses)
+        except (NotFoundError, ConflictError):
+            with store.database.read() as session:
+                if session.scalar(select(Ancestor.job_id).where(Ancestor.ancestor_id == segment.job_id).limit(1)):
+                    raise
+
+
+def _trainings_with_removals(session: Session) -> list[str]:
+    removing = select(Segment.job_id).where(Segment.dropped.is_not(None))
+    affected = removing.union(select(Ancestor.job_id).where(Ancestor.ancestor_id.in_(removing)))
+    return list(
+        session.scalars(
+            select(Ancestor.ancestor_id).where(Ancestor.depth == 0, Ancestor.job_id.in_(affected)).distinct()
+        )
+    )
+
+
+def _due(store: Store, session: Session, trained_id: str) -> Iterator[tuple[Segment, _Uses]]:
+    heirs = select(Ancestor.job_id).where(Ancestor.ancestor_id == trained_id)
+    jobs = session.scalars(select(Job).where(Job.id.in_(heirs) | (Job.id == trained_id))).all()
+    living, uses = {job.id for job in jobs}, dict[Segment, _Uses]()
+    for job in jobs:
+        for kind, collection in collections_of(store, session, job).items():
+            for number, segment in enumerate(collection.segments):
+                if segment.job_id not in living:
+                    found = uses.setdefault(segment, _Uses(np.zeros(segment.count, bool), kind == job.target_type))
+                    found.is_served |= True if (served := collection.layout.served(number)) is None else served
+                    found.retired += [unpacked(job.retired)] * (found.is_target and segment.job_id == trained_id)
+    return ((one, found) for one, found in uses.items() if len(found.unserved) + len(found.unfitted) > one.erased)
+
+
+def _erase(store: Store, lease: Lease[Compaction], segment: Segment, uses: _Uses) -> None:
+    rows = uses.unserved
+    for start in range(0, len(rows), _ROWS_A_TRANSACTION):
+        with store.database.write() as session:
+            leases.held(session, lease)
+            erase_nodes(session, segment, rows[start : start + _ROWS_A_TRANSACTION].tolist())
+    with store.database.write() as session:  # which stops a build that has read the vectors
+        session.execute(delete(IndexBuild).where(IndexBuild.segment_id == segment.id))
+    store.vectors.erase(segment, rows)
+    if uses.is_target:
+        erase_parts(store, lease, segment, rows)
+    if uses.retired:
+        model = load_model(store, key := attempt_key("job", segment.job_id, segment.attempt, MODEL_FILE))
+        model.network.erase(uses.unfitted)
+        model.warnings = []  # which may quote a node
+        with store.artifacts.replacing(key, lease.key(MODEL_FILE)) as file:
+            model.save(file)
+    with store.database.write() as session:
+        leases.held(session, lease)
+        session.execute(delete(IndexBuild).where(IndexBuild.segment_id == segment.id))
+        session.execute(update(Segment).where(Segment.id == segment.id).values(erased=len(rows) + len(uses.unfitted)))
+        schedule_cleanup(store, session, "job", segment.job_id)  # in case its files were cleared away meanwhile

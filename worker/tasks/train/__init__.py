@@ -1,0 +1,1 @@
+"""Trains a job. `task.py` has the steps in order."""

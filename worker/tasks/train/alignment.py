@@ -1,0 +1,116 @@
+"""Keeps a job's vectors in line with an earlier job's, so that what users have built on those keeps working."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stencil_core.analysis.alignment import measure_drift, shared_rows
+from stencil_core.archive import Access
+from stencil_core.errors import quote
+from stencil_core.graph.labels import Label
+from stencil_core.model.stencil import Stencil
+from stencil_service.errors import ConflictError, InvalidError, NotFoundError
+from stencil_service.store.artifacts import MODEL_FILE
+from stencil_service.store.jobs import get_job, trained_key
+from stencil_service.store.label_sets import GRAPH_LABELS, labels_by_id, list_label_sets
+from stencil_service.store.models import Job
+from stencil_service.store.results.collections import Collection, answering_collection, get_collection
+from stencil_service.store.results.vectors.base import Vectors
+from stencil_service.store.store import Store
+
+_FEWEST_SHARED = 2
+_LOW_COSINE = 0.8
+_READS = 3
+
+
+@dataclass(frozen=True)
+class SharedVectors:
+    """An earlier job's, for a sample of the nodes that both have."""
+
+    job_id: str
+    rows: NDArray[np.intp]
+    vectors: Vectors
+    count: int
+
+    @classmethod
+    def read(cls, collection: Collection, ids: Sequence[str]) -> Self:
+        earlier_ids = (node for span in collection.spans() for node in collection.stream_ids(span))
+        rows, positions, count = shared_rows(ids, earlier_ids)
+        return cls(collection.job_id, rows, collection.stream_vectors(positions), count)
+
+    def align(self, model: Stencil) -> tuple[dict[str, Any], list[str]]:
+        """The drift, and any warning of it."""
+        drift = measure_drift(model.align(self.rows, self.vectors), self.vectors, self.count)
+        warning = (
+            f"Even aligned, the vectors have a mean cosine of only {drift.mean_cosine:.2f} to those of job "
+            f"{self.job_id}. Refit what was built on those."
+        )
+        return {"job": self.job_id, **asdict(drift)}, [warning] * (drift.mean_cosine < _LOW_COSINE)
+
+
+def served_vectors(store: Store, job: Job, ids: Sequence[str]) -> SharedVectors | None:
+    """Those that the job's name serves now, if they are of its type and width, and of some of its nodes."""
+    if job.name is None:
+        return None
+    for _ in range(_READS):
+        try:
+            with store.database.read() as session:
+                collection = answering_collection(store, session, job.name, job.target_type)
+        except (NotFoundError, ConflictError):
+            return None
+        if collection.dimensions != job.config["dimensions"]:
+            return None
+        # If it is deleted meanwhile, another job may answer for the name.
+        with suppress(NotFoundError):
+            shared = SharedVectors.read(collection, ids)
+            return shared if shared.count >= _FEWEST_SHARED else None
+    raise ConflictError(f"The vectors of {quote(job.name)} could not be read to align to. Submit the job again.")
+
+
+@dataclass(frozen=True)
+class Previous:
+    """All that is needed of `start_from`, read before training, so that it may be deleted meanwhile."""
+
+    model: Stencil | None
+    shared: SharedVectors
+    labels: dict[tuple[str, str], dict[str, Label | float]]
+    """By node type and name, its later label sets."""
+    warnings: list[str]
+
+    @classmethod
+    def read(cls, store: Store, job: Job, previous_id: str, ids: Sequence[str]) -> Self:
+        with store.database.read() as session:
+            try:
+                previous = get_job(session, previous_id)
+            except NotFoundError:
+                raise ConflictError(f"Job {previous_id}, its start_from, was deleted. Submit the job again.") from None
+            collection = get_collection(store, session, previous_id, job.target_type)
+            key = trained_key(session, previous, MODEL_FILE)
+        if (shared := SharedVectors.read(collection, ids)).count < _FEWEST_SHARED:
+            raise InvalidError(
+                f"The graph shares {shared.count} of its {quote(job.target_type)} nodes with job {previous_id}, so the "
+                "two cannot be aligned. Use the same ids, or leave start_from out."
+            )
+        model = load_model(store, key) if previous.target_type == job.target_type else None
+        warning = (
+            f"{(lost := collection.count - shared.count):,} nodes of job {previous_id} are not in this graph. To keep "
+            "those that extensions added, add them to the graph, or retrain on that job's own."
+        )
+        return cls(model, shared, dict(_later_labels(store, previous_id)), [warning] * bool(lost))
+
+
+def _later_labels(store: Store, job_id: str) -> Iterator[tuple[tuple[str, str], dict[str, Label | float]]]:
+    with store.database.read() as session:
+        for stored in reversed(list_label_sets(session, job_id)):
+            if stored.name != GRAPH_LABELS:
+                collection = get_collection(store, session, job_id, stored.node_type)
+                yield (stored.node_type, stored.name), labels_by_id(session, collection, stored)
+
+
+def load_model(store: Store, key: str, access: Access = "map") -> Stencil:
+    with store.artifacts.open(key, is_mapped=True) as file:
+        return Stencil.load(file, device="cpu", access=access)
