@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.analysis.evaluation import Evaluation
+from stencil_core.evaluation.comparison import Evaluation
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.analysis.evaluation import Evaluation
 from stencil_core.analysis.search import top_k
+from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.linalg.blocks import Mapper, row_blocks
 from stencil_core.linalg.sparse import Sparse, compact, row_lengths, row_of, scaled
 from stencil_core.links.holdout import Split

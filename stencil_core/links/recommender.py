@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from stencil_core.analysis.evaluation import Evaluation
 from stencil_core.analysis.paths import Adjacency
 from stencil_core.archive import File
 from stencil_core.errors import StencilError, listing, quote
+from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.graph.attributes import values_at
 from stencil_core.graph.filters import matching
 from stencil_core.graph.graph import Graph

@@ -5,11 +5,11 @@ from dataclasses import asdict
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.analysis.evaluation import Evaluation
 from stencil_core.analysis.link_probe import hide_links, link_aucs, surroundings
 from stencil_core.analysis.probe import commonest_hits, probe_hits
 from stencil_core.analysis.sampling import stratified_sample
 from stencil_core.errors import MetapathError, StencilError, quote
+from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.graph.columns import Coded, take
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.labels import all_classes, rows_with_labels

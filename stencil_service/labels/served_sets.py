@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
-from stencil_core.analysis.evaluation import Evaluation
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.search import Rows, Vectors
+from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.linalg.blocks import row_blocks
 from stencil_service.store.label_sets import load_label_set
 from stencil_service.store.models import UNFINISHED, Status, StoredLabelSet

@@ -19,7 +19,7 @@ const METRICS = {
   "recall@20": "The share of hidden links that are among its first 20 (recall@20)",
   r2: "The share of the variance that it explains (R²)",
 };
-// As in the job's own warning, which stencil_core/analysis/evaluation.py words.
+// As in the job's own warning, which stencil_core/evaluation/comparison.py words.
 const FEW_CASES = 30;
 const listed = (names) => new Intl.ListFormat("en").format(names.map(baselineName));
 const baselineName = (name) => BASELINES[name] ?? name.replaceAll("_", " ");
