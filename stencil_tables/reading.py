@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stencil_core.errors import choices, quote
+from stencil_core.graph.assembly import assemble
 from stencil_core.graph.columns import take
+from stencil_core.graph.derivation import as_sources
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.nodes import Nodes
-from stencil_core.graph.relations import EdgeList, EdgeType, build_relations
+from stencil_core.graph.relations import EdgeList, EdgeType
 from stencil_core.graph.update import Given, Removal, RemovedEdges, Update
 from stencil_tables.columns import Rows
 from stencil_tables.counts import Tally
@@ -77,10 +79,10 @@ def read_tables(
     nodes, encoders = {}, {}
     for kind, gatherer in gatherers.items():
         nodes[kind], encoders[kind] = gatherer.finish(None if transforms is None else transforms.encoders.get(kind, []))
-    relations, repeats = build_relations(edges, {kind: len(group) for kind, group in nodes.items()})
     warnings = [warning for tally in tallies for warning in tally.warnings()]
     unused = [f"{quote(name)} is not in the mapping, and was not read." for name in files if name not in mapping.files]
-    graph = Graph(nodes, relations, warnings + repeats + unused)
+    graph = assemble(nodes, as_sources(edges), warnings)
+    graph.warnings.extend(unused)
     if not graph.edge_count and transforms is None:
         mend = "Give a node table 'links', or add a table with 'source' and 'target'."
         raise TableError(" ".join(["The tables give no edges.", *warnings[:3], "Check their rows." if edges else mend]))

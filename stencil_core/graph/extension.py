@@ -23,7 +23,8 @@ def add_to(graph: Graph, addition: Graph) -> Graph:
     if not (addition.node_count or addition.edge_count):
         raise GraphError("There is nothing to add: no nodes and no edges. Give at least one.")
     whole = grown(graph, addition)
-    if repeats := graph.edge_count + addition.edge_count - whole.edge_count:
+    repeats = graph.edge_count + addition.edge_count - whole.edge_count
+    if repeats > 0:
         addition.warnings.append(
             f"{repeats:,} of the edges were there already, or are given both ways. One that was there counts once, "
             "or has the new weight added."
@@ -40,4 +41,6 @@ def warn_of_growth(
         "edges": graph.edge_count / trained_edges - 1,
     }
     what, most = max(growth.items(), key=lambda item: item[1])
-    return [f"The graph has {most:.0%} more {what} than the model was trained on. {mend}"] * (most > MUCH_GROWTH)
+    if most <= MUCH_GROWTH:
+        return []
+    return [f"The graph has {most:.0%} more {what} than the model was trained on. {mend}"]

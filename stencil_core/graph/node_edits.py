@@ -22,9 +22,9 @@ Indices = NDArray[np.intp]
 
 class Edited(NamedTuple):
     nodes: Nodes
-    featured: Indices
+    features_changed: Indices
     """The rows whose features differ now."""
-    redescribed: Indices
+    metadata_changed: Indices
     """Those whose name or label does."""
 
 
@@ -39,18 +39,23 @@ def edited(kind: str, nodes: Nodes, earlier: int, listed: Nodes, given: Sequence
         if len(rows := rows[places[rows] < earlier]):
             after = _given(kind, after, np.searchsorted(touched, places[rows]), listed.take(rows), one)
 
-    featured = np.zeros(len(touched), dtype=bool)
+    has_new_features = np.zeros(len(touched), dtype=bool)
     if after.features is not before.features:
         both: list[Any] = [before.features, after.features]
-        featured = row_lengths(sparse.csr_array(both[0]) != sparse.csr_array(both[1])) > 0
-        nodes = _with_features(nodes, touched[featured], after.take(np.flatnonzero(featured)).features)
+        has_new_features = row_lengths(sparse.csr_array(both[0]) != sparse.csr_array(both[1])) > 0
+        nodes = _with_features(nodes, touched[has_new_features], after.take(np.flatnonzero(has_new_features)).features)
     differs = np.zeros(len(touched), dtype=bool)
     for key, values in ("names", _names), ("labels", _labels):
         if any(pairs := [old != new for old, new in zip(values(before), values(after), strict=True)]):
             nodes, differs = _given(kind, nodes, touched, after, Given(kind, [], key)), differs | pairs
     for name in dict.fromkeys(one.part for one in given if one.field == "attributes" and len(touched)):
         nodes = _given(kind, nodes, touched, after, Given(kind, [], "attributes", name))
-    return Edited(nodes, touched[featured], touched[differs])
+    if listed.times is not None:
+        times = np.full(len(nodes), np.nan) if nodes.times is None else nodes.times.copy()
+        is_known = ~np.isnan(listed.times)
+        times[places[is_known]] = listed.times[is_known]
+        nodes = replace(nodes, times=times)
+    return Edited(nodes, touched[has_new_features], touched[differs])
 
 
 def _given(kind: str, nodes: Nodes, rows: Indices, source: Nodes, given: Given) -> Nodes:

@@ -35,6 +35,10 @@ class Nodes:
     numbers: NDArray[np.float64] | None = None
     """Labels that are numbers, in place of `labels`. NaN is none."""
     attributes: Attributes = field(default_factory=dict)
+    times: NDArray[np.float64] | None = None
+    """When each came to exist, in seconds since 1970. NaN is not known."""
+    column_kinds: NDArray[np.int8] | None = None
+    """The `ColumnKind` of each feature column; None for a bare matrix."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -53,15 +57,37 @@ class Nodes:
             features = features.taken(rows) if is_lazy and isinstance(features, LazyRows) else take_rows(features, rows)
         numbers = None if self.numbers is None else self.numbers[rows]
         attributes = {name: attribute.take(rows) for name, attribute in self.attributes.items()}
-        return type(self)(some(self.ids), some(self.names), features, some(self.labels), numbers, attributes)
+        return replace(
+            self,
+            ids=some(self.ids),
+            names=some(self.names),
+            features=features,
+            labels=some(self.labels),
+            numbers=numbers,
+            attributes=attributes,
+            times=None if self.times is None else self.times[rows],
+        )
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """One after another. What only some parts have is left empty in the others."""
         names = dict.fromkeys(name for part in parts for name in part.attributes)
         attributes = {name: Attribute.joined(name, [p.attributes.get(name, len(p)) for p in parts]) for name in names}
-        columns = cls.joined_column(parts, "ids") or [], cls.joined_column(parts, "names")
-        return cls(*columns, _stacked(parts), *cls.joined_labels(parts), attributes)
+        labels, numbers = cls.joined_labels(parts)
+        times = None
+        if any(part.times is not None for part in parts):
+            times = np.concatenate([np.full(len(part), np.nan) if part.times is None else part.times for part in parts])
+        return cls(
+            ids=cls.joined_column(parts, "ids") or [],
+            names=cls.joined_column(parts, "names"),
+            features=_stacked(parts),
+            labels=labels,
+            numbers=numbers,
+            attributes=attributes,
+            times=times,
+            # Those of the first features, which a model may have been fitted on.
+            column_kinds=next((part.column_kinds for part in parts if part.features is not None), None),
+        )
 
     @staticmethod
     def joined_column(parts: Sequence["Nodes"], key: str) -> Any:

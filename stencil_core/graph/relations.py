@@ -3,18 +3,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from stencil_core.errors import GraphError, listing, quote
 from stencil_core.graph.times import Times, latest_times
 from stencil_core.linalg.sparse import entry_blocks, entry_rows, row_slice, stacked, transposed
 
 Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 
 UNNAMED = "to"
+RETRAIN_TO_ADD = "To add it, train a new job on the whole graph."
 
 
 class EdgeType(NamedTuple):
@@ -51,6 +53,17 @@ class Relation:
     """The name of the relation that exactly reversed this one, and was merged with it."""
     times: Times | None = None
     """One for each entry of `matrix.data`. An edge that was given several times has the latest."""
+    is_weighted: bool = False
+    """Whether weights were given, which those that are all 1 do not show."""
+
+    @property
+    def edge_type(self) -> EdgeType:
+        return EdgeType(self.source_type, self.name, self.target_type)
+
+    @property
+    def has_weights(self) -> bool:
+        """If not, an edge that is given again counts once."""
+        return self.is_weighted or bool((self.matrix.data != 1).any())
 
     @cached_property
     def transposed(self) -> Matrix:
@@ -77,28 +90,63 @@ class Relation:
     def edges(self) -> EdgeList:
         return EdgeList(entry_rows(self.matrix), self.matrix.indices.astype(np.int64), self.matrix.data, self.times)
 
+    def entries(self, source: NDArray[Any] | None, target: NDArray[Any] | None) -> NDArray[np.intp]:
+        """The places in `matrix.data` of these pairs; or with one end None, of all edges that have the other.
+
+        The row -1 is no node.
+        """
+        matrix = self.matrix
+        if source is None:
+            assert target is not None
+            is_wanted = np.zeros(matrix.shape[1], dtype=bool)
+            is_wanted[target[target >= 0]] = True
+            return np.flatnonzero(is_wanted.take(matrix.indices))
+        rows = np.unique(source[source >= 0])
+        starts = matrix.indptr[rows]
+        lengths = matrix.indptr[rows + 1] - starts
+        entries = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+        if target is None:
+            return np.asarray(entries)
+        width = np.int64(matrix.shape[1])
+        wanted = (source * width + target)[(source >= 0) & (target >= 0)]
+        found = np.repeat(rows, lengths) * width + matrix.indices[entries]
+        return np.asarray(entries[np.isin(found, wanted)])
+
+    def ends(self, entries: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The source's and the target's row of each of these places in `matrix.data`."""
+        sources = np.searchsorted(self.matrix.indptr, entries, side="right") - 1
+        return sources, self.matrix.indices[entries].astype(np.intp)
+
+    def without_entries(self, entries: NDArray[np.intp]) -> "Relation":
+        """`entries` are different places in `matrix.data`, in rising order."""
+        if not len(entries):
+            return self
+        matrix = self.matrix
+        is_kept = np.ones(matrix.nnz, dtype=bool)
+        is_kept[entries] = False
+        indptr = matrix.indptr - np.searchsorted(entries, matrix.indptr).astype(matrix.indptr.dtype)
+        kept = sparse.csr_array((matrix.data[is_kept], matrix.indices[is_kept], indptr), shape=matrix.shape)
+        times = None if self.times is None or np.isnan(self.times[is_kept]).all() else self.times[is_kept]
+        return replace(self, matrix=kept, times=times)
+
     def __repr__(self) -> str:
-        return f"Relation({EdgeType(self.source_type, self.name, self.target_type)}, {self.matrix.nnz} edges)"
+        return f"Relation({self.edge_type}, {self.matrix.nnz} edges)"
 
 
-def build_relations(edges: dict[EdgeType, list[EdgeList]], counts: dict[str, int]) -> tuple[list[Relation], list[str]]:
-    """The relations, with repeats and reverses merged, and a warning for each that had repeats."""
-    relations, warnings = [], []
-    for edge_type, lists in edges.items():
-        source = np.concatenate([part.source for part in lists])
-        target = np.concatenate([part.target for part in lists])
-        weights = np.concatenate([np.ones(len(p.source)) if p.weights is None else p.weights for p in lists])
-        weighted = any(part.weights is not None for part in lists)
-        shape = counts[edge_type.source_type], counts[edge_type.target_type]
-        matrix = sparse.coo_array((weights, (source, target)), shape=shape).tocsr()
-        if repeats := len(source) - matrix.nnz:
-            outcome = "their weights were summed" if weighted else "each counts once"
-            warnings.append(f"{edge_type} has {repeats} repeated edge{'s' * (repeats > 1)}; {outcome}.")
-        if not weighted:
-            matrix.data[:] = 1
-        matrix.eliminate_zeros()
-        relations.append(Relation(*edge_type, matrix, times=times_in(matrix, lists)))
-    return _merge_reverses(relations), warnings
+def match_relation(relations: Sequence[Relation], given: EdgeType) -> tuple[Relation, bool]:
+    """The relation that is meant, and whether it was given in reverse."""
+    ends = given.source_type, given.target_type
+    along = [known for known in relations if (known.source_type, known.target_type) == ends]
+    against = [known for known in relations if (known.target_type, known.source_type) == ends]
+    named = [(known, False) for known in along if known.name == given.name]
+    named += [(known, True) for known in against if known.reverse_name == given.name]
+    named += [(known, True) for known in against if known.name == given.name]
+    if named:
+        return named[0]
+    if given.name == UNNAMED and len({*along, *against}) == 1:
+        return (along[0], False) if along else (against[0], True)
+    known_types = listing([str(known.edge_type) for known in relations])
+    raise GraphError(f"The graph has no relation {quote(str(given))}. Use one of: {known_types}. {RETRAIN_TO_ADD}")
 
 
 def times_in(matrix: Matrix, lists: Sequence[EdgeList]) -> Times | None:
@@ -111,16 +159,19 @@ def times_in(matrix: Matrix, lists: Sequence[EdgeList]) -> Times | None:
     return None if np.isnan(latest).all() else latest
 
 
-def _merge_reverses(relations: Iterable[Relation]) -> list[Relation]:
+def merge_reverses(relations: Iterable[Relation]) -> tuple[list[Relation], dict[EdgeType, Relation]]:
+    """Each relation that only reverses an earlier one joins it. The second result says which joined which."""
     merged: list[Relation] = []
+    mirrored: dict[EdgeType, Relation] = {}
     for relation in relations:
         for index, earlier in enumerate(merged):
             if (both := _merge(earlier, relation)) is not None:
                 merged[index] = both
+                mirrored[relation.edge_type] = both
                 break
         else:
             merged.append(relation)
-    return merged
+    return merged, mirrored
 
 
 def _merge(first: Relation, second: Relation) -> Relation | None:
@@ -135,4 +186,5 @@ def _merge(first: Relation, second: Relation) -> Relation | None:
         return None
     is_timed = first.times is not None or second.times is not None
     times = times_in(matrix, [first.edges(), second.edges().reverse]) if is_timed else None
-    return replace(first, matrix=matrix, reverse_name=second.name, times=times)
+    is_weighted = first.is_weighted or second.is_weighted
+    return replace(first, matrix=matrix, reverse_name=second.name, times=times, is_weighted=is_weighted)

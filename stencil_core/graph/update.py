@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, Self
 
 from stencil_core.archive import File, read_archive
 from stencil_core.errors import GraphError, quote
+from stencil_core.graph.assembly import assemble
+from stencil_core.graph.derivation import as_sources
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.reading import read_edge_type, read_graph
-from stencil_core.graph.relations import EdgeType, build_relations
+from stencil_core.graph.relations import EdgeType
 from stencil_core.graph.storage import FORMAT_VERSION, save_graph
 from stencil_core.graph.values import as_column, as_list, as_object, as_text, require_length
 
@@ -64,12 +66,13 @@ class Update:
         """From an object with `graph`, `remove` or both."""
         fields = as_object(value, "The update", required=(), optional=("graph", "remove"))
         nodes, edges = read_graph(given := fields.get("graph", {}), earlier=earlier.nodes)
-        graph = Graph(nodes, *build_relations(edges, {kind: len(group) for kind, group in nodes.items()}))
+        graph = assemble(nodes, as_sources(edges))
         return cls(graph, list(_given_in(given.get("nodes") or {})), Removal.read(fields.get("remove", {})))
 
     def save(self, file: File) -> None:
         stored = {_GIVEN: self.given, _NODES: self.removal.nodes, _EDGES: self.removal.edges}
-        save_graph(file, self.graph.nodes, self.graph.relations, self.graph.warnings, {_UPDATE: stored})
+        graph = self.graph
+        save_graph(file, graph.nodes, graph.relations, graph.warnings, graph.events, {_UPDATE: stored})
 
     @classmethod
     def load(cls, file: File, *, features: bool = True) -> Self:

@@ -11,8 +11,7 @@ from stencil_core.graph.columns import rows_of, take
 from stencil_core.graph.features import LazyRows
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.growth import grown
-from stencil_core.graph.node_edits import edited
-from stencil_core.graph.relations import EdgeType
+from stencil_core.graph.node_edits import Edited, edited
 from stencil_core.graph.rewiring import Rewiring
 from stencil_core.graph.subgraph import Rows
 from stencil_core.graph.update import Update
@@ -27,9 +26,9 @@ class Change:
     graph: Graph
     kept: Rows
     """For each node that stays, its row in the earlier graph."""
-    moved: Rows = field(default_factory=dict)
+    reembedded: Rows = field(default_factory=dict)
     """Those of them whose features or edges have changed."""
-    redescribed: Rows = field(default_factory=dict)
+    metadata_changed: Rows = field(default_factory=dict)
     """Those whose name or label has."""
     retired: dict[str, list[str]] = field(default_factory=dict)
     """The ids of the nodes that are removed, or have lost most of their edges: what a model knew of them is wrong."""
@@ -38,7 +37,7 @@ class Change:
         return np.arange(len(self.kept[kind]), len(self.graph.nodes[kind]))
 
     def to_embed(self, kind: str) -> np.ndarray:
-        return np.concatenate([self.moved.get(kind, _NO_ROWS), self.new(kind)])
+        return np.concatenate([self.reembedded.get(kind, _NO_ROWS), self.new(kind)])
 
 
 def update_graph(graph: Graph, update: Mapping[str, Any] | Update) -> Change:
@@ -74,18 +73,22 @@ def change_of(graph: Graph, update: Update) -> Change:
     absent = rewiring.replace_edges(update.removal.edges, update.graph)
     _require_schema(graph, rewiring.graph)
 
-    nodes, moved, redescribed, retired = dict(rewiring.graph.nodes), {}, {}, {}
+    nodes = dict(rewiring.graph.nodes)
+    reembedded, metadata_changed, retired = {}, {}, {}
     for kind, kept in rewiring.kept.items():
         given = [one for one in update.given if one.node_type == kind]
-        featured = redescribed[kind] = _NO_ROWS
-        if given:
-            nodes[kind], featured, redescribed[kind] = edited(
-                kind, nodes[kind], len(kept), update.graph.nodes[kind], given
-            )
-        moved[kind] = np.union1d(featured, rewiring.touched(kind))
-        retired[kind] = [*removed.get(kind, ()), *take(nodes[kind].ids, rewiring.uprooted(kind))]
-    warnings = [*update.graph.warnings, *[f"{absent:,} of the edges to remove were not there."] * bool(absent)]
-    return Change(Graph(nodes, rewiring.graph.relations, warnings), rewiring.kept, moved, redescribed, retired)
+        edits = Edited(nodes[kind], features_changed=_NO_ROWS, metadata_changed=_NO_ROWS)
+        if kind in update.graph.nodes and (given or update.graph.nodes[kind].times is not None):
+            edits = edited(kind, nodes[kind], len(kept), update.graph.nodes[kind], given)
+        nodes[kind] = edits.nodes
+        metadata_changed[kind] = edits.metadata_changed
+        reembedded[kind] = np.union1d(edits.features_changed, rewiring.touched(kind))
+        retired[kind] = [*removed.get(kind, ()), *take(nodes[kind].ids, rewiring.stale(kind))]
+    warnings = list(update.graph.warnings)
+    if absent:
+        warnings.append(f"{absent:,} of the edges to remove were not there.")
+    changed_graph = replace(rewiring.graph, nodes=nodes, warnings=warnings)
+    return Change(changed_graph, rewiring.kept, reembedded, metadata_changed, retired)
 
 
 def with_layers(graph: Graph, layers: Sequence[Graph | Update]) -> Graph:
@@ -118,6 +121,6 @@ def _require_schema(earlier: Graph, graph: Graph) -> None:
     emptied = [f"no {quote(kind)} nodes" for kind, nodes in graph.nodes.items() if earlier.nodes[kind] and not nodes]
     for before, relation in zip(earlier.relations, graph.relations, strict=True):
         if before.matrix.nnz and not relation.matrix.nnz:
-            emptied.append(f"no edges of {EdgeType(relation.source_type, relation.name, relation.target_type)}")
+            emptied.append(f"no edges of {relation.edge_type}")
     if emptied:
         raise GraphError(f"The update would leave {emptied[0]}, which the model reads. Train a new job without them.")

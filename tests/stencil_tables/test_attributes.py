@@ -66,7 +66,7 @@ def test_a_changed_row_replaces_what_its_columns_say_and_keeps_the_rest(tmp_path
     change = update_graph(first.graph, rows.as_update())
     final = HEADER + ROWS[0] + "b,Pan,bolt,boils,20,99999,no,2024-03-18,\n" + ROWS[2]
     assert contents(change.graph) == contents(read(tmp_path, final, **options).graph)
-    assert change.moved["item"].tolist() == [1]
+    assert change.reembedded["item"].tolist() == [1]
 
 
 def test_a_word_that_no_node_has_is_blanked(tmp_path):

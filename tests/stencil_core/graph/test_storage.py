@@ -45,9 +45,9 @@ def test_a_file_that_was_tampered_with_is_refused(spoil):
         Graph.load(written(lambda file: write_archive(file, "graph", FORMAT_VERSION, header, arrays)))
 
 
-def test_the_stored_keys_are_those_of_format_3():
-    header, arrays = read_archive(written(GRAPH.save), "graph", 3)
-    assert set(header) == {"kind", "version", "nodes", "relations", "warnings"}
+def test_the_stored_keys_are_those_of_format_4():
+    header, arrays = read_archive(written(GRAPH.save), "graph", 4)
+    assert set(header) == {"kind", "version", "nodes", "relations", "warnings", "weighted_relations", "events"}
     assert set(header["nodes"]["paper"]) == {"distinct_labels"}
     assert {"ids0", "id_order0", "names0", "labels0"} < set(arrays)
     assert set(header["relations"][0]) == {"source_type", "name", "target_type", "reverse_name"}

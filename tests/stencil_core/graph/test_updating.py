@@ -63,7 +63,7 @@ def test_a_node_is_retired_only_once_it_has_lost_most_of_its_edges():
     same = update_graph(
         graph, {"remove": {"edges": [block(["p"])]}, "graph": {"edges": [block(list("ppp"), list("abc"))]}}
     )
-    assert not any(map(len, [*same.moved.values(), *same.retired.values()]))
+    assert not any(map(len, [*same.reembedded.values(), *same.retired.values()]))
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def relabel(store: Store, job: Job, change: Change, counts: dict[str, int], read
     for (kind, name), (stored, earlier) in sets.items():
         rows = _described(change, kind) if name == GRAPH_LABELS else np.empty(0, dtype=np.intp)
         is_shifted = len(change.kept[kind]) < counts[kind]
-        if is_shifted or len(change.moved.get(kind, ())) or (rows < len(change.kept[kind])).any():
+        if is_shifted or len(change.reembedded.get(kind, ())) or (rows < len(change.kept[kind])).any():
             found.outdated.append(stored.id)
         if not (is_shifted or len(rows)):
             continue
@@ -87,7 +87,7 @@ def relabel(store: Store, job: Job, change: Change, counts: dict[str, int], read
 
 
 def _described(change: Change, kind: str) -> Rows:
-    return np.concatenate([change.redescribed.get(kind, change.kept[kind][:0]), change.new(kind)])
+    return np.concatenate([change.metadata_changed.get(kind, change.kept[kind][:0]), change.new(kind)])
 
 
 def _labels_at(nodes: Nodes, rows: Rows) -> Sequence[Any]:

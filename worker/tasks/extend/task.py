@@ -157,7 +157,7 @@ def _store(
 ) -> None:
     """The job's own segment has the rows that have changed or are new, and those that it takes over."""
     change, earlier = vectors.change, vectors.earlier[kind]
-    changed = np.union1d(change.to_embed(kind), change.redescribed.get(kind, change.kept[kind][:0]))
+    changed = np.union1d(change.to_embed(kind), change.metadata_changed.get(kind, change.kept[kind][:0]))
     rows, patch = merge.own_rows(earlier, change.kept[kind], changed)
     if not (len(rows) or patch):
         return
@@ -174,7 +174,7 @@ def _store(
 def _counts(job: Job, change: Change, earlier: dict[str, int]) -> dict[str, dict[str, int]]:
     counts = {"new_nodes": {kind: len(change.new(kind)) for kind in earlier}}
     if job.is_update:
-        counts["changed_nodes"] = {kind: len(change.moved[kind]) for kind in earlier}
+        counts["changed_nodes"] = {kind: len(change.reembedded[kind]) for kind in earlier}
         counts["removed_nodes"] = {kind: count - len(change.kept[kind]) for kind, count in earlier.items()}
     return counts
 

@@ -1,0 +1,154 @@
+"""From events to relations: the edges of a pair are merged, their weights summed, and the sum damped."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from stencil_core.graph.events import EventLinks, EventTable, fed_edge_types
+from stencil_core.graph.relations import EdgeList, EdgeType, Matrix, Relation, merge_reverses, times_in
+
+Source: TypeAlias = EventTable | tuple[EdgeType, EdgeList]
+"""A table of events, or some edges with no more to them."""
+
+Shape: TypeAlias = tuple[int, int]
+
+
+class Derived(NamedTuple):
+    relations: list[Relation]
+    warnings: list[str]
+    tables: list[EventTable]
+
+
+def as_sources(edges: Mapping[EdgeType, Sequence[EdgeList]]) -> list[Source]:
+    return [(edge_type, edge_list) for edge_type, lists in edges.items() for edge_list in lists]
+
+
+def derive_relations(sources: Sequence[Source], node_counts: Mapping[str, int]) -> Derived:
+    """A relation for each edge type, in the order in which they first come. One that reverses another joins it."""
+    tables = [source for source in sources if isinstance(source, EventTable)]
+    tables += _tables_of_edge_lists([source for source in sources if not isinstance(source, EventTable)], tables)
+
+    edges: dict[EdgeType, list[EdgeList]] = defaultdict(list)
+    for source in sources:
+        if isinstance(source, EventTable):
+            for links in source.links:
+                edges[links.edge_type].append(_merged_edges(source, links, _shape(links.edge_type, node_counts)))
+        else:
+            edges[source[0]].append(source[1])
+
+    relations, warnings = [], []
+    for edge_type, lists in edges.items():
+        matrix = _summed(lists, _shape(edge_type, node_counts))
+        is_weighted = any(part.weights is not None for part in lists)
+        repeats = sum(len(part.source) for part in lists) - matrix.nnz
+        if repeats:
+            noun = "edge" if repeats == 1 else "edges"
+            outcome = "their weights were summed" if is_weighted else "each counts once"
+            warnings.append(f"{edge_type} has {repeats} repeated {noun}; {outcome}.")
+        matrix.eliminate_zeros()
+        relations.append(Relation(*edge_type, matrix, times=times_in(matrix, lists), is_weighted=is_weighted))
+
+    merged, mirrored = merge_reverses(relations)
+    return Derived(merged, warnings, _with_mirrors(tables, relations, mirrored))
+
+
+def derived_again(
+    relations: Sequence[Relation], tables: Sequence[EventTable], edge_types: Collection[EdgeType]
+) -> list[Relation]:
+    """The relations, with those of these types derived from the tables as they now are. Each keeps its shape."""
+    return [_derived(relation, tables) if relation.edge_type in edge_types else relation for relation in relations]
+
+
+def changed_edge_types(before: Sequence[EventTable], after: Sequence[EventTable]) -> set[EdgeType]:
+    """For tables that have only lost edges."""
+    return {
+        old.edge_type
+        for old_table, new_table in zip(before, after, strict=True)
+        for old, new in zip(old_table.links, new_table.links, strict=True)
+        if len(old) != len(new)
+    }
+
+
+def _derived(relation: Relation, tables: Sequence[EventTable]) -> Relation:
+    shape = relation.matrix.shape
+    lists: list[EdgeList] = []
+    mirror_lists: list[EdgeList] = []
+    for table in tables:
+        for links in table.links:
+            if links.edge_type == relation.edge_type:
+                (mirror_lists if links.is_mirror else lists).append(_merged_edges(table, links, shape))
+    matrix = _summed(lists, shape)
+    if mirror_lists:
+        matrix = matrix.maximum(_summed(mirror_lists, shape)).tocsr()
+    matrix.eliminate_zeros()
+    return replace(relation, matrix=matrix, times=times_in(matrix, [*lists, *mirror_lists]))
+
+
+def _merged_edges(table: EventTable, links: EventLinks, shape: Shape) -> EdgeList:
+    """Each pair once, with its weights summed and damped, and its latest time."""
+    times = None if table.times is None else table.times_of(links)
+    edges = EdgeList(links.source, links.target, links.weights, times)
+    matrix = _summed([edges], shape)
+    if links.damp:
+        np.log1p(matrix.data, out=matrix.data)
+    latest = times_in(matrix, [edges])
+    source, target = matrix.tocoo(copy=False).coords
+    return EdgeList(source, target, None if links.weights is None else matrix.data, latest)
+
+
+def _summed(lists: Sequence[EdgeList], shape: Shape) -> Matrix:
+    """A pair counts once if no list has weights. Otherwise they are summed, and an edge with none has 1."""
+    if not lists:
+        return sparse.csr_array(shape)
+    source = np.concatenate([part.source for part in lists])
+    target = np.concatenate([part.target for part in lists])
+    weights = np.concatenate([np.ones(len(part.source)) if part.weights is None else part.weights for part in lists])
+    matrix: Matrix = sparse.coo_array((weights, (source, target)), shape=shape).tocsr()
+    if all(part.weights is None for part in lists):
+        matrix.data[:] = 1
+    return matrix
+
+
+def _tables_of_edge_lists(lists: list[tuple[EdgeType, EdgeList]], given: list[EventTable]) -> list[EventTable]:
+    """Tables for the lists that their relation could not stand for: those with times, and those beside a table."""
+    needed = fed_edge_types(given) | {edge_type for edge_type, edges in lists if edges.times is not None}
+    weighted = {edge_type for edge_type, edges in lists if edges.weights is not None}
+    weighted |= {links.edge_type for table in given for links in table.links if links.weights is not None}
+    tables: dict[EdgeType, EventTable] = {}
+    for edge_type, edges in lists:
+        if edge_type not in needed:
+            continue
+        count = len(edges.source)
+        # Beside edges with weights, each one without counts 1.
+        weights = np.ones(count) if edges.weights is None and edge_type in weighted else edges.weights
+        links = EventLinks(edge_type, np.arange(count), edges.source, edges.target, weights)
+        table = EventTable(str(edge_type), count, [links], edges.times)
+        tables[edge_type] = tables[edge_type].followed_by(table) if edge_type in tables else table
+    return list(tables.values())
+
+
+def _with_mirrors(
+    tables: list[EventTable], relations: Sequence[Relation], mirrored: Mapping[EdgeType, Relation]
+) -> list[EventTable]:
+    """With the edges of each relation that has joined its reverse put under that one."""
+    fed = fed_edge_types(tables)
+    unmerged = {relation.edge_type: relation for relation in relations}
+    for mirror_type, relation in mirrored.items():
+        unfed = [edge_type for edge_type in (relation.edge_type, mirror_type) if edge_type not in fed]
+        if len(unfed) == 1:  # a relation is derived from tables wholly, or not at all
+            tables = [*tables, EventTable.of_relation(unmerged[unfed[0]])]
+
+    def turned(links: EventLinks) -> EventLinks:
+        if links.edge_type not in mirrored:
+            return links
+        return replace(links.along(mirrored[links.edge_type], is_reversed=True), is_mirror=True)
+
+    return [replace(table, links=list(map(turned, table.links))) for table in tables]
+
+
+def _shape(edge_type: EdgeType, node_counts: Mapping[str, int]) -> Shape:
+    return node_counts[edge_type.source_type], node_counts[edge_type.target_type]
