@@ -44,7 +44,7 @@ def compare(graph: Graph, target: str, presets: list[str], seeds: int) -> list[s
     runs = [
         [Stencil(metapaths, preset=one, seed=seed).fit(graph).embed()[rows] for seed in range(seeds)] for one in presets
     ]
-    baselines = Baselines(rows, 64).of(graph, list(select_views(graph, metapaths)[0].values()))
+    baselines = Baselines(rows).of(graph, list(select_views(graph, metapaths)[0].values()))
     runs += [[baselines[name]] if name in baselines else [] for name in _BASELINES]
     means = (np.mean([_scores(vectors, np.array(labels)) for vectors in run], axis=0) if run else None for run in runs)
     return [report.DASH if mean is None else f"{mean[0]:.1f} / {mean[1]:.1f}" for mean in means]

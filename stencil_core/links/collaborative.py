@@ -12,7 +12,7 @@ from stencil_core.linalg.rows import row_norms
 from stencil_core.linalg.sparse import Sparse, compact, largest_in_rows, scaled
 from stencil_core.links.interactions import Links, Start, inverse_power, is_within_type, scattered
 from stencil_core.links.item_models import ItemModels, item_weights
-from stencil_core.links.signals import Activity, ItemValues, LowRank, Signal, Step, Walk
+from stencil_core.links.signals import Activity, ItemValues, LowRank, Signal, Walk, WalkStep
 from stencil_core.tuning import links as tuned
 
 POPULARITY = "popularity"
@@ -27,14 +27,14 @@ class Collaborative:
         self._by_item = _narrowed(compact(links.binary.T))
 
     @cached_property
-    def to_items(self) -> Step:
+    def to_items(self) -> WalkStep:
         """`D_u^−½ R D_i^−¼`: from some sources to their items."""
-        return Step(self._weighted(self._by_source, 0.5, 0.25), tuned.FRONTIER)
+        return WalkStep(self._weighted(self._by_source, 0.5, 0.25), tuned.FRONTIER)
 
     @cached_property
-    def to_neighbours(self) -> Step:
+    def to_neighbours(self) -> WalkStep:
         """From a signal's best items to their neighbours."""
-        return Step(self._models.neighbours, tuned.SECOND_STEP)
+        return WalkStep(self._models.neighbours, tuned.SECOND_STEP)
 
     def signals(self) -> Iterator[Signal]:
         yield self._popularity()
@@ -44,7 +44,7 @@ class Collaborative:
         yield from self._walks()
         yield from self._low_rank()
         if self._models.sequence is not None:
-            steps = (Step(self._models.sequence),)
+            steps = (WalkStep(self._models.sequence),)
             yield Walk(name="sequence", start="latest", steps=steps, **self._through_sources)
             yield self._trend()
         if is_within_type(self._hop):
@@ -71,7 +71,10 @@ class Collaborative:
 
     def _neighbourhoods(self) -> Iterator[Signal]:
         """Item-based and user-based nearest neighbours."""
-        neighbours, votes = Step(self._models.neighbours), Step(self._by_source, tuned.SOURCE_NEIGHBOURS, power=2)
+        neighbours, votes = (
+            WalkStep(self._models.neighbours),
+            WalkStep(self._by_source, tuned.SOURCE_NEIGHBOURS, power=2),
+        )
         cosines = self._to_sources(0)
         for start in self._starts:
             shared = {"start": start, "shows_scale": start == "links", **self._through_sources}
@@ -84,10 +87,10 @@ class Collaborative:
         """`x NᵀN` and `x (NᵀN)²`. The first comes in several settings, which the ranker weighs for each graph."""
         outs = {exponent: self._to_sources(exponent) for exponent, _, _ in tuned.WALKS}
         for number, (exponent, keep, power) in enumerate(tuned.WALKS):
-            steps = outs[exponent], Step(self.to_items.matrix, keep, power) if number else self.to_items
+            steps = outs[exponent], WalkStep(self.to_items.matrix, keep, power) if number else self.to_items
             yield Walk(name="random_walk", steps=steps, shows_scale=not number, **self._through_sources)
         out = outs[tuned.WALKS[0][0]]
-        twice = out, self.to_items, Step(out.matrix, tuned.SOURCE_NEIGHBOURS), self.to_items
+        twice = out, self.to_items, WalkStep(out.matrix, tuned.SOURCE_NEIGHBOURS), self.to_items
         yield Walk(name="random_walk", steps=twice, **self._through_sources)
 
     def _low_rank(self) -> Iterator[Signal]:
@@ -114,16 +117,16 @@ class Collaborative:
     def _within_type(self) -> Iterator[Signal]:
         """Common neighbours, each weighted as in resource allocation (Zhou et al., 2009); and links back."""
         for name, exponent in ("resource_allocation", 1), ("common_neighbors", 0):
-            steps = (Step(self._weighted(self._by_source, exponent, 0)),)
+            steps = (WalkStep(self._weighted(self._by_source, exponent, 0)),)
             yield Walk(name=name, steps=steps, hops=(self._hop,), **self._credit)
         if self._hop.direction != "both":
-            steps, hops = (Step(self._by_item),), (self._hop.reverse,)
+            steps, hops = (WalkStep(self._by_item),), (self._hop.reverse,)
             yield Walk(name="reciprocity", start="source", steps=steps, hops=hops, **self._credit)
 
-    def _to_sources(self, exponent: float) -> Step:
+    def _to_sources(self, exponent: float) -> WalkStep:
         """`D_i^−exponent Rᵀ D_u^−½`"""
         of_items, of_sources = self._links.item_degrees, self._links.source_degrees
-        return Step(scaled(self._by_item, inverse_power(of_items, exponent), inverse_power(of_sources, 0.5)))
+        return WalkStep(scaled(self._by_item, inverse_power(of_items, exponent), inverse_power(of_sources, 0.5)))
 
     @cached_property
     def _by_source(self) -> Sparse:

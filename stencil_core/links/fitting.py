@@ -16,17 +16,17 @@ from stencil_core.linalg.tensors.decompositions import leading_subspace
 from stencil_core.linalg.tensors.sparse import SparseRows
 from stencil_core.links.candidates import Candidates
 from stencil_core.links.collaborative import starts_for
-from stencil_core.links.design import Design
 from stencil_core.links.evaluation import evaluate
 from stencil_core.links.features import FeatureCoding
 from stencil_core.links.holdout import evaluation_split, training_split
 from stencil_core.links.interactions import Links, is_within_type
 from stencil_core.links.item_models import ItemModels, item_neighbours, next_items, normalised
-from stencil_core.links.lists import Lists, training_lists
 from stencil_core.links.ranker import Ranker
 from stencil_core.links.ranking import Ranking
+from stencil_core.links.ranking_groups import RankingGroups, training_lists
 from stencil_core.links.recommender import Recommender, Report
 from stencil_core.links.side_paths import choose_side_paths
+from stencil_core.links.signal_spec import SignalSpec
 from stencil_core.links.training import shares, train_ranker
 from stencil_core.tuning import links as tuned
 
@@ -48,15 +48,15 @@ def fit_recommender(graph: Graph, predict: MetapathSpec, *, seed: int = 0) -> Re
     paths, warnings = choose_side_paths(graph, hop, links)
     described = {kind: graph.nodes[kind].features for kind in hop.step[:2]}
     codings = {kind: FeatureCoding.fit(features) for kind, features in described.items() if features is not None}
-    design = Design(graph, hop, starts_for(links), paths, codings)
+    spec = SignalSpec(graph, hop, starts_for(links), paths, codings)
 
     test = evaluation_split(links, hop.direction == "both", rng)
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         fit_models = partial(_fit_item_models, seed=seed, mapper=pool.map)
         ranker, report = None, Report(warnings=warnings)
         if len(test.sources) >= tuned.FEWEST_SOURCES and test.wanted.nnz >= tuned.FEWEST_HELD_OUT:
-            lists = list(_training_lists(design, test.known, fit_models, rng, pool.map))
-            candidates = design.candidates(test.known, fit_models(test.known))
+            lists = list(_training_lists(spec, test.known, fit_models, rng, pool.map))
+            candidates = spec.candidates(test.known, fit_models(test.known))
             ranker, report = _train(candidates, lists, warnings, rng)
             ranking = Ranking(candidates, ranker, is_within_type(hop))
             report.evaluation = evaluate(ranking, test, _held_out(hop, links, len(test.sources)), pool.map)
@@ -64,7 +64,7 @@ def fit_recommender(graph: Graph, predict: MetapathSpec, *, seed: int = 0) -> Re
             del candidates, ranking
         else:
             report.warnings.append(_too_few(hop, len(test.sources), test.wanted.nnz))
-        return Recommender(design, fit_models(links), ranker, report)
+        return Recommender(spec, fit_models(links), ranker, report)
 
 
 def _fit_item_models(links: Links, seed: int, mapper: Mapper) -> ItemModels:
@@ -82,14 +82,14 @@ def _fit_item_models(links: Links, seed: int, mapper: Mapper) -> ItemModels:
 
 
 def _training_lists(
-    design: Design, links: Links, fit_models: Callable[[Links], ItemModels], rng: np.random.Generator, mapper: Mapper
-) -> Iterator[Lists]:
+    spec: SignalSpec, links: Links, fit_models: Callable[[Links], ItemModels], rng: np.random.Generator, mapper: Mapper
+) -> Iterator[RankingGroups]:
     """A graph with few sources is split several times."""
-    wanted, hop = tuned.TRAINING_LISTS, design.hop
+    wanted, hop = tuned.TRAINING_LISTS, spec.hop
     for number in range(tuned.MOST_ROUNDS):
-        split = training_split(links, wanted, hop.direction == "both", design.side.describes_items, not number, rng)
+        split = training_split(links, wanted, hop.direction == "both", spec.side.describes_items, not number, rng)
         if len(split.sources) and split.known.matrix.nnz:
-            candidates = design.candidates(split.known, fit_models(split.known))
+            candidates = spec.candidates(split.known, fit_models(split.known))
             make = partial(training_lists, candidates, split, is_within_type=is_within_type(hop), seed=number)
             yield from mapper(make, [split.sources[b] for b in row_blocks(len(split.sources), tuned.SOURCES_AT_ONCE)])
         if (wanted := wanted - len(split.sources)) < tuned.TRAINING_LISTS / 5:
@@ -97,10 +97,10 @@ def _training_lists(
 
 
 def _train(
-    candidates: Candidates, parts: list[Lists], warnings: list[str], rng: np.random.Generator
+    candidates: Candidates, parts: list[RankingGroups], warnings: list[str], rng: np.random.Generator
 ) -> tuple[Ranker, Report]:
     prior = Ranker.prior(candidates)
-    if not parts or len(np.unique((lists := Lists.joined(parts)).sources)) < tuned.FEWEST_SOURCES:
+    if not parts or len(np.unique((lists := RankingGroups.joined(parts)).sources)) < tuned.FEWEST_SOURCES:
         return prior, Report(warnings=warnings)
     parts.clear()
     ranker, validation = train_ranker(prior, lists, rng)

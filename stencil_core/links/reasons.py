@@ -20,7 +20,7 @@ MOST_REASONS = 3
 _MOST_SEARCHES = 6
 
 
-class Stop(NamedTuple):
+class PathNode(NamedTuple):
     type: str
     node: str
     name: str | None
@@ -30,7 +30,7 @@ class Reason(NamedTuple):
     signal: str
     text: str
     metapath: str | None
-    nodes: list[Stop]
+    nodes: list[PathNode]
     """A path of the graph, from the source or an item of the basket to the item. Features may bridge either end."""
     feature_columns: list[int]
     """Those that the path's last node shares with the item."""
@@ -132,6 +132,6 @@ class Explainer:
         stop = self._stop(node)
         return f"{stop.type} {stop.name or stop.node}"
 
-    def _stop(self, node: Node) -> Stop:
+    def _stop(self, node: Node) -> PathNode:
         nodes = self._graph.nodes[node.type]
-        return Stop(node.type, nodes.ids[node.row], nodes.names[node.row] if nodes.names else None)
+        return PathNode(node.type, nodes.ids[node.row], nodes.names[node.row] if nodes.names else None)

@@ -18,12 +18,12 @@ from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import name_of
 from stencil_core.graph.values import as_column, as_list, as_text
 from stencil_core.linalg.blocks import row_blocks
-from stencil_core.links.design import Design
 from stencil_core.links.interactions import NO_NODE, Links, Queries, Rows, is_within_type
 from stencil_core.links.item_models import ItemModels
 from stencil_core.links.ranker import Ranker
 from stencil_core.links.ranking import Basis, Filters, Ranking
 from stencil_core.links.reasons import Explainer, Reason
+from stencil_core.links.signal_spec import SignalSpec
 from stencil_core.links.storage import read_recommender, write_recommender
 from stencil_core.tuning import links as tuned
 
@@ -57,14 +57,14 @@ class Recommendations(NamedTuple):
 class Recommender:
     """Get one from `fitting.fit_recommender` or `load`. Safe to share between threads."""
 
-    def __init__(self, design: Design, models: ItemModels, ranker: Ranker | None, report: Report) -> None:
-        self.graph, self.report, self._design, self._models = design.graph, report, design, models
-        self.predict = name_of(self.graph, [design.hop])
-        self.source_type, self.item_type = design.hop.step[:2]
-        self._links = Links.of(design.hop)
-        candidates = design.candidates(self._links, models.brought_up_to(self._links))
-        self._ranking = Ranking(candidates, ranker or Ranker.prior(candidates), is_within_type(design.hop))
-        self._explainer = Explainer(Adjacency(self.graph), design.hop, self._ranking)
+    def __init__(self, spec: SignalSpec, models: ItemModels, ranker: Ranker | None, report: Report) -> None:
+        self.graph, self.report, self._spec, self._models = spec.graph, report, spec, models
+        self.predict = name_of(self.graph, [spec.hop])
+        self.source_type, self.item_type = spec.hop.step[:2]
+        self._links = Links.of(spec.hop)
+        candidates = spec.candidates(self._links, models.brought_up_to(self._links))
+        self._ranking = Ranking(candidates, ranker or Ranker.prior(candidates), is_within_type(spec.hop))
+        self._explainer = Explainer(Adjacency(self.graph), spec.hop, self._ranking)
 
     def recommend(self, nodes: Ids, k: int = 10, **options: Any) -> list[Recommendations]:
         """For each source. The `options` are `exclude`, `ids`, `where`, `exclude_linked` and `explain`."""
@@ -97,7 +97,7 @@ class Recommender:
 
     def save(self, file: File) -> None:
         """Write it, without the graph."""
-        write_recommender(file, self._design, self._models, self._ranking.ranker, asdict(self.report))
+        write_recommender(file, self._spec, self._models, self._ranking.ranker, asdict(self.report))
 
     @classmethod
     def load(cls, file: File, graph: Graph, kept: Mapping[str, Rows] | None = None) -> Self:
@@ -105,9 +105,9 @@ class Recommender:
 
         Where items were removed, `kept` has the fitted rows of those that stay, by type, as in a `Change`.
         """
-        design, models, ranker, report = read_recommender(file, graph.without_labels(), kept or {})
+        spec, models, ranker, report = read_recommender(file, graph.without_labels(), kept or {})
         report["evaluation"] = report["evaluation"] and Evaluation(**report["evaluation"])
-        return cls(design, models, ranker, Report(**report))
+        return cls(spec, models, ranker, Report(**report))
 
     def _lists(
         self,

@@ -40,7 +40,7 @@ class Signal(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class WalkStep:
     """`x ← top(x)^power M`: only the `keep` largest entries of a row go on, which bounds the work."""
 
     matrix: Sparse
@@ -52,7 +52,7 @@ class Step:
 class Walk(Signal):
     """`x M₁ M₂ ⋯ M_k`: the weighted paths from the start `x` to each item."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[WalkStep, ...]
 
     def values(self, queries: Queries, items: Rows) -> Values:
         return values_at(self.proposals(queries), items)[..., None]
@@ -68,8 +68,8 @@ class SharedAttributes(Signal):
     It is taken for the candidates alone, so an attribute that half the catalogue has costs no more than another.
     """
 
-    attributes: Step
-    best_items: Step
+    attributes: WalkStep
+    best_items: WalkStep
     """`Aᵀ`, cut to each attribute's best items."""
 
     def values(self, queries: Queries, items: Rows) -> Values:
@@ -139,7 +139,7 @@ class Activity(Signal):
         return np.broadcast_to(by_source[:, None], (*items.shape, self.width))
 
 
-def walked(queries: Queries, start: Start, steps: tuple[Step, ...]) -> Sparse:
+def walked(queries: Queries, start: Start, steps: tuple[WalkStep, ...]) -> Sparse:
     if not steps:
         return queries.start(start)
     if (key := (start, *steps)) not in queries.walked:

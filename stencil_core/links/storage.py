@@ -14,26 +14,26 @@ from stencil_core.graph.metapath_syntax import Step
 from stencil_core.graph.metapaths import Hop, resolve_step
 from stencil_core.graph.storage import pack_matrix, unpack_matrix
 from stencil_core.linalg.sparse import compact
-from stencil_core.links.design import Design
 from stencil_core.links.features import FeatureCoding
 from stencil_core.links.interactions import Rows
 from stencil_core.links.item_models import ItemModels
 from stencil_core.links.ranker import Ranker
 from stencil_core.links.side_paths import SidePath
+from stencil_core.links.signal_spec import SignalSpec
 
 _FORMAT = "recommender", 1
 _CODING_KEYS = {"columns": "numeric_columns", "quantiles": "quantiles", "components": "components"}
 
 
-def write_recommender(file: File, design: Design, models: ItemModels, ranker: Ranker, report: dict[str, Any]) -> None:
-    nodes = design.graph.nodes
+def write_recommender(file: File, spec: SignalSpec, models: ItemModels, ranker: Ranker, report: dict[str, Any]) -> None:
+    nodes = spec.graph.nodes
     header = {
-        "hop": _written(design.hop),
-        "starts": design.starts,
-        "side_paths": [[path.role, list(map(_written, path.hops))] for path in design.side_paths],
-        "feature_widths": {kind: np.shape(nodes[kind].features)[1] for kind in design.codings},  # type: ignore[arg-type]
+        "hop": _written(spec.hop),
+        "starts": spec.starts,
+        "side_paths": [[path.role, list(map(_written, path.hops))] for path in spec.side_paths],
+        "feature_widths": {kind: np.shape(nodes[kind].features)[1] for kind in spec.codings},  # type: ignore[arg-type]
         "layers": len(ranker.weights),
-        "items": _checksum(design.graph, design.hop, len(models.degrees)),
+        "items": _checksum(spec.graph, spec.hop, len(models.degrees)),
         "report": report,
     }
     arrays: Arrays = {
@@ -46,14 +46,14 @@ def write_recommender(file: File, design: Design, models: ItemModels, ranker: Ra
         **{f"weight{number}": weight for number, weight in enumerate(ranker.weights)},
         **{f"bias{number}": bias for number, bias in enumerate(ranker.biases)},
     }
-    for number, coding in enumerate(design.codings.values()):
+    for number, coding in enumerate(spec.codings.values()):
         arrays |= {f"coding{number}.{key}": getattr(coding, field) for key, field in _CODING_KEYS.items()}
     write_archive(file, *_FORMAT, header, arrays)
 
 
 def read_recommender(
     file: File, graph: Graph, kept: Mapping[str, Rows]
-) -> tuple[Design, ItemModels, Ranker, dict[str, Any]]:
+) -> tuple[SignalSpec, ItemModels, Ranker, dict[str, Any]]:
     header, arrays = read_archive(file, *_FORMAT)
     hop = resolve_step(graph, Step(*header["hop"]))
     items = kept.get(hop.step.target_type, np.arange(len(arrays["degrees"])))
@@ -79,8 +79,8 @@ def read_recommender(
         arrays["degrees"],
     )
     weights, biases = ([arrays[f"{key}{number}"] for number in range(header["layers"])] for key in ("weight", "bias"))
-    design = Design(graph, hop, header["starts"], paths, codings)
-    return design, models.of_items(items), Ranker(arrays["linear"], weights, biases), header["report"]
+    spec = SignalSpec(graph, hop, header["starts"], paths, codings)
+    return spec, models.of_items(items), Ranker(arrays["linear"], weights, biases), header["report"]
 
 
 def _written(hop: Hop) -> list[str | None]:

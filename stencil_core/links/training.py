@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from stencil_core.links.lists import Lists
 from stencil_core.links.ranker import Ranker
+from stencil_core.links.ranking_groups import RankingGroups
 from stencil_core.tuning import links as tuned
 
 
@@ -40,7 +40,7 @@ class _Network(nn.Module):
         return Ranker(self.linear.numpy().copy(), weights, biases)
 
 
-def train_ranker(prior: Ranker, lists: Lists, rng: np.random.Generator) -> tuple[Ranker, Lists]:
+def train_ranker(prior: Ranker, lists: RankingGroups, rng: np.random.Generator) -> tuple[Ranker, RankingGroups]:
     """The ranker that did best on the lists of some sources that it was not trained on; and those lists."""
     sources = rng.permutation(np.unique(lists.sources))
     share = min(tuned.VALIDATION_SHARE, tuned.MOST_VALIDATED / len(lists.sources))
@@ -66,10 +66,10 @@ def train_ranker(prior: Ranker, lists: Lists, rng: np.random.Generator) -> tuple
     return best, validation
 
 
-def shares(ranker: Ranker, lists: Lists, groups: Mapping[str, NDArray[np.bool_]]) -> dict[str, float]:
+def shares(ranker: Ranker, lists: RankingGroups, groups: Mapping[str, NDArray[np.bool_]]) -> dict[str, float]:
     """The rise in the loss when a group of inputs is made the same throughout a list, as a share of all such rises."""
     inputs = lists.inputs.astype(np.float32)
-    weights = lists.stands_for[:, : tuned.CANDIDATES, None]
+    weights = lists.sampling_weights[:, : tuned.CANDIDATES, None]
     means = (inputs[:, : tuned.CANDIDATES] * weights).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
     whole = _loss_of(ranker, inputs, lists)
     rises = {name: _loss_of(ranker, np.where(mask, means, inputs), lists) - whole for name, mask in groups.items()}
@@ -77,12 +77,12 @@ def shares(ranker: Ranker, lists: Lists, groups: Mapping[str, NDArray[np.bool_]]
     return {name: max(0, rises[name]) / total for name in sorted(rises, key=rises.__getitem__, reverse=True)}
 
 
-def _loss_of(ranker: Ranker, inputs: NDArray[np.float32], lists: Lists) -> float:
+def _loss_of(ranker: Ranker, inputs: NDArray[np.float32], lists: RankingGroups) -> float:
     return float(_loss(torch.from_numpy(ranker(inputs)), lists))
 
 
-def _loss(scores: Tensor, lists: Lists) -> Tensor:
+def _loss(scores: Tensor, lists: RankingGroups) -> Tensor:
     """ListNet's cross-entropy (Cao et al., 2007): `−Σ_j t_j (s_j − log Σ_k n_k exp s_k)`, per unit of `t`."""
-    targets, stands_for = torch.from_numpy(lists.targets), torch.from_numpy(lists.stands_for)
-    normaliser = (scores + stands_for.log()).logsumexp(dim=1, keepdim=True)
+    targets, sampling_weights = torch.from_numpy(lists.targets), torch.from_numpy(lists.sampling_weights)
+    normaliser = (scores + sampling_weights.log()).logsumexp(dim=1, keepdim=True)
     return (targets * (normaliser - scores)).sum() / targets.sum()

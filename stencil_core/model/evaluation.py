@@ -29,11 +29,11 @@ _MENDS = {
 }
 
 
-def probed_nodes(nodes: Nodes, dimensions: int) -> Baselines | None:
+def probed_nodes(nodes: Nodes) -> Baselines | None:
     """The labelled nodes that vectors are judged on, for `Stencil.fit` and `evaluate`; None if there are too few."""
     rows = rows_with_labels(labels := Coded.of(nodes.labels or []))
     if len(rows) >= tuned.FEWEST_NODES and 2 <= len(all_classes(labels)) <= min(tuned.PROBED_CLASSES, len(rows) // 2):
-        return Baselines(rows[stratified_sample(labels.take(rows), tuned.PROBED_NODES)[0]], dimensions)
+        return Baselines(rows[stratified_sample(labels.take(rows), tuned.PROBED_NODES)[0]])
     return None
 
 
@@ -47,7 +47,7 @@ def evaluate(
     """For the graph that the model was fitted on. `views` and `vectors` are the model's, if they are at hand."""
     views = views or list(select_views(graph, model.used_metapaths)[0].values())
     target = views[0].metapath.target_type
-    if probed := probed or probed_nodes(graph.nodes[target], model.config.dimensions):
+    if probed := probed or probed_nodes(graph.nodes[target]):
         probed_vectors = model.embed_rows(probed.rows) if vectors is None else vectors[probed.rows]
         return _by_labels(probed_vectors, graph, views, probed)
     return _by_links(model, graph, target)
@@ -81,7 +81,7 @@ def _by_links(model: Stencil, graph: Graph, target: str) -> Evaluation:
         views = list(select_views(rest, model.used_metapaths)[0].values())
     except MetapathError:
         raise StencilError("Too few links are left once some are held out.") from None
-    baselines = Baselines(np.arange(len(rest.nodes[target])), model.config.dimensions)
+    baselines = Baselines(np.arange(len(rest.nodes[target])))
     vectors = {"score": refit.fit(rest, baselines=baselines).embed()}
     vectors |= baselines.of(rest, views)
     aucs = link_aucs(rest, hidden, vectors, rng)

@@ -12,6 +12,8 @@ PROBED_NODES, PROBE_FOLDS, PROBED_CLASSES = 4000, 3, 200
 """A paired difference to within about half a point, from fits that take a small part of any job's time."""
 PROBE_SCALE = 3
 """Unit vectors times this are fitted with a penalty of 1: about C = 10, which suits most graphs."""
+BASELINE_DIMENSIONS = 64
+"""Those of a job with no settings. Baselines that shrank with a job would flatter a narrow one."""
 BASELINE_SPECTRAL_WEIGHT, BASELINE_DEGREES_WEIGHT = 0.5, 0.3
 """In plain propagation, beside 1 for each round of features."""
 HIDDEN_LINKS, HIDDEN_SHARE, STRANGERS = 2000, 0.1, 50

@@ -74,7 +74,7 @@ class ResidualFitting:
         if not x.values.shape[1]:  # where the coordinates stand in for features, no graph is too large for them all
             recipe = replace(recipe, spectral_columns=tuning.Recipe.spectral_columns)
         spectral = relations.spectral_coordinates(generator, recipe)
-        if baselines:
+        if baselines and baselines.can_use_inputs_of(self._config):
             baselines.fill(x, relations, spectral, self._order)
         maps = self._maps(encoding, weights, x, spectral, relations, agrees, generator)
         del spectral

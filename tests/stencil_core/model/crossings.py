@@ -273,7 +273,7 @@ def test_a_model_is_erased_and_extended_as_on_the_cpu(tmp_path, preset, kind):
 def test_vectors_are_evaluated_as_on_the_cpu(storage, preset, has_labels):
     graph, evaluations = papers(has_labels=has_labels), []
     for device in DEVICE, "cpu":
-        probed = probed_nodes(graph.nodes["paper"], 8)
+        probed = probed_nodes(graph.nodes["paper"])
         evaluations.append(evaluate(model_on(device, preset).fit(graph, baselines=probed), graph, probed=probed))
     assert evaluations[0].baselines == pytest.approx(evaluations[1].baselines, abs=0.1)
 

@@ -68,7 +68,7 @@ class _Fit:
         self.model = Stencil(plan.specs, **job.config | {"device": device, "workers": lease.size})
         nodes = graph.nodes[plan.target_type]
         self.previous = Previous.read(store, job, job.start_from, nodes.ids) if job.start_from else None
-        self.probed: Baselines | None = None if job.predict else probed_nodes(nodes, self.model.config.dimensions)
+        self.probed: Baselines | None = None if job.predict else probed_nodes(nodes)
         self.run = partial(
             self.model.fit,
             graph,

@@ -13,13 +13,13 @@ from stencil_core.links.interactions import NO_NODE, Queries, Rows
 from stencil_core.tuning import links as tuned
 
 
-class Lists(NamedTuple):
+class RankingGroups(NamedTuple):
     sources: Rows
     inputs: NDArray[np.float16]
     """`[lists, items, inputs]`"""
     targets: NDArray[np.float32]
     """`[lists, items]`: each held-out link's weight in the loss."""
-    stands_for: NDArray[np.float32]
+    sampling_weights: NDArray[np.float32]
     """`[lists, items]`: each item's weight in the softmax's denominator."""
 
     @classmethod
@@ -30,7 +30,9 @@ class Lists(NamedTuple):
         return type(self)(*(column[rows] for column in self))
 
 
-def training_lists(candidates: Candidates, split: Split, sources: Rows, is_within_type: bool, seed: int) -> Lists:
+def training_lists(
+    candidates: Candidates, split: Split, sources: Rows, is_within_type: bool, seed: int
+) -> RankingGroups:
     """After its candidates, a list samples the other held-out links and all other items, for a sampled softmax."""
     rng, count, size = np.random.default_rng(seed), len(candidates.popular), tuned.TAIL_SAMPLES
     wanted, known = split.wanted[sources], split.known.of_sources(sources)
@@ -51,8 +53,8 @@ def training_lists(candidates: Candidates, split: Split, sources: Rows, is_withi
         is_other = ~np.isin(others, np.concatenate([items, links, barred[row]])) & is_linked[others]
         tail[row, size:], tail_weights[row, size:] = others, is_other * count / size
     items = np.concatenate([proposed, tail], axis=1)
-    stands_for = np.concatenate([proposed != NO_ITEM, tuned.TAIL_WEIGHT * tail_weights], axis=1, dtype=np.float32)
+    sampling_weights = np.concatenate([proposed != NO_ITEM, tuned.TAIL_WEIGHT * tail_weights], axis=1, dtype=np.float32)
     # Every source weighs alike, as in recall.
-    targets = values_at(wanted, items.clip(min=0)) * stands_for / np.diff(wanted.indptr)[:, None]
+    targets = values_at(wanted, items.clip(min=0)) * sampling_weights / np.diff(wanted.indptr)[:, None]
     inputs = candidates.inputs(queries, items).astype(np.float16)
-    return Lists(sources, inputs, targets.astype(np.float32), stands_for)
+    return RankingGroups(sources, inputs, targets.astype(np.float32), sampling_weights)

@@ -25,7 +25,7 @@ from stencil_core.links.collaborative import Collaborative
 from stencil_core.links.features import FeatureCoding, NumberGaps
 from stencil_core.links.interactions import Links, inverse_power, is_within_type, scattered
 from stencil_core.links.side_paths import Role, SidePath
-from stencil_core.links.signals import LowRank, SharedAttributes, Signal, Step, Walk
+from stencil_core.links.signals import LowRank, SharedAttributes, Signal, Walk, WalkStep
 from stencil_core.tuning import links as tuned
 
 
@@ -36,7 +36,7 @@ class _Prepared(NamedTuple):
     """The signal's `name`, `relations` and `hops`."""
 
 
-class Side:
+class SideFeatures:
     def __init__(self, graph: Graph, hop: Hop, paths: Sequence[SidePath], codings: Mapping[str, FeatureCoding]) -> None:
         self._graph, self._hop = graph, hop
         source_type, item_type = hop.step[:2]
@@ -56,7 +56,9 @@ class Side:
         yield from self._numeric
         followed = 0
         for role, matrices, described in self._prepared:
-            steps = tuple(Step(matrix, tuned.FRONTIER if number else None) for number, matrix in enumerate(matrices))
+            steps = tuple(
+                WalkStep(matrix, tuned.FRONTIER if number else None) for number, matrix in enumerate(matrices)
+            )
             if role == "item_shares":
                 steps = steps[0], _back(matrices[0], links.item_degrees + 1, tuned.PROPOSED_BY_ATTRIBUTE)
                 yield SharedAttributes(attributes=steps[0], best_items=steps[1], **described)
@@ -123,7 +125,7 @@ def _normalised(matrix: Sparse) -> Sparse:
     return largest_in_rows(weighted, tuned.WIDEST_STEP, weighted.data * (1 + scattered(weighted.indices) / 100))
 
 
-def _back(attributes: Sparse, degrees: Any, count: int) -> Step:
+def _back(attributes: Sparse, degrees: Any, count: int) -> WalkStep:
     """`Aᵀ`, with each attribute's `count` best nodes. Among equals those are the ones with most links."""
     back = compact(attributes.T)
-    return Step(largest_in_rows(back, count, back.data * (degrees**0.25)[back.indices]), tuned.SECOND_STEP)
+    return WalkStep(largest_in_rows(back, count, back.data * (degrees**0.25)[back.indices]), tuned.SECOND_STEP)

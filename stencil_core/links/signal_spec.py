@@ -10,12 +10,12 @@ from stencil_core.links.collaborative import Collaborative
 from stencil_core.links.features import FeatureCoding
 from stencil_core.links.interactions import Links, Start
 from stencil_core.links.item_models import ItemModels
-from stencil_core.links.side import Side, relation_name
+from stencil_core.links.side_features import SideFeatures, relation_name
 from stencil_core.links.side_paths import SidePath
 
 
 @dataclass(frozen=True)
-class Design:
+class SignalSpec:
     graph: Graph
     hop: Hop
     starts: list[Start]
@@ -24,8 +24,8 @@ class Design:
     """By node type."""
 
     @cached_property
-    def side(self) -> Side:
-        return Side(self.graph, self.hop, self.side_paths, self.codings)
+    def side(self) -> SideFeatures:
+        return SideFeatures(self.graph, self.hop, self.side_paths, self.codings)
 
     def candidates(self, links: Links, models: ItemModels) -> Candidates:
         """Its signals see only these `links`, and never the graph's own edges along the hop."""
