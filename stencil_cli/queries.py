@@ -8,7 +8,7 @@ from typing import Any
 
 from stencil_cli.printing import fail, known_of, label_of, prediction_of, print_json, print_table, remark, say, title_of
 from stencil_client import Job, ServiceError
-from stencil_client.job import ROW_FORMATS, format_of
+from stencil_client.exports import ROW_FORMATS, format_of
 
 _CANDIDATES = 20
 _CLASSES_SHOWN = 10

@@ -1,7 +1,7 @@
 """The commands that ask about a finished job. Each imports what it needs only when it runs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -196,7 +196,7 @@ def labels(
     asks = uncertain or likely or suspect or out
     if (name is None and (asks or delete)) or (delete and (table or asks)):
         raise typer.BadParameter("The lists, --out and --delete need a label set's name, and --delete stands alone.")
-    kind = "number" if numbers else "class"
+    kind: Literal["class", "number"] = "number" if numbers else "class"
     given = table and labelling.read_label_table(table, id_column, {label_column: kind}, split, encoding)
     with connect(url, data_dir, trains=bool(table) and wait) as (client, _):
         asked = find_job(client, job)

@@ -13,7 +13,7 @@ from stencil_cli.drafting import drafted
 from stencil_cli.jobs import print_job
 from stencil_cli.printing import fail, print_json, print_table, remark, say
 from stencil_client import Client, Job, Tables
-from stencil_client.job import format_of
+from stencil_client.exports import format_of
 from stencil_client.sources import is_table, read_source
 from stencil_tables.sources.urls import is_url, parse_url
 

@@ -2,7 +2,8 @@
 
 from stencil_client.client import Client
 from stencil_client.errors import ClientError, JobFailedError, ServiceError, UnreachableError
-from stencil_client.job import Embeddings, Job
+from stencil_client.job import Job
+from stencil_client.queries import Embeddings
 from stencil_client.tables import Tables
 
 __all__ = ["Client", "ClientError", "Embeddings", "Job", "JobFailedError", "ServiceError", "Tables", "UnreachableError"]

@@ -3,27 +3,43 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias
 
 from stencil_client.errors import ClientError, JobFailedError, ServiceError
-from stencil_client.job import Answer, Job
+from stencil_client.job import Job
+from stencil_client.job_base import Answer
 from stencil_client.sources import read_source, request_for
 from stencil_client.tables import Files, parts_of
-from stencil_client.transport import Transport, as_json, path_of
+from stencil_client.transport import Transport, as_json, path_of, without_none
 from stencil_client.waiting import wait_for
+
+Metapath: TypeAlias = str | Sequence[str] | Sequence[Sequence[str]]
+"""Text, node types, or PyG's edge types."""
+Preset: TypeAlias = Literal["default", "fast", "paper"]
+Hardness: TypeAlias = Literal["ppr", "pe", "de", "none"]
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 
 class Client:
-    """`url` and `api_key` default to STENCIL_URL and STENCIL_API_KEY.
-
-    A request that gets no answer, or 429, 502, 503 or 504, is sent again for up to `retry_seconds`.
-    """
+    """A connection to a Stencil service. Use it in a `with` block, or call `close`."""
 
     def __init__(
         self, url: str | None = None, api_key: str | None = None, *, timeout: float = 600, retry_seconds: float = 60
     ) -> None:
+        """Prepare the connection. Nothing is sent yet.
+
+        Parameters
+        ----------
+        url
+            The service's address. By default, STENCIL_URL, or else http://127.0.0.1:8000.
+        api_key
+            One of the service's keys. By default, STENCIL_API_KEY.
+        timeout
+            The most seconds to wait for one answer.
+        retry_seconds
+            For how long a request is sent again, if it gets no answer, or 429, 502, 503 or 504.
+        """
         url = url or os.environ.get("STENCIL_URL") or DEFAULT_URL
         self._transport = Transport(url, api_key or os.environ.get("STENCIL_API_KEY"), timeout, retry_seconds)
         self.url = self._transport.url
@@ -35,27 +51,123 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connection. Jobs in the service go on."""
         self._transport.close()
 
     def train(
         self,
         source: Any = None,
-        metapaths: Sequence[Any] | None = None,
+        metapaths: Sequence[Metapath] | None = None,
         *,
         graph_id: str | None = None,
         target: str | None = None,
-        predict: str | None = None,
+        predict: str | Literal[False] | None = None,
         name: str | None = None,
         start_from: Job | str | None = None,
         align: bool = True,
         wait: bool = True,
         progress: bool = True,
-        **config: Any,
+        preset: Preset | None = None,
+        dimensions: int | None = None,
+        seed: int | None = None,
+        device: str | None = None,
+        workers: int | None = None,
+        steps: int | None = None,
+        early_stopping: bool | None = None,
+        batch_size: int | None = None,
+        walks: int | None = None,
+        heads: int | None = None,
+        learning_rate: float | None = None,
+        temperature: float | None = None,
+        hardness: Hardness | None = None,
+        hard_candidates: int | None = None,
+        mixed_negatives: int | None = None,
     ) -> Job:
-        """Train on `Tables`, a path, a dict, a `HeteroData` or a `Graph`. The arguments override a job's own."""
-        extra = {"name": name, "start_from": start_from.id if isinstance(start_from, Job) else start_from}
-        body = _job_body(source, metapaths, graph_id, target, predict, config) | {k: v for k, v in extra.items() if v}
-        body |= {} if align else {"align": False}
+        """Train vectors on a graph. Where `source` is a whole job, the other arguments override its own.
+
+        Parameters
+        ----------
+        source
+            `Tables`, the path of a mapping, a job or a graph, a dict, a PyG `Data` or `HeteroData`, or a `Graph`.
+        metapaths
+            The metapaths to train on, such as `["film-actor-film"]`. By default, they are chosen for the target.
+        graph_id
+            A graph from `upload`, in place of `source`.
+        target
+            The node type that gets vectors. By default, the mapping's.
+        predict
+            A hop whose links are to be recommended, such as "user-item". False recommends nothing, even if the mapping
+            or `start_from` does.
+        name
+            The name that queries may ask by. It serves the latest of its jobs that has succeeded.
+        start_from
+            A job, or its id or name, to start from and to align to. It supplies whatever else is left out.
+        align
+            Whether to rotate the vectors onto those that the name serves.
+        wait
+            Whether to wait until the job has succeeded. If it fails, `JobFailedError` is raised.
+        progress
+            Whether to show a progress bar, on a terminal or in a notebook.
+        preset
+            "default", "fast" or "paper". It supplies each of the settings below that is not given.
+        dimensions
+            The width of a vector.
+        seed
+            The same seed and graph give the same vectors on one machine's CPU.
+        device
+            "auto", "cpu", "cuda" or "cuda:N".
+        workers
+            How many workers share the job.
+        steps
+            The number of training steps.
+        early_stopping
+            Whether to stop once the loss has settled. Giving `steps` turns it off, unless it is given too.
+        batch_size
+            The anchors in a step.
+        walks
+            The neighbours that are drawn for each node and view in a step.
+        heads
+            The attention heads. They must divide `dimensions`.
+        learning_rate
+            AdamW's step size.
+        temperature
+            The temperature of the contrastive loss.
+        hardness
+            How hard negatives are found: "ppr", "pe", "de" or "none".
+        hard_candidates
+            How many of an anchor's hardest nodes its negatives are mixed from.
+        mixed_negatives
+            How many negatives are mixed for each anchor and view.
+
+        Returns
+        -------
+        Job
+            The new job.
+        """
+        config = {
+            "preset": preset,
+            "dimensions": dimensions,
+            "seed": seed,
+            "device": device,
+            "workers": workers,
+            "steps": steps,
+            "early_stopping": early_stopping,
+            "batch_size": batch_size,
+            "walks": walks,
+            "heads": heads,
+            "learning_rate": learning_rate,
+            "temperature": temperature,
+            "hardness": hardness,
+            "hard_candidates": hard_candidates,
+            "mixed_negatives": mixed_negatives,
+        }
+        body = _job_body(source, metapaths, graph_id, target, predict, config)
+        if name:
+            body["name"] = name
+        if start_from:
+            body["start_from"] = _reference_to(start_from)
+        if not align:
+            body["align"] = False
         uploaded = self._upload_apart(body, progress)
         try:
             job = Job(self._transport, self._transport.create("/jobs", content=as_json(body)))
@@ -67,15 +179,97 @@ class Client:
     def estimate(
         self,
         source: Any = None,
-        metapaths: Sequence[Any] | None = None,
+        metapaths: Sequence[Metapath] | None = None,
         *,
         graph_id: str | None = None,
         target: str | None = None,
-        predict: str | None = None,
+        predict: str | Literal[False] | None = None,
         progress: bool = True,
-        **config: Any,
+        preset: Preset | None = None,
+        dimensions: int | None = None,
+        seed: int | None = None,
+        device: str | None = None,
+        workers: int | None = None,
+        steps: int | None = None,
+        early_stopping: bool | None = None,
+        batch_size: int | None = None,
+        walks: int | None = None,
+        heads: int | None = None,
+        learning_rate: float | None = None,
+        temperature: float | None = None,
+        hardness: Hardness | None = None,
+        hard_candidates: int | None = None,
+        mixed_negatives: int | None = None,
     ) -> Answer:
-        """The memory, time and views of the job that `train` would make. Nothing is left in the service."""
+        """Forecast the job that `train` would make. Nothing is left in the service.
+
+        Parameters
+        ----------
+        source
+            `Tables`, the path of a mapping, a job or a graph, a dict, a PyG `Data` or `HeteroData`, or a `Graph`.
+        metapaths
+            The metapaths to train on, such as `["film-actor-film"]`. By default, they are chosen for the target.
+        graph_id
+            A graph from `upload`, in place of `source`.
+        target
+            The node type that gets vectors. By default, the mapping's.
+        predict
+            A hop whose links are to be recommended, such as "user-item". False overrides the mapping's.
+        progress
+            Whether to show a progress bar, on a terminal or in a notebook.
+        preset
+            "default", "fast" or "paper". It supplies each of the settings below that is not given.
+        dimensions
+            The width of a vector.
+        seed
+            The same seed and graph give the same vectors on one machine's CPU.
+        device
+            "auto", "cpu", "cuda" or "cuda:N".
+        workers
+            How many workers share the job.
+        steps
+            The number of training steps.
+        early_stopping
+            Whether to stop once the loss has settled. Giving `steps` turns it off, unless it is given too.
+        batch_size
+            The anchors in a step.
+        walks
+            The neighbours that are drawn for each node and view in a step.
+        heads
+            The attention heads. They must divide `dimensions`.
+        learning_rate
+            AdamW's step size.
+        temperature
+            The temperature of the contrastive loss.
+        hardness
+            How hard negatives are found: "ppr", "pe", "de" or "none".
+        hard_candidates
+            How many of an anchor's hardest nodes its negatives are mixed from.
+        mixed_negatives
+            How many negatives are mixed for each anchor and view.
+
+        Returns
+        -------
+        Answer
+            The job's `views`, `memory_bytes`, `disk_bytes`, `seconds` and `warnings`.
+        """
+        config = {
+            "preset": preset,
+            "dimensions": dimensions,
+            "seed": seed,
+            "device": device,
+            "workers": workers,
+            "steps": steps,
+            "early_stopping": early_stopping,
+            "batch_size": batch_size,
+            "walks": walks,
+            "heads": heads,
+            "learning_rate": learning_rate,
+            "temperature": temperature,
+            "hardness": hardness,
+            "hard_candidates": hard_candidates,
+            "mixed_negatives": mixed_negatives,
+        }
         body = _job_body(source, metapaths, graph_id, target, predict, config)
         uploaded = self._upload_apart(body, progress)
         try:
@@ -84,7 +278,18 @@ class Client:
             self._withdraw(uploaded)
 
     def job(self, reference: str | None = None) -> Job:
-        """By id or name; or the job that answers a query which names none."""
+        """Find a job.
+
+        Parameters
+        ----------
+        reference
+            Its id or name. By default, the job that answers a query which names none.
+
+        Returns
+        -------
+        Job
+            The job. For a name, it is the one that the name serves.
+        """
         try:
             if reference:
                 return Job(self._transport, self._transport.get(path_of("jobs", reference)))
@@ -97,21 +302,65 @@ class Client:
     def jobs(
         self, *, name: str | None = None, status: str | None = None, limit: int = 50, offset: int = 0
     ) -> list[Job]:
-        """Newest first."""
+        """List the service's jobs.
+
+        Parameters
+        ----------
+        name
+            Keeps only the jobs of this name.
+        status
+            Keeps only those that are "queued", "running", "succeeded", "failed" or "cancelled".
+        limit
+            The most jobs to give.
+        offset
+            How many to pass over first.
+
+        Returns
+        -------
+        list[Job]
+            The jobs, newest first.
+        """
         page = self._transport.get("/jobs", name=name, status=status, limit=limit, offset=offset)
         return [Job(self._transport, info) for info in page["jobs"]]
 
     def pin(self, name: str, job: Job | str) -> None:
-        reference = job.id if isinstance(job, Job) else job
-        self._transport.send("PUT", path_of("names", name), content=as_json({"job": reference}))
+        """Make a name serve one job, whatever is trained under it later.
+
+        Parameters
+        ----------
+        name
+            The name.
+        job
+            The job, or its id.
+        """
+        self._transport.send("PUT", path_of("names", name), content=as_json({"job": _reference_to(job)}))
 
     def unpin(self, name: str) -> None:
+        """Let a name serve its latest job again.
+
+        Parameters
+        ----------
+        name
+            The name.
+        """
         self._transport.delete(path_of("names", name))
 
     def upload(self, source: Any, *, keep: bool = True, progress: bool = True) -> Answer:
-        """Store a graph, to train many times by its `id`, and wait until it is read. One that fails is removed.
+        """Store a graph to train on many times, and wait until it is read. One that cannot be read is removed.
 
-        Unless it is to be kept, it goes with its last job.
+        Parameters
+        ----------
+        source
+            `Tables`, the path of a mapping, a job or a graph, a dict, a PyG `Data` or `HeteroData`, or a `Graph`.
+        keep
+            Whether it stays until `delete_graph`. Otherwise it goes with its last job.
+        progress
+            Whether to show a progress bar, on a terminal or in a notebook.
+
+        Returns
+        -------
+        Answer
+            The graph's `id`, and a summary of its nodes and relations.
         """
         with request_for(read_source(source).get("graph", {})) as request:
             graph_id = self._transport.create("/graphs", params={"keep": keep}, **request)["id"]
@@ -123,19 +372,68 @@ class Client:
             raise JobFailedError(cause) from None
 
     def graph(self, graph_id: str) -> Answer:
+        """Describe a stored graph.
+
+        Parameters
+        ----------
+        graph_id
+            The `id` that `upload` gave.
+
+        Returns
+        -------
+        Answer
+            Its `status`, and a summary of its nodes and relations.
+        """
         return dict(self._transport.get(path_of("graphs", graph_id)))
 
     def delete_graph(self, graph_id: str) -> None:
+        """Remove a stored graph that no job uses.
+
+        Parameters
+        ----------
+        graph_id
+            The `id` that `upload` gave.
+        """
         self._transport.delete(path_of("graphs", graph_id))
 
     def metapaths(self, graph_id: str, target: str | None = None) -> list[Answer]:
-        """Candidates, best first."""
+        """Rank the metapaths that a stored graph could be trained on.
+
+        Parameters
+        ----------
+        graph_id
+            The `id` that `upload` gave.
+        target
+            The node type that gets vectors. By default, the mapping's.
+
+        Returns
+        -------
+        list[Answer]
+            The candidates, best first. Each has its `metapath`, whether it is `chosen`, and the `reason`.
+        """
         return list(self._transport.get(path_of("graphs", graph_id, "metapaths"), target=target)["metapaths"])
 
     def draft(
         self, files: Files, *, label: str | None = None, target: str | None = None, encoding: str | None = None
     ) -> Answer:
-        """A mapping for these tables, to check and edit."""
+        """Guess a mapping for some tables. Nothing is stored.
+
+        Parameters
+        ----------
+        files
+            The tables by name: each is a path, or a pandas, Polars or PyArrow table.
+        label
+            The column of labels, which is then never a link or a feature.
+        target
+            The node type that is to get vectors. By default, it is guessed.
+        encoding
+            That of the text files, if it is not UTF-8.
+
+        Returns
+        -------
+        Answer
+            The mapping, to check and edit, and then to give to `Tables`.
+        """
         with parts_of(files) as parts:
             fields = {"label": label or "", "target": target or "", "encoding": encoding or ""}
             return dict(self._transport.send("POST", "/graphs/draft", data=fields, files=parts)["mapping"])
@@ -153,21 +451,29 @@ class Client:
                 self.delete_graph(graph_id)
 
 
+def _reference_to(job: Job | str) -> str:
+    return job.id if isinstance(job, Job) else job
+
+
 def _job_body(
     source: Any,
-    metapaths: Sequence[Any] | None,
+    metapaths: Sequence[Metapath] | None,
     graph_id: str | None,
     target: str | None,
-    predict: str | None,
+    predict: str | Literal[False] | None,
     config: dict[str, Any],
 ) -> dict[str, Any]:
     if (source is None) == (graph_id is None):
         raise ClientError("Give exactly one of a graph and graph_id.")
     body: dict[str, Any] = {"graph_id": graph_id} if graph_id else read_source(source)
     if metapaths or target:
-        body |= {"metapaths": [metapaths] if isinstance(metapaths, str) else metapaths or None, "target": target}
-    if predict:
+        # Either replaces both of the source's own, since its metapaths may be for another target.
+        body["metapaths"] = [metapaths] if isinstance(metapaths, str) else metapaths or None
+        body["target"] = target
+    if predict or predict is False:
         body["predict"] = predict
-    if config and isinstance(own := body.get("config") or {}, dict):
-        body["config"] = own | config
+    overrides = without_none(config)
+    own_config = body.get("config") or {}
+    if overrides and isinstance(own_config, dict):  # the service says what is wrong with any other
+        body["config"] = own_config | overrides
     return body

@@ -85,8 +85,9 @@ def _request_to_change(body: dict[str, Any], fields: dict[str, Any]) -> Iterator
     given = {key: value for key, value in fields.items() if value}
     if isinstance(graph := body.get("graph"), Tables):
         with graph.form() as parts:
-            removal = [("remove", ("remove", as_json(given.pop("remove")))) for _ in given.keys() & {"remove"}]
-            yield {"files": [*parts, *removal], "data": given}
+            if "remove" in given:
+                parts.append(("remove", ("remove", as_json(given.pop("remove")))))
+            yield {"files": parts, "data": given}
     else:
         yield {"content": as_json({"graph": graph, **given})}
 

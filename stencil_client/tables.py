@@ -21,9 +21,15 @@ Parts: TypeAlias = list[tuple[str, tuple[str, IO[bytes] | bytes]]]
 
 @dataclass(frozen=True)
 class Tables:
-    """`mapping` is a dict, YAML or JSON text, or a `Path`. What `files` lacks is read from the mapping's folder.
+    """Tables, and the mapping that makes a graph of them.
 
-    To extend a job, `mapping` may be None, for the one that its graph came with.
+    Parameters
+    ----------
+    mapping
+        A dict, YAML or JSON text, or a `Path`. To extend or update a job it may be None, for the job's own mapping.
+    files
+        The tables, by the names that the mapping uses: each is a path, or a pandas, Polars or PyArrow table. Any that
+        is left out is read from the mapping's folder.
     """
 
     mapping: dict[str, Any] | str | Path | None
@@ -57,13 +63,15 @@ def parts_of(files: Files) -> Iterator[Parts]:
         parts: Parts = []
         for name, table in files.items():
             if isinstance(table, str | os.PathLike):
-                if (log := Path(f"{os.fspath(table)}-wal")).is_file() and log.stat().st_size:
+                log = Path(f"{os.fspath(table)}-wal")
+                if log.is_file() and log.stat().st_size:
                     raise ClientError(
                         f"{table} has changes in {log.name}. Close the program that writes it, or use `stencil train`."
                     )
                 file: IO[bytes] = stack.enter_context(Path(table).open("rb"))
             else:
-                _write_frame(name, table, file := stack.enter_context(TemporaryFile()))
+                file = stack.enter_context(TemporaryFile())
+                _write_frame(name, table, file)
             parts.append(("files", (name, file)))
         yield parts
 

@@ -62,7 +62,7 @@ class Transport:
 
     def ask(self, path: str, **fields: Any) -> Any:
         """A POST that changes nothing, or nothing more the second time."""
-        return self.send("POST", path, content=as_json(_given(fields)))
+        return self.send("POST", path, content=as_json(without_none(fields)))
 
     def create(self, path: str, **options: Any) -> Any:
         """A POST under a key of its own, so that sending it again makes nothing twice."""
@@ -74,7 +74,7 @@ class Transport:
         def attempt() -> None:
             nonlocal tries
             tries += 1
-            response = self._http.delete(path, params=_given(params))
+            response = self._http.delete(path, params=without_none(params))
             if response.status_code != 404 or tries == 1:  # an earlier try may have done it
                 _require_success(response)
 
@@ -84,7 +84,7 @@ class Transport:
         def attempt() -> Any:
             if hasattr(options.get("content"), "seek"):
                 options["content"].seek(0)
-            response = _require_success(self._http.request(method, path, params=_given(params or {}), **options))
+            response = _require_success(self._http.request(method, path, params=without_none(params or {}), **options))
             try:
                 return orjson.loads(response.content)
             except orjson.JSONDecodeError:
@@ -96,7 +96,7 @@ class Transport:
         def attempt() -> None:
             file.seek(0)
             file.truncate()
-            with self._http.stream("GET", path, params=_given(params)) as response:
+            with self._http.stream("GET", path, params=without_none(params)) as response:
                 file.writelines(_require_success(response).iter_bytes())
 
         self._retried(attempt)
@@ -110,7 +110,7 @@ class Transport:
             raise UnreachableError(f"No answer from {self.url}: {cause}. Check that the service is up.") from error
 
 
-def _given(fields: dict[str, Any]) -> dict[str, Any]:
+def without_none(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 

@@ -1,0 +1,321 @@
+"""A job's label sets, and the classes and numbers that they predict."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from stencil_client.errors import ClientError
+from stencil_client.exports import ROW_FORMATS, FilePath, RowFormat
+from stencil_client.job_base import Answer, JobBase, NodeId
+from stencil_client.transport import as_json
+from stencil_client.waiting import wait_for
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+class LabelCalls(JobBase):
+    def classify(
+        self, node: NodeId, *, type: str | None = None, label_set: str | None = None, explain: bool = False
+    ) -> Answer:
+        """Predict one node's class. Its own label has no part in that.
+
+        Parameters
+        ----------
+        node
+            The node's id.
+        type
+            The node type. By default, the job's target.
+        label_set
+            The label set whose model answers. By default, the graph's own, or else the newest.
+        explain
+            Adds the labelled nodes and the columns that speak most for the answer.
+
+        Returns
+        -------
+        Answer
+            The likeliest `label`, the `probabilities` of the classes, and the node's `known_label`.
+        """
+        return self.classify_all([node], type=type, label_set=label_set, explain=explain)[0]
+
+    def classify_all(
+        self, nodes: Iterable[NodeId], *, type: str | None = None, label_set: str | None = None, explain: bool = False
+    ) -> list[Answer]:
+        """Predict the class of each of many nodes.
+
+        Parameters
+        ----------
+        nodes
+            The nodes' ids. One that the job lacks is a `ServiceError`.
+        type
+            The node type. By default, the job's target.
+        label_set
+            The label set whose model answers. By default, the graph's own, or else the newest.
+        explain
+            Adds the labelled nodes and the columns that speak most for the answer.
+
+        Returns
+        -------
+        list[Answer]
+            For each node in turn, what `classify` gives.
+        """
+        options = {"type": type, "label_set": label_set, "explain": explain}
+        return self._ask_about("/classify", "nodes", nodes, options)
+
+    def regress(
+        self, node: NodeId, *, type: str | None = None, label_set: str | None = None, explain: bool = False
+    ) -> Answer:
+        """Predict one node's number. Its own label has no part in that.
+
+        Parameters
+        ----------
+        node
+            The node's id.
+        type
+            The node type. By default, the job's target.
+        label_set
+            The label set whose model answers. By default, the graph's own, or else the newest.
+        explain
+            Adds the labelled nodes and the columns that speak most for the answer.
+
+        Returns
+        -------
+        Answer
+            The `value`, the `low` and `high` ends of its 90% interval, and the node's `known_value`.
+        """
+        return self.regress_all([node], type=type, label_set=label_set, explain=explain)[0]
+
+    def regress_all(
+        self, nodes: Iterable[NodeId], *, type: str | None = None, label_set: str | None = None, explain: bool = False
+    ) -> list[Answer]:
+        """Predict the number of each of many nodes.
+
+        Parameters
+        ----------
+        nodes
+            The nodes' ids. One that the job lacks is a `ServiceError`.
+        type
+            The node type. By default, the job's target.
+        label_set
+            The label set whose model answers. By default, the graph's own, or else the newest.
+        explain
+            Adds the labelled nodes and the columns that speak most for the answer.
+
+        Returns
+        -------
+        list[Answer]
+            For each node in turn, what `regress` gives.
+        """
+        options = {"type": type, "label_set": label_set, "explain": explain}
+        return self._ask_about("/regress", "nodes", nodes, options)
+
+    def put_labels(
+        self,
+        name: str,
+        labels: Mapping[Any, Any],
+        *,
+        kind: Literal["class", "number"] = "class",
+        type: str | None = None,
+        scores: bool = True,
+    ) -> Answer:
+        """Add or replace a label set, and fit its linear model. A worker then fits a better one.
+
+        Parameters
+        ----------
+        name
+            The label set's name.
+        labels
+            A dict or a pandas Series, by node id. A node may have a list of classes; None or NaN is no label.
+        kind
+            Whether each label is a "class" or a "number".
+        type
+            The node type. By default, the job's target.
+        scores
+            Whether to add the cross-validated scores, and their evaluation beside baselines.
+
+        Returns
+        -------
+        Answer
+            The set, with the scores of its linear model. `wait_for_labels` gives the final ones.
+        """
+        is_frame = hasattr(labels, "columns")
+        if is_frame or not hasattr(labels, "items"):
+            raise ClientError("Give the labels as a dict or a pandas Series, by node id.")
+        by_node = {str(_plain(node)): _plain(label) for node, label in labels.items()}
+        if len(by_node) < len(labels):
+            raise ClientError("The labels name a node twice. Give each node one label, or one list.")
+        if not name or "/" in name:
+            raise ClientError("A label set's name cannot be empty, or hold a slash.")
+        options = {"type": type, "scores": scores}
+        body = as_json({"labels": by_node, "kind": kind})
+        return dict(self._transport.send("PUT", self._path("labels", name), options, content=body))
+
+    def labels(self, name: str, *, type: str | None = None, scores: bool = True) -> Answer:
+        """Describe a label set.
+
+        Parameters
+        ----------
+        name
+            The label set's name.
+        type
+            The node type. By default, the job's target.
+        scores
+            Whether to add the cross-validated scores, and their evaluation beside baselines.
+
+        Returns
+        -------
+        Answer
+            Its `kind`, `status`, `classes`, `scores`, `evaluation` and `warnings`.
+        """
+        return dict(self._transport.get(self._path("labels", name), type=type, scores=scores))
+
+    def wait_for_labels(
+        self, name: str, *, type: str | None = None, progress: bool = True, timeout: float | None = None
+    ) -> Answer:
+        """Wait until a worker has fitted a label set's better model.
+
+        Parameters
+        ----------
+        name
+            The label set's name.
+        type
+            The node type. By default, the job's target.
+        progress
+            Whether to show a progress bar, on a terminal or in a notebook.
+        timeout
+            The most seconds to wait, after which `TimeoutError` is raised and the work goes on. By default, no limit.
+
+        Returns
+        -------
+        Answer
+            What `labels` then gives.
+        """
+
+        def read() -> Answer:
+            is_fitting = self.labels(name, type=type, scores=False)["status"] == "improving"
+            status = "running" if is_fitting else "succeeded"
+            return {"id": self.id, "status": status, "progress": {"phase": "fitting"}}
+
+        wait_for("The labels of job", read, progress=progress, timeout=timeout)
+        return self.labels(name, type=type)
+
+    def label_sets(self) -> list[Answer]:
+        """List the job's label sets, newest first. The set `graph` holds the labels that came with the graph."""
+        return list(self._transport.get(self._path("labels"))["label_sets"])
+
+    def delete_labels(self, name: str, *, type: str | None = None) -> None:
+        """Remove a label set, and its models.
+
+        Parameters
+        ----------
+        name
+            The label set's name.
+        type
+            The node type. By default, the job's target.
+        """
+        self._transport.delete(self._path("labels", name), type=type)
+
+    def uncertain(self, name: str, limit: int = 20, *, type: str | None = None) -> list[Answer]:
+        """Find the unlabelled nodes that are best labelled next.
+
+        Parameters
+        ----------
+        name
+            The label set's name.
+        limit
+            How many nodes to give.
+        type
+            The node type. By default, the job's target.
+
+        Returns
+        -------
+        list[Answer]
+            Their predictions, least certain first.
+        """
+        route = self._path("labels", name, "uncertain")
+        return list(self._transport.get(route, limit=limit, type=type)["nodes"])
+
+    def likely(self, name: str, label: str | int, limit: int = 20, *, type: str | None = None) -> list[Answer]:
+        """Find the unlabelled nodes that are likeliest to have a class.
+
+        Parameters
+        ----------
+        name
+            The label set's name.
+        label
+            The class.
+        limit
+            How many nodes to give.
+        type
+            The node type. By default, the job's target.
+
+        Returns
+        -------
+        list[Answer]
+            Their predictions, likeliest first.
+        """
+        route = self._path("labels", name, "likely")
+        return list(self._transport.get(route, label=label, limit=limit, type=type)["nodes"])
+
+    def suspect(self, name: str, limit: int = 20, *, type: str | None = None) -> list[Answer]:
+        """Find the labelled nodes whose label is likeliest to be wrong.
+
+        Parameters
+        ----------
+        name
+            The label set's name.
+        limit
+            How many nodes to give.
+        type
+            The node type. By default, the job's target.
+
+        Returns
+        -------
+        list[Answer]
+            Their predictions and known labels, worst first.
+        """
+        route = self._path("labels", name, "suspect")
+        return list(self._transport.get(route, limit=limit, type=type)["nodes"])
+
+    def export_predictions(
+        self,
+        name: str,
+        path: FilePath,
+        *,
+        type: str | None = None,
+        format: RowFormat | None = None,
+        exact: bool = False,
+    ) -> Path:
+        """Write every node's predicted class or number to a file.
+
+        Parameters
+        ----------
+        name
+            The label set's name.
+        path
+            A `.csv` or `.jsonl` file. It appears whole or not at all.
+        type
+            The node type. By default, the job's target.
+        format
+            Writes this format, and not the one that the suffix names.
+        exact
+            In CSV, leaves text as it is, even where a spreadsheet would run it as a formula.
+
+        Returns
+        -------
+        Path
+            The file that was written.
+        """
+        options = {"type": type, "format": format, "exact": exact}
+        return self._export(self._path("labels", name, "predictions"), path, ROW_FORMATS, options)
+
+
+def _plain(value: Any) -> Any:
+    """Undo what pandas does to a column with gaps: its own null, and whole numbers as floats."""
+    is_whole_float = isinstance(value, float | np.floating) and value.is_integer()
+    if is_whole_float and abs(float(value)) <= _LARGEST_EXACT_INTEGER:
+        return int(value)
+    if type(value).__name__ in ("NAType", "NaTType"):  # a NaN is written as null anyway
+        return None
+    return value
