@@ -1,4 +1,4 @@
-"""Search by content, duplicates, outliers and the choice of k, each beside its simplest peer.
+"""Search by content, duplicates and outliers, each beside its simplest peer.
 
 python -m benchmarks.content --data DIR
 """

@@ -1,4 +1,4 @@
-"""Scores Stencil's presets, its peers and its ablations on four public graphs.
+"""Scores Stencil's presets and its peers on four public graphs.
 
     python benchmarks/quality.py --data DIR
 
@@ -8,7 +8,6 @@ Finished runs are kept in the output folder and are not run again. Use a new fol
 import argparse
 import os
 import sys
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -26,9 +25,9 @@ from benchmarks.results import RunLog
 from benchmarks.runner import Runner
 from benchmarks.sections import SECTIONS
 from benchmarks.tables import markdown
-from benchmarks.uses import extending, few_labels, updating
+from benchmarks.uses import extending, updating
 
-_USES = ("extending", "updating", "few-labels")
+_USES = {"extending": extending.run, "updating": updating.run}
 
 
 def main() -> None:
@@ -37,16 +36,12 @@ def main() -> None:
     out.mkdir(parents=True, exist_ok=True)
     _limit_threads(arguments.threads)
     load = cache(lambda name: DATASETS[name](sources))
-    budget, graphs, seeds = Budget(arguments.cap, arguments.threads), arguments.graphs, arguments.seeds
-    runner = Runner(load, RunLog(out / "runs.jsonl"), budget, seeds)
-    uses: dict[str, Callable[[], str]] = {
-        "extending": lambda: extending.run(load, graphs, seeds),
-        "updating": lambda: updating.run(load, graphs, seeds),
-        "few-labels": lambda: few_labels.run(load, graphs, seeds),
-    }
+    budget = Budget(arguments.cap, arguments.threads)
+    runner = Runner(load, RunLog(out / "runs.jsonl"), budget, arguments.seeds)
     for name in arguments.sections:
         if name in _USES:
-            print(text := uses[name](), flush=True)
+            text = _USES[name](load, arguments.graphs, arguments.seeds)
+            print(text, flush=True)
             (out / f"{name}.md").write_text(text, encoding="utf-8")
             continue
         section = SECTIONS[name].only(arguments.graphs, arguments.methods)

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from benchmarks.datasets import Dataset
 from benchmarks.methods import Ours, Peer
@@ -48,10 +48,6 @@ class Runner:
             dataset = VARIANTS[case.variant](dataset)
         if isinstance(method, Peer):
             return _measure_peer(method, dataset, seed, self.budget)
-        if method.stretch > 1:
-            usual = self._result(replace(method, stretch=1), case, seed)
-            assert usual is not None
-            method = replace(method, options=method.options | {"steps": method.stretch * usual.steps})
         return _measure_ours(method, dataset, seed)
 
 

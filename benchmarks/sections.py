@@ -1,7 +1,7 @@
 """What each section of the benchmark compares."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from benchmarks.datasets import DATASETS, PAPER_GRAPHS
 from benchmarks.methods import Ours, Peer
@@ -49,17 +49,6 @@ PEERS = [
 ]
 
 _ALL = [Case(graph) for graph in DATASETS]
-_PAPER = [Case(graph) for graph in PAPER_GRAPHS]
-_DEFAULT = Row("default", Ours())
-_SWITCHED_OFF: dict[str, Any] = {
-    "whitening": 0.0,
-    "sharpening": 0.0,
-    "position": 0.0,
-    "adapt_own_weight": False,
-    "weigh_views": False,
-    "remove_self_loops": False,
-    "attention": False,
-}
 
 SECTIONS = {
     "peers": Section(
@@ -70,38 +59,11 @@ SECTIONS = {
             *(Row(preset, Ours({"preset": preset})) for preset in ("paper", "fast", "default")),
         ],
     ),
-    "hardness": Section(
-        "Hardness measures",
-        _PAPER,
-        [
-            Row(f"{preset}, {hardness}", Ours({"preset": preset, "hardness": hardness}))
-            for preset in ("default", "paper")
-            for hardness in ("none", "ppr", "pe", "de")
-        ],
-    ),
-    "mixup": Section(
-        "Hard candidates (T) and mixed negatives (M), under the default preset with PPR",
-        _PAPER,
-        [
-            *(Row(f"T={count}", Ours({"hardness": "ppr", "hard_candidates": count})) for count in (10, 100, 1000)),
-            *(Row(f"M={count}", Ours({"hardness": "ppr", "mixed_negatives": count})) for count in (4, 16, 64)),
-        ],
-    ),
-    "additions": Section(
-        "The default preset, less one addition at a time",
-        [*_PAPER, Case("acm", "random links"), Case("dblp", "noise features")],
-        [
-            _DEFAULT,
-            *(Row(f"no {name}", Ours(recipe={name: value})) for name, value in _SWITCHED_OFF.items()),
-            Row("no training", Ours({"preset": "fast"})),
-        ],
-    ),
     "robustness": Section(
         "The default preset under strain",
         _ALL,
         [
-            _DEFAULT,
-            Row("3x the steps", Ours(stretch=3)),
+            Row("default", Ours()),
             *(Row(variant, Ours(), variant) for variant in ("random links", "random groups")),
             *(Row(variant, Ours(), variant, PAPER_GRAPHS) for variant in ("no features", "noise features")),
             Row("features on papers", Ours(), "features on papers", ("dblp",)),

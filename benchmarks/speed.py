@@ -20,19 +20,9 @@ if not __package__:
 from benchmarks.datasets import DATASETS
 from benchmarks.timing.plan import Plan
 
-SECTIONS = (
-    "step",
-    "convergence",
-    "cleora",
-    "million",
-    "workers",
-    "scaling",
-    "small",
-    "answers",
-    "attention",
-    "device",
-)
+SECTIONS = ("step", "convergence", "cleora", "million", "workers", "scaling", "small", "answers", "device")
 _SIZES = (10_000, 100_000, 1_000_000)
+_SIZES_ON_CUDA = (*_SIZES, 10_000_000)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
@@ -74,7 +64,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     arguments = parser.parse_args(argv)
     on_cuda = arguments.device == "cuda"
     arguments.sections = arguments.sections or (["device"] if on_cuda else [s for s in SECTIONS if s != "device"])
-    arguments.sizes = arguments.sizes or [*_SIZES, *[10_000_000] * on_cuda]
+    arguments.sizes = arguments.sizes or list(_SIZES_ON_CUDA if on_cuda else _SIZES)
     if not (arguments.data / "sources").is_dir():
         parser.error(f"{arguments.data} has no folder named sources")
     if min(arguments.nodes, *arguments.sizes) < 100 or arguments.threads < 1:

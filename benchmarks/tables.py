@@ -34,8 +34,14 @@ def _details(cells: dict[str, list[Result]]) -> str:
     for label, runs in cells.items():
         scores = [_spread([run.scores[metric] for run in runs]) for metric in METRICS]
         weights = [100 * run.random_weight for run in runs if run.random_weight is not None]
-        lines.append([label, *scores, _mean([run.seconds for run in runs]), *[_spread(weights)] * weighted])
-    return _table([*METRICS.values(), "Seconds", *["Random metapath's weight, %"] * weighted], lines)
+        line = [label, *scores, _mean([run.seconds for run in runs])]
+        if weighted:
+            line.append(_spread(weights))
+        lines.append(line)
+    columns = [*METRICS.values(), "Seconds"]
+    if weighted:
+        columns.append("Random metapath's weight, %")
+    return _table(columns, lines)
 
 
 def _mean(values: list[float]) -> str:

@@ -1,7 +1,6 @@
-"""What an explanation costs on DBLP, and an extension on graphs of each size."""
+"""What an explanation costs on DBLP; and the extensions and updates that `million` times."""
 
 import time
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,21 +16,15 @@ from benchmarks.timing.watching import wait_until_idle
 
 _PAIRS = 200
 _NEW_NODES = 100
-_PHASES = ("reading", "embedding", "storing")
 
 
 def run(plan: Plan) -> str:
     with running_service(plan.database_url) as service:
         explained = [[name, *_explain(service, load)] for name, load in plan.among("dblp").items()]
-        extended = [[f"{size:,}", *_extend(service, size)] for size in plan.sizes]
     return report.section(
-        "Explanations and extensions",
+        "Explanations",
         f"{setting(plan)}. `GET /explain` for {_PAIRS} nodes, each with its nearest and with another at random.",
         report.table(["Milliseconds", "First, which loads the graph", "Median", "Longest of the rest"], explained),
-        f"{_NEW_NODES} new nodes, with an edge in each relation, on a generated graph.",
-        report.table(
-            ["Seconds, on so many nodes", "The `fast` job", "The extension", *(f"… {p}" for p in _PHASES)], extended
-        ),
     )
 
 
@@ -49,16 +42,8 @@ def _explain(service: Service, load: Loader) -> list[str]:
     return [f"{figure:.0f}" for figure in (times[0], np.median(times), max(times[1:]))]
 
 
-def _extend(service: Service, size: int) -> list[str]:
-    report.note(f"answers: {size:,} nodes")
-    with saved(partial(planted, size)) as file:
-        trained = upload_and_train(service, file, preset="fast")
-    seconds, phases = time_extension(service, trained.id, _NEW_NODES)
-    return list(map(report.seconds, [trained.seconds, seconds, *(phases[phase] for phase in _PHASES)]))
-
-
-def time_extension(service: Service, job_id: str, new_nodes: int) -> tuple[float, dict[str, float]]:
-    """Of a generated graph's job: the seconds in all, and by phase."""
+def time_extension(service: Service, job_id: str, new_nodes: int) -> float:
+    """The seconds to add so many items to a generated graph's job."""
     ids = [f"new{row}" for row in range(new_nodes)]
     return _timed(service, job_id, "extend", {"graph": _addition(service.node_counts(job_id), ids)})
 
@@ -73,17 +58,17 @@ def time_update(service: Service, job_id: str, *, removes: bool) -> float:
         if removes
         else {"graph": _addition(counts, ids), "remove": {"edges": edges}}
     )
-    return _timed(service, job_id, "update", body)[0]
+    return _timed(service, job_id, "update", body)
 
 
-def _timed(service: Service, job_id: str, route: str, body: dict[str, Any]) -> tuple[float, dict[str, float]]:
+def _timed(service: Service, job_id: str, route: str, body: dict[str, Any]) -> float:
     service.wait_for_predictors(job_id)
     wait_until_idle(service.pid)
     start = time.perf_counter()
     job = service.train(body, f"/jobs/{job_id}/{route}")
-    seconds, phases = time.perf_counter() - start, service.metrics(job["id"])["phase_seconds"]
+    seconds = time.perf_counter() - start
     service.client.delete(f"/jobs/{job['id']}")  # and with it the fit of its predictor
-    return seconds, phases
+    return seconds
 
 
 def _addition(counts: dict[str, int], ids: list[str]) -> dict[str, Any]:

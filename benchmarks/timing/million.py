@@ -50,17 +50,19 @@ def _column(
     database_url: str | None, file: GraphFile, preset: str, source: Path | None = None, *, is_extended: bool = True
 ) -> dict[str, str]:
     with running_service(database_url, source, most_body_bytes=2 * file.path.stat().st_size) as service:
-        figures = _figures(job := upload_and_train(service, file, preset=preset), file)
+        job = upload_and_train(service, file, preset=preset)
+        figures = _figures(job, file)
         if preset == "default":
             with MemoryWatch(service.pid, descendants=True) as behind:
                 service.wait_for_predictors(job.id)
             figures["Peak private GB while its index and predictor are built"] = report.gigabytes(behind.peak)
         if preset == "default" and is_extended:
-            figures["Seconds to extend it by one node"] = report.seconds(time_extension(service, job.id, 1)[0])
-            figures["… by 100"] = report.seconds(time_extension(service, job.id, 100)[0])
-            for label, removes in [("Seconds to update 100 nodes", False), ("… to remove 100", True)] * (not source):
-                figures[label] = report.seconds(time_update(service, job.id, removes=removes))
-    report.note(f"million: {preset}{' of the earlier commit' * bool(source)}: {figures}")
+            figures["Seconds to extend it by one node"] = report.seconds(time_extension(service, job.id, 1))
+            figures["… by 100"] = report.seconds(time_extension(service, job.id, 100))
+            if source is None:  # an earlier commit may have no updates
+                figures["Seconds to update 100 nodes"] = report.seconds(time_update(service, job.id, removes=False))
+                figures["… to remove 100"] = report.seconds(time_update(service, job.id, removes=True))
+    report.note(f"million: {preset} of {source or 'this commit'}: {figures}")
     return figures
 
 

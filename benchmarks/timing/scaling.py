@@ -6,25 +6,15 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from benchmarks.datasets import Dataset
 from benchmarks.generated import planted
 from benchmarks.service import Service, running_service
 from benchmarks.timing import report
-from benchmarks.timing.children import in_child, peak_memory
-from benchmarks.timing.graph_files import GraphFile, saved
+from benchmarks.timing.graph_files import saved
 from benchmarks.timing.jobs import setting, upload_and_train
-from benchmarks.timing.library import tiny
 from benchmarks.timing.plan import Plan
 from benchmarks.timing.watching import MemoryWatch
-from stencil_core import Config, Graph
-from stencil_core.config import Hardness
-from stencil_core.graph.views import View
-from stencil_core.model.devices import CPU, Use, choose, seeded
-from stencil_core.model.hardness import create_measure
-from stencil_core.model.sampling import Walker
 
 _STEPS = 40
-_MEASURES: tuple[Hardness, ...] = ("ppr", "pe")
 _FORMATS = ("npz", "jsonl")
 
 
@@ -49,8 +39,7 @@ def run(plan: Plan) -> str:
         "Growth of each phase",
         f"{setting(plan)}. Each cell is seconds / peak GB, and a growth column gives the factor for each. The phases "
         f"are those of one job with the default preset, PPR negatives and {_STEPS} steps; `embedding` is inference. "
-        f"Hardness is also timed alone, in the library: creating the measure, then {_STEPS} batches a view. Memory "
-        "is all that the process holds: the job's, the library's, or for an export the API's.",
+        "Memory is all that the process holds: the job's, or for an export the API's.",
         *parts,
     )
 
@@ -70,14 +59,12 @@ def growth_table(sizes: list[Size]) -> str:
 
 
 def _measure(plan: Plan, nodes: int, hub: bool) -> Size:
-    report.note(f"scaling: {nodes:,} nodes{' and a hub' * hub}")
-    with saved(partial(planted, nodes, hub=hub)) as file:
-        with running_service(plan.database_url) as service:
-            job = upload_and_train(service, file, hardness="ppr", steps=_STEPS)
-            seconds, memory = job.metrics["phase_seconds"], job.metrics["phase_memory_bytes"]
-            phases = {phase: Cost(seconds[phase], memory.get(phase)) for phase in seconds}
-            phases |= {f"export, {name}": _export(service, job.id, name) for name in _FORMATS}
-        phases |= {f"hardness alone, {name}": in_child(_hardness, file, name) for name in _MEASURES}
+    report.note(f"scaling: {nodes:,} nodes and a hub" if hub else f"scaling: {nodes:,} nodes")
+    with saved(partial(planted, nodes, hub=hub)) as file, running_service(plan.database_url) as service:
+        job = upload_and_train(service, file, hardness="ppr", steps=_STEPS)
+        seconds, memory = job.metrics["phase_seconds"], job.metrics["phase_memory_bytes"]
+        phases = {phase: Cost(seconds[phase], memory.get(phase)) for phase in seconds}
+        phases |= {f"export, {name}": _export(service, job.id, name) for name in _FORMATS}
     return Size(nodes, file.edges, job.metrics["micro_f1"], phases)
 
 
@@ -89,20 +76,3 @@ def _export(service: Service, job_id: str, file_format: str) -> Cost:
                 pass
         seconds = time.perf_counter() - start
     return Cost(seconds, memory.peak)
-
-
-def _hardness(file: GraphFile, name: Hardness) -> Cost:
-    views = Dataset(Graph.load(file.path), file.metapaths).views()
-    _find_hardest(tiny().views(), name, batches=1)
-    start = time.perf_counter()
-    _find_hardest(views, name, _STEPS)
-    return Cost(time.perf_counter() - start, peak_memory())
-
-
-def _find_hardest(views: list[View], name: Hardness, batches: int) -> None:
-    config, generator = Config.create(), seeded(CPU, 0, Use.HARDNESS)
-    for view in views:
-        measure = create_measure(name, view, Walker(view, CPU), generator)
-        assert measure is not None
-        for _ in range(batches):
-            measure(choose(len(view.linked), config.batch_size, generator), generator).hardest(config.hard_candidates)

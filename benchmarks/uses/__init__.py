@@ -1,1 +1,1 @@
-"""How good the answers are that are built on the vectors: for new nodes, for recommending and from few labels."""
+"""How good the vectors are of nodes that arrive or change after training."""

@@ -24,10 +24,6 @@ def test_the_same_settings_are_run_once(run, tmp_path):
     assert len((tmp_path / "runs.jsonl").read_text().splitlines()) == 1
 
 
-def test_a_stretched_run_multiplies_the_steps_taken(run):
-    assert run(Ours({"steps": 2}, stretch=3)).steps == 6
-
-
 def test_the_random_metapath_has_its_weight_recorded(run):
     assert 0 <= run(Ours({"steps": 2}), "random links").random_weight < 1
 

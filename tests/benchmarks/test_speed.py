@@ -4,10 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import torch
 
 from benchmarks.speed import parse_arguments
-from benchmarks.timing import attention, cleora, convergence, device, library
+from benchmarks.timing import cleora, convergence, device, library
 from benchmarks.timing.children import in_child, peak_memory
 from benchmarks.timing.library import Run
 from benchmarks.timing.plan import Plan
@@ -34,7 +33,7 @@ def data(tmp_path):
 @pytest.fixture
 def plan(example, monkeypatch):
     """The library's sections then run in this process, and score once."""
-    for module in attention, cleora, convergence, device:
+    for module in cleora, convergence, device:
         monkeypatch.setattr(module, "in_child", lambda function, *args: function(*args))
     monkeypatch.setattr(scores, "_RUNS", 1)
     return Plan({"dblp": lambda: example}, sizes=[], nodes=100, threads=1)
@@ -85,24 +84,6 @@ def test_a_run_that_does_not_fit_costs_only_its_own_row(plan, monkeypatch):
 def test_both_libraries_are_scored(plan):
     markdown = cleora.run(plan)
     assert [cells(markdown, f"dblp, {name}")[-1].count(" / ") for name in ("`fast`", "pycleora")] == [3, 3]
-
-
-def test_every_variant_of_attention_is_timed(plan, monkeypatch):
-    monkeypatch.setattr(attention, "SECONDS", 0)
-    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
-    markdown = attention.run(plan)
-    assert markdown.count("| dblp, ") == sum(map(len, [*attention.STEPS.values(), attention.INFERENCE]))
-    assert cells(markdown, "dblp, `paper` inference, as it is")[::2] == ["1", "1.00"]
-
-
-@pytest.mark.parametrize("preset", attention.STEPS)
-def test_the_variants_of_attention_take_the_same_steps(example, preset):
-    losses = []
-    for swaps in attention.STEPS[preset].values():
-        trainer = attention.fitting_of(example, preset).trainer()
-        with attention.swapped(swaps):
-            losses.append([trainer.step(number).item() for number in range(2)])
-    assert losses == [pytest.approx(losses[0], rel=1e-4)] * len(losses)
 
 
 def test_an_untrained_model_that_reaches_the_bar_takes_no_steps(plan, monkeypatch):
