@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from stencil_core.errors import quote
 from stencil_core.graph.nodes import Nodes
-from stencil_core.graph.update import Given
+from stencil_core.graph.updating.update import Given
 from stencil_tables.attributes import AttributeColumns, gather_attributes
 from stencil_tables.cells.gaps import gaps_in
 from stencil_tables.cells.keys import key_column

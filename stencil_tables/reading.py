@@ -11,7 +11,7 @@ from stencil_core.graph.derivation import as_sources
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.relations import EdgeList, EdgeType
-from stencil_core.graph.update import Given, Removal, RemovedEdges, Update
+from stencil_core.graph.updating.update import Given, Removal, RemovedEdges, Update
 from stencil_tables.columns import Rows
 from stencil_tables.counts import Tally
 from stencil_tables.edges import read_edges, read_links

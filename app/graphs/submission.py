@@ -10,7 +10,7 @@ from app.uploads.spools import Spool, Upload
 from stencil_core import Graph
 from stencil_core.archive import is_archive, read_archive
 from stencil_core.errors import choices, quote
-from stencil_core.graph.storage import FORMAT_VERSION
+from stencil_core.graph.io.files import FORMAT_VERSION
 from stencil_core.graph.values import as_object
 from stencil_service.errors import InvalidError
 from stencil_service.idempotency import RepeatedRequestError

@@ -10,7 +10,7 @@ from app.http.parsing import parse_json
 from app.jobs.schemas import ExtensionForm, ExtensionRequest, JobRequest, UpdateForm, UpdateRequest
 from app.uploads.idempotency import fingerprint_of
 from app.uploads.spools import Upload
-from stencil_core.graph.update import Removal
+from stencil_core.graph.updating.update import Removal
 from stencil_core.graph.values import as_object
 from stencil_service.errors import InvalidError
 from stencil_service.idempotency import RepeatedRequestError

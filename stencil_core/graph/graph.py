@@ -14,12 +14,12 @@ from stencil_core.errors import GraphError, quote
 from stencil_core.graph import selection
 from stencil_core.graph.derivation import as_sources, derive_relations
 from stencil_core.graph.events import EventTable, fed_edge_types
+from stencil_core.graph.io.dicts import read_graph
+from stencil_core.graph.io.files import load_graph, save_graph
+from stencil_core.graph.io.pyg.reading import read_pyg
+from stencil_core.graph.io.pyg.writing import write_pyg
 from stencil_core.graph.nodes import Nodes
-from stencil_core.graph.pyg.reading import read_pyg
-from stencil_core.graph.pyg.writing import write_pyg
-from stencil_core.graph.reading import read_graph
 from stencil_core.graph.relations import EdgeList, EdgeType, Relation
-from stencil_core.graph.storage import load_graph, save_graph
 from stencil_core.graph.times import TIME_MEND, seconds_of
 
 if TYPE_CHECKING:

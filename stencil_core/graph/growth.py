@@ -15,8 +15,8 @@ from stencil_core.graph.derivation import as_sources, derived_again
 from stencil_core.graph.event_log import EventLog
 from stencil_core.graph.events import EventLinks, EventTable, fed_edge_types
 from stencil_core.graph.graph import Graph
+from stencil_core.graph.io.dicts import read_graph
 from stencil_core.graph.nodes import Nodes
-from stencil_core.graph.reading import read_graph
 from stencil_core.graph.relations import RETRAIN_TO_ADD, EdgeList, EdgeType, Matrix, Relation, match_relation, times_in
 from stencil_core.linalg.sparse import resized
 

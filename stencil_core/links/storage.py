@@ -10,9 +10,9 @@ from stencil_core.archive import Arrays, File, read_archive, write_archive
 from stencil_core.errors import GraphError, quote
 from stencil_core.graph.features import require_width
 from stencil_core.graph.graph import Graph
+from stencil_core.graph.io.files import pack_matrix, unpack_matrix
 from stencil_core.graph.metapath_syntax import Step
 from stencil_core.graph.metapaths import Hop, resolve_step
-from stencil_core.graph.storage import pack_matrix, unpack_matrix
 from stencil_core.linalg.sparse import compact
 from stencil_core.links.features import FeatureCoding
 from stencil_core.links.interactions import Rows

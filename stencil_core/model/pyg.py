@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from stencil_core.errors import GraphError
 from stencil_core.graph.graph import Graph
+from stencil_core.graph.io.pyg.attributes import IDS
 from stencil_core.graph.metapaths import resolve_metapaths
-from stencil_core.graph.pyg.attributes import IDS
 from stencil_core.graph.views import ViewCache
 from stencil_core.model.stencil import Stencil
 

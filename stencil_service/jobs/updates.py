@@ -4,8 +4,8 @@ from io import BytesIO
 from typing import IO, Any
 
 from stencil_core import Graph
-from stencil_core.graph.update import Removal, Update
 from stencil_core.graph.updating import checked_change
+from stencil_core.graph.updating.update import Removal, Update
 from stencil_service.idempotency import Fingerprint
 from stencil_service.jobs.extensions import Addition
 from stencil_service.jobs.submission import admit

@@ -12,8 +12,8 @@ from stencil_core import Graph
 from stencil_core.archive import Access
 from stencil_core.errors import listing, quote
 from stencil_core.graph.nodes import labelled
-from stencil_core.graph.update import Update
 from stencil_core.graph.updating import in_memory, with_layers
+from stencil_core.graph.updating.update import Update
 from stencil_service.errors import ConflictError, NotFoundError
 from stencil_service.scheduler.cleanup import schedule_cleanup
 from stencil_service.scheduler.compactions import queue_compaction

@@ -7,8 +7,8 @@ from pathlib import Path
 from stencil_core import Graph, GraphError
 from stencil_core.graph.extension import add_to
 from stencil_core.graph.growth import warn_of_earlier
-from stencil_core.graph.update import Update
 from stencil_core.graph.updating import checked_change
+from stencil_core.graph.updating.update import Update
 from stencil_service.limits import require_graph_within
 from stencil_service.memory import limit_growth
 from stencil_service.scheduler import leases

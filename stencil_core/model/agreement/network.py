@@ -12,8 +12,8 @@ from stencil_core.archive import Arrays
 from stencil_core.config import Config
 from stencil_core.errors import GraphError
 from stencil_core.graph.graph import Graph
+from stencil_core.graph.io.files import pack_ids, unpack_ids
 from stencil_core.graph.metapaths import Hop, Metapath
-from stencil_core.graph.storage import pack_ids, unpack_ids
 from stencil_core.graph.views import View
 from stencil_core.linalg.tensors.memory import empty, product
 from stencil_core.model.agreement.inputs import Inputs

@@ -15,8 +15,8 @@ from stencil_core.graph.events import EventLinks, EventTable
 from stencil_core.graph.extension import add_to, extend_graph
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.relations import EdgeType
-from stencil_core.graph.update import Removal, Update
 from stencil_core.graph.updating import update_graph, with_layers
+from stencil_core.graph.updating.update import Removal, Update
 from tests.stencil_core.graphs import edges, graph_of
 
 BOUGHT, BOUGHT_FROM = EdgeType("customer", "to", "product"), EdgeType("customer", "to", "seller")

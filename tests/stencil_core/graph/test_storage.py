@@ -4,7 +4,7 @@ import pytest
 from stencil_core import Graph, StencilError
 from stencil_core.archive import read_archive, write_archive
 from stencil_core.graph.example import example_job
-from stencil_core.graph.storage import FORMAT_VERSION
+from stencil_core.graph.io.files import FORMAT_VERSION
 from tests.stencil_core.helpers import refused, written
 
 GRAPH = Graph.from_dict(example_job(12)["graph"])

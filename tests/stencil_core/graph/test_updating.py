@@ -6,8 +6,8 @@ from scipy import sparse
 
 from stencil_core import Graph, GraphError
 from stencil_core.graph.growth import read_addition
-from stencil_core.graph.update import Update
 from stencil_core.graph.updating import in_memory, update_graph, with_layers
+from stencil_core.graph.updating.update import Update
 from tests.changes import Library, contents
 
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from stencil_core import Graph
 from stencil_core.graph.columns import rows_of
-from stencil_core.graph.rewiring import Rewiring
+from stencil_core.graph.updating.edge_edits import Rewiring
 from stencil_service.errors import ConflictError, NotFoundError
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.cleanup import schedule_cleanup

@@ -8,10 +8,10 @@ from scipy import sparse
 
 from stencil_core.errors import GraphError
 from stencil_core.graph.features import read_features
+from stencil_core.graph.io.dicts import read_weights
+from stencil_core.graph.io.pyg.attributes import IDS, NAMES, as_array, entries_of, is_sparse, shape_of
+from stencil_core.graph.io.pyg.labels import NoClassesError, read_y
 from stencil_core.graph.nodes import Nodes, read_nodes
-from stencil_core.graph.pyg.attributes import IDS, NAMES, as_array, entries_of, is_sparse, shape_of
-from stencil_core.graph.pyg.labels import NoClassesError, read_y
-from stencil_core.graph.reading import read_weights
 from stencil_core.graph.relations import UNNAMED, EdgeList, EdgeType
 from stencil_core.graph.values import require_length
 

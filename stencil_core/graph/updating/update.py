@@ -9,9 +9,9 @@ from stencil_core.errors import GraphError, quote
 from stencil_core.graph.assembly import assemble
 from stencil_core.graph.derivation import as_sources
 from stencil_core.graph.graph import Graph
-from stencil_core.graph.reading import read_edge_type, read_graph
+from stencil_core.graph.io.dicts import read_edge_type, read_graph
+from stencil_core.graph.io.files import FORMAT_VERSION, save_graph
 from stencil_core.graph.relations import EdgeType
-from stencil_core.graph.storage import FORMAT_VERSION, save_graph
 from stencil_core.graph.values import as_column, as_list, as_object, as_text, require_length
 
 # The file is a graph's, with this key in its header. Under it, each tuple below is a list of its fields in order.

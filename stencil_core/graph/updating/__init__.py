@@ -11,10 +11,10 @@ from stencil_core.graph.columns import rows_of, take
 from stencil_core.graph.features import LazyRows
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.growth import grown
-from stencil_core.graph.node_edits import Edited, edited
-from stencil_core.graph.rewiring import Rewiring
 from stencil_core.graph.subgraph import Rows
-from stencil_core.graph.update import Update
+from stencil_core.graph.updating.edge_edits import EdgeEdits
+from stencil_core.graph.updating.node_edits import Edited, edited
+from stencil_core.graph.updating.update import Update
 
 _NO_ROWS = np.empty(0, dtype=np.intp)
 
@@ -66,29 +66,29 @@ def checked_change(graph: Graph, update: Update) -> Change:
 
 def change_of(graph: Graph, update: Update) -> Change:
     """Dense features come as `LazyRows`. A node to be removed that is not there is passed over."""
-    rewiring = Rewiring(_lazy(graph))
+    edge_edits = EdgeEdits(_lazy(graph))
     removed = {kind: rows_of(graph.nodes[kind].ids, ids) for kind, ids in update.removal.nodes.items()}
-    rewiring.remove_nodes({kind: np.array(sorted(rows.values()), dtype=np.intp) for kind, rows in removed.items()})
-    rewiring.add_nodes(update.graph.nodes)
-    absent = rewiring.replace_edges(update.removal.edges, update.graph)
-    _require_schema(graph, rewiring.graph)
+    edge_edits.remove_nodes({kind: np.array(sorted(rows.values()), dtype=np.intp) for kind, rows in removed.items()})
+    edge_edits.add_nodes(update.graph.nodes)
+    absent = edge_edits.replace_edges(update.removal.edges, update.graph)
+    _require_schema(graph, edge_edits.graph)
 
-    nodes = dict(rewiring.graph.nodes)
+    nodes = dict(edge_edits.graph.nodes)
     reembedded, metadata_changed, retired = {}, {}, {}
-    for kind, kept in rewiring.kept.items():
+    for kind, kept in edge_edits.kept.items():
         given = [one for one in update.given if one.node_type == kind]
         edits = Edited(nodes[kind], features_changed=_NO_ROWS, metadata_changed=_NO_ROWS)
         if kind in update.graph.nodes and (given or update.graph.nodes[kind].times is not None):
             edits = edited(kind, nodes[kind], len(kept), update.graph.nodes[kind], given)
         nodes[kind] = edits.nodes
         metadata_changed[kind] = edits.metadata_changed
-        reembedded[kind] = np.union1d(edits.features_changed, rewiring.touched(kind))
-        retired[kind] = [*removed.get(kind, ()), *take(nodes[kind].ids, rewiring.stale(kind))]
+        reembedded[kind] = np.union1d(edits.features_changed, edge_edits.touched(kind))
+        retired[kind] = [*removed.get(kind, ()), *take(nodes[kind].ids, edge_edits.stale(kind))]
     warnings = list(update.graph.warnings)
     if absent:
         warnings.append(f"{absent:,} of the edges to remove were not there.")
-    changed_graph = replace(rewiring.graph, nodes=nodes, warnings=warnings)
-    return Change(changed_graph, rewiring.kept, reembedded, metadata_changed, retired)
+    changed_graph = replace(edge_edits.graph, nodes=nodes, warnings=warnings)
+    return Change(changed_graph, edge_edits.kept, reembedded, metadata_changed, retired)
 
 
 def with_layers(graph: Graph, layers: Sequence[Graph | Update]) -> Graph:

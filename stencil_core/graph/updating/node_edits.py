@@ -14,7 +14,7 @@ from stencil_core.graph.columns import rows_of, take
 from stencil_core.graph.features import LazyRows, dense
 from stencil_core.graph.labels import classes_in
 from stencil_core.graph.nodes import Nodes
-from stencil_core.graph.update import Given
+from stencil_core.graph.updating.update import Given
 from stencil_core.linalg.sparse import row_lengths
 
 Indices = NDArray[np.intp]

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stencil_core.graph.io.pyg.attributes import CLASSES, IDS, NAMES
 from stencil_core.graph.labels import Label, all_classes, classes_in
 from stencil_core.graph.nodes import Nodes
-from stencil_core.graph.pyg.attributes import CLASSES, IDS, NAMES
 from stencil_core.graph.relations import Relation
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stencil_core.errors import GraphError
+from stencil_core.graph.io.pyg.attributes import CLASSES, as_array
 from stencil_core.graph.labels import Label, read_labels
-from stencil_core.graph.pyg.attributes import CLASSES, as_array
 
 
 class NoClassesError(Exception):

@@ -15,7 +15,7 @@ from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.relations import EdgeType, Relation, match_relation
 from stencil_core.graph.selection import entries_of_removed, new_rows_of, without_edges
 from stencil_core.graph.subgraph import Rows
-from stencil_core.graph.update import RemovedEdges
+from stencil_core.graph.updating.update import RemovedEdges
 from stencil_core.linalg.sparse import row_lengths
 
 Indices = NDArray[np.intp]
@@ -24,7 +24,7 @@ _NONE = np.empty(0, dtype=np.intp)
 _ROUNDING_ERROR = 1e-12  # as a share of a weight, whose events may be summed in another order
 
 
-class Rewiring:
+class EdgeEdits:
     """Call its first three methods in order. `graph` is then the result."""
 
     def __init__(self, graph: Graph) -> None:

@@ -1,0 +1,1 @@
+"""A graph from and to a dict, a file and PyTorch Geometric."""
