@@ -13,7 +13,12 @@ from stencil_core.tuning.analysis import MUCH_GROWTH
 def extend_graph(graph: Graph, addition: Mapping[str, Any]) -> Graph:
     """A new graph with the nodes and edges of a `graph` object, whose edges may name earlier nodes.
 
-    Earlier nodes keep their rows. The result's `warnings` are about the addition alone.
+    Args:
+        graph: The graph so far, whose nodes keep their rows.
+        addition: The new nodes and edges, in the form that `Graph.from_dict` takes.
+
+    Returns:
+        The grown graph. Its `warnings` are about the addition alone.
     """
     return add_to(graph, read_addition(graph, addition))
 

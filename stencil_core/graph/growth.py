@@ -37,7 +37,10 @@ def read_addition(graph: Graph, value: Any) -> Graph:
 def warn_of_earlier(graph: Graph, addition: Graph, listed: Mapping[str, int]) -> Iterator[str]:
     """`listed` counts, for each type, the addition's first nodes: those that it describes, and not only names."""
     for kind, count in listed.items():
-        if kind in graph.nodes and (again := list(rows_of(graph.nodes[kind].ids, addition.nodes[kind].ids[:count]))):
+        if kind not in graph.nodes:
+            continue
+        again = list(rows_of(graph.nodes[kind].ids, addition.nodes[kind].ids[:count]))
+        if again:
             yield (
                 f"These {quote(kind)} nodes were there already, and keep their names, features, labels and vectors: "
                 f"{listing(again)}. To change them, send an update."
@@ -140,19 +143,25 @@ def _plain_edges_in_whole(
 
 def _add_nodes(kind: str, earlier: Nodes, parts: Sequence[Nodes]) -> tuple[Nodes, list[NDArray[np.intp]]]:
     """All the nodes, and for each part the rows that its own got."""
-    index = rows_of(earlier.ids, (node for part in parts for node in part.ids))
-    fresh, rows, unnamed = [], [], len(earlier) - len(index)
+    row_of = rows_of(earlier.ids, (node for part in parts for node in part.ids))
+    count = len(earlier)
+    fresh, rows = [], []
     for part in parts:
-        count = unnamed + len(index)
-        rows.append(np.array([index.setdefault(node, unnamed + len(index)) for node in part.ids], dtype=np.intp))
-        if unnamed + len(index) > count:
-            fresh.append(part.take(np.flatnonzero(rows[-1] >= count)))
-            _require_same_width(kind, earlier, fresh[-1])
-    return Nodes.joined([earlier, *fresh]) if fresh else earlier, rows
+        new_places = [place for place, node in enumerate(part.ids) if node not in row_of]
+        if new_places:
+            new_nodes = part.take(np.array(new_places, dtype=np.intp))
+            _require_same_width(kind, earlier, new_nodes)
+            row_of.update(zip(new_nodes.ids, range(count, count + len(new_nodes)), strict=True))
+            count += len(new_nodes)
+            fresh.append(new_nodes)
+        rows.append(np.array([row_of[node] for node in part.ids], dtype=np.intp))
+    whole = Nodes.joined([earlier, *fresh]) if fresh else earlier
+    return whole, rows
 
 
 def _require_same_width(kind: str, earlier: Nodes, new: Nodes) -> None:
-    wanted, found = (0 if nodes.features is None else nodes.features.shape[1] for nodes in (earlier, new))
+    wanted = earlier.feature_width
+    found = new.feature_width
     if found != wanted:
         mend = "List it under nodes with those features, or check its id." if wanted else "Leave them out."
         raise GraphError(

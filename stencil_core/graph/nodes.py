@@ -46,6 +46,10 @@ class Nodes:
     def __repr__(self) -> str:
         return f"Nodes({len(self)})"
 
+    @property
+    def feature_width(self) -> int:
+        return 0 if self.features is None else int(self.features.shape[1])
+
     def take(self, rows: NDArray[np.intp], *, is_lazy: bool = False) -> Self:
         """With `is_lazy`, features that are `LazyRows` stay so."""
 
@@ -92,7 +96,8 @@ class Nodes:
     @staticmethod
     def joined_column(parts: Sequence["Nodes"], key: str) -> Any:
         """Packed if the first is, which may be long."""
-        if not any(columns := [getattr(part, key) for part in parts]):
+        columns = [getattr(part, key) for part in parts]
+        if not any(columns):
             return None
         first, *rest = (values or [None] * len(part) for part, values in zip(parts, columns, strict=True))
         later = list(chain.from_iterable(rest))
@@ -114,25 +119,32 @@ class Nodes:
 def labelled(nodes: Nodes) -> tuple[NDArray[np.intp], Sequence[Any]]:
     """The rows that have a label, and their classes or numbers."""
     if nodes.numbers is not None:
-        return (rows := np.flatnonzero(~np.isnan(nodes.numbers))), nodes.numbers[rows].tolist()
-    return (rows := rows_with_labels(nodes.labels or [])), take(nodes.labels or [], rows)
+        rows = np.flatnonzero(~np.isnan(nodes.numbers))
+        return rows, nodes.numbers[rows].tolist()
+    rows = rows_with_labels(nodes.labels or [])
+    return rows, take(nodes.labels or [], rows)
 
 
 def _stacked(parts: Sequence[Nodes]) -> Any:
+    """The parts' features, in the form of the first that has any. A part with none gets zeros."""
     first: Any = next((part.features for part in parts if part.features is not None), None)
     if first is None:
         return None
-    blank = (sparse.csr_array((len(part), first.shape[1]), dtype=np.float32) for part in parts)
+    width = first.shape[1]
     blocks: list[Any] = [
-        zeros if part.features is None else part.features for part, zeros in zip(parts, blank, strict=True)
+        sparse.csr_array((len(part), width), dtype=np.float32) if part.features is None else part.features
+        for part in parts
     ]
     if isinstance(first, np.ndarray):
-        whole = scratch.empty((sum(map(len, parts)), first.shape[1]), np.float32)
+        whole = scratch.empty((sum(map(len, parts)), width), np.float32)
         return np.concatenate(list(map(dense, blocks)), out=whole)
-    read = (rows[:] if isinstance(rows, LazyRows) else rows for rows in blocks[isinstance(blocks[0], LazyRows) :])
-    if isinstance(blocks[0], LazyRows):
-        return reduce(LazyRows.followed_by, map(dense, read), blocks[0])
-    return sparse.vstack(list(map(sparse.csr_array, read)), format="csr", dtype=np.float32)
+
+    def in_memory(block: Any) -> Any:
+        return block[:] if isinstance(block, LazyRows) else block
+
+    if isinstance(blocks[0], LazyRows):  # which stays unread
+        return reduce(LazyRows.followed_by, (dense(in_memory(block)) for block in blocks[1:]), blocks[0])
+    return sparse.vstack([sparse.csr_array(in_memory(block)) for block in blocks], format="csr", dtype=np.float32)
 
 
 def read_nodes(value: Any, place: str) -> Nodes | None:

@@ -31,8 +31,8 @@ class EdgeType(NamedTuple):
 class EdgeList(NamedTuple):
     """Edges as row numbers, repeats included."""
 
-    source: NDArray[np.int64]
-    target: NDArray[np.int64]
+    source: NDArray[Any]
+    target: NDArray[Any]
     weights: NDArray[np.float64] | None = None
     times: Times | None = None
 

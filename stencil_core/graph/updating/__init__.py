@@ -41,7 +41,15 @@ class Change:
 
 
 def update_graph(graph: Graph, update: Mapping[str, Any] | Update) -> Change:
-    """`update` has `graph`, `remove` or both. The new graph's `warnings` are about the update alone."""
+    """Change, add or remove nodes and edges. `graph` itself stays as it is.
+
+    Args:
+        graph: The graph so far.
+        update: An object with `graph`, `remove` or both, as the service takes it; or `Reading.as_update()` of tables.
+
+    Returns:
+        The new graph, whose `warnings` are about the update alone, with the nodes that have changed.
+    """
     change = checked_change(graph, update if isinstance(update, Update) else Update.read(graph, update))
     return replace(change, graph=in_memory(change.graph))
 
@@ -98,7 +106,8 @@ def with_layers(graph: Graph, layers: Sequence[Graph | Update]) -> Graph:
         if isinstance(layer, Graph):
             additions.append(layer)
         else:
-            graph, additions = change_of(grown(graph, *additions), layer).graph, []
+            graph = change_of(grown(graph, *additions), layer).graph
+            additions = []
     return grown(graph, *additions) if additions else graph
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,7 @@ class EdgeEdits:
 
     def remove_nodes(self, removed: Rows) -> None:
         """With their edges. An event that still joins other nodes stays, but its columns are emptied."""
-        new_rows = {}
+        new_rows: dict[str, NDArray[Any]] = {}
         for kind, nodes in self.graph.nodes.items():
             self.kept[kind] = np.delete(np.arange(len(nodes)), removed.get(kind, _NONE))
             if len(self.kept[kind]) < len(nodes):
@@ -118,7 +119,8 @@ class EdgeEdits:
     def _record_differences(self, old: Relation, new: Relation) -> None:
         if np.may_share_memory(old.matrix.data, new.matrix.data):  # as an untouched relation does
             return
-        sources, targets = (old.matrix != new.matrix).nonzero()
+        differences: Any = old.matrix != new.matrix
+        sources, targets = differences.nonzero()
         if not len(sources):
             return
         old_weights = old.matrix[sources, targets]

@@ -28,61 +28,94 @@ class Edited(NamedTuple):
     """Those whose name or label does."""
 
 
-def edited(kind: str, nodes: Nodes, earlier: int, listed: Nodes, given: Sequence[Given]) -> Edited:
-    """`nodes` has all that are `listed`. Those after the first `earlier` are new, and have their values already."""
-    known = rows_of(nodes.ids, listed.ids)
-    places = np.array([known[node] for node in listed.ids], dtype=np.intp)
-    touched = np.unique(places[places < earlier])
-    before = after = nodes.take(touched)
+def edited(kind: str, nodes: Nodes, earlier_count: int, listed: Nodes, given: Sequence[Given]) -> Edited:
+    """Give the nodes what an update says of them, and find those that differ for it.
+
+    `nodes` has all that the update has `listed`. Those after the first `earlier_count` are new, and have their values.
+    """
+    row_of = rows_of(nodes.ids, listed.ids)
+    listed_rows = np.array([row_of[node] for node in listed.ids], dtype=np.intp)
+    touched = np.unique(listed_rows[listed_rows < earlier_count])
+
+    # The edits are first made on a copy of the touched nodes alone, so that only real changes reach a large type.
+    before = nodes.take(touched)
+    after = before
     for one in given:
-        rows = np.array(one.rows, dtype=np.intp)
-        if len(rows := rows[places[rows] < earlier]):
-            after = _given(kind, after, np.searchsorted(touched, places[rows]), listed.take(rows), one)
+        own_rows = np.array(one.rows, dtype=np.intp)
+        own_rows = own_rows[listed_rows[own_rows] < earlier_count]
+        if len(own_rows):
+            places = np.searchsorted(touched, listed_rows[own_rows])
+            after = _with_field(kind, after, places, listed.take(own_rows), one.field, one.part)
 
-    has_new_features = np.zeros(len(touched), dtype=bool)
-    if after.features is not before.features:
-        both: list[Any] = [before.features, after.features]
-        has_new_features = row_lengths(sparse.csr_array(both[0]) != sparse.csr_array(both[1])) > 0
-        nodes = _with_features(nodes, touched[has_new_features], after.take(np.flatnonzero(has_new_features)).features)
-    differs = np.zeros(len(touched), dtype=bool)
-    for key, values in ("names", _names), ("labels", _labels):
-        if any(pairs := [old != new for old, new in zip(values(before), values(after), strict=True)]):
-            nodes, differs = _given(kind, nodes, touched, after, Given(kind, [], key)), differs | pairs
-    for name in dict.fromkeys(one.part for one in given if one.field == "attributes" and len(touched)):
-        nodes = _given(kind, nodes, touched, after, Given(kind, [], "attributes", name))
-    if listed.times is not None:
-        times = np.full(len(nodes), np.nan) if nodes.times is None else nodes.times.copy()
-        is_known = ~np.isnan(listed.times)
-        times[places[is_known]] = listed.times[is_known]
-        nodes = replace(nodes, times=times)
-    return Edited(nodes, touched[has_new_features], touched[differs])
+    has_new_features = _features_differ(before, after)
+    if has_new_features.any():
+        new_features = after.take(np.flatnonzero(has_new_features)).features
+        nodes = _with_features(nodes, touched[has_new_features], new_features)
+
+    has_new_metadata = np.zeros(len(touched), dtype=bool)
+    for field, values_of in ("names", _names), ("labels", _labels):
+        differs = [old != new for old, new in zip(values_of(before), values_of(after), strict=True)]
+        if any(differs):
+            nodes = _with_field(kind, nodes, touched, after, field)
+            has_new_metadata |= differs
+    if len(touched):
+        for name in dict.fromkeys(one.part for one in given if one.field == "attributes"):
+            nodes = _with_field(kind, nodes, touched, after, "attributes", name)
+    nodes = _with_times(nodes, listed_rows, listed.times)
+    return Edited(nodes, touched[has_new_features], touched[has_new_metadata])
 
 
-def _given(kind: str, nodes: Nodes, rows: Indices, source: Nodes, given: Given) -> Nodes:
-    """With one field of these rows taken from `source`."""
+def _features_differ(before: Nodes, after: Nodes) -> NDArray[np.bool_]:
+    if after.features is before.features:
+        return np.zeros(len(before), dtype=bool)
+    both: list[Any] = [before.features, after.features]
+    differences = sparse.csr_array(both[0]) != sparse.csr_array(both[1])
+    return np.asarray(row_lengths(differences) > 0)
+
+
+def _with_times(nodes: Nodes, rows: Indices, given: NDArray[np.float64] | None) -> Nodes:
+    """A node that is given no time keeps its own."""
+    if given is None:
+        return nodes
+    times = np.full(len(nodes), np.nan) if nodes.times is None else nodes.times.copy()
+    is_known = ~np.isnan(given)
+    times[rows[is_known]] = given[is_known]
+    return replace(nodes, times=times)
+
+
+def _with_field(kind: str, nodes: Nodes, rows: Indices, source: Nodes, field: str, part: Any = None) -> Nodes:
+    """With one field of these rows taken from `source`. `field` and `part` are as in `Given`."""
+    if field == "features":
+        return _with_features(nodes, rows, _feature_rows(kind, nodes, rows, source, part))
+    # Each column is joined by the new values, and then picked from, which also works for packed ones.
     index = _replacing(len(nodes), rows)
-    if given.field == "features":
-        return _with_features(nodes, rows, _feature_rows(kind, nodes, rows, source, given.part))
-    if given.field == "attributes":
-        if (name := given.part) not in nodes.attributes | source.attributes:
+    if field == "attributes":
+        if part not in nodes.attributes | source.attributes:
             return nodes
-        parts = [part.attributes.get(name, len(part)) for part in (nodes, source)]
-        return replace(nodes, attributes=nodes.attributes | {name: Attribute.joined(name, parts).take(index)})
-    if given.field == "names":
+        joined = Attribute.joined(part, [one.attributes.get(part, len(one)) for one in (nodes, source)])
+        return replace(nodes, attributes=nodes.attributes | {part: joined.take(index)})
+    if field == "names":
         names = Nodes.joined_column([nodes, source], "names")
-        return replace(nodes, names=names and take(names, index))
+        return replace(nodes, names=take(names, index) if names else None)
     labels, numbers = Nodes.joined_labels([nodes, source])
-    return replace(nodes, labels=labels and take(labels, index), numbers=None if numbers is None else numbers[index])
+    return replace(
+        nodes,
+        labels=take(labels, index) if labels else None,
+        numbers=None if numbers is None else numbers[index],
+    )
 
 
 def _feature_rows(kind: str, nodes: Nodes, rows: Indices, source: Nodes, columns: Sequence[int] | None) -> Any:
-    wanted, found = (0 if one.features is None else one.features.shape[1] for one in (nodes, source))
+    wanted = nodes.feature_width
+    found = source.feature_width
     if nodes.features is None or source.features is None or found != wanted:
         mend = "Give all of them, or none." if wanted else "To add features, train a new job."
         raise GraphError(f"The {quote(kind)} nodes are given {found} feature columns, but have {wanted}. {mend}")
     if columns is None:
         return source.features
-    old, new, (start, stop) = sparse.csr_array(nodes.features[rows]), sparse.csr_array(source.features), columns
+    start, stop = columns
+    old = sparse.csr_array(nodes.features[rows])
+    new = sparse.csr_array(source.features)
     return sparse.hstack([old[:, :start], new[:, start:stop], old[:, stop:]], format="csr")
 
 

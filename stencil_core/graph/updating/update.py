@@ -46,13 +46,17 @@ class Removal:
     def read(cls, value: Any) -> Self:
         """From a `remove` object."""
         fields = as_object(value, "remove", required=(), optional=("nodes", "edges"))
-        if not isinstance(nodes := fields.get("nodes", {}), Mapping):
-            raise GraphError(f"remove.nodes must be an object with a list of ids for each type, not {quote(nodes)}.")
-        kinds = {as_text(kind, "A node type in remove.nodes"): ids for kind, ids in nodes.items()}
-        listed = {kind: as_column(ids, f"remove.nodes.{kind[:100]}", as_text) for kind, ids in kinds.items()}
-        blocks = enumerate(as_list(fields.get("edges", []), "remove.edges"))
-        edges = [_read_edges(block, f"remove.edges[{number}]") for number, block in blocks]
-        return cls({kind: ids for kind, ids in listed.items() if ids}, [one for one in edges if one.source])
+        by_type = fields.get("nodes", {})
+        if not isinstance(by_type, Mapping):
+            raise GraphError(f"remove.nodes must be an object with a list of ids for each type, not {quote(by_type)}.")
+        nodes = {}
+        for key, listed in by_type.items():
+            kind = as_text(key, "A node type in remove.nodes")
+            if ids := as_column(listed, f"remove.nodes.{kind[:100]}", as_text):
+                nodes[kind] = ids
+        blocks = as_list(fields.get("edges", []), "remove.edges")
+        edges = [_read_edges(block, f"remove.edges[{number}]") for number, block in enumerate(blocks)]
+        return cls(nodes, [block for block in edges if block.source])
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,8 @@ class Update:
     def read(cls, earlier: Graph, value: Any) -> Self:
         """From an object with `graph`, `remove` or both."""
         fields = as_object(value, "The update", required=(), optional=("graph", "remove"))
-        nodes, edges = read_graph(given := fields.get("graph", {}), earlier=earlier.nodes)
+        given = fields.get("graph", {})
+        nodes, edges = read_graph(given, earlier=earlier.nodes)
         graph = assemble(nodes, as_sources(edges))
         return cls(graph, list(_given_in(given.get("nodes") or {})), Removal.read(fields.get("remove", {})))
 
@@ -76,7 +81,8 @@ class Update:
 
     @classmethod
     def load(cls, file: File, *, features: bool = True) -> Self:
-        stored = read_archive(file, "graph", FORMAT_VERSION, is_wanted=lambda _: False)[0][_UPDATE]
+        header, _ = read_archive(file, "graph", FORMAT_VERSION, is_wanted=lambda _: False)
+        stored = header[_UPDATE]
         given = [Given(*one) for one in stored[_GIVEN]]
         edges = [RemovedEdges(EdgeType(*edge_type), *ends) for edge_type, *ends in stored[_EDGES]]
         wanted = [one for one in given if features or one.field != "features"]
@@ -85,17 +91,20 @@ class Update:
 
 def _given_in(nodes: Mapping[Any, Any]) -> Iterator[Given]:
     for kind, fields in nodes.items():
-        if fields and fields.get("ids") is not None and (rows := list(range(len(fields["ids"])))):
-            for key in "names", "labels", "features":
-                if fields.get(key) is not None:
-                    yield Given(str(kind), rows, key)
-            for name in fields.get("attributes") or ():
-                yield Given(str(kind), rows, "attributes", str(name))
+        if not fields or fields.get("ids") is None or not len(fields["ids"]):
+            continue
+        rows = list(range(len(fields["ids"])))
+        for key in "names", "labels", "features":
+            if fields.get(key) is not None:
+                yield Given(str(kind), rows, key)
+        for name in fields.get("attributes") or ():
+            yield Given(str(kind), rows, "attributes", str(name))
 
 
 def _read_edges(value: Any, place: str) -> RemovedEdges:
     fields = as_object(value, place, ("source_type", "target_type", "source"), optional=("relation", "target"))
-    source, target = as_column(fields["source"], f"{place}.source", as_text), None
+    source = as_column(fields["source"], f"{place}.source", as_text)
+    target = None
     if "target" in fields:
         target = as_column(fields["target"], f"{place}.target", as_text)
         require_length(len(target), f"{place}.target", len(source), "source")
