@@ -29,10 +29,12 @@ def shared_rows(ids: Iterable[str], earlier_ids: Iterable[str]) -> tuple[NDArray
 
     Ids are matched by their 64-bit hashes, which take a tenth of the memory of a dict.
     """
-    now, earlier = (np.fromiter(map(hash, some), np.int64) for some in (ids, earlier_ids))
-    _, rows, earlier_rows = np.intersect1d(now, earlier, return_indices=True)
-    some = np.argsort(rows)[sample_rows(len(rows), tuned.ALIGNMENT_SAMPLE)]
-    return rows[some], earlier_rows[some], len(rows)
+    hashes = np.fromiter(map(hash, ids), np.int64)
+    earlier_hashes = np.fromiter(map(hash, earlier_ids), np.int64)
+    _, rows, earlier_rows = np.intersect1d(hashes, earlier_hashes, return_indices=True)
+    # Sampled in the order of the rows, since that of the hashes differs from process to process.
+    sample = np.argsort(rows)[sample_rows(len(rows), tuned.ALIGNMENT_SAMPLE)]
+    return rows[sample], earlier_rows[sample], len(rows)
 
 
 def rotation_onto(vectors: NDArray[np.float32], earlier: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -59,5 +61,8 @@ def measure_drift(vectors: NDArray[np.float32], earlier: NDArray[np.float32], sh
 
     kept = [len(set(now) & set(before)) for now, before in zip(nearest(vectors), nearest(earlier), strict=True)]
     return Drift(
-        shared_nodes, float(cosines.mean()), float(np.quantile(cosines, 0.05)), float(np.mean(kept) / max(k, 1))
+        shared_nodes=shared_nodes,
+        mean_cosine=float(cosines.mean()),
+        lowest_cosine=float(np.quantile(cosines, 0.05)),
+        neighbors_kept=float(np.mean(kept) / max(k, 1)),
     )

@@ -1,6 +1,7 @@
 """k-means over unit vectors, and a layout of them in the plane."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,8 @@ from stencil_core.tuning import analysis as tuned
 
 _PERPLEXITY = 30
 _FEWEST_FOR_TSNE = 10
-_FEWEST_A_CLUSTER, _PLACED_AMONG = 4, 5
+_FEWEST_A_CLUSTER = 4
+_PLACED_AMONG = 5
 
 
 def choose_k(vectors: NDArray[np.float32]) -> int:
@@ -21,18 +23,32 @@ def choose_k(vectors: NDArray[np.float32]) -> int:
     from scipy.spatial.distance import pdist, squareform
 
     vectors = vectors[sample_rows(len(vectors), tuned.CHOOSING_SAMPLE)]
-    if (most := min(tuned.MOST_CHOSEN_CLUSTERS, len(vectors) // _FEWEST_A_CLUSTER)) <= 2:
+    most = min(tuned.MOST_CHOSEN_CLUSTERS, len(vectors) // _FEWEST_A_CLUSTER)
+    if most <= 2:
         return min(2, len(vectors))
-    tree, distances = linkage(pairs := pdist(vectors), "ward"), squareform(pairs)
+    pair_distances = pdist(vectors)
+    tree = linkage(pair_distances, "ward")
+    distances = squareform(pair_distances)
 
     def silhouette(k: int) -> float:
-        members = np.eye(k)[fcluster(tree, k, "maxclust") - 1]
-        sums, sizes = distances @ members, members.sum(axis=0)
-        within = (sums / (sizes - 1).clip(min=1))[members > 0]
-        between = np.where((members > 0) | (sizes == 0), distances.max(), sums / sizes.clip(min=1)).min(axis=1)
-        return float(np.mean((between - within) / np.maximum(within, between).clip(min=1e-12) * (members @ sizes > 1)))
+        clusters = fcluster(tree, k, "maxclust") - 1
+        return _mean_silhouette(distances, clusters, k)
 
     return max(range(2, most + 1), key=silhouette)
+
+
+def _mean_silhouette(distances: NDArray[Any], clusters: NDArray[Any], k: int) -> float:
+    """Of `(b − a) / max(a, b)`: `a` is a node's mean distance to its own cluster, and `b` that to the next nearest."""
+    one_hot = np.eye(k)[clusters]
+    is_own = one_hot > 0
+    sizes = one_hot.sum(axis=0)
+    summed_distances = distances @ one_hot
+    within = summed_distances[is_own] / (sizes[clusters] - 1).clip(min=1)
+    mean_distances = summed_distances / sizes.clip(min=1)
+    between = np.where(is_own | (sizes == 0), distances.max(), mean_distances).min(axis=1)
+    silhouettes = (between - within) / np.maximum(within, between).clip(min=1e-12)
+    silhouettes[sizes[clusters] == 1] = 0
+    return float(silhouettes.mean())
 
 
 def find_centres(vectors: NDArray[np.float32], k: int) -> NDArray[np.float32]:
@@ -48,7 +64,8 @@ def find_centres(vectors: NDArray[np.float32], k: int) -> NDArray[np.float32]:
 def assign(vectors: NDArray[np.float32], centres: NDArray[np.float32]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Each vector's nearest centre, `argmax_j z · c_j − ‖c_j‖² / 2`, and its cosine to that."""
     # In double precision, so that the answer does not depend on the batch that a vector comes in.
-    products, lengths = vectors.astype(np.float64) @ centres.T, row_norms(centres.astype(np.float64))
+    products = vectors.astype(np.float64) @ centres.T
+    lengths = row_norms(centres.astype(np.float64))
     nearest = (products - lengths**2 / 2).argmax(axis=1)
     cosines = products[np.arange(len(vectors)), nearest] / np.maximum(lengths[nearest], 1e-12)
     return nearest, cosines.clip(-1, 1)
@@ -60,11 +77,11 @@ def lay_out(vectors: NDArray[np.float32]) -> NDArray[np.float64]:
 
     centred = vectors - vectors.mean(axis=0)
     points = centred @ truncated_svd(centred, 2).axes
-    if (distinct := len(np.unique(vectors, axis=0))) >= _FEWEST_FOR_TSNE:
-        start = points / points[:, 0].std() * 1e-4
-        points = TSNE(
-            perplexity=min(_PERPLEXITY, distinct / 4), init=start, max_iter=500, random_state=0
-        ).fit_transform(vectors)
+    distinct = len(np.unique(vectors, axis=0))
+    if distinct >= _FEWEST_FOR_TSNE:
+        start = points / points[:, 0].std() * 1e-4  # the scale at which scikit-learn starts from a PCA
+        tsne = TSNE(perplexity=min(_PERPLEXITY, distinct / 4), init=start, max_iter=500, random_state=0)
+        points = tsne.fit_transform(vectors)
     points = points - (points.min(axis=0) + points.max(axis=0)) / 2
     return np.asarray(points / max(np.abs(points).max(), 1e-12), dtype=np.float64)
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from stencil_core.errors import listing, quote
 from stencil_core.graph.columns import Coded
@@ -20,6 +19,8 @@ from stencil_core.propagation.products import Product, scipy_product
 from stencil_core.tuning import analysis as tuned
 from stencil_core.tuning.analysis import FEWEST_NODES
 
+_UNLABELLED = -1
+
 
 def warn_of_views(views: Sequence[View], weights: Sequence[float], product: Product = scipy_product) -> list[str]:
     if len(views[0].linked) < FEWEST_NODES:
@@ -32,7 +33,9 @@ def warn_of_views(views: Sequence[View], weights: Sequence[float], product: Prod
                 f"{metapath} reaches few nodes: {view.coverage:.1%} have a neighbour in it. "
                 "Check its edges, or add a metapath that covers the rest."
             )
-        elif (reach := _reach(view, product)) > tuned.HIGH_REACH:
+            continue
+        reach = _reach(view, product)
+        if reach > tuned.HIGH_REACH:
             warnings.append(
                 f"{metapath} joins nearly all nodes: each reaches about {reach:.0%} of the others, so it tells little. "
                 "Remove the hubs that it passes through, or choose a shorter metapath."
@@ -65,32 +68,27 @@ def warn_of_giveaways(views: Sequence[View], labels: Sequence[Label], product: P
 
     `Y` is one-hot for half of the labelled nodes, and the other half is judged. A list of classes counts as one class.
     """
-    coded, counts = Coded.of(labels), Counter[object]()
-    keys = [frozenset(label) if isinstance(label, list) else label for label in coded.distinct]
-    for key, count in zip(keys, coded.counts.tolist(), strict=True):
-        counts.update({key: count} if key and count else {})
-    commonest = counts.most_common(tuned.GIVEAWAY_CLASSES)
-    numbers: dict[object, int] = {key: number for number, (key, _) in enumerate(commonest)}
-    # The other classes vote as one. Left out, they would make a relation that lumps them in with these look exact.
-    classes = coded.spread([numbers.get(key, len(numbers)) if key else -1 for key in keys], np.int8)
-    voters, judged = np.array_split(np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0)), 2)
-    if len(judged := judged[classes[judged] < len(numbers)][: tuned.GIVEAWAY_SAMPLE]) < FEWEST_NODES:
+    classes, common_classes = _class_numbers(labels)
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(classes != _UNLABELLED))
+    voters, judged = np.array_split(shuffled, 2)
+    judged = judged[classes[judged] < common_classes][: tuned.GIVEAWAY_SAMPLE]
+    if len(judged) < FEWEST_NODES:
         return []
-    one_hot = scratch.zeros((len(labels), len(numbers) + 1), np.float32)
+    one_hot = scratch.zeros((len(labels), common_classes + 1), np.float32)
     one_hot[voters, classes[voters]] = 1
+
     warnings = []
     for view in views:
+        first_hop, *later_hops = view.transitions
         votes = one_hot
-        for transition in reversed([view.transitions[0][judged], *view.transitions[1:]]):
+        for transition in reversed([first_hop[judged], *later_hops]):
             votes = product(transition, votes)
-        if (is_reached := votes.any(axis=1)).mean() < 0.5:
+        is_reached = votes.any(axis=1)
+        if is_reached.mean() < 0.5:
             continue
         truth = classes[judged[is_reached]]
-        accuracy = np.mean(votes[is_reached].argmax(axis=1) == truth)
-        # Where one class dominates, always guessing it is accurate too, so the vote must also get the others right.
-        others = len(truth) - np.bincount(truth).max()
-        beats_majority = others >= tuned.GIVEAWAY_FEWEST_OTHERS and (1 - accuracy) * len(truth) <= others / 10
-        if accuracy >= tuned.GIVEAWAY_ACCURACY and beats_majority:
+        accuracy = float(np.mean(votes[is_reached].argmax(axis=1) == truth))
+        if accuracy >= tuned.GIVEAWAY_ACCURACY and _beats_majority(accuracy, truth):
             relations = listing(dict.fromkeys(hop.relation.name for hop in view.metapath.hops))
             warnings.append(
                 f"The metapath {quote(view.name)} gives the labels away: through {relations} alone, {accuracy:.0%} of "
@@ -100,17 +98,46 @@ def warn_of_giveaways(views: Sequence[View], labels: Sequence[Label], product: P
     return warnings
 
 
+def _class_numbers(labels: Sequence[Label]) -> tuple[NDArray[Any], int]:
+    """Each node's class, counted from the commonest; and how many classes have a number of their own.
+
+    The rarer ones share the next number. Left out, they would make a relation that lumps them in look exact.
+    """
+    coded = Coded.of(labels)
+    keys = [frozenset(label) if isinstance(label, list) else label for label in coded.distinct]
+    counts = Counter[object]()
+    for key, count in zip(keys, coded.counts.tolist(), strict=True):
+        if key and count:
+            counts[key] += count
+    numbers = {key: number for number, (key, _) in enumerate(counts.most_common(tuned.GIVEAWAY_CLASSES))}
+    classes = coded.spread([numbers.get(key, len(numbers)) if key else _UNLABELLED for key in keys], np.int8)
+    return classes, len(numbers)
+
+
+def _beats_majority(accuracy: float, truth: NDArray[Any]) -> bool:
+    """Where one class dominates, always guessing it is accurate too, so a vote must also get the others right."""
+    others = len(truth) - int(np.bincount(truth).max())
+    mistakes = (1 - accuracy) * len(truth)
+    return others >= tuned.GIVEAWAY_FEWEST_OTHERS and mistakes <= others / 10
+
+
 def _reach(view: View, product: Product) -> float:
     """The share of the nodes that reach one, by the participation ratio `(Σ p)² / Σ p²` of a few columns of `P`.
 
     Faint paths count for little in it.
     """
-    count, size = len(view.linked), tuned.REACH_PROBES
-    chances: Any = view.transitions[-1][:, sample_rows(count, size)]
-    for hop in reversed(view.transitions[:-1]):  # sparse for as long as that is quicker
-        is_sparse = sparse.issparse(chances) and column_lengths(hop) @ row_lengths(chances) < hop.shape[0]
-        chances = hop @ chances if is_sparse else product(hop, dense(chances.astype(np.float32, copy=False)))
-    sums = chances.sum(axis=0, dtype=np.float64)
-    is_dense = isinstance(chances, np.ndarray)
-    squares = np.einsum("np,np->p", chances, chances, dtype=float) if is_dense else chances.power(2).sum(axis=0)
+    count = len(view.linked)
+    columns: Any = view.transitions[-1][:, sample_rows(count, tuned.REACH_PROBES)]
+    for transition in reversed(view.transitions[:-1]):
+        # They stay sparse for as long as a product takes fewer multiplications than it has rows.
+        is_sparse = not isinstance(columns, np.ndarray)
+        if is_sparse and column_lengths(transition) @ row_lengths(columns) < transition.shape[0]:
+            columns = transition @ columns
+        else:
+            columns = product(transition, dense(columns.astype(np.float32, copy=False)))
+    sums = columns.sum(axis=0, dtype=np.float64)
+    if isinstance(columns, np.ndarray):
+        squares = np.einsum("np,np->p", columns, columns, dtype=float)
+    else:
+        squares = columns.power(2).sum(axis=0)
     return float(np.mean(sums**2 / np.maximum(squares, 1e-300)) / count)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.analysis.paths import Adjacency, Node, Path
+from stencil_core.analysis.paths import Adjacency, Node, Path, reversed_hops, strongest
 from stencil_core.analysis.shortest_paths import shortest_paths
 from stencil_core.graph.features import Features, dense
 from stencil_core.graph.metapaths import Hop
@@ -30,7 +30,8 @@ class FoundPaths:
 def joining_paths(adjacency: Adjacency, views: WeightedMetapaths, source: Node, target: Node, limit: int) -> FoundPaths:
     """Along the views, between nodes of their type. Failing that, the shortest through any relations."""
     found = FoundPaths([], is_complete=True)
-    if source.type == target.type == next(iter(views))[0].step.source_type:
+    view_type = next(iter(views))[0].step.source_type
+    if source.type == target.type == view_type:
         found = _search(adjacency, views, source, target, limit)
     if found.paths:
         return found
@@ -43,12 +44,16 @@ def shared_neighbours(
 ) -> list[Node]:
     """Nodes that both have an edge to; or else that both reach in a view."""
     direct = dict.fromkeys(adjacency.schema_paths(source.type, target.type, 2), 1.0)
-    twice = {(*hops, *_reversed(hops)): weight for hops, weight in views.items()}
-    for metapaths in direct, twice:
-        fitting = {hops: w for hops, w in metapaths.items() if source.type == hops[0].step.source_type}
-        fitting = {hops: w for hops, w in fitting.items() if target.type == hops[-1].step.target_type}
+    out_and_back = {hops + reversed_hops(hops): weight for hops, weight in views.items()}
+    for metapaths in direct, out_and_back:
+        fitting = {
+            hops: weight
+            for hops, weight in metapaths.items()
+            if hops[0].step.source_type == source.type and hops[-1].step.target_type == target.type
+        }
         if paths := _search(adjacency, fitting, source, target, limit).paths:
-            return list(dict.fromkeys(path.nodes[len(path.nodes) // 2] for path in paths))
+            middles = (path.nodes[len(path.nodes) // 2] for path in paths)
+            return list(dict.fromkeys(middles))
     return []
 
 
@@ -57,26 +62,43 @@ def shared_columns(
 ) -> list[int]:
     """The feature columns in which two nodes are alike and most others are not, the most telling first.
 
-    They are words that both have, or numbers in which both lie to one side of the median. `weights` says how far each
-    column moves a vector; without it, the rarest go first.
+    A column that few nodes fill counts if both fill it. One that most fill counts if both lie to one side of its
+    median. `weights` says how far each column moves a vector; without it, the rarest go first.
     """
     pair = dense(features[[source, target]])
     columns = np.flatnonzero((pair != 0).all(axis=0))
-    pair, sample = pair[:, columns], features[sample_rows(features.shape[0], tuned.FEATURE_SAMPLE)][:, columns]
+    pair = pair[:, columns]
+    sample = features[sample_rows(features.shape[0], tuned.FEATURE_SAMPLE)][:, columns]
     is_filled: Any = sample != 0
-    shares = np.asarray(is_filled.mean(axis=0))
-    likeness, is_common = np.ones(len(columns)), shares * sample.shape[0] > max(2, sample.shape[0] / 2)
-    values, both = dense(sample[:, is_common]), pair[:, None, is_common]
-    sides = np.sign(both - values).mean(axis=1)  # from −1 for the lowest to 1 for the highest
-    likeness[is_common] = sides.prod(axis=0).clip(min=0) * (np.abs(sides[0] - sides[1]) < tuned.ALIKE_NUMBERS)
-    likeness *= 1.001 - shares * ~is_common if weights is None else weights[columns] ** 2
+    filled = np.asarray(is_filled.sum(axis=0))
+    is_common = filled > max(2, sample.shape[0] / 2)
+
+    likeness = np.ones(len(columns))
+    likeness[is_common] = _likeness_by_rank(pair[:, is_common], dense(sample[:, is_common]))
+    if weights is None:
+        shares = np.where(is_common, 0, filled / sample.shape[0])
+        likeness *= 1.001 - shares  # above 0 even where the pair are the only nodes
+    else:
+        likeness *= weights[columns] ** 2
     best = np.argsort(-likeness, kind="stable")[:limit]
     return list(columns[best[likeness[best] > 0]].tolist())
 
 
+def _likeness_by_rank(pair: NDArray[Any], sample: NDArray[Any]) -> NDArray[np.float64]:
+    """For each column: near 1 where both values are at one extreme, and 0 where their ranks are far apart."""
+    first, second = np.sign(pair[:, None] - sample).mean(axis=1)  # from −1 for the lowest to 1 for the highest
+    are_close = np.abs(first - second) < tuned.ALIKE_NUMBERS
+    return np.where(are_close, (first * second).clip(min=0), 0)
+
+
+def column_name(names: Sequence[str] | None, column: int) -> str:
+    """`names` are those of all the feature columns, where they have any."""
+    return names[column] if names else f"column {column}"
+
+
 def column_names(names: Sequence[str] | None, columns: Sequence[int]) -> list[str]:
-    """Each once. `names` are those of all the feature columns, where they have any."""
-    return list(dict.fromkeys(names[column] if names else f"column {column}" for column in columns))
+    """As `column_name`, with each name once."""
+    return list(dict.fromkeys(column_name(names, column) for column in columns))
 
 
 def shares_of(vectors: NDArray[np.float32], parts: NDArray[Any], *, has_own: bool) -> list[float]:
@@ -87,14 +109,18 @@ def shares_of(vectors: NDArray[np.float32], parts: NDArray[Any], *, has_own: boo
     """
     shares = np.einsum("nvd,nd->v", parts.astype(np.float64), vectors[::-1]) / 2
     rest = float(vectors[0] @ vectors[1]) - shares.sum()
-    return list(np.append(shares, rest).tolist() if has_own else (shares + rest / len(shares)).tolist())
+    if has_own:
+        return [*shares.tolist(), float(rest)]
+    return list((shares + rest / len(shares)).tolist())
 
 
 def _search(adjacency: Adjacency, metapaths: WeightedMetapaths, source: Node, target: Node, limit: int) -> FoundPaths:
-    paths, is_complete = [], True
+    paths = []
+    is_complete = True
     for hops, weight in metapaths.items():
         ends = [(source.row, target.row)]
-        if source.type == target.type and not _is_symmetric(hops) and _reversed(hops) not in metapaths:
+        # A symmetric metapath is its own reverse, and so is among them.
+        if source.type == target.type and reversed_hops(hops) not in metapaths:
             ends.append((target.row, source.row))
         for start, end in ends:
             found, was_complete = adjacency.paths(hops, start, end, 2 * limit)
@@ -102,12 +128,4 @@ def _search(adjacency: Adjacency, metapaths: WeightedMetapaths, source: Node, ta
             is_complete &= was_complete
     # A path that visits a node twice only repeats a shorter one.
     simple = [path for path in paths if len(set(path.nodes)) == len(path.nodes)]
-    return FoundPaths(sorted(simple or paths, key=lambda path: -path.strength)[:limit], is_complete)
-
-
-def _reversed(hops: Sequence[Hop]) -> tuple[Hop, ...]:
-    return tuple(hop.reverse for hop in reversed(hops))
-
-
-def _is_symmetric(hops: tuple[Hop, ...]) -> bool:
-    return hops == _reversed(hops)
+    return FoundPaths(strongest(simple or paths, limit), is_complete)

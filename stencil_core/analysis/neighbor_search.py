@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stencil_core.analysis.neighbors import Ranker, excluded_rows
+from stencil_core.analysis.neighbors import NeighborRanker, excluded_rows
 from stencil_core.analysis.paths import Adjacency, Node
-from stencil_core.analysis.search import ExactIndex, Rows, Vectors
+from stencil_core.analysis.search import ExactIndex, Match, Rows, Vectors
 from stencil_core.errors import StencilError, choices, listing, quote
 from stencil_core.graph.filters import matching
 from stencil_core.graph.graph import Graph
@@ -24,16 +24,28 @@ class Neighbor(NamedTuple):
 
 
 class NeighborSearch:
-    """Exact search among a graph's nodes. `vectors` has `[nodes, d]` for each type, and the default type first."""
+    """Exact search among a graph's nodes, by the cosine of their vectors.
+
+    Args:
+        graph: The graph that the vectors are for. Its ids, labels, attributes and edges serve the filters.
+        vectors: `[nodes, d]` for each node type to search, with the default type first.
+
+    Raises:
+        StencilError: The vectors do not fit the graph, differ in width, or are not finite.
+    """
 
     def __init__(self, graph: Graph, vectors: Mapping[str, Vectors]) -> None:
         if not isinstance(vectors, Mapping) or not vectors:
             raise StencilError("Give the vectors by node type, such as {'paper': model.embed()}.")
-        self._graph, self._adjacency = graph, Adjacency(graph)
-        self._vectors = {kind: _unit_vectors(graph, kind, rows) for kind, rows in vectors.items()}
-        if len({rows.shape[1] for rows in self._vectors.values()}) > 1:
+        self._graph = graph
+        self._adjacency = Adjacency(graph)
+        self._vectors = {node_type: _unit_vectors(graph, node_type, given) for node_type, given in vectors.items()}
+        widths = {unit_vectors.shape[1] for unit_vectors in self._vectors.values()}
+        if len(widths) > 1:
             raise StencilError("The types' vectors differ in width. Take the other types' from `spread`.")
-        self._rows = {kind: {node: row for row, node in enumerate(graph.nodes[kind].ids)} for kind in vectors}
+        self._rows = {
+            node_type: {node: row for row, node in enumerate(graph.nodes[node_type].ids)} for node_type in vectors
+        }
 
     def neighbors(
         self,
@@ -48,59 +60,97 @@ class NeighborSearch:
         ids: Sequence[str | int] | None = None,
         where: Mapping[str, Any] | None = None,
     ) -> list[list[Neighbor]]:
-        """For each of the `nodes` of a `type`, its best `k` of the type `among`, which is by default the same.
+        """Find the nearest neighbours of some nodes. A node is never its own neighbour.
 
-        A node is never its own neighbour, and with `exclude_linked` nor is one that an edge joins to it. `label`,
-        `ids` and `where` keep only some. They are ranked by `cosine + popularity · ln(1 + edges to the node's type)`.
+        Args:
+            nodes: The ids of the nodes to ask about.
+            k: The most neighbours to give for each.
+            type: The node type of `nodes`. By default it is the first that has vectors.
+            among: The node type of the neighbours. By default it is `type`.
+            exclude_linked: Whether to leave out the nodes that an edge joins to the one asked about.
+            popularity: Neighbours are ranked by `cosine + popularity · ln(1 + their edges to nodes of type)`.
+            label: Keeps only the neighbours that have this label.
+            ids: Keeps only the neighbours with these ids.
+            where: Keeps only the neighbours whose attributes pass this filter, such as `{"year": {"gte": 2017}}`.
+
+        Returns:
+            For each of `nodes`, its neighbours' ids and cosines, best first. A node of which nothing is known has none.
+
+        Raises:
+            StencilError: A node, type, label or attribute is unknown, or `k` or `popularity` is out of range.
         """
-        kind = self._known_type(type or next(iter(self._vectors)))
-        among = self._known_type(among or kind)
+        node_type = self._known_type(type or next(iter(self._vectors)))
+        among = self._known_type(among or node_type)
         if not (isinstance(k, Integral) and k >= 1):
             raise StencilError(f"k is {quote(k)}. Give a whole number from 1 up.")
         if not 0 <= popularity < np.inf:
             raise StencilError(f"popularity is {quote(popularity)}. Give a number from 0 up, such as 0.05.")
+        rows = self._asked_rows(node_type, nodes)
+
+        index = ExactIndex(self._vectors[among], self._allowed_rows(among, label, where))
+        ranker = NeighborRanker(
+            index,
+            candidates=None if ids is None else index.passing(self._listed_rows(among, ids)),
+            popularity=self._adjacency.popularity(among, node_type) if popularity else None,
+            popularity_weight=popularity,
+        )
+        links = self._adjacency if exclude_linked else None
+        excluded = [excluded_rows(Node(node_type, row), among, links) for row in rows]
+        found = ranker.rank(self._vectors[node_type][rows], int(k), excluded)
+        return [[self._neighbor(among, match) for match in matches] for matches in found]
+
+    def _known_type(self, node_type: str) -> str:
+        if node_type not in self._vectors:
+            raise StencilError(
+                f"There are no vectors of the type {quote(node_type)}. {choices(node_type, self._vectors)}"
+            )
+        return node_type
+
+    def _asked_rows(self, node_type: str, nodes: Sequence[str | int]) -> list[int]:
         asked = as_column(nodes, "nodes", as_text)
-        if unknown := [node for node in asked if node not in self._rows[kind]]:
-            raise StencilError(f"The graph has no {quote(kind)} with these ids: {listing(unknown)}.")
-        rows = [self._rows[kind][node] for node in asked]
+        if unknown := [node for node in asked if node not in self._rows[node_type]]:
+            raise StencilError(f"The graph has no {quote(node_type)} with these ids: {listing(unknown)}.")
+        return [self._rows[node_type][node] for node in asked]
 
-        allowed = None if label is None else self._having(among, label)
-        if (
-            passes := None if where is None else matching(self._graph.nodes[among].attributes, where, among)
-        ) is not None:
-            allowed = np.flatnonzero(passes) if allowed is None else allowed[passes[allowed]]
-        index = ExactIndex(self._vectors[among], allowed)
-        candidates = None if ids is None else index.passing(self._listed(among, ids))
-        ranker = Ranker(index, candidates, self._adjacency.popularity(among, kind) if popularity else None, popularity)
-        excluded = [excluded_rows(Node(kind, row), among, self._adjacency if exclude_linked else None) for row in rows]
-        found, names = ranker.rank(self._vectors[kind][rows], int(k), excluded), self._graph.nodes[among].ids
-        return [[Neighbor(names[row], max(-1.0, min(score, 1.0))) for row, score in matches] for matches in found]
+    def _allowed_rows(self, node_type: str, label: str | int | None, where: Mapping[str, Any] | None) -> Rows | None:
+        """None, where all are."""
+        labelled = None if label is None else self._rows_with_label(node_type, label)
+        passes = None if where is None else matching(self._graph.nodes[node_type].attributes, where, node_type)
+        if passes is None:
+            return labelled
+        return np.flatnonzero(passes) if labelled is None else labelled[passes[labelled]]
 
-    def _known_type(self, kind: str) -> str:
-        if kind not in self._vectors:
-            raise StencilError(f"There are no vectors of the type {quote(kind)}. {choices(kind, self._vectors)}")
-        return kind
-
-    def _having(self, kind: str, label: str | int) -> Rows:
-        name, labels = as_text(label, "label"), self._graph.nodes[kind].labels or []
-        if not len(rows := np.flatnonzero([name in classes_in(known) for known in labels])):
-            raise StencilError(f"No {quote(kind)} has the label {quote(name)}. {choices(name, all_classes(labels))}")
+    def _rows_with_label(self, node_type: str, label: str | int) -> Rows:
+        name = as_text(label, "label")
+        labels = self._graph.nodes[node_type].labels or []
+        rows = np.flatnonzero([name in classes_in(known) for known in labels])
+        if not len(rows):
+            raise StencilError(
+                f"No {quote(node_type)} has the label {quote(name)}. {choices(name, all_classes(labels))}"
+            )
         return rows
 
-    def _listed(self, kind: str, ids: Sequence[str | int]) -> Rows:
-        given, known = as_column(ids, "ids", as_text), self._rows[kind]
-        if not (rows := {known[node] for node in given if node in known}) and given:
-            raise StencilError(f"The graph has no {quote(kind)} with any of the ids {listing(given)}.")
+    def _listed_rows(self, node_type: str, ids: Sequence[str | int]) -> Rows:
+        given = as_column(ids, "ids", as_text)
+        rows = {self._rows[node_type][node] for node in given if node in self._rows[node_type]}
+        if given and not rows:
+            raise StencilError(f"The graph has no {quote(node_type)} with any of the ids {listing(given)}.")
         return np.array(sorted(rows), dtype=np.intp)
 
+    def _neighbor(self, node_type: str, match: Match) -> Neighbor:
+        cosine = max(-1.0, min(match.score, 1.0))  # rounding may take it just beyond
+        return Neighbor(self._graph.nodes[node_type].ids[match.position], cosine)
 
-def _unit_vectors(graph: Graph, kind: str, given: Vectors) -> Vectors:
+
+def _unit_vectors(graph: Graph, node_type: str, given: Vectors) -> Vectors:
     """Copied only if they must be scaled."""
-    if kind not in graph.nodes:
-        raise StencilError(f"The graph has no node type {quote(kind)}. {choices(kind, graph.nodes)}")
-    vectors, count = np.asarray(given, dtype=np.float32), len(graph.nodes[kind])
+    if node_type not in graph.nodes:
+        raise StencilError(f"The graph has no node type {quote(node_type)}. {choices(node_type, graph.nodes)}")
+    vectors = np.asarray(given, dtype=np.float32)
+    count = len(graph.nodes[node_type])
     if vectors.ndim != 2 or len(vectors) != count:
-        raise StencilError(f"The vectors of {quote(kind)} have the shape {vectors.shape}. Give {count} rows.")
-    if not np.isfinite(norms := row_norms(vectors)).all():
-        raise StencilError(f"The vectors of {quote(kind)} hold NaN, infinity or huge values. Give finite ones.")
+        raise StencilError(f"The vectors of {quote(node_type)} have the shape {vectors.shape}. Give {count} rows.")
+    norms = row_norms(vectors)
+    if not np.isfinite(norms).all():
+        raise StencilError(f"The vectors of {quote(node_type)} hold NaN, infinity or huge values. Give finite ones.")
     return vectors if np.allclose(norms, 1, atol=1e-5) else normalise_rows(vectors.copy(), shortest=0)

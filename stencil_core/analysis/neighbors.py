@@ -1,4 +1,4 @@
-"""Nearest neighbours and recommendations, with their filters. The library and the service both rank by `Ranker`."""
+"""Ranks nearest neighbours, with their filters, for the library and the service alike."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ def excluded_rows(node: Node, among: str, adjacency: Adjacency | None = None) ->
 
 
 @dataclass(frozen=True)
-class Ranker:
+class NeighborRanker:
     """Orders the nodes `j` of an index, for a query `q`, by
 
         q · z_j + popularity_weight · ln(1 + degree_j)
@@ -40,24 +40,36 @@ class Ranker:
 
         A node of which nothing is known has no neighbours, and is no one's.
         """
-        spare = min(max(map(len, excluded), default=0), tuned.SPARE_CANDIDATES * k)
-        found = []
-        for query, matches, skipped in zip(queries, self._search(queries, k + spare), excluded, strict=True):
-            is_unplaced = are_blank(query[None])[0] or not query.any()
-            found.append([] if is_unplaced else self._first(query, matches, k + spare, k, skipped))
+        most_excluded = max(map(len, excluded), default=0)
+        fetched = k + min(most_excluded, tuned.SPARE_CANDIDATES * k)
+        found: list[list[Match]] = []
+        for query, matches, skipped in zip(queries, self._search(queries, fetched), excluded, strict=True):
+            if are_blank(query[None])[0] or not query.any():
+                found.append([])
+            else:
+                found.append(self._best_allowed(query, matches, fetched, k, skipped))
         return found
 
-    def _first(self, query: Vectors, matches: list[Match], asked: int, k: int, skipped: set[int]) -> list[Match]:
-        """Only a hub pays for its links, and only a query near the blank vector for the blank nodes."""
-        while len(kept := _without(matches, skipped | self._blank(query, matches))) < k and len(matches) >= asked:
-            asked = max(k + len(skipped), _WIDENING * asked)
-            matches = self._search(query[None], asked)[0]
-        return kept[:k]
+    def _best_allowed(
+        self, query: Vectors, matches: list[Match], fetched: int, k: int, skipped: set[int]
+    ) -> list[Match]:
+        """Searches again, more widely, while too few are left: for a hub, or a query near the blank vector."""
+        while True:
+            unwanted = skipped | self._blank_rows(query, matches)
+            kept = [match for match in matches if match.position not in unwanted]
+            is_exhausted = len(matches) < fetched
+            if len(kept) >= k or is_exhausted:
+                return kept[:k]
+            fetched = max(k + len(skipped), _WIDENING * fetched)
+            matches = self._search(query[None], fetched)[0]
 
-    def _blank(self, query: Vectors, matches: list[Match]) -> set[int]:
-        cosine = float(query.sum()) * blank_value(len(query))
-        rows = np.array([row for row, score in matches if abs(score - cosine) < 1e-5], dtype=np.intp)
-        return set(rows[are_blank(self.index.read(rows))].tolist()) if len(rows) else set()
+    def _blank_rows(self, query: Vectors, matches: list[Match]) -> set[int]:
+        """Only the matches that score as the blank vector would are read."""
+        blank_cosine = float(query.sum()) * blank_value(len(query))
+        rows = np.array([row for row, score in matches if abs(score - blank_cosine) < 1e-5], dtype=np.intp)
+        if not len(rows):
+            return set()
+        return set(rows[are_blank(self.index.read(rows))].tolist())
 
     def _search(self, queries: Vectors, k: int) -> list[list[Match]]:
         if self.candidates is not None:
@@ -65,22 +77,26 @@ class Ranker:
         if self.popularity is None:
             return self.index.nearest(queries, k)
         close = self.index.nearest(queries, tuned.CLOSE_CANDIDATES * k)
-        popular = self._score(self.index.passing(self.popularity.order[: tuned.POPULAR_CANDIDATES]), queries, k)
-        return [
-            self._best({match.position: match for match in (*some, *others)}.values(), k)
-            for some, others in zip(close, popular, strict=True)
-        ]
+        most_linked = self.index.passing(self.popularity.order[: tuned.POPULAR_CANDIDATES])
+        popular = self._score(most_linked, queries, k)
+        found = []
+        for close_matches, popular_matches in zip(close, popular, strict=True):
+            distinct = {match.position: match for match in (*close_matches, *popular_matches)}
+            found.append(self._best(distinct.values(), k))
+        return found
 
-    def _score(self, rows: Rows, queries: Vectors, k: int) -> list[list[Match]]:
+    def _score(self, candidates: Rows, queries: Vectors, k: int) -> list[list[Match]]:
+        """The best `k` of the candidates for each query, all of which are read."""
         found: list[list[Match]] = [[] for _ in queries]
-        for block in row_blocks(len(rows), _READ_AT_ONCE):
-            vectors = self.index.read(some := rows[block])
-            bonus = 0 if self.popularity is None else self.popularity_weight * self.popularity.log_degrees[some]
-            for number, query in enumerate(queries):
-                best = top_k((cosines := vectors @ query) + bonus, k)
-                found[number] = self._best(
-                    [*found[number], *map(Match, some[best].tolist(), cosines[best].tolist())], k
-                )
+        for block in row_blocks(len(candidates), _READ_AT_ONCE):
+            rows = candidates[block]
+            vectors = self.index.read(rows)
+            bonus = 0 if self.popularity is None else self.popularity_weight * self.popularity.log_degrees[rows]
+            for index, query in enumerate(queries):
+                cosines = vectors @ query
+                best = top_k(cosines + bonus, k)
+                matches = map(Match, rows[best].tolist(), cosines[best].tolist())
+                found[index] = self._best([*found[index], *matches], k)
         return found
 
     def _best(self, matches: Iterable[Match], k: int) -> list[Match]:
@@ -90,7 +106,3 @@ class Ranker:
         if self.popularity is None:
             return -match.score
         return -match.score - self.popularity_weight * self.popularity.log_degrees.item(match.position)
-
-
-def _without(matches: list[Match], skipped: set[int]) -> list[Match]:
-    return [match for match in matches if match.position not in skipped]

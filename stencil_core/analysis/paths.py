@@ -1,6 +1,6 @@
 """Instances of a metapath between two nodes, by a bidirectional search with bounded work."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, undirected_hops
 from stencil_core.graph.relations import Matrix
+from stencil_core.linalg.sparse import row_lengths, row_of
 from stencil_core.tuning import analysis as tuned
 
 
@@ -27,6 +28,15 @@ class Path:
 
     That is the geometric mean of the chances that a walk takes it from either end, so a hub on it counts for little.
     """
+
+
+def strongest(paths: Iterable[Path], limit: int) -> list[Path]:
+    return sorted(paths, key=lambda path: -path.strength)[:limit]
+
+
+def reversed_hops(hops: Sequence[Hop]) -> tuple[Hop, ...]:
+    """The same metapath, walked from its other end."""
+    return tuple(hop.reverse for hop in reversed(hops))
 
 
 class Popularity(NamedTuple):
@@ -55,10 +65,17 @@ class Frontier(NamedTuple):
         types = [hops[0].step.source_type, *(hop.step.target_type for hop in hops)]
 
         def path(meeting: int) -> Path:
-            rows = [*self.walks[here[meeting]].tolist(), *back.walks[there[meeting]].tolist()[-2::-1]]
+            from_source = self.walks[here[meeting]].tolist()
+            from_target = back.walks[there[meeting]].tolist()
+            rows = from_source + from_target[-2::-1]  # both end at the node where they meet
             return Path(hops, list(map(Node, types, rows)), float(strengths[meeting]))
 
         return list(map(path, np.argsort(-strengths, kind="stable")[:limit]))
+
+
+class _HopMatrix(NamedTuple):
+    matrix: Matrix
+    weighted_degrees: NDArray[np.float64]
 
 
 class Adjacency:
@@ -66,23 +83,24 @@ class Adjacency:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._matrices: dict[Hop, tuple[Matrix, NDArray[np.float64]]] = {}
+        self._hops: dict[Hop, _HopMatrix] = {}
         self._popularity: dict[tuple[str, str], Popularity] = {}
 
     def linked(self, node: Node, node_type: str) -> NDArray[np.intp]:
         """The nodes of a type that an edge joins to this one."""
         found: list[Any] = [np.empty(0, dtype=np.intp)]
         for (hop,) in self.schema_paths(node.type, node_type, 1):
-            matrix, _ = self._matrix_and_degrees(hop)
-            found.append(matrix.indices[matrix.indptr[node.row] : matrix.indptr[node.row + 1]])
+            neighbours, _ = row_of(self._of_hop(hop).matrix, node.row)
+            found.append(neighbours)
         return np.unique(np.concatenate(found))
 
     def popularity(self, node_type: str, other_type: str) -> Popularity:
         """Of the nodes of a type, by their edges to another."""
-        if (key := (node_type, other_type)) not in self._popularity:
+        key = node_type, other_type
+        if key not in self._popularity:
             counts = np.zeros(len(self.graph.nodes[node_type]))
             for (hop,) in self.schema_paths(node_type, other_type, 1):
-                counts += np.diff(self._matrix_and_degrees(hop)[0].indptr)
+                counts += row_lengths(self._of_hop(hop).matrix)
             self._popularity[key] = Popularity(np.log1p(counts), np.argsort(-counts, kind="stable"))
         return self._popularity[key]
 
@@ -106,46 +124,62 @@ class Adjacency:
         self, hops: Sequence[Hop], sources: NDArray[np.intp], weights: NDArray[Any], target: int, limit: int
     ) -> tuple[list[Path], bool]:
         """As `paths`, from any of `sources`, which rise. A path's strength is multiplied by its source's weight."""
-        out, back = Frontier.at(sources, weights), Frontier.at(np.array([target]), np.ones(1))
-        left, is_complete = list(hops), True
-        while left:
-            lead = out.walks.shape[1] - back.walks.shape[1]
-            if lead < 0 or (not lead and self._cost(out, left[0]) <= self._cost(back, left[-1].reverse)):
-                out, was_complete = self.advance(out, left.pop(0))
+        out = Frontier.at(sources, weights)
+        back = Frontier.at(np.array([target]), np.ones(1))
+        remaining = list(hops)
+        is_complete = True
+        while remaining:
+            if self._is_outward_next(out, back, remaining):
+                out, was_complete = self.advance(out, remaining.pop(0))
             else:
-                back, was_complete = self.advance(back, left.pop().reverse)
+                back, was_complete = self.advance(back, remaining.pop().reverse)
             is_complete &= was_complete
         return out.meeting(back, hops, limit), is_complete
 
     def degree(self, row: int, hop: Hop) -> int:
-        offsets = self._matrix_and_degrees(hop)[0].indptr
-        return int(offsets[row + 1] - offsets[row])
-
-    def _cost(self, frontier: Frontier, hop: Hop) -> int:
-        offsets = self._matrix_and_degrees(hop)[0].indptr
-        return int((offsets[frontier.rows + 1] - offsets[frontier.rows]).sum())
+        return int(self._edge_counts(np.array([row]), hop)[0])
 
     def advance(self, frontier: Frontier, hop: Hop) -> tuple[Frontier, bool]:
-        (matrix, leaving), (_, arriving) = self._matrix_and_degrees(hop), self._matrix_and_degrees(hop.reverse)
-        starts, degrees = matrix.indptr[frontier.rows], matrix.indptr[frontier.rows + 1] - matrix.indptr[frontier.rows]
+        """The frontier one hop further; and whether all its edges were followed."""
+        matrix, source_degrees = self._of_hop(hop)
+        target_degrees = self._of_hop(hop.reverse).weighted_degrees
+        edge_counts = self._edge_counts(frontier.rows, hop)
+
         # Where not all edges can be followed, those of weak paths and of hubs are the ones left out.
-        order = np.argsort(-frontier.strengths / np.sqrt(np.maximum(degrees, 1)), kind="stable")
-        ends = np.minimum(np.cumsum(degrees[order]), tuned.EDGES_A_STEP)
-        taken = np.diff(ends, prepend=0)
-        parents = np.repeat(order, taken)
-        edges = starts[parents] + np.arange(len(parents)) - np.repeat(ends - taken, taken)
-        rows = matrix.indices[edges].astype(np.intp)
-        strengths = (
-            frontier.strengths[parents] * matrix.data[edges] / np.sqrt(leaving[frontier.rows[parents]] * arriving[rows])
-        )
+        order = np.argsort(-frontier.strengths / np.sqrt(np.maximum(edge_counts, 1)), kind="stable")
+        totals = np.minimum(np.cumsum(edge_counts[order]), tuned.EDGES_A_STEP)
+        followed = np.diff(totals, prepend=0)
+
+        # From here, each array has an entry for each edge that is followed. Its parent is an index into the frontier.
+        parents = np.repeat(order, followed)
+        sources = frontier.rows[parents]
+        within_source = np.arange(len(parents)) - np.repeat(totals - followed, followed)
+        edges = matrix.indptr[sources] + within_source
+        targets = matrix.indices[edges].astype(np.intp)
+        degree_norms = np.sqrt(source_degrees[sources] * target_degrees[targets])
+        strengths = frontier.strengths[parents] * matrix.data[edges] / degree_norms
+
         strongest_first = np.argsort(-strengths, kind="stable")
-        reached, first = np.unique(rows[strongest_first], return_index=True)
+        reached, first = np.unique(targets[strongest_first], return_index=True)
         best = strongest_first[first]
         walks = np.column_stack([frontier.walks[parents[best]], reached])
-        return Frontier(reached, strengths[best], walks), len(parents) == degrees.sum()
+        return Frontier(reached, strengths[best], walks), len(parents) == edge_counts.sum()
 
-    def _matrix_and_degrees(self, hop: Hop) -> tuple[Matrix, NDArray[np.float64]]:
-        if hop not in self._matrices:
+    def _is_outward_next(self, out: Frontier, back: Frontier, remaining: list[Hop]) -> bool:
+        """The end that has taken fewer hops goes next; if they are level, the one with fewer edges to follow."""
+        lead: int = out.walks.shape[1] - back.walks.shape[1]
+        if lead != 0:
+            return lead < 0
+        outward_edges = self._edge_counts(out.rows, remaining[0]).sum()
+        backward_edges = self._edge_counts(back.rows, remaining[-1].reverse).sum()
+        return bool(outward_edges <= backward_edges)
+
+    def _edge_counts(self, rows: NDArray[np.intp], hop: Hop) -> NDArray[Any]:
+        offsets = self._of_hop(hop).matrix.indptr
+        return np.asarray(offsets[rows + 1] - offsets[rows])
+
+    def _of_hop(self, hop: Hop) -> _HopMatrix:
+        if hop not in self._hops:
             matrix = hop.matrix()
-            self._matrices[hop] = matrix, matrix.sum(axis=1)
-        return self._matrices[hop]
+            self._hops[hop] = _HopMatrix(matrix, matrix.sum(axis=1))
+        return self._hops[hop]

@@ -68,5 +68,9 @@ def top_k(scores: NDArray[np.floating[Any]], k: int) -> Rows:
     """The indices of the `k` highest scores, in order; the earlier wins a tie."""
     # The kth highest of any subset is a floor that few scores pass, and costs far less to find than that of all.
     subset = scores[::_STRIDE] if len(scores) > k * _STRIDE**2 // 8 else scores
-    passing = np.flatnonzero(scores >= np.partition(subset, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+    if k < len(scores):
+        floor = np.partition(subset, -k)[-k]
+        passing = np.flatnonzero(scores >= floor)
+    else:
+        passing = np.arange(len(scores))
     return passing[np.argsort(-scores[passing], kind="stable")[:k]]

@@ -1,50 +1,74 @@
 """The shortest paths between two nodes through any relations, by a bidirectional search with bounded work."""
 
-from typing import TypeAlias
-
 import numpy as np
 
-from stencil_core.analysis.paths import Adjacency, Frontier, Node, Path
+from stencil_core.analysis.paths import Adjacency, Frontier, Node, Path, reversed_hops, strongest
 from stencil_core.graph.metapaths import Hop, undirected_hops
 from stencil_core.tuning import analysis as tuned
-
-_Side: TypeAlias = dict[tuple[Hop, ...], Frontier]
-"""What one end has reached at its present distance, by the hops that led there."""
 
 
 def shortest_paths(adjacency: Adjacency, source: Node, target: Node, limit: int) -> tuple[list[Path], bool]:
     """The strongest of them; and whether all were searched."""
-    ends, hops, is_complete = (source, target), undirected_hops(adjacency.graph), True
-    sides: list[_Side] = [{(): Frontier.at(np.array([node.row]), np.ones(1))} for node in ends]
-    seen = [{node.type: np.array([node.row])} for node in ends]
+    outward = _Search(adjacency, source)
+    inward = _Search(adjacency, target)
+    paths: list[Path] = []
     for _ in range(tuned.LONGEST_PATH):
-        sizes = [sum(len(frontier.rows) for frontier in side.values()) for side in sides]
-        moving, reached = int(sizes[1] < sizes[0]), {}
-        if not sizes[moving]:
+        smaller = inward if inward.size < outward.size else outward
+        if not smaller.size:
             break
-        for route, frontier in sides[moving].items():
-            for hop in hops:
-                if hop.step.source_type == _end_type(route, ends[moving]):
-                    onward, was_complete = adjacency.advance(frontier, hop)
-                    is_complete &= was_complete
-                    earlier = seen[moving].get(kind := hop.step.target_type, onward.rows[:0])
-                    if (is_new := ~np.isin(onward.rows, earlier)).any():
-                        reached[*route, hop] = Frontier._make(part[is_new] for part in onward)
-                        seen[moving][kind] = np.concatenate([earlier, onward.rows[is_new]])
-        strongest = sorted(reached, key=lambda route: -reached[route].strengths.max())[: tuned.MOST_ROUTES]
-        is_complete &= len(strongest) == len(reached)
-        sides[moving] = {route: reached[route] for route in strongest}
-        paths = [
-            path
-            for out, here in sides[0].items()
-            for back, there in sides[1].items()
-            if _end_type(out, source) == _end_type(back, target)
-            for path in here.meeting(there, (*out, *(hop.reverse for hop in reversed(back))), limit)
-        ]
-        if paths:
-            return sorted(paths, key=lambda path: -path.strength)[:limit], is_complete
-    return [], is_complete
+        smaller.advance()
+        if paths := outward.paths_to(inward, limit):
+            break
+    return strongest(paths, limit), outward.is_complete and inward.is_complete
 
 
-def _end_type(route: tuple[Hop, ...], start: Node) -> str:
-    return route[-1].step.target_type if route else start.type
+class _Search:
+    """A breadth-first search from one end."""
+
+    def __init__(self, adjacency: Adjacency, start: Node) -> None:
+        self._adjacency = adjacency
+        self._hops = undirected_hops(adjacency.graph)
+        self._start_type = start.type
+        self._seen = {start.type: np.array([start.row])}
+        self._frontiers: dict[tuple[Hop, ...], Frontier] = {(): Frontier.at(np.array([start.row]), np.ones(1))}
+        """The nodes at the present distance, by the route that led there."""
+        self.is_complete = True
+
+    @property
+    def size(self) -> int:
+        return sum(len(frontier.rows) for frontier in self._frontiers.values())
+
+    def advance(self) -> None:
+        """Go one hop further along every relation, and keep the routes that have the strongest paths."""
+        reached = {}
+        for route, frontier in self._frontiers.items():
+            for hop in self._hops:
+                if hop.step.source_type != self._end_type(route):
+                    continue
+                onward = self._to_unseen(frontier, hop)
+                if len(onward.rows):
+                    reached[*route, hop] = onward
+        routes = sorted(reached, key=lambda route: -reached[route].strengths.max())
+        if len(routes) > tuned.MOST_ROUTES:
+            self.is_complete = False
+        self._frontiers = {route: reached[route] for route in routes[: tuned.MOST_ROUTES]}
+
+    def paths_to(self, other: "_Search", limit: int) -> list[Path]:
+        """From this search's start to the other's, through the nodes where their frontiers meet."""
+        paths = []
+        for route, frontier in self._frontiers.items():
+            for other_route, other_frontier in other._frontiers.items():
+                if self._end_type(route) == other._end_type(other_route):
+                    paths += frontier.meeting(other_frontier, route + reversed_hops(other_route), limit)
+        return paths
+
+    def _to_unseen(self, frontier: Frontier, hop: Hop) -> Frontier:
+        onward, was_complete = self._adjacency.advance(frontier, hop)
+        self.is_complete &= was_complete
+        seen = self._seen.get(hop.step.target_type, np.empty(0, dtype=np.intp))
+        is_new = ~np.isin(onward.rows, seen)
+        self._seen[hop.step.target_type] = np.concatenate([seen, onward.rows[is_new]])
+        return Frontier(onward.rows[is_new], onward.strengths[is_new], onward.walks[is_new])
+
+    def _end_type(self, route: tuple[Hop, ...]) -> str:
+        return route[-1].step.target_type if route else self._start_type

@@ -83,7 +83,9 @@ def _features(graph: Graph, node_type: str, rank: int, device: torch.device) -> 
     """The scaled numbers and then the words' principal components, largest first; and how many are numbers."""
     if (features := graph.nodes[node_type].features) is None:
         return None
-    if not (transform := FeatureTransform.fit(features, rank, seeded(CPU, 0, Use.SVD), device)).is_informative:
+    kinds = graph.nodes[node_type].column_kinds
+    transform = FeatureTransform.fit(features, rank, seeded(CPU, 0, Use.SVD), device, kinds)
+    if not transform.is_informative:
         return None
     x, numbers = transform(features, device), transform.output_width - transform.word_components.shape[1]
     if (words := x[:, numbers:]).shape[1]:

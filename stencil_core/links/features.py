@@ -1,13 +1,15 @@
 """Node features, as the recommender compares them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from stencil_core.graph.features import Features, dense
+from stencil_core.features.kinds import ColumnKinds, Columns, numeric_columns
+from stencil_core.features.scaling import QuantileScaler
+from stencil_core.graph.features import Features
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.rows import normalise_rows
 from stencil_core.linalg.sampling import sample_rows
@@ -20,26 +22,24 @@ from stencil_core.tuning import links as tuned
 
 @dataclass(frozen=True)
 class FeatureCoding:
-    """Well-filled columns of varied values are numbers. The rest, such as words and categories, are attributes."""
+    """Numbers are compared by their ranks. The other columns, such as words and categories, are attributes."""
 
-    numeric_columns: NDArray[np.intp]
+    numeric_columns: Columns
     quantiles: NDArray[np.float64]
     """`[numeric columns, quantiles]`"""
     components: NDArray[np.float32]
     """`[numeric columns, width]` if they are many, as an embedding's are; otherwise of no width."""
 
     @classmethod
-    def fit(cls, features: Features) -> Self:
-        rows: Any = features[sample_rows(features.shape[0], tuned.FEATURE_SAMPLE)]
-        columns = np.flatnonzero((rows != 0).sum(axis=0) > rows.shape[0] / 2)
-        values = dense(rows[:, columns]).astype(np.float64)
-        is_varied = ~((values == 0) | (values == values.max(axis=0))).all(axis=0)
-        quantiles = np.quantile(values[:, is_varied], np.linspace(0, 1, tuned.QUANTILES + 1), axis=0).T
-        plain = cls(columns[is_varied], quantiles, np.empty((is_varied.sum(), 0), dtype=np.float32))
-        if is_varied.sum() <= tuned.MOST_NUMBERS:
-            return plain
-        axes = truncated_svd(plain.ranks(rows), tuned.EMBEDDING_WIDTH, rounds=3).axes
-        return cls(plain.numeric_columns, quantiles, axes.astype(np.float32))
+    def fit(cls, features: Features, column_kinds: ColumnKinds | None = None) -> Self:
+        sample = features[sample_rows(features.shape[0], tuned.FEATURE_SAMPLE)]
+        columns = numeric_columns(sample, column_kinds)
+        scaler = QuantileScaler.fit(sample, columns, tuned.QUANTILES)
+        coding = cls(columns, scaler.quantiles, components=np.empty((len(columns), 0), dtype=np.float32))
+        if len(columns) <= tuned.MOST_NUMBERS:
+            return coding
+        axes = truncated_svd(scaler.transform(sample), tuned.EMBEDDING_WIDTH, rounds=3).axes
+        return replace(coding, components=axes.astype(np.float32))
 
     @property
     def is_embedding(self) -> bool:
@@ -47,35 +47,35 @@ class FeatureCoding:
 
     def ranks(self, features: Features) -> Values:
         """`[nodes, numeric columns]`, from −1 to 1. Equal values share the middle of their ranks."""
-        values, levels = dense(features[:, self.numeric_columns]), np.linspace(-1, 1, self.quantiles.shape[1])
-        ranks = np.empty(values.shape, dtype=np.float32)
-        for column, knots in enumerate(self.quantiles):
-            distinct, groups = np.unique(knots, return_inverse=True)
-            ranks[:, column] = np.interp(values[:, column], distinct, np.bincount(groups, levels) / np.bincount(groups))
-        return ranks
+        return QuantileScaler(self.numeric_columns, self.quantiles).transform(features)
 
     def embedding(self, features: Features) -> Values:
+        """The principal components of the ranks, in unit rows."""
         blocks = row_blocks(features.shape[0], tuned.FEATURE_SAMPLE)
         return normalise_rows(np.concatenate([self.ranks(features[rows]) @ self.components for rows in blocks]))
 
     def attributes(self, features: Features, *, with_bins: bool) -> Sparse:
         """The other columns, in their places. `with_bins` adds a column for each bin of each number."""
-        rest: Any = compact(sparse.csr_array(features, copy=True))
-        rest.data = np.abs(rest.data) * ~np.isin(rest.indices, self.numeric_columns)
-        rest.eliminate_zeros()
-        if not (with_bins and len(self.numeric_columns)):
-            return rest
+        words: Any = compact(sparse.csr_array(features, copy=True))
+        words.data = np.abs(words.data)
+        words.data[np.isin(words.indices, self.numeric_columns)] = 0
+        words.eliminate_zeros()
+        if with_bins and len(self.numeric_columns):
+            return compact(sparse.hstack([words, self._one_hot_bins(features)]))
+        return words
+
+    def _one_hot_bins(self, features: Features) -> Sparse:
+        """A number's bins are its quantiles. An embedding's are the signs of its first components."""
         if self.is_embedding:
-            bins = (self.embedding(features)[:, : tuned.MOST_NUMBERS] > 0).astype(int)
+            bins = np.where(self.embedding(features)[:, : tuned.MOST_NUMBERS] > 0, 1, 0)
         else:
-            bins = ((self.ranks(features) + 1) / 2 * tuned.NUMBER_BINS).astype(int).clip(max=tuned.NUMBER_BINS - 1)
+            share_below = (self.ranks(features) + 1) / 2
+            bins = (share_below * tuned.NUMBER_BINS).astype(int).clip(max=tuned.NUMBER_BINS - 1)
         count, width = bins.shape
-        entries = (
-            np.ones(bins.size),
-            (bins + np.arange(width) * tuned.NUMBER_BINS).ravel(),
-            np.arange(count + 1) * width,
-        )
-        return compact(sparse.hstack([rest, sparse.csr_array(entries, shape=(count, width * tuned.NUMBER_BINS))]))
+        columns = bins + np.arange(width) * tuned.NUMBER_BINS
+        row_starts = np.arange(count + 1) * width
+        shape = count, width * tuned.NUMBER_BINS
+        return sparse.csr_array((np.ones(bins.size), columns.ravel(), row_starts), shape=shape)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,13 +88,30 @@ class NumberGaps(Signal):
     is_relative: bool = False
 
     def values(self, queries: Queries, items: Rows) -> Values:
-        history, own = queries.start("links"), self.ranks[items]
-        touched, places = np.unique(history.indices, return_inverse=True)
-        history = sparse.csr_array((history.data, places, history.indptr), shape=(len(queries), len(touched)))
-        mean, has_links = history @ self.ranks[touched], queries.links.source_degrees[:, None, None] > 0
-        spread = np.sqrt((history @ self.ranks[touched] ** 2 - mean**2).clip(min=0))
-        parts = [own, np.sqrt(np.abs(own - mean[:, None])) * has_links, np.broadcast_to(spread[:, None], own.shape)]
+        item_ranks = self.ranks[items]
+        mean, spread = self._of_history(queries)
+        has_links = queries.links.source_degrees[:, None, None] > 0
+        gap_to_mean = np.where(has_links, _gap(item_ranks, mean), 0)
+        parts = [item_ranks, gap_to_mean, np.broadcast_to(spread[:, None], item_ranks.shape)]
         if self.is_within_type:
+            # A basket has no numbers of its own, so its mean stands in.
             is_node = (queries.sources != NO_NODE)[:, None]
-            parts.append(np.sqrt(np.abs(own - np.where(is_node, self.ranks[queries.sources], mean)[:, None])))
-        return 2 * np.concatenate(parts, axis=2)
+            parts.append(_gap(item_ranks, np.where(is_node, self.ranks[queries.sources], mean)))
+        values: Values = 2 * np.concatenate(parts, axis=2)
+        return values
+
+    def _of_history(self, queries: Queries) -> tuple[Values, Values]:
+        """The mean and the standard deviation of the ranks of each source's items, both `[sources, numbers]`."""
+        history = queries.start("links")
+        # Only the items that some source has are read, since all would take time that follows the catalogue.
+        linked, columns = np.unique(history.indices, return_inverse=True)
+        history = sparse.csr_array((history.data, columns, history.indptr), shape=(len(queries), len(linked)))
+        mean = history @ self.ranks[linked]
+        variance = history @ self.ranks[linked] ** 2 - mean**2
+        return mean, np.sqrt(variance.clip(min=0))
+
+
+def _gap(item_ranks: Values, source_ranks: Values) -> Values:
+    """`√|item − source|`, from `[sources, items, numbers]` and `[sources, numbers]`. The root spreads small gaps."""
+    gaps: Values = np.sqrt(np.abs(item_ranks - source_ranks[:, None]))
+    return gaps

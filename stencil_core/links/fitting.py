@@ -46,8 +46,12 @@ def fit_recommender(graph: Graph, predict: MetapathSpec, *, seed: int = 0) -> Re
     if not links.matrix.nnz:
         raise GraphError(f"predict ({quote(name_of(graph, [hop]))}) has no links to learn from. Add some edges.")
     paths, warnings = choose_side_paths(graph, hop, links)
-    described = {kind: graph.nodes[kind].features for kind in hop.step[:2]}
-    codings = {kind: FeatureCoding.fit(features) for kind, features in described.items() if features is not None}
+    ends = {kind: graph.nodes[kind] for kind in hop.step[:2]}
+    codings = {
+        kind: FeatureCoding.fit(nodes.features, nodes.column_kinds)
+        for kind, nodes in ends.items()
+        if nodes.features is not None
+    }
     spec = SignalSpec(graph, hop, starts_for(links), paths, codings)
 
     test = evaluation_split(links, hop.direction == "both", rng)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stencil_core.features.tfidf import sqrt_tfidf
 from stencil_core.graph.features import Features
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, name_of
@@ -15,7 +16,6 @@ from stencil_core.linalg.sparse import (
     Sparse,
     column_lengths,
     compact,
-    entry_rows,
     largest_in_rows,
     row_lengths,
     scaled,
@@ -44,7 +44,7 @@ class SideFeatures:
         for kind, role in (item_type, "item_shares"), (source_type, "source_shares"):
             if (coding := codings.get(kind)) and (features := graph.nodes[kind].features) is not None:
                 described = {"name": f"{kind} features", "relations": (f"{kind} features",)}
-                attributes = _tfidf(coding.attributes(features, with_bins=True))
+                attributes = sqrt_tfidf(coding.attributes(features, with_bins=True))
                 self._prepared.append(_Prepared(role, [attributes], described))  # type: ignore[arg-type]
                 self._numeric += self._of_numbers(coding, features, described) if role == "item_shares" else []
 
@@ -77,7 +77,7 @@ class SideFeatures:
     def _of_path(self, path: SidePath) -> _Prepared:
         hops, matrices = path.hops, [_damped(hop) for hop in path.hops]
         if path.role.endswith("shares"):
-            hops, matrices = (*hops, *(hop.reverse for hop in reversed(hops))), [_tfidf(reduce(matmul, matrices))]
+            hops, matrices = (*hops, *(hop.reverse for hop in reversed(hops))), [sqrt_tfidf(reduce(matmul, matrices))]
         else:
             matrices = list(map(_normalised, matrices))
         hops = (*hops, self._hop) if path.role.startswith("source") else hops
@@ -109,14 +109,6 @@ def relation_name(hop: Hop) -> str:
 def _damped(hop: Hop) -> Sparse:
     matrix = hop.matrix()
     return compact(with_values(matrix, np.log1p(matrix.data / np.median(matrix.data)).clip(min=1e-6)))
-
-
-def _tfidf(matrix: Sparse) -> Sparse:
-    """In unit rows, so that `A Aᵀ` holds cosines."""
-    rarity = np.log((1 + matrix.shape[0]) / (1 + column_lengths(matrix))) + 0.1
-    weighted = scaled(with_values(matrix, np.sqrt(matrix.data)), columns=rarity)
-    squares = np.bincount(entry_rows(weighted), weighted.data.astype(np.float64) ** 2, matrix.shape[0])
-    return scaled(weighted, squares.clip(min=1e-30) ** -0.5)
 
 
 def _normalised(matrix: Sparse) -> Sparse:

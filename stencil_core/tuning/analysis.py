@@ -96,37 +96,56 @@ REACH_PROBES = 16
 """The nodes from which reach is estimated. Where it is high, all nodes have about the same."""
 SLIGHT_WEIGHT = 0.25
 """The part of an even share below which a view is as good as unused."""
-COLLAPSE_SAMPLE, COLLAPSE_PROBES = 5000, 200
+COLLAPSE_SAMPLE = 5000
+COLLAPSE_PROBES = 200
 """Each probe is compared with the whole sample: a million cosines, however large the graph."""
 SAME_COSINE = 0.9999
 """Above this, two vectors differ by little more than rounding."""
-CROWD_SHARE, COLLAPSED_SHARE = 0.1, 0.3
+CROWD_SHARE = 0.1
+COLLAPSED_SHARE = 0.3
 """A collapse is the second share of the nodes in crowds of the first. Sound graphs have only small crowds of twins."""
 GIVEAWAY_ACCURACY = 0.98
 """Above what an honest relation gives, and below 1, since a copy of the label may have a few mistakes."""
 GIVEAWAY_FEWEST_OTHERS = 4
 """With fewer nodes outside the largest class, a perfect vote may be luck."""
-GIVEAWAY_CLASSES, GIVEAWAY_SAMPLE = 32, 20_000
+GIVEAWAY_CLASSES = 32
+GIVEAWAY_SAMPLE = 20_000
 """The classes and the nodes that are judged. Each class is a dense column for every node on the way."""
 
 # Content, duplicates and outliers
-CONTENT_SAMPLE = 20_000
-"""The rows that quantiles and latent axes are fitted on."""
-NUMBERS_LIKE_A_TEXT, FARTHEST_NUMBER = 16, 3
-"""So many numeric columns weigh as much as a node's words, so a lone price decides little; each in deviations."""
-NAME_SHARE, GRAM_LENGTHS, LONGEST_NAME = 0.75, (3, 4), 200
+NAME_SHARE = 0.75
 """Chosen on Abt-Buy, where shops' descriptions are more alike within a shop than for one product."""
-BLOCKING_TERMS, LARGEST_BLOCK, BLOCKED_CANDIDATES = 16, 100, 5
-"""A node's heaviest terms, among those that at most so many have, give it this many candidates."""
-HASH_TABLES, HASH_WINDOW = 6, 2
-"""Sorted by random hyperplanes so many times, a node meets its next few. That finds twins that have no rare term."""
+LARGEST_BLOCK = 100
+"""A term that more nodes have proposes no duplicates, since its pairs grow with the square."""
+BLOCKING_TERMS = 16
+"""The heaviest of a node's rare terms, by which its candidates are found."""
+BLOCKED_CANDIDATES = 5
+"""The candidates that those terms give a node. Few things are listed more often."""
+HASH_TABLES = 6
+"""The nodes are sorted by random hyperplanes so many times. That finds twins that have no rare term."""
+HASH_WINDOW = 2
+"""In each such order, a node is compared with so many after it."""
 TEXT_MATCHES = 5
 """A text's vector is the mean of so many matches', so that one chance match does not decide it."""
 OUTLIER_RANK = 64
 """Chosen on Cora, where it is a little better than 256 and than the raw words."""
+COMPARED_NEIGHBOURS = 200
+"""The nearest neighbours that an outlier's features are compared with. Further ones have little weight."""
+UNUSUAL_WORD = 0.25
+"""An outlier's word is unusual if its neighbours' mean weight for it is at most this share of its own."""
+UNUSUAL_NUMBER = 0.5
+"""An outlier's number is unusual if it lies so far from its neighbours' mean, in rows of length 1."""
+MOST_REASONS = 3
+"""Of each kind, for a duplicate or an outlier: as many as are read at a glance."""
 
 # Clusters
-CHOOSING_SAMPLE, MOST_CHOSEN_CLUSTERS = 1500, 30
-"""Ward's tree of so many nodes takes a tenth of a second, and a longer list is no overview."""
-LEAST_LIFT, LEAST_EVIDENCE, MOST_TRAITS = 1.2, 4, 10
-"""A trait's log-likelihood ratio must reach the second, which chance gives one term in 400."""
+CHOOSING_SAMPLE = 1500
+"""Ward's tree of so many nodes takes a tenth of a second."""
+MOST_CHOSEN_CLUSTERS = 30
+"""A longer list is no overview."""
+LEAST_LIFT = 1.2
+"""In a large cluster even a slight excess is no accident, but it describes nothing."""
+LEAST_EVIDENCE = 4
+"""The log-likelihood ratio that a trait must reach, which chance gives one term in 400."""
+MOST_TRAITS = 10
+"""Later ones mostly repeat the first."""

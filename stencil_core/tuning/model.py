@@ -85,10 +85,6 @@ FEWEST_TRANSPOSED_ON_GPU = 2**17  # entries; the host transposes fewer before th
 FEATURE_SHARE_OF_DEVICE = 0.25  # of its free memory; the rest is for the views, the positions and the vectors
 
 # Input features of `fast` and `default`
-WIDEST_TABLE = 64  # no vocabulary is this small, so a mostly empty column here is a number with gaps
-FILLED_IN_TABLE = 0.05  # the share of nodes that must fill a column of such a table for it to be numeric
-FILLED_OTHERWISE = 0.5  # few words occur in most documents
-SCALE_IN_DEVIATIONS = 3  # asinh stays nearly linear within this many median absolute deviations
 NUMERIC_CLIP = 1000  # in such scales; a stand-in such as 1e30 must not flatten the rest of its column (stored)
 WIDEST_UNREDUCED = 1024  # past this many numeric columns, an SVD narrows them, since the CCA is cubic in the width
 WORD_SAMPLE_ROWS = 200_000  # that TF-IDF and its SVD are fitted on; a word that they lack has no part in the components

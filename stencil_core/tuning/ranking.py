@@ -10,8 +10,6 @@ VIEW_CACHE_BYTES = 2**28  # for candidates' views between the two passes; less t
 SAMPLED_NODES = 2000  # a correlation over so many has a standard error of about 0.02 in each column
 WALKS_PER_NODE = 48  # their ends stand in for a node's neighbours, at a cost that does not grow with its degree
 SKETCH_COLUMNS = 32  # few enough that a sketch of every node is small beside its features
-SKETCH_ROWS = 4000  # principal components are found on so many rows, and applied in blocks of as many
-SUBSPACE_ROUNDS = 3  # a correlation needs only the leading subspace, roughly, and not each of its axes
 SMOOTHING_ROUNDS = 4  # enough for a community to share a position, too few for a view to become one point
 EXTENT_PROBES = 256  # nodes that a view's pairs are estimated from: four passes, with one bit of a word for each
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from stencil_core.analysis.label_sets import LabelSet
-from stencil_core.analysis.neighbors import Ranker
+from stencil_core.analysis.neighbors import NeighborRanker
 from stencil_core.analysis.voting import vote, winners
 from stencil_core.errors import quote
 from stencil_core.graph.labels import Label, all_classes, are_lists
@@ -65,7 +65,7 @@ def predictions(
 def _by_vote(index: TypeIndex, queries: QueryVectors) -> list[Prediction]:
     labels = index.graph_labels()
     unvoted = names if len(names := all_classes(labels)) <= MOST_CLASSES_LISTED else []
-    among_labelled = Ranker(FilteredIndex(index, is_wanted=bool))
+    among_labelled = NeighborRanker(FilteredIndex(index, is_wanted=bool))
     matches = among_labelled.rank(queries.vectors, VOTERS, [{position} for position in queries.positions.tolist()])
     rows = index.collection.by_position(index.session, [voter.position for voters in matches for voter in voters])
     predictions, are_independent = [], are_lists(labels)

@@ -1,4 +1,4 @@
-"""Nearest neighbours: a question's filters, turned into a `Ranker` over the store."""
+"""Nearest neighbours: a question's filters, turned into a `NeighborRanker` over the store."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stencil_core.analysis.label_sets import LabelSet
-from stencil_core.analysis.neighbors import Ranker, excluded_rows
+from stencil_core.analysis.neighbors import NeighborRanker, excluded_rows
 from stencil_core.analysis.paths import Node
 from stencil_core.analysis.search import Match, Rows, Vectors, are_blank
 from stencil_core.errors import choices, listing, quote
@@ -123,7 +123,7 @@ def _by_content(
     queries: QueryVectors,
     texts: list[str] | None,
     query: NeighborQuery,
-    ranker: Ranker,
+    ranker: NeighborRanker,
     excluded: list[set[int]],
 ) -> list[list[Match]]:
     if query.popularity or (texts is None and (None in queries.nodes or among.type != index.type)):
@@ -161,7 +161,7 @@ def _later_labels(among: TypeIndex, query: NeighborQuery) -> LabelSet | None:
     return load_classes(among.store, among.session, stored) if stored and stored.name != GRAPH_LABELS else None
 
 
-def _ranker(index: TypeIndex, among: TypeIndex, query: NeighborQuery, label_set: LabelSet | None) -> Ranker:
+def _ranker(index: TypeIndex, among: TypeIndex, query: NeighborQuery, label_set: LabelSet | None) -> NeighborRanker:
     allowed = None if query.where is None else matching(among.attributes, query.where, among.type)
     filtered, candidates, popularity = FilteredIndex(among, None, allowed), None, None
     if (label := query.label) is not None:
@@ -178,7 +178,7 @@ def _ranker(index: TypeIndex, among: TypeIndex, query: NeighborQuery, label_set:
         popularity = loaded_graph_of(index.store, index.session, index.job_id).adjacency.popularity(
             among.type, index.type
         )
-    return Ranker(filtered, candidates, popularity, query.popularity)
+    return NeighborRanker(filtered, candidates, popularity, query.popularity)
 
 
 def _listed(among: TypeIndex, ids: list[str]) -> Iterable[NodeRow]:

@@ -32,8 +32,12 @@ def _paths(graph: Graph, target: str) -> Iterator[_Hops]:
     within: dict[str, list[Hop]] = defaultdict(list)
     leaving: dict[str, list[Hop]] = defaultdict(list)
     for hop in sorted(all_hops(graph), key=lambda hop: -hop.relation.matrix.nnz):
-        if hop.relation.matrix.nnz:
-            (within if hop.direction == "both" else leaving)[hop.step.source_type].append(hop)
+        if not hop.relation.matrix.nnz:
+            continue
+        if hop.direction == "both":
+            within[hop.step.source_type].append(hop)
+        else:
+            leaving[hop.step.source_type].append(hop)
     outward = [hop for hop in leaving[target] if _end(hop) != target]
 
     yield from ((hop,) for hop in within[target])

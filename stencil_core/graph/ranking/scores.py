@@ -19,8 +19,7 @@ from stencil_core.graph.extent import Extent, measure_view
 from stencil_core.graph.feature_paths import feature_paths
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, Metapath
-from stencil_core.graph.ranking.sketches import Sketch, feature_sketch, position_sketch
-from stencil_core.graph.ranking.walks import Walks, sample_walks
+from stencil_core.graph.ranking.sketches import Sketch, Walks, feature_sketch, position_sketch, sample_walks
 from stencil_core.graph.views import ViewCache
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.sparse import row_lengths
@@ -54,14 +53,17 @@ class MetapathScores:
     @property
     def agreement(self) -> float:
         known = [value for value in (self.by_features, self.by_views) if value is not None]
-        mean = sum(known) / max(len(known), 1)
+        mean = sum(known) / len(known) if known else 0.0
         return mean if mean > CHANCE_AGREEMENT else 0.0
 
 
 def score_metapaths(graph: Graph, metapaths: Sequence[Metapath], cache: ViewCache) -> list[MetapathScores]:
+    """In the order of `metapaths`, which all start and end at one type."""
     rng = np.random.default_rng(0)
-    extents, linked, walks = [], [], []
     # Two passes, since each view's sketch meets the walks of all, and only one whole sketch is held at a time.
+    extents = []
+    linked = []
+    walks = []
     for view in map(cache.view, metapaths):
         extents.append(measure_view(view))
         linked.append(view.linked)
@@ -70,43 +72,50 @@ def score_metapaths(graph: Graph, metapaths: Sequence[Metapath], cache: ViewCach
 
     count = len(linked[0])
     noise = rng.standard_normal((count, SKETCH_COLUMNS), dtype=np.float32)
-    rows = sample_rows(count, SAMPLED_NODES, rng)
-    agreements, positions = [], []
+    sampled_rows = sample_rows(count, SAMPLED_NODES, rng)
+    agreements = []
+    positions = []
     for view in map(cache.view, metapaths):
         sketch = position_sketch(view, noise)
-        agreements.append([_agreement(some, sketch) for some in walks])
-        positions.append(sketch[rows])
-    twins, are_variants = _compare(metapaths, positions)
-    by_views = _score_by_views(np.array(agreements), twins, are_variants, np.array([e.coverage for e in extents]))
-    return [
-        MetapathScores(
-            metapath.name,
-            extents[number],
-            linked[number],
-            is_uniform=not positions[number].any() and extents[number].neighbours > UNIFORM_REACH * (count - 1),
-            twins=frozenset(
-                metapaths[other].name for other in np.flatnonzero(twins[number]).tolist() if other != number
-            ),
-            by_features=by_features[number],
-            by_views=by_views[number],
+        agreements.append([_agreement(view_walks, sketch) for view_walks in walks])
+        positions.append(sketch[sampled_rows])
+    are_twins, are_variants = _compare(metapaths, positions)
+    coverages = np.array([extent.coverage for extent in extents])
+    by_views = _score_by_views(np.array(agreements), are_twins | are_variants, coverages)
+
+    scores = []
+    for index, metapath in enumerate(metapaths):
+        reaches_all = extents[index].neighbours > UNIFORM_REACH * (count - 1)
+        twins = [metapaths[other].name for other in np.flatnonzero(are_twins[index]).tolist() if other != index]
+        scores.append(
+            MetapathScores(
+                name=metapath.name,
+                extent=extents[index],
+                linked=linked[index],
+                is_uniform=reaches_all and not positions[index].any(),
+                twins=frozenset(twins),
+                by_features=by_features[index],
+                by_views=by_views[index],
+            )
         )
-        for number, metapath in enumerate(metapaths)
-    ]
+    return scores
 
 
 def _score_by_features(
     graph: Graph, metapaths: Sequence[Metapath], walks: list[Walks], cache: ViewCache, rng: np.random.Generator
 ) -> Sequence[float | None]:
     """By the nearest type whose features bear out any of the views."""
-    for kind, path in feature_paths(graph, metapaths[-1:]).items():
-        if (features := graph.nodes[kind].features) is not None:
-            sketch = propagate(cache.transitions(path), feature_sketch(features, rng), np.float32)
-            agreements = [
-                None if _agrees_by_construction(metapath, path) else _agreement(some, sketch)
-                for metapath, some in zip(metapaths, walks, strict=True)
-            ]
-            if max(filter(None, agreements), default=0) > CHANCE_AGREEMENT:
-                return agreements
+    for node_type, path in feature_paths(graph, metapaths[-1:]).items():
+        nodes = graph.nodes[node_type]
+        if nodes.features is None:
+            continue
+        sketch = propagate(cache.transitions(path), feature_sketch(nodes, rng), np.float32)
+        agreements = [
+            None if _agrees_by_construction(metapath, path) else _agreement(view_walks, sketch)
+            for metapath, view_walks in zip(metapaths, walks, strict=True)
+        ]
+        if any(agreement is not None and agreement > CHANCE_AGREEMENT for agreement in agreements):
+            return agreements
     return [None] * len(walks)
 
 
@@ -126,18 +135,15 @@ def _compare(metapaths: Sequence[Metapath], positions: list[Sketch]) -> tuple[ND
 
 
 def _score_by_views(
-    agreements: NDArray[np.float64],
-    twins: NDArray[np.bool_],
-    are_variants: NDArray[np.bool_],
-    coverages: NDArray[np.float64],
+    agreements: NDArray[np.float64], are_related: NDArray[np.bool_], coverages: NDArray[np.float64]
 ) -> list[float | None]:
     """Each view's mean agreement with the others. Twins and variants cannot vouch for each other, and share a vote."""
     # Both ways, since a fine view's neighbours share a coarse group, but not the reverse.
     mutual = (agreements + agreements.T) / 2
-    are_related = twins | are_variants
     # Only views that some other agrees with may vote, so that many random ones do not dilute the mean.
     is_supported = ((mutual > CHANCE_AGREEMENT) & ~are_related).any(axis=1)
-    votes = ~are_related * is_supported * coverages / are_related.sum(axis=1)
+    vote_weights = coverages / np.count_nonzero(are_related, axis=1)
+    votes = np.where(~are_related & is_supported, vote_weights, 0)
     return [float(row @ vote / vote.sum()) if vote.any() else None for row, vote in zip(mutual, votes, strict=True)]
 
 
@@ -148,6 +154,7 @@ def _agreement(walks: Walks, sketch: Sketch) -> float:
 
 
 def _correlation(first: NDArray[Any], second: NDArray[Any]) -> float:
-    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    first = first - first.mean(axis=0)
+    second = second - second.mean(axis=0)
     size = np.linalg.norm(first) * np.linalg.norm(second)
     return float(np.vdot(first, second) / size) if size > 1e-6 else 0.0

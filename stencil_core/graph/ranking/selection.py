@@ -25,22 +25,42 @@ from stencil_core.tuning.ranking import (
 
 @dataclass(frozen=True)
 class Ranked:
+    """One candidate metapath, and what was made of it."""
+
     metapath: str
     extent: Extent
     score: float
     """Agreement times coverage, from 0 to 1."""
     chosen: bool
     reason: str
+    """Why it was chosen or left out, in whole sentences."""
 
 
 def rank_metapaths(graph: Graph, target: str, view_cache: ViewCache | None = None) -> list[Ranked]:
-    """Every candidate: the chosen first, and then by score. Ties go to wider coverage, then to simpler metapaths."""
+    """Score every candidate metapath of a node type, without labels, and say which are worth training on.
+
+    Args:
+        graph: The graph whose schema gives the candidates.
+        target: The node type at which each metapath starts and ends.
+        view_cache: Keeps the candidates' views, so that a fit need not build them again.
+
+    Returns:
+        The chosen first, and then the others, each by falling score. Ties go to wider coverage, and then to simpler
+        metapaths.
+
+    Raises:
+        MetapathError: `target` is not a node type, or has no edges.
+    """
     candidates = score_metapaths(graph, candidate_metapaths(graph, target), view_cache or ViewCache())
     widest = max((candidate.extent.coverage for candidate in candidates if not candidate.is_uniform), default=0)
-    candidates.sort(key=lambda c: (_flaw(c, widest) is not None, -_score(c), -c.extent.coverage))
+
+    def priority(candidate: MetapathScores) -> tuple[bool, float, float]:
+        is_flawed = _flaw(candidate, widest) is not None
+        return is_flawed, -_score(candidate), -candidate.extent.coverage
+
     chosen: list[MetapathScores] = []
     ranked = []
-    for candidate in candidates:
+    for candidate in sorted(candidates, key=priority):
         is_chosen, reason = _judge(candidate, chosen, widest)
         ranked.append(Ranked(candidate.name, candidate.extent, _score(candidate), is_chosen, reason))
         if is_chosen:
@@ -49,7 +69,19 @@ def rank_metapaths(graph: Graph, target: str, view_cache: ViewCache | None = Non
 
 
 def choose_metapaths(graph: Graph, target: str, view_cache: ViewCache | None = None) -> list[str]:
-    """The metapaths to train on, best first. `view_cache` keeps their views for whatever comes next."""
+    """Choose the metapaths to train on, as `rank_metapaths` ranks them.
+
+    Args:
+        graph: The graph whose schema gives the candidates.
+        target: The node type to embed.
+        view_cache: Keeps the candidates' views, so that a fit need not build them again.
+
+    Returns:
+        At least one metapath, best first, in the form that `Stencil` takes.
+
+    Raises:
+        MetapathError: `target` is not a node type, or no metapath joins two of its nodes.
+    """
     ranked = rank_metapaths(graph, target, view_cache)
     if chosen := [candidate.metapath for candidate in ranked if candidate.chosen]:
         return chosen
@@ -105,7 +137,8 @@ def _on_its_merits(candidate: MetapathScores, chosen: list[MetapathScores]) -> _
         return _Verdict(True, f"{coverage}, and its neighbours are alike: {_findings(candidate)}.")
     # Other views cannot speak for it where they are absent.
     if candidate.by_features is None and not is_coarse:
-        alone = float(np.mean(candidate.linked & ~np.any([other.linked for other in chosen], axis=0)))
+        is_covered = np.any([other.linked for other in chosen], axis=0)
+        alone = float(np.mean(candidate.linked & ~is_covered))
         if alone >= MANY_UNREACHED:
             return _Verdict(True, f"It gives neighbours to {alone:.0%} of the nodes that no better metapath covers.")
     if not candidate.agreement:
@@ -122,6 +155,7 @@ def _score(candidate: MetapathScores) -> float:
 
 
 def _reach(candidate: MetapathScores) -> float:
+    """The mean number of neighbours, among the nodes that have any."""
     return candidate.extent.neighbours / candidate.extent.coverage
 
 

@@ -1,15 +1,17 @@
-"""Puts one node type's features on a common footing. Their values decide how, not the form they came in."""
+"""One node type's features as a dense matrix on the model's device: scaled numbers, and the LSA of its words."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import sparse
 from torch import Tensor
 
-from stencil_core.graph.features import Features, dense
+from stencil_core.features.kinds import ColumnKinds, Columns, dense_columns, numeric_columns, word_columns
+from stencil_core.features.scaling import RobustScaler
+from stencil_core.features.tfidf import TfIdf
+from stencil_core.graph.features import Features
 from stencil_core.linalg import sampling
 from stencil_core.linalg.tensors.decompositions import leading_subspace
 from stencil_core.linalg.tensors.memory import empty, row_blocks
@@ -20,86 +22,50 @@ from stencil_core.model.devices import CPU
 from stencil_core.model.feature_store import storage_device
 from stencil_core.tuning import model as tuning
 
+_WORDS_A_NODE = 10
+
 
 @dataclass(frozen=True)
-class RobustScaler:
-    """For well-filled columns of varied values: `asinh((x − median) / scale)`, brought to a variance of 1.
+class AsinhScaler:
+    """`asinh((x − median) / scale)`, brought to a variance of 1. `median` and `scale` are a `RobustScaler`'s.
 
-    `scale` is a multiple of the median absolute deviation, so neither units nor outliers matter.
+    asinh is linear near 0 and logarithmic far from it, so outliers keep their order and lose their weight.
     """
 
-    columns: NDArray[np.intp]
+    columns: Columns
     median: NDArray[np.float64]
     scale: NDArray[np.float64]
     inverse_std: NDArray[np.float32]
+    """0 for a column that does not vary."""
 
     @classmethod
-    def fit(cls, rows: Features) -> Self:
-        is_filled: Any = rows != 0
-        least = tuning.FILLED_IN_TABLE if rows.shape[1] <= tuning.WIDEST_TABLE else tuning.FILLED_OTHERWISE
-        columns = np.flatnonzero(is_filled.sum(axis=0) > rows.shape[0] * least)
-        values = dense(rows[:, columns])
-        is_varied = ~((values == 0) | (values == values.max(axis=0))).all(axis=0)
-        median, scale = np.array(list(map(_median_and_scale, values.T[is_varied]))).reshape(-1, 2).T.copy()
-        unscaled = cls(columns[is_varied], median, scale, np.ones(len(scale), dtype=np.float32))
-        std = _column_std(unscaled, rows)
-        return cls(unscaled.columns, median, scale, (1 / np.where(std > 0, std, np.inf)).astype(np.float32))
+    def fit(cls, sample: Features, columns: Columns) -> Self:
+        robust = RobustScaler.fit(sample, columns)
+        scaler = cls(columns, robust.median, robust.scale, inverse_std=np.ones(len(columns), dtype=np.float32))
+        std = scaler._column_std(sample)
+        inverse_std = 1 / np.where(std > 0, std, np.inf)
+        return replace(scaler, inverse_std=inverse_std.astype(np.float32))
 
     def __call__(self, features: Features, device: torch.device) -> Tensor:
-        chosen = features if len(self.columns) == features.shape[1] else features[:, self.columns]
-        offsets = torch.tensor(dense(chosen), device=device).double()
-        offsets.sub_(torch.tensor(self.median, device=device)).div_(torch.tensor(self.scale, device=device))
+        offsets = torch.tensor(dense_columns(features, self.columns), device=device).double()
+        offsets -= torch.tensor(self.median, device=device)
+        offsets /= torch.tensor(self.scale, device=device)
         values = offsets.clamp_(-tuning.NUMERIC_CLIP, tuning.NUMERIC_CLIP).float()
-        # By operations that torch vectorises, which its own asinh is not.
-        asinh = values.square().add_(1).sqrt_().add_(values.abs()).log_().copysign_(values)
+        # `sign(x) · log(|x| + √(x² + 1))`, since torch vectorises these operations, and not its own asinh.
+        root = values.square().add_(1).sqrt_()
+        asinh = root.add_(values.abs()).log_().copysign_(values)
         return asinh.mul_(torch.tensor(self.inverse_std, device=device))
 
-
-def _median_and_scale(column: NDArray[Any]) -> tuple[float, float]:
-    ordered = np.sort(column).astype(np.float64)  # which is vectorised, where a partition about two ranks is not
-    deviations = np.sort(np.abs(ordered - (median := _middle(ordered))))
-    deviations = deviations[deviations > 0]
-    return median, tuning.SCALE_IN_DEVIATIONS * _middle(deviations) if len(deviations) else 1
-
-
-def _middle(ordered: NDArray[np.float64]) -> float:
-    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
-
-
-def _column_std(scaler: RobustScaler, rows: Features) -> NDArray[np.float64]:
-    blocks = (scaler(rows[block], CPU).double() for block in row_blocks(rows.shape[0], len(scaler.columns), CPU))
-    mean, square = sum(torch.stack([part.sum(dim=0), part.square().sum(dim=0)]) for part in blocks) / rows.shape[0]
-    return np.asarray((square - mean**2).clamp(min=0).sqrt())
-
-
-@dataclass(frozen=True)
-class TfIdf:
-    """For the other columns, such as words, tags and categories: `log(1 + |x| / mean_count) · idf`, in unit rows.
-
-    `idf = log((1 + nodes) / (1 + nodes that have the word)) + 1`, and each entry keeps its sign.
-    """
-
-    columns: NDArray[np.intp]
-    mean_count: NDArray[np.float64]
-    """Among the nodes that have the word."""
-    idf: NDArray[np.float64]
-
-    @classmethod
-    def fit(cls, features: Features, numeric_columns: NDArray[np.intp]) -> Self:
-        others = np.setdiff1d(np.arange(features.shape[1]), numeric_columns, assume_unique=True)
-        counts = abs(sparse.csr_array(features[:, others])).astype(np.float64)
-        frequency, nodes = np.bincount(counts.indices, minlength=len(others)), features.shape[0]
-        # A word that one node has, or that all have, makes no two of them more alike.
-        kept = (frequency > 1) & (frequency < nodes)
-        idf = np.log((1 + nodes) / (1 + frequency[kept])) + 1
-        return cls(others[kept], counts.sum(axis=0)[kept] / frequency[kept], idf)
-
-    def __call__(self, features: Features) -> Any:
-        rows = sparse.csr_array(features[:, self.columns]).astype(np.float64)
-        weights = np.log1p(np.abs(rows.data) / self.mean_count[rows.indices]) * self.idf[rows.indices]
-        rows.data = np.copysign(weights, rows.data)
-        rows.data /= np.repeat(np.sqrt(rows.power(2).sum(axis=1)), np.diff(rows.indptr))
-        return rows
+    def _column_std(self, sample: Features) -> NDArray[np.float64]:
+        count = sample.shape[0]
+        sums = torch.zeros(len(self.columns), dtype=torch.float64, device=CPU)
+        squares = torch.zeros_like(sums)
+        for block in row_blocks(count, len(self.columns), CPU):
+            values = self(sample[block], CPU).double()
+            sums += values.sum(dim=0)
+            squares += values.square().sum(dim=0)
+        variance = squares / count - (sums / count) ** 2
+        return np.asarray(variance.clamp(min=0).sqrt())
 
 
 @dataclass(frozen=True)
@@ -110,29 +76,43 @@ class FeatureTransform:
     """
 
     width: int
-    scaler: RobustScaler
+    scaler: AsinhScaler
     tfidf: TfIdf
     word_components: Tensor
     numeric_components: Tensor | None = None
     """None where the numeric columns are few enough to keep."""
 
     @classmethod
-    def fit(cls, features: Features, rank: int, generator: torch.Generator, device: torch.device) -> Self:
-        rows = features[sample_rows(features.shape[0], CPU).numpy()]
-        scaler, numeric_components = RobustScaler.fit(rows), None
-        if len(scaler.columns) == features.shape[1]:
-            features = rows[:1]  # which has no words either
-        elif features.shape[0] > tuning.WORD_SAMPLE_ROWS:
-            features = features[sampling.sample_rows(features.shape[0], tuning.WORD_SAMPLE_ROWS)]
-        tfidf = TfIdf.fit(features, scaler.columns)
+    def fit(
+        cls,
+        features: Features,
+        rank: int,
+        generator: torch.Generator,
+        device: torch.device,
+        column_kinds: ColumnKinds | None = None,
+    ) -> Self:
+        """`rank` is that of each SVD. Without `column_kinds`, the values decide which columns are numbers."""
+        count, width = features.shape
+        sample = features[sample_rows(count, CPU).numpy()]
+        scaler = AsinhScaler.fit(sample, numeric_columns(sample, column_kinds))
+        numeric_components = None
         if len(scaler.columns) > max(rank, tuning.WIDEST_UNREDUCED):
-            numeric = scaler(rows, device)
-            numeric_components = _components(numeric, numeric.T, rank, generator)
-        words = tfidf(features)
+            numbers = scaler(sample, device)
+            numeric_components = _components(numbers, numbers.T, rank, generator)
+
+        if len(scaler.columns) == width:
+            word_sample = sample[:1]  # there are no words, so no rows need be copied
+        elif count > tuning.WORD_SAMPLE_ROWS:
+            word_sample = features[sampling.sample_rows(count, tuning.WORD_SAMPLE_ROWS)]
+        else:
+            word_sample = features
+        tfidf = TfIdf.fit(word_sample, word_columns(width, scaler.columns))
+        words = tfidf.transform(word_sample)
         storage = storage_device(2 * words.nnz * SparseRows.ENTRY_BYTES, device)
-        both_ways = SparseRows.from_scipy(words, storage), SparseRows.from_scipy(words.T, storage)
-        word_components = _components(*both_ways, rank, generator).to(device)
-        return cls(features.shape[1], scaler, tfidf, word_components, numeric_components)
+        by_node = SparseRows.from_scipy(words, storage)
+        by_word = SparseRows.from_scipy(words.T, storage)
+        word_components = _components(by_node, by_word, rank, generator).to(device)
+        return cls(width, scaler, tfidf, word_components, numeric_components)
 
     @property
     def is_informative(self) -> bool:
@@ -159,14 +139,17 @@ class FeatureTransform:
 
     def column_weights(self, factor: Tensor) -> NDArray[np.float32]:
         """`[width]`: how far a standard deviation of a number, or a word among ten, moves `self(X) @ factor`."""
-        start = len(factor) - self.word_components.shape[1]
-        numeric, words = factor.detach()[:start], factor.detach()[start:]
-        numeric = numeric if self.numeric_components is None else self.numeric_components @ numeric
+        first_word = len(factor) - self.word_components.shape[1]
+        numeric_factor = factor.detach()[:first_word]
+        word_factor = factor.detach()[first_word:]
+        if self.numeric_components is not None:
+            numeric_factor = self.numeric_components @ numeric_factor
         weights = np.zeros(self.width, dtype=np.float32)
-        weights[self.scaler.columns] = numeric.norm(dim=1).cpu().numpy()
+        weights[self.scaler.columns] = numeric_factor.norm(dim=1).cpu().numpy()
         if len(self.tfidf.columns):
-            lengths = (self.word_components @ words).norm(dim=1).cpu().numpy()
-            weights[self.tfidf.columns] = lengths * self.tfidf.idf / np.median(self.tfidf.idf) / 10**0.5
+            lengths = (self.word_components @ word_factor).norm(dim=1).cpu().numpy()
+            entry_in_unit_row = self.tfidf.idf / np.median(self.tfidf.idf) / _WORDS_A_NODE**0.5
+            weights[self.tfidf.columns] = lengths * entry_in_unit_row
         return weights
 
     def _transform(self, features: Features) -> Tensor:
@@ -176,11 +159,13 @@ class FeatureTransform:
             numeric = numeric @ self.numeric_components
         if not len(self.tfidf.columns):
             return numeric
-        return torch.cat([numeric, SparseRows.from_scipy(self.tfidf(features), device) @ self.word_components], dim=1)
+        words = SparseRows.from_scipy(self.tfidf.transform(features), device)
+        return torch.cat([numeric, words @ self.word_components], dim=1)
 
 
 def _components(
     matrix: Tensor | SparseRows, transpose: Tensor | SparseRows, rank: int, generator: torch.Generator
 ) -> Tensor:
+    """A basis of the leading right singular vectors, at a scale that gives `matrix @ basis` an RMS of 1."""
     basis = leading_subspace(matrix, transpose, rank, generator)
     return basis * inverse_rms(matrix @ basis) if len(basis) else basis

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from stencil_core.archive import Arrays
+from stencil_core.features.tfidf import TfIdf
 from stencil_core.graph.feature_paths import feature_paths
 from stencil_core.graph.features import Features, require_width
 from stencil_core.graph.graph import Graph
@@ -20,7 +21,7 @@ from stencil_core.linalg.tensors import group
 from stencil_core.linalg.tensors.memory import side_by_side
 from stencil_core.linalg.tensors.shards import Shard
 from stencil_core.linalg.tensors.sparse import SparseChain
-from stencil_core.model.agreement.features import FeatureTransform, RobustScaler, TfIdf
+from stencil_core.model.agreement.features import AsinhScaler, FeatureTransform
 from stencil_core.model.agreement.paths import Path, candidates, recover_path, resolve_path
 from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.model.feature_store import FeatureStore, storage_device
@@ -50,7 +51,8 @@ class Inputs:
         for kind, path in paths.items():
             if (features := graph.nodes[kind].features) is None:
                 continue
-            if not (transform := FeatureTransform.fit(features, rank, generator, device)).is_informative:
+            transform = FeatureTransform.fit(features, rank, generator, device, graph.nodes[kind].column_kinds)
+            if not transform.is_informative:
                 unused.append(kind)
                 continue
             transforms[kind] = transform
@@ -146,7 +148,7 @@ class Inputs:
         transforms = {
             kind: FeatureTransform(
                 width,
-                RobustScaler(**fields_in(arrays, ModelKeys.SCALER, number)),
+                AsinhScaler(**fields_in(arrays, ModelKeys.SCALER, number)),
                 TfIdf(**fields_in(arrays, ModelKeys.TFIDF, number)),
                 **tensors_in(arrays, ModelKeys.COMPONENTS, device, number),
             )

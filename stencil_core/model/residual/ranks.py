@@ -6,6 +6,7 @@ from torch import Tensor
 from stencil_core.linalg.tensors.memory import empty, row_blocks
 from stencil_core.model.feature_store import FeatureStore
 from stencil_core.tuning import model as tuning
+from stencil_core.tuning.features import WIDEST_TABLE
 
 _ROUNDING_ERROR = 1e-4
 
@@ -13,7 +14,7 @@ _ROUNDING_ERROR = 1e-4
 def quantiles_of(sample: Tensor) -> Tensor:
     """`[width, quantiles]`, from some rows of `X`; or of no width, where it is too wide to be a table."""
     levels = (torch.arange(tuning.QUANTILES) + 0.5) / tuning.QUANTILES
-    rows = sample if sample.shape[1] <= tuning.WIDEST_TABLE else sample[:, :0]
+    rows = sample if sample.shape[1] <= WIDEST_TABLE else sample[:, :0]
     return rows.sort(dim=0).values[(levels * len(rows)).long().to(rows.device)].T.contiguous()
 
 

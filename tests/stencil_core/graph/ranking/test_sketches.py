@@ -1,6 +1,6 @@
 import numpy as np
 
-from stencil_core.graph.ranking.walks import sample_walks
+from stencil_core.graph.ranking.sketches import sample_walks
 from tests.stencil_core.graphs import chain_view
 
 
