@@ -22,8 +22,11 @@ class Fingerprint:
     request_digest: str
 
     def require_new(self, session: Session, table: type[Job] | type[StoredGraph]) -> None:
+        if not self.idempotency_key:
+            return
         same_key = select(table.id, table.request_digest).where(table.idempotency_key == self.idempotency_key)
-        if not self.idempotency_key or (earlier := session.execute(same_key).first()) is None:
+        earlier = session.execute(same_key).first()
+        if earlier is None:
             return
         if earlier.request_digest != self.request_digest:
             raise InvalidError(

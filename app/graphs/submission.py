@@ -2,12 +2,11 @@
 
 from dataclasses import asdict
 from pathlib import PureWindowsPath
-from typing import IO, Any
+from typing import Any
 
 from app.http.parsing import parse_json
 from app.uploads.idempotency import fingerprint_of
 from app.uploads.spools import Spool, Upload
-from stencil_core import Graph
 from stencil_core.archive import is_archive, read_archive
 from stencil_core.errors import choices, quote
 from stencil_core.graph.io.files import FORMAT_VERSION
@@ -20,14 +19,11 @@ from stencil_service.limits import (
 )
 from stencil_service.settings import Settings
 from stencil_service.store.artifacts import graph_key, upload_key
-from stencil_service.store.graphs import adding_graph, new_graph
+from stencil_service.store.graphs import NewGraph, adding_graph, new_graph
 from stencil_service.store.models import StoredGraph
 from stencil_service.store.store import Store
 from stencil_tables import Mapping, parse_mapping
 from stencil_tables.sources.urls import is_url
-
-Prepared = tuple[StoredGraph, dict[str, Graph | IO[bytes]]]
-"""A new row, and its files by their keys."""
 
 
 def submit_graph(store: Store, upload: Upload, idempotency_key: str | None, keep: bool) -> str:
@@ -44,28 +40,28 @@ def submit_graph(store: Store, upload: Upload, idempotency_key: str | None, keep
     return stored.id
 
 
-def _prepare(upload: Upload, settings: Settings, **columns: Any) -> Prepared:
+def _prepare(upload: Upload, settings: Settings, **columns: Any) -> NewGraph:
     if upload.fields or (upload.body is None and len(upload.files) != 1):
         return _of_tables(upload, settings, **columns)
     spool = upload.body or next(iter(upload.files.values()))
     if is_archive(spool.open()):
-        read_archive(spool.open(), "graph", FORMAT_VERSION, is_wanted=lambda _: False)
+        read_archive(spool.open(), "graph", FORMAT_VERSION, is_wanted=lambda _: False)  # checks only the header
         stored = new_graph(None, **columns)
-        return stored, {graph_key(stored.id): spool.open()}
+        return NewGraph(stored, {graph_key(stored.id): spool.open()})
     if upload.body is None:
         return _of_tables(upload, settings, **columns)
     graph = read_graph_within(settings, parse_json(spool.read(), settings))
     stored = new_graph(graph, **columns)
-    return stored, {graph_key(stored.id): graph}
+    return NewGraph(stored, {graph_key(stored.id): graph})
 
 
-def _of_tables(upload: Upload, settings: Settings, **columns: Any) -> Prepared:
+def _of_tables(upload: Upload, settings: Settings, **columns: Any) -> NewGraph:
     if "mapping" not in as_object(upload.fields, "The form", required=(), optional=("mapping",)):
         raise InvalidError("The form lacks the field 'mapping'. Add it; POST /graphs/draft drafts one from the files.")
     return prepare_tables(upload, parse_mapping(upload.fields["mapping"]), settings, **columns)
 
 
-def prepare_tables(upload: Upload, mapping: Mapping, settings: Settings, **columns: Any) -> Prepared:
+def prepare_tables(upload: Upload, mapping: Mapping, settings: Settings, **columns: Any) -> NewGraph:
     spools = [file_named(upload.files, name) for name in mapping.files]
     if len(set(spools)) < len(spools):
         raise InvalidError("The mapping names files in two folders that were sent under one name. Rename one.")
@@ -76,7 +72,8 @@ def prepare_tables(upload: Upload, mapping: Mapping, settings: Settings, **colum
         for name, spool in upload.files.items()
         if spool not in spools
     ]
-    return stored, {upload_key(stored.id, number): spool.open() for number, spool in enumerate(spools)}
+    files = {upload_key(stored.id, number): spool.open() for number, spool in enumerate(spools)}
+    return NewGraph(stored, files)
 
 
 def file_named(files: dict[str, Spool], name: str) -> Spool:

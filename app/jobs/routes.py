@@ -85,16 +85,23 @@ def list_jobs(store: StoreDep, query: Annotated[JobFilter, Query()]) -> JobList:
     """Newest first."""
     with store.database.read() as session:
         found, total = jobs.list_jobs(session, query.limit, query.offset, query.name, query.status)
-        evaluations = map(jobs.evaluations_of(session, found).get, (job.id for job in found))
-        details = waiting_for(store, session, found), jobs.trained_ids(session, found), evaluations
-        return JobList(jobs=list(map(JobAnswer.of, found, *details)), total=total)
+        evaluations = jobs.evaluations_of(session, found)
+        waits = waiting_for(store, session, found)
+        trained_ids = jobs.trained_ids(session, found)
+        answers = [
+            JobAnswer.of(job, wait, trained_id, evaluations.get(job.id))
+            for job, wait, trained_id in zip(found, waits, trained_ids, strict=True)
+        ]
+        return JobList(jobs=answers, total=total)
 
 
 @router.get("/{job_id}", responses=errors(404))
 def get_job(store: StoreDep, job_id: Text) -> JobAnswer:
     with store.database.read() as session:
         job = jobs.get_job(session, job_id)
-        return JobAnswer.of(job, waiting_for(store, session, [job])[0], jobs.trained_ids(session, [job])[0])
+        (wait,) = waiting_for(store, session, [job])
+        (trained_id,) = jobs.trained_ids(session, [job])
+        return JobAnswer.of(job, wait, trained_id)
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse, responses=errors(404))
@@ -124,7 +131,8 @@ def get_loss(store: StoreDep, job_id: Text) -> LossCurve:
     """The loss so far, whatever the job's status."""
     with store.database.read() as session:
         metrics = jobs.get_job(session, job_id).metrics
-    return LossCurve(**metrics.get("curve") or jobs.loss_curve(metrics.get("loss", [])))
+    curve = metrics.get("curve") or jobs.loss_curve(metrics.get("loss", []))  # only an unfinished job has "curve"
+    return LossCurve(**curve)
 
 
 @router.post("/{job_id}/extend", status_code=202, responses=errors(404, 409, 413, 429), openapi_extra=_EXTENSION_BODY)

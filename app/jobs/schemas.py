@@ -138,6 +138,12 @@ class Evaluation(BaseModel):
     other_metrics: dict[str, dict[str, float]] = Field(description="By metric: `score`, and each baseline's.")
 
 
+def _kind_of(job: Job) -> Literal["training", "extension", "update"]:
+    if job.is_update:
+        return "update"
+    return "extension" if job.extends else "training"
+
+
 class JobAnswer(BaseModel):
     id: str
     name: str | None
@@ -164,11 +170,13 @@ class JobAnswer(BaseModel):
 
     @classmethod
     def of(cls, job: Job, waiting_for: str | None, trained_as: str, evaluation: Any = None) -> Self:
+        planned_steps = 0 if job.extends else job.config["steps"]
+        progress = {"steps": planned_steps, **job.progress}
         return cls(
             id=job.id,
             name=job.name,
             graph_id=job.graph_id,
-            kind="update" if job.is_update else "extension" if job.extends else "training",
+            kind=_kind_of(job),
             extends=job.extends,
             trained_as=trained_as,
             start_from=job.start_from,
@@ -176,9 +184,7 @@ class JobAnswer(BaseModel):
             metapaths=job.metapaths,
             predict=job.predict,
             status=Status(job.status),
-            progress=Progress(
-                **{"steps": 0 if job.extends else job.config["steps"], **job.progress}, waiting_for=waiting_for
-            ),
+            progress=Progress(**progress, waiting_for=waiting_for),
             error=job.error,
             warnings=job.warnings,
             config=job.config,

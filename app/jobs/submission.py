@@ -1,10 +1,10 @@
-"""Reads the bodies of jobs, extensions and updates, and hands them on. It runs in a reader's process."""
+"""Reads the bodies of jobs, extensions and updates, and queues them. It runs in a child process of the API."""
 
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from app.graphs.submission import Prepared, file_named, prepare_tables
+from app.graphs.submission import file_named, prepare_tables
 from app.http.errors import describe_validation
 from app.http.parsing import parse_json
 from app.jobs.schemas import ExtensionForm, ExtensionRequest, JobRequest, UpdateForm, UpdateRequest
@@ -15,12 +15,19 @@ from stencil_core.graph.values import as_object
 from stencil_service.errors import InvalidError
 from stencil_service.idempotency import RepeatedRequestError
 from stencil_service.jobs.estimates import Estimate, estimate_job
-from stencil_service.jobs.extensions import Addition, addition_of, extendable_job, queue_extension
+from stencil_service.jobs.layers import (
+    extendable_job,
+    extension_layer,
+    queue_layer,
+    removal_file,
+    updatable_job,
+    update_layer,
+)
 from stencil_service.jobs.mappings import first_mapping, for_columns_sent
 from stencil_service.jobs.specs import JobSpec, Request, make_spec
 from stencil_service.jobs.submission import admit, queue_job
-from stencil_service.jobs.updates import removal_file, updatable_job, update_of
 from stencil_service.store.artifacts import upload_key
+from stencil_service.store.graphs import NewGraph
 from stencil_service.store.models import Job
 from stencil_service.store.store import Store
 from stencil_tables import parse_mapping
@@ -40,23 +47,37 @@ def submit_job(store: Store, upload: Upload, idempotency_key: str | None) -> str
 
 
 def submit_extension(store: Store, job_id: str, upload: Upload, idempotency_key: str | None) -> str:
-    """Likewise."""
+    """The id of the job that extends `job_id`, made now or when this request was first sent."""
     fingerprint = fingerprint_of(upload, idempotency_key, scope=job_id)
     try:
         parent = extendable_job(store, job_id, fingerprint)
-        name, addition = (_of_json if upload.body else _of_tables)(store, parent, upload)
-        return queue_extension(store, parent, name, addition, fingerprint)
+        if upload.body:
+            body = _json_body(ExtensionRequest, store, upload)
+            name = body.name
+            layer = extension_layer(store, parent, body.graph)
+        else:
+            form = _validated(ExtensionForm, upload.fields, "The form")
+            name = form.name
+            layer = _layer_of_tables(store, parent, upload, form, is_update=False)
+        return queue_layer(store, parent, name, layer, fingerprint)
     except RepeatedRequestError as repeat:
         return repeat.first_id
 
 
 def submit_update(store: Store, reference: str, upload: Upload, idempotency_key: str | None) -> str:
-    """Likewise."""
+    """The id of the job that updates `reference`, an id or a name, made now or when this request was first sent."""
     fingerprint = fingerprint_of(upload, idempotency_key, scope=f"{reference}/update")
     try:
         parent = updatable_job(store, reference, fingerprint)
-        name, layer = (_update_of_json if upload.body else _update_of_tables)(store, parent, upload)
-        return queue_extension(store, parent, name, layer, fingerprint)
+        if upload.body:
+            body = _json_body(UpdateRequest, store, upload)
+            name = body.name
+            layer = update_layer(store, parent, name, body.graph, body.remove)
+        else:
+            form = _validated(UpdateForm, upload.fields, "The form")
+            name = form.name
+            layer = _update_layer_of_form(store, parent, upload, form)
+        return queue_layer(store, parent, name, layer, fingerprint)
     except RepeatedRequestError as repeat:
         return repeat.first_id
 
@@ -66,53 +87,51 @@ def estimate_upload(store: Store, upload: Upload) -> Estimate:
 
 
 def _job_spec(store: Store, upload: Upload) -> JobSpec:
-    body = _validated(JobRequest, parse_json(upload.json_bytes(), store.settings))
+    body = _json_body(JobRequest, store, upload)
     return make_spec(store, Request(**dict(body)))
 
 
-def _of_json(store: Store, parent: Job, upload: Upload) -> tuple[str | None, Addition]:
-    body = _validated(ExtensionRequest, parse_json(upload.json_bytes(), store.settings))
-    return body.name, addition_of(store, parent, body.graph)
+def _update_layer_of_form(store: Store, parent: Job, upload: Upload, form: UpdateForm) -> NewGraph:
+    remove = None
+    if form.remove:
+        content = form.remove.encode() if isinstance(form.remove, str) else form.remove
+        remove = parse_json(content, store.settings) or None
+    if not upload.files and not form.mapping:  # it only removes, so there are no tables for a worker to read
+        return update_layer(store, parent, form.name, graph=None, remove=remove)
 
-
-def _update_of_json(store: Store, parent: Job, upload: Upload) -> tuple[str | None, Addition]:
-    body = _validated(UpdateRequest, parse_json(upload.json_bytes(), store.settings))
-    return body.name, update_of(store, parent, body.name, body.graph, body.remove)
-
-
-def _of_tables(store: Store, parent: Job, upload: Upload) -> tuple[str | None, Addition]:
-    form = _validated(ExtensionForm, upload.fields, "The form")
-    return form.name, Addition(*_tables(store, parent, upload, form, is_update=False))
-
-
-def _update_of_tables(store: Store, parent: Job, upload: Upload) -> tuple[str | None, Addition]:
-    form = _validated(UpdateForm, upload.fields, "The form")
-    given = form.remove and parse_json(
-        form.remove.encode() if isinstance(form.remove, str) else form.remove, store.settings
-    )
-    if not (upload.files or form.mapping):
-        return form.name, update_of(store, parent, form.name, None, given or None)
-    removal, (stored, files) = Removal.read(given or {}), _tables(store, parent, upload, form, is_update=True)
+    removal = Removal.read(remove or {})
+    stored, tables = _layer_of_tables(store, parent, upload, form, is_update=True)
     stored.removes_nodes = bool(removal.nodes)
-    return form.name, Addition(stored, files | {upload_key(stored.id, len(files)): removal_file(removal)})
+    removal_key = upload_key(stored.id, len(tables))  # the worker looks for it after the last table
+    return NewGraph(stored, {**tables, removal_key: removal_file(removal)})
 
 
-def _tables(store: Store, parent: Job, upload: Upload, form: ExtensionForm, *, is_update: bool) -> Prepared:
-    sent = {name: file.path for name, file in upload.files.items()}
-    mapping = first_mapping(store, parent, sent) if form.mapping is None else parse_mapping(form.mapping)
-    stored, files = prepare_tables(upload, mapping, store.settings, standalone=False, is_update=is_update)
-    if form.mapping is None:
-        paths = {name: file_named(upload.files, name).path for name in mapping.files}
-        mapping, lacking = for_columns_sent(mapping, paths, is_update=is_update)
-        stored.mapping = mapping.to_dict()
-        stored.summary["warnings"] += lacking
-    return stored, files
+def _layer_of_tables(store: Store, parent: Job, upload: Upload, form: ExtensionForm, *, is_update: bool) -> NewGraph:
+    """The tables are only stored, with their mapping. A worker reads them."""
+    if form.mapping is not None:
+        mapping = parse_mapping(form.mapping)
+        return prepare_tables(upload, mapping, store.settings, standalone=False, is_update=is_update)
+
+    sent_paths = {name: spool.path for name, spool in upload.files.items()}
+    mapping = first_mapping(store, parent, sent_paths)
+    layer = prepare_tables(upload, mapping, store.settings, standalone=False, is_update=is_update)
+    mapped_paths = {name: file_named(upload.files, name).path for name in mapping.files}
+    narrowed, warnings = for_columns_sent(mapping, mapped_paths, is_update=is_update)
+    layer.stored.mapping = narrowed.to_dict()
+    layer.stored.summary["warnings"] += warnings
+    return layer
 
 
-def _validated(model: type[Body], value: Any, place: str = "The body") -> Body:
+def _json_body(model: type[Body], store: Store, upload: Upload) -> Body:
+    value = parse_json(upload.json_bytes(), store.settings)
+    return _validated(model, value, "The body")
+
+
+def _validated(model: type[Body], value: Any, place: str) -> Body:
     # Pydantic would report every unknown key of a million, and suggest no spelling; this stops at the first.
     required = [name for name, field in model.model_fields.items() if field.is_required()]
-    given = as_object(value, place, required, [name for name in model.model_fields if name not in required])
+    optional = [name for name in model.model_fields if name not in required]
+    given = as_object(value, place, required, optional)
     try:
         return model.model_validate(given)
     except ValidationError as error:

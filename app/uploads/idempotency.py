@@ -13,4 +13,6 @@ KeyHeader = Annotated[Name | None, Header(alias="Idempotency-Key")]
 
 def fingerprint_of(upload: Upload, key: str | None, scope: str = "") -> Fingerprint:
     """`scope` is what else makes the request, besides its body."""
-    return Fingerprint(key, scope + upload.digest() if key else "")
+    if not key:  # then no digest is needed, which saves reading the body
+        return Fingerprint(key, request_digest="")
+    return Fingerprint(key, request_digest=scope + upload.digest())

@@ -23,12 +23,15 @@ class Readers:
 
     def __init__(self, settings: Settings) -> None:
         start_fork_server(settings, "app.main", "sqlalchemy.dialects.postgresql", "typer")
-        self._settings, self._small, self._large = settings, anyio.CapacityLimiter(4), anyio.CapacityLimiter(1)
+        self._settings = settings
+        self._small_turns = anyio.CapacityLimiter(4)
+        self._large_turns = anyio.CapacityLimiter(1)
 
     async def run(self, size: int, handle: Callable[Concatenate[Store, P], T], *args: P.args, **_: P.kwargs) -> T:
         """The result of `handle(store, *args)`, which reads about `size` bytes."""
-        turn = self._large if size > _LARGE_BYTES else self._small
-        return await anyio.to_thread.run_sync(partial(isolated, self._settings, handle, *args), limiter=turn)
+        turns = self._large_turns if size > _LARGE_BYTES else self._small_turns
+        handle_in_child = partial(isolated, self._settings, handle, *args)
+        return await anyio.to_thread.run_sync(handle_in_child, limiter=turns)
 
 
 async def _readers(request: Request) -> Readers:

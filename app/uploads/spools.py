@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from io import BufferedReader
@@ -70,11 +70,10 @@ class Upload:
     def digest(self) -> str:
         """The same for the same content, whatever boundary a form was sent with."""
         digests = [hashlib.file_digest(spool.open(), "sha256").hexdigest() for spool in self._spools()]
-        return (
-            digests[0]
-            if self.body
-            else hashlib.sha256(repr((digests, list(self.files), self.fields)).encode()).hexdigest()
-        )
+        if self.body:
+            return digests[0]
+        form = (digests, list(self.files), self.fields)
+        return hashlib.sha256(repr(form).encode()).hexdigest()
 
     def _spools(self) -> list[Spool]:
         return [self.body] if self.body else list(self.files.values())
@@ -109,7 +108,8 @@ async def _write_body(request: Request, file: IO[bytes]) -> None:
                 if batch_bytes >= _WRITE_BYTES:
                     await asyncio.wrap_future(writing)
                     writing = thread.submit(file.write, b"".join(batch))
-                    batch, batch_bytes = [], 0
+                    batch = []
+                    batch_bytes = 0
         finally:
             await asyncio.wrap_future(writing)
     file.writelines(batch)
@@ -138,21 +138,26 @@ async def _parse_form(request: Request) -> FormData:
 
 
 def _of_form(form: FormData) -> Upload:
-    upload = Upload(None)
+    upload = Upload(body=None)
     for name, part in form.multi_items():
-        # `curl -F mapping=@mapping.yaml` sends the mapping as a file.
-        is_field = isinstance(part, str) or name in ("mapping", "remove")
-        key = name if isinstance(part, str) or is_field else as_text(part.filename or name, "A file's name")
-        if key in (upload.fields if is_field else upload.files):
-            raise InvalidError(f"The form has {quote(key)} twice. Send each once, under a name of its own.")
         if isinstance(part, str):
-            upload.fields[key] = part
-        elif is_field:
-            upload.fields[key] = part.file.read(MultiPartParser.max_part_size if name == "mapping" else -1)
+            _require_once(name, upload.fields)
+            upload.fields[name] = part
+        elif name in ("mapping", "remove"):  # `curl -F mapping=@mapping.yaml` sends a field as a file
+            _require_once(name, upload.fields)
+            most_bytes = MultiPartParser.max_part_size if name == "mapping" else -1
+            upload.fields[name] = part.file.read(most_bytes)
         else:
-            upload.files[key] = Spool(part.file.fileno())
+            file_name = as_text(part.filename or name, "A file's name")
+            _require_once(file_name, upload.files)
+            upload.files[file_name] = Spool(part.file.fileno())
             part.file.flush()
     return upload
+
+
+def _require_once(name: str, earlier_names: Container[str]) -> None:
+    if name in earlier_names:
+        raise InvalidError(f"The form has {quote(name)} twice. Send each once, under a name of its own.")
 
 
 UploadDep = Annotated[Upload, Depends(_upload, scope="function")]

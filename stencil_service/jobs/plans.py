@@ -44,7 +44,8 @@ def target_of(graph: Graph, target: str, specs: list[Any], predict: str | None) 
 
 def plan_job(graph: Graph, target: str, specs: list[Any], predict: str | None, settings: Settings) -> Plan:
     """One of `target`, `specs` and `predict` is enough."""
-    view_cache, target = ViewCache(), target_of(graph, target, specs, predict)
+    view_cache = ViewCache()
+    target = target_of(graph, target, specs, predict)
     specs = specs or choose_metapaths(graph, target, view_cache)[: settings.max_metapaths]
     metapaths = resolve_metapaths(graph, specs)
     if target and target != metapaths[0].target_type:

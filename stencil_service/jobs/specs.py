@@ -47,7 +47,9 @@ def make_spec(store: Store, request: Request) -> JobSpec:
         request = _inheriting(request, previous)
     if (request.graph is None) == (request.graph_id is None):
         raise InvalidError("The body must have exactly one of graph and graph_id.")
-    config, specs, target = _config(request, previous, store.settings), request.metapaths or [], request.target or ""
+    config = _config(request, previous, store.settings)
+    specs = request.metapaths or []
+    target = request.target or ""
     require_within(store.settings, "max_metapaths", len(specs), "The number of metapaths", InvalidError)
     graph: Graph | StoredGraph
     predict = request.predict or None
@@ -100,7 +102,8 @@ def _config(request: Request, previous: Job | None, settings: Settings) -> Confi
     config = Config.create(**request.config or {})
     require_within(settings, "max_dimensions", config.dimensions, "config.dimensions", InvalidError)
     require_within(settings, "max_steps", config.steps, "config.steps", InvalidError)
-    if previous and (width := previous.config["dimensions"]) != config.dimensions:
+    width = previous.config["dimensions"] if previous else config.dimensions
+    if width != config.dimensions:
         raise InvalidError(
             f"start_from has {width} dimensions, and this job {config.dimensions}, so they cannot be aligned. "
             f"Set config.dimensions to {width}."

@@ -35,11 +35,12 @@ def queue_job(store: Store, spec: JobSpec, fingerprint: Fingerprint) -> str:
         stored = new_graph(spec.graph, standalone=False)
         transaction = adding_graph(store, stored, {graph_key(stored.id): spec.graph})
     else:
-        stored, transaction = spec.graph, store.database.write(exclusive=True)
+        stored = spec.graph
+        transaction = store.database.write(exclusive=True)
     with transaction as session:
         admit(store, session, fingerprint)  # again, since other requests may have overtaken this one
         session.flush()
-        job.graph_id = get_graph(session, stored.id).id
+        job.graph_id = get_graph(session, stored.id).id  # which refuses, if it was deleted meanwhile
         session.add(job)
     return job.id
 
@@ -60,6 +61,7 @@ def _planned(store: Store, spec: JobSpec) -> dict[str, Any]:
 
 
 def admit(store: Store, session: Session, fingerprint: Fingerprint) -> None:
+    """Refuse a request that was sent before, or for which the queue has no room."""
     fingerprint.require_new(session, Job)
     queued = session.execute(select(func.count()).where(Job.status == Status.QUEUED)).scalar_one()
     if queued >= store.settings.max_queued_jobs:

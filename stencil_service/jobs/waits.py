@@ -30,9 +30,12 @@ def _need(job: Job, workers: list[Worker], unread: set[str]) -> str | None:
         return None
     if job.graph_id in unread and workers:
         return "its graph to be read"
-    able = sum(worker.device.startswith("cuda") or not job.needs_gpu for worker in workers)
-    kind, online = "GPU (cuda) worker" if job.needs_gpu else "worker", f"{able or 'none'} online"
+    able = [worker for worker in workers if worker.device.startswith("cuda") or not job.needs_gpu]
+    kind = "GPU (cuda) worker" if job.needs_gpu else "worker"
+    online = f"{len(able) or 'none'} online"
     if job.workers == 1:
         return f"a {kind} to be free; {online}"
-    mend = ". Start more, or submit it with a lower config.workers" * (able < job.workers and not job.attempt)
-    return f"{job.workers} {kind}s to be free; {online}{mend}"
+    need = f"{job.workers} {kind}s to be free; {online}"
+    if len(able) < job.workers and not job.attempt:  # one that has started goes on with fewer
+        return f"{need}. Start more, or submit it with a lower config.workers"
+    return need

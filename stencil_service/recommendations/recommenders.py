@@ -36,7 +36,7 @@ def recommender_of(store: Store, job: Job) -> ServedRecommender:
 def _load(store: Store, job_id: str) -> tuple[ServedRecommender, int]:
     with store.database.read() as session:
         key = trained_key(session, job := get_job(session, job_id), RECOMMENDER_FILE)
-        kept = {kind: one.layout.kept_from(1)[0] for kind, one in collections_of(store, session, job).items()}
+        kept = {kind: one.layout.kept_since(1) for kind, one in collections_of(store, session, job).items()}
     graph = load_graph(store, job.graph_id)
     with store.artifacts.open(key) as file:
         recommender = Recommender.load(file, graph, kept)

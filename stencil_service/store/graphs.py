@@ -1,9 +1,13 @@
-"""Stored graphs: a file each, and a row that summarises it."""
+"""Stored graphs: a file each, and a row that summarises it.
+
+The graph of an extension or an update is a chain of layers: one graph that is stored whole, and then for each step a
+file with only what it added or changed.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
@@ -30,6 +34,14 @@ _PATIENCE = timedelta(days=1)
 T = TypeVar("T")
 
 
+class NewGraph(NamedTuple):
+    """A graph or a layer that is still to be stored."""
+
+    stored: StoredGraph
+    files: Mapping[str, Graph | Update | IO[bytes]]
+    """By their keys."""
+
+
 def new_graph(graph: Graph | None, **columns: Any) -> StoredGraph:
     """A row for a graph that is at hand, or for one that a worker is to read."""
     status = Status.QUEUED if graph is None else Status.SUCCEEDED
@@ -42,7 +54,7 @@ def adding_graph(
 ) -> Iterator[Session]:
     """Write the files, by their keys, then open the transaction that adds the row. If that fails, the files go."""
     store.mark_artifacts()
-    with store.database.write() as session:
+    with store.database.write() as session:  # in case this process dies before the row is added
         schedule_cleanup(store, session, "graph", stored.id, delay=_LONGEST_UPLOAD_SECONDS)
     withdraw_cleanup = delete(Cleanup).where(Cleanup.owner_id == stored.id)
     try:
@@ -92,35 +104,48 @@ def layers_of(store: Store, graph_id: str) -> list[StoredGraph]:
 
 
 def from_layers(store: Store, graph_id: str, read: Callable[[list[StoredGraph]], T]) -> T:
-    """It starts over if a compaction takes the files away meanwhile."""
-    layers = layers_of(store, graph_id)
-    try:
-        return read(layers)
-    except ConflictError:
-        if list(map(file_key, layers)) == list(map(file_key, layers_of(store, graph_id))):
-            raise
-    return from_layers(store, graph_id, read)
+    """The result of `read(layers)`. It starts over if a compaction takes their files away meanwhile."""
+    while True:
+        layers = layers_of(store, graph_id)
+        try:
+            return read(layers)
+        except ConflictError:  # a file is missing
+            keys_before = [file_key(layer) for layer in layers]
+            keys_now = [file_key(layer) for layer in layers_of(store, graph_id)]
+            if keys_now == keys_before:
+                raise
 
 
 def file_key(stored: StoredGraph) -> str:
-    is_written_by_worker = stored.mapping or stored.is_compacted
-    return attempt_key("graph", stored.id, stored.attempt, GRAPH_FILE) if is_written_by_worker else graph_key(stored.id)
+    if stored.mapping or stored.is_compacted:  # a worker wrote it
+        return attempt_key("graph", stored.id, stored.attempt, GRAPH_FILE)
+    return graph_key(stored.id)
 
 
 def stored_bytes(store: Store, graph_id: str) -> int:
-    return from_layers(store, graph_id, lambda layers: sum(map(store.artifacts.size, map(file_key, layers))))
+    def total_size(layers: list[StoredGraph]) -> int:
+        return sum(store.artifacts.size(file_key(layer)) for layer in layers)
+
+    return from_layers(store, graph_id, total_size)
 
 
 def load_graph(store: Store, graph_id: str, *, features: bool = True, access: Access = "again") -> Graph:
-    def load(stored: StoredGraph) -> Graph:
+    """The whole graph, with every layer applied. `features` and `access` are as in `Graph.load`."""
+
+    def load_file(stored: StoredGraph) -> Graph:
         with store.artifacts.open(file_key(stored), is_mapped=features) as file:
             return Graph.load(file, features=features, access=access)
 
-    def read(layers: list[StoredGraph]) -> Graph:
-        later = [load_update(store, one, features=features) if one.is_update else load(one) for one in layers[1:]]
-        return with_layers(load(layers[0]), later)
+    def apply_layers(layers: list[StoredGraph]) -> Graph:
+        changes: list[Graph | Update] = []
+        for layer in layers[1:]:
+            if layer.is_update:
+                changes.append(load_update(store, layer, features=features))
+            else:
+                changes.append(load_file(layer))
+        return with_layers(load_file(layers[0]), changes)
 
-    graph = from_layers(store, graph_id, read)
+    graph = from_layers(store, graph_id, apply_layers)
     return graph if access == "lazy" else in_memory(graph)
 
 
@@ -174,10 +199,17 @@ def is_used(session: Session, graph_id: str) -> bool:
 
 def _leads_to_removal(session: Session, graph_id: str) -> bool:
     """Whether an update removes nodes from it, with no job in between."""
-    later = session.scalars(select(StoredGraph).where(StoredGraph.parent_id == graph_id)).all()
-    while len(later) == 1 and not later[0].removes_nodes and not _users(session, later[0].id):
-        later = session.scalars(select(StoredGraph).where(StoredGraph.parent_id == later[0].id)).all()
-    return bool(later) and all(one.removes_nodes for one in later)
+    children = _layers_on(session, graph_id)
+    while len(children) == 1:
+        (child,) = children
+        if child.removes_nodes or _users(session, child.id):
+            break
+        children = _layers_on(session, child.id)
+    return bool(children) and all(child.removes_nodes for child in children)
+
+
+def _layers_on(session: Session, graph_id: str) -> list[StoredGraph]:
+    return list(session.scalars(select(StoredGraph).where(StoredGraph.parent_id == graph_id)))
 
 
 def _users(session: Session, graph_id: str) -> list[str]:

@@ -24,7 +24,10 @@ _CURVE_POINTS = 500
 
 def get_job(session: Session, job_id: str, *, lock: bool = False) -> Job:
     query = select(Job).where(Job.id == job_id)
-    if (job := session.scalar(query.with_for_update() if lock else query)) is None:
+    if lock:
+        query = query.with_for_update()
+    job = session.scalar(query)
+    if job is None:
         raise NotFoundError(f"There is no job {quote(job_id)}. GET /jobs lists those that exist.")
     return job
 
@@ -32,7 +35,11 @@ def get_job(session: Session, job_id: str, *, lock: bool = False) -> Job:
 def list_jobs(
     session: Session, limit: int, offset: int, name: str | None, status: Status | None
 ) -> tuple[list[Job], int]:
-    filters = [column == value for column, value in ((Job.name, name), (Job.status, status)) if value is not None]
+    filters = []
+    if name is not None:
+        filters.append(Job.name == name)
+    if status is not None:
+        filters.append(Job.status == status)
     total = session.execute(select(func.count()).select_from(Job).where(*filters)).scalar_one()
     page = select(Job).where(*filters).order_by(Job.number.desc()).limit(limit).offset(offset)
     return list(session.scalars(page)), total
@@ -54,8 +61,9 @@ def trained_ids(session: Session, jobs: Sequence[Job]) -> list[str]:
 
 def loss_curve(losses: Sequence[float]) -> dict[str, list[Any]]:
     """Evenly spaced steps, up to the last."""
-    steps = range(len(losses), 0, -(1 + len(losses) // _CURVE_POINTS))[::-1]
-    return {"steps": list(steps), "losses": [losses[step - 1] for step in steps]}
+    stride = 1 + len(losses) // _CURVE_POINTS
+    steps = sorted(range(len(losses), 0, -stride))
+    return {"steps": steps, "losses": [losses[step - 1] for step in steps]}
 
 
 def require_results(job: Job) -> Job:
@@ -67,16 +75,23 @@ def require_results(job: Job) -> Job:
 
 
 def answering_id(*, is_named: bool) -> ColumnElement[str]:
-    """The id of the job that answers for the parameter `reference`, an id or a name; or else by default."""
-    job, other, reference = aliased(Job), aliased(Job), bindparam("reference", type_=Text)
-    pinned = select(Pin.job_id).where(Pin.name == (reference if is_named else _DEFAULT_NAME))
+    """SQL for the id of the job that answers: for the parameter `reference`, an id or a name; or else by default."""
+    job = aliased(Job)
     latest = select(job.id).where(job.status == Status.SUCCEEDED).order_by(job.number.desc()).limit(1)
-    if not is_named:
-        is_rival = other.status == Status.SUCCEEDED, other.name.is_distinct_from(job.name), _is_no_trial(other)
-        alone = latest.where(_is_no_trial(job), ~exists().where(*is_rival))
-        return func.coalesce(pinned.scalar_subquery(), alone.scalar_subquery())
-    in_order = select(job.id).where(job.id == reference), pinned, latest.where(job.name == reference)
-    return func.coalesce(*(query.scalar_subquery() for query in in_order))
+    if is_named:
+        reference = bindparam("reference", type_=Text)
+        with_that_id = select(job.id).where(job.id == reference)
+        pinned = select(Pin.job_id).where(Pin.name == reference)
+        latest_of_name = latest.where(job.name == reference)
+        return func.coalesce(with_that_id.scalar_subquery(), pinned.scalar_subquery(), latest_of_name.scalar_subquery())
+
+    other = aliased(Job)
+    has_other_names = exists().where(
+        other.status == Status.SUCCEEDED, other.name.is_distinct_from(job.name), _is_no_trial(other)
+    )
+    pinned = select(Pin.job_id).where(Pin.name == _DEFAULT_NAME)
+    latest_of_only_name = latest.where(_is_no_trial(job), ~has_other_names)
+    return func.coalesce(pinned.scalar_subquery(), latest_of_only_name.scalar_subquery())
 
 
 def _is_no_trial(job: type[Job]) -> ColumnElement[bool]:
@@ -84,22 +99,28 @@ def _is_no_trial(job: type[Job]) -> ColumnElement[bool]:
 
 
 def answering_job(session: Session, reference: str | None) -> Job:
+    """The succeeded job that answers for an id or a name, or with None by default. Otherwise, an error says why not."""
     answering = select(Job).where(Job.id == answering_id(is_named=reference is not None))
-    is_meant = _is_no_trial(Job) if reference is None else Job.name == reference
-    latest = select(Job).where(is_meant).order_by(Job.number.desc()).limit(1)
-    if (job := session.scalar(answering, {"reference": reference})) is None and reference is None:
-        _require_one_name(session)
-    if job := job or session.scalar(latest):
+    if job := session.scalar(answering, {"reference": reference}):
         return require_results(job)
+
+    newest = select(Job).order_by(Job.number.desc()).limit(1)
     if reference is None:
-        raise NotFoundError("There are no jobs yet. Submit one with POST /jobs.")
-    raise NotFoundError(f"No job has the id or name {quote(reference)}. GET /jobs lists those that exist.")
+        _require_one_name(session)
+        job = session.scalar(newest.where(_is_no_trial(Job)))
+        if job is None:
+            raise NotFoundError("There are no jobs yet. Submit one with POST /jobs.")
+    else:
+        job = session.scalar(newest.where(Job.name == reference))
+        if job is None:
+            raise NotFoundError(f"No job has the id or name {quote(reference)}. GET /jobs lists those that exist.")
+    return require_results(job)
 
 
 def _require_one_name(session: Session) -> None:
     names = session.scalars(select(Job.name).where(Job.status == Status.SUCCEEDED, _is_no_trial(Job)).distinct()).all()
     if len(names) > 1:
-        unnamed = ", and some with no name" * (None in names)
+        unnamed = ", and some with no name" if None in names else ""
         raise ConflictError(
             f"Jobs of several names could answer: {listing(sorted(filter(None, names)))}{unnamed}. "
             f"Give job=, or pin one at PUT /names/{_DEFAULT_NAME}."
@@ -113,7 +134,8 @@ def ancestors_of(session: Session, job_id: str) -> list[Ancestor]:
 
 def trained_key(session: Session, job: Job, name: str) -> str:
     """Of a file that training wrote, which for an extension was an earlier job's."""
-    if trained := next(iter(ancestors_of(session, job.id)), None):
+    if ancestors := ancestors_of(session, job.id):
+        trained = ancestors[0]
         return attempt_key("job", trained.ancestor_id, trained.attempt, name)
     return attempt_key("job", job.id, job.attempt, name)
 
@@ -137,8 +159,10 @@ def delete_job(store: Store, job_id: str) -> None:
 
 
 def remove_job(store: Store, session: Session, job: Job) -> None:
-    for owner_id in job.id, *(ancestor.ancestor_id for ancestor in ancestors_of(session, job.id)):
-        schedule_cleanup(store, session, "job", owner_id)
+    ancestors = ancestors_of(session, job.id)
+    schedule_cleanup(store, session, "job", job.id)
+    for ancestor in ancestors:  # it may have been the last to share their results
+        schedule_cleanup(store, session, "job", ancestor.ancestor_id)
     session.delete(job)
     queue_compaction(session)
     release_graph(store, session, job.graph_id)

@@ -11,7 +11,8 @@ def load_transforms(store: Store, graph_id: str) -> Transforms:
     """What made the graph's features, if it came as tables; otherwise they are empty."""
 
     def read(layers: list[StoredGraph]) -> Transforms:
-        if (whole := layers[0]).mapping is None:
+        whole = layers[0]
+        if whole.mapping is None:
             return Transforms()
         with store.artifacts.open(attempt_key("graph", whole.id, whole.attempt, TRANSFORMS_FILE)) as file:
             return Transforms.load(file)

@@ -16,8 +16,8 @@ from stencil_core.linalg import scratch
 from stencil_service.errors import NotFoundError
 from stencil_service.store.jobs import answering_id, answering_job, get_job, require_results
 from stencil_service.store.models import Ancestor, Job, Segment, Status
-from stencil_service.store.results.layouts import SegmentLayout
-from stencil_service.store.results.node_search import search_nodes
+from stencil_service.store.results.layouts import NO_ROW, SegmentLayout
+from stencil_service.store.results.node_search import Rank, search_nodes
 from stencil_service.store.results.nodes import NodeRow, ids_at, nodes_by_id, nodes_by_position
 from stencil_service.store.results.segments import get_classes
 from stencil_service.store.results.vectors.base import Vectors
@@ -31,11 +31,14 @@ _SEGMENT_COLUMNS = "id", "job_id", "attempt", "node_type", "count", "dimensions"
 
 
 class Collection:
-    """A node's position is its row in the job's graph."""
+    """Its `positions` are rows of the job's graph. `layout` turns them into offsets in the segments, and back."""
 
     def __init__(self, store: Store, session: Session, job_id: str, segments: Sequence[Segment]) -> None:
-        self.store, self.job_id, self.segments = store, job_id, segments
-        self.node_type, self.dimensions = segments[0].node_type, segments[0].dimensions
+        self.store = store
+        self.job_id = job_id
+        self.segments = segments
+        self.node_type = segments[0].node_type
+        self.dimensions = segments[0].dimensions
         self.layout = SegmentLayout.of(store, session, segments)
         self.count = self.layout.count
 
@@ -43,33 +46,41 @@ class Collection:
         """Those of the nodes that exist."""
         found: dict[str, NodeRow] = {}
         for number, segment in enumerate(self.segments):
-            rows = nodes_by_id(session, segment, [node for node in ids if node not in found]).values()
-            positions = self.layout.positions(number, [row.position for row in rows]).tolist()
-            found |= {row.id: row._replace(position=at) for row, at in zip(rows, positions, strict=True) if at >= 0}
+            missing = [node for node in ids if node not in found]
+            nodes = nodes_by_id(session, segment, missing).values()
+            rows = self.layout.rows_at(number, [node.position for node in nodes])
+            for node, row in zip(nodes, rows.tolist(), strict=True):
+                if row != NO_ROW:
+                    found[node.id] = node._replace(position=row)
         return found
 
     def by_position(self, session: Session, positions: Positions) -> dict[int, NodeRow]:
         found = {}
-        for segment, places, inner in self.split(positions):
-            rows = nodes_by_position(session, segment, set(inner))
-            for place, row in zip(places.tolist(), inner, strict=True):
-                position = int(positions[place])
-                found[position] = rows[row]._replace(position=position)
+        for segment, places, offsets in self.split(positions):
+            by_offset = nodes_by_position(session, segment, set(offsets))
+            for place, offset in zip(places.tolist(), offsets, strict=True):
+                row = int(positions[place])
+                found[row] = by_offset[offset]._replace(position=row)
         return found
 
     def search(self, session: Session, text: str, limit: int, offset: int) -> tuple[list[NodeRow], int]:
-        ranked, total = list[tuple[Any, int]](), 0
+        """A page of the nodes whose id or name holds the text, best first; and their total."""
+        ranked: list[tuple[Rank, int]] = []
+        total = 0
         for number, segment in enumerate(self.segments):
             best, count = search_nodes(session, segment, text, offset + limit, self.layout.served(number))
-            positions = self.layout.positions(number, [row for _, row in best]).tolist()
-            ranked, total = ranked + list(zip((rank for rank, _ in best), positions, strict=True)), total + count
-        rows = self.by_position(session, page := [position for _, position in sorted(ranked)[offset : offset + limit]])
-        return [rows[position] for position in page], total
+            ranks = [rank for rank, _ in best]
+            rows = self.layout.rows_at(number, [in_segment for _, in_segment in best])
+            ranked.extend(zip(ranks, rows.tolist(), strict=True))
+            total += count
+        page = [row for _, row in sorted(ranked)[offset : offset + limit]]
+        nodes = self.by_position(session, page)
+        return [nodes[row] for row in page], total
 
     def vectors(self, session: Session, positions: Positions) -> Vectors:
         vectors = np.empty((len(positions), self.dimensions), dtype=np.float32)
-        for segment, places, inner in self.split(positions):
-            vectors[places] = self.store.vectors.read(session, segment, inner)
+        for segment, places, offsets in self.split(positions):
+            vectors[places] = self.store.vectors.read(session, segment, offsets)
         return vectors
 
     def labels(self, session: Session) -> list[Label]:
@@ -100,8 +111,9 @@ class Collection:
             passes = self.layout.served(number, allowed)
             nearest = nearest_passing(self.store.vectors, session, segment, queries, k, classes, passes)
             for matches, found in zip(merged, nearest, strict=True):
-                positions = self.layout.positions(number, [row for row, _ in found]).tolist()
-                matches += map(Match, positions, (score for _, score in found))
+                rows = self.layout.rows_at(number, [offset for offset, _ in found])
+                scores = [score for _, score in found]
+                matches.extend(map(Match, rows.tolist(), scores))
         return [sorted(matches, key=lambda match: -match.score)[:k] for matches in merged]
 
     def spans(self) -> Iterator[range]:
@@ -113,8 +125,8 @@ class Collection:
         """This and the next open a session of their own, so a slow download holds no connection."""
         ids = np.empty(len(span), dtype=object)
         with self.store.database.read() as session:
-            for segment, places, inner in self.split(span):
-                ids[places] = ids_at(session, segment, inner)
+            for segment, places, offsets in self.split(span):
+                ids[places] = ids_at(session, segment, offsets)
         return list(ids)
 
     def stream_vectors(self, positions: Positions) -> Vectors:
@@ -128,25 +140,28 @@ class Collection:
         return vectors
 
     def split(self, positions: Positions) -> Iterator[tuple[Segment, NDArray[np.intp], list[int]]]:
-        """For each segment that has some: their places in `positions`, and their rows in it."""
-        numbers, rows = self.layout.locate(np.asarray(positions, dtype=np.intp))
+        """For each segment that holds some of the nodes: their places in `positions`, and their offsets in it."""
+        segment_numbers, offsets = self.layout.locate(np.asarray(positions, dtype=np.intp))
         for number, segment in enumerate(self.segments):
-            if len(places := np.flatnonzero(numbers == number)):
-                yield segment, places, rows[places].tolist()
+            places = np.flatnonzero(segment_numbers == number)
+            if len(places):
+                yield segment, places, offsets[places].tolist()
 
 
 def collections_of(store: Store, session: Session, job: Job) -> dict[str, Collection]:
-    """By node type. An unfinished extension has only those that it shares."""
-    is_shared = (Ancestor.ancestor_id == Segment.job_id) & (Ancestor.attempt == Segment.attempt)
-    shared = (
-        select(Segment).join(Ancestor, is_shared).where(Ancestor.job_id == job.id).order_by(Ancestor.depth, Segment.id)
-    )
-    own = select(Segment).where(Segment.job_id == job.id, Segment.attempt == job.attempt).order_by(Segment.id)
-    segments: dict[str, list[Segment]] = {}
-    for query in [shared] * bool(job.extends) + [own] * (job.status == Status.SUCCEEDED):
-        for segment in session.scalars(query):
-            segments.setdefault(segment.node_type, []).append(segment)
-    return {node_type: Collection(store, session, job.id, group) for node_type, group in segments.items()}
+    """By node type. An unfinished extension has only the segments that it shares, which are its parent's."""
+    segments: list[Segment] = []
+    if job.extends:
+        is_ancestors = (Ancestor.ancestor_id == Segment.job_id) & (Ancestor.attempt == Segment.attempt)
+        shared = select(Segment).join(Ancestor, is_ancestors).where(Ancestor.job_id == job.id)
+        segments += session.scalars(shared.order_by(Ancestor.depth, Segment.id))
+    if job.status == Status.SUCCEEDED:
+        own = select(Segment).where(Segment.job_id == job.id, Segment.attempt == job.attempt)
+        segments += session.scalars(own.order_by(Segment.id))
+    by_type: dict[str, list[Segment]] = {}
+    for segment in segments:
+        by_type.setdefault(segment.node_type, []).append(segment)
+    return {node_type: Collection(store, session, job.id, group) for node_type, group in by_type.items()}
 
 
 def get_collection(store: Store, session: Session, job_id: str, node_type: str | None) -> Collection:

@@ -1,7 +1,10 @@
 """Where each node of a job is stored, among segments that never change.
 
-A training or an extension appends rows. An update's segment is a patch: it drops some positions of the segments before
-it, after which the rest close up, and then says which position each of its own rows takes.
+A training or an extension appends a segment. An update's segment is a patch: it drops some nodes of the segments
+before it, after which the rest close up, and then says which node each of its own entries stands for.
+
+So a node has three numbers. Its *row* is its index in the job's graph. Its *offset* is its index in the segment that
+holds it. Its *slot* is its index in all the segments laid end to end, where dropped and replaced entries count too.
 """
 
 from collections.abc import Sequence
@@ -19,18 +22,24 @@ from stencil_service.store.results.vectors.base import deleted
 from stencil_service.store.store import Store
 
 _STORED = np.dtype("<i8")
-_BYTES_A_ROW = 12
+_BYTES_A_SLOT = 12
+
+NO_ROW = -1
 
 
 class Patch(NamedTuple):
     dropped: Rows
-    positions: Rows
+    """The rows that it removes, counted as before the patch."""
+    rows: Rows
+    """The row of each of its own entries, counted as after the patch."""
 
     def columns(self) -> dict[str, Any]:
-        return {"is_patch": True, "dropped": packed(self.dropped), "positions": packed(self.positions)}
+        """What its segment stores."""
+        return {"is_patch": True, "dropped": packed(self.dropped), "positions": packed(self.rows)}
 
 
 def packed(rows: Rows) -> bytes | None:
+    """For a column of the database, which is NULL where there are none."""
     return rows.astype(_STORED).tobytes() or None
 
 
@@ -39,73 +48,96 @@ def unpacked(content: bytes | None) -> Rows:
 
 
 class SegmentLayout:
-    """Segments are known by their place in the list."""
+    """Turns rows into offsets in segments, and back. A segment's number is its place in the list, oldest first."""
 
     def __init__(self, counts: Sequence[int], patches: Sequence[Patch | None]) -> None:
-        self._counts, self._patches, self.is_plain = counts, patches, not any(patches)
-        self._starts = np.cumsum([0, *counts])
-        self.count = int(self._starts[-1]) if self.is_plain else len(self._places)
+        self._counts = counts
+        self._patches = patches
+        self._first_slots = np.cumsum([0, *counts])
+        self._slot_count = int(self._first_slots[-1])
+        # With no patch, each node's slot is its row, and no table between the two is made.
+        self._is_patched = any(patch is not None for patch in patches)
+        self.count = len(self._slot_of_row) if self._is_patched else self._slot_count
 
     @classmethod
     def of(cls, store: Store, session: Session, segments: Sequence[Segment]) -> Self:
-        def patch(segment: Segment) -> Patch:
-            query = select(Segment.dropped, Segment.positions).where(Segment.id == segment.id)
-            if (stored := session.execute(query).first()) is None:
-                raise deleted(segment)
-            return Patch(*map(unpacked, stored))
+        counts = [segment.count for segment in segments]
+        if not any(segment.is_patch for segment in segments):
+            return cls(counts, [None] * len(segments))
 
         def load() -> tuple[Self, int]:
-            counts = [segment.count for segment in segments]
-            return cls(counts, [patch(one) if one.is_patch else None for one in segments]), _BYTES_A_ROW * sum(counts)
+            patches = [_read_patch(session, segment) for segment in segments]
+            return cls(counts, patches), _BYTES_A_SLOT * sum(counts)
 
-        is_patched = any(segment.is_patch for segment in segments)
-        return store.cache.get(("layout", *(segment.id for segment in segments)), load) if is_patched else load()[0]
+        segment_ids = tuple(segment.id for segment in segments)
+        return store.cache.get(("layout", segment_ids), load)
 
-    def locate(self, positions: Rows) -> tuple[Rows, Rows]:
-        """For each, its segment and its row there."""
-        places = positions if self.is_plain else self._places[positions]
-        numbers = np.searchsorted(self._starts, places, side="right") - 1
-        return numbers, places - self._starts[numbers]
+    def locate(self, rows: Rows) -> tuple[Rows, Rows]:
+        """For each row, the number of its segment and its offset there."""
+        slots = self._slot_of_row[rows] if self._is_patched else rows
+        segment_numbers = np.searchsorted(self._first_slots, slots, side="right") - 1
+        offsets = slots - self._first_slots[segment_numbers]
+        return segment_numbers, offsets
 
-    def positions(self, number: int, rows: Any) -> Rows:
-        """Of a segment's rows; -1 for one that is dropped or replaced."""
-        places = np.asarray(rows, dtype=np.intp) + self._starts[number]
-        return np.asarray(places if self.is_plain else self._positions[places], dtype=np.intp)
+    def rows_at(self, segment_number: int, offsets: Sequence[int]) -> Rows:
+        """For each offset in a segment, its row; or `NO_ROW` if a later patch has dropped or replaced it."""
+        slots = np.asarray(offsets, dtype=np.intp) + self._first_slots[segment_number]
+        rows = self._row_of_slot[slots] if self._is_patched else slots
+        return np.asarray(rows, dtype=np.intp)
 
-    def served(self, number: int, allowed: NDArray[np.bool_] | None = None) -> NDArray[np.bool_] | None:
-        """For each of a segment's rows, whether it has a position, and one that is `allowed`. None if all do."""
-        span = slice(self._starts[number], self._starts[number + 1])
-        if self.is_plain:
-            return None if allowed is None else allowed[span]
-        return self._is_served[span] if allowed is None else self._is_served[span] & allowed.take(self._positions[span])
+    def served(self, segment_number: int, allowed: NDArray[np.bool_] | None = None) -> NDArray[np.bool_] | None:
+        """For each offset in a segment, whether it has a row, and one that is `allowed`. None stands for all."""
+        slots = slice(self._first_slots[segment_number], self._first_slots[segment_number + 1])
+        if not self._is_patched:
+            return None if allowed is None else allowed[slots]
+        if allowed is None:
+            return self._has_row[slots]
+        is_allowed = allowed.take(self._row_of_slot[slots])
+        return self._has_row[slots] & is_allowed
 
-    def kept_from(self, segments: int) -> tuple[Rows, int]:
-        """The positions that the staying nodes had in so many first segments; and how many nodes those had."""
-        kept = np.arange(count := SegmentLayout(self._counts[:segments], self._patches[:segments]).count)
-        for patch in filter(None, self._patches[segments:]):
-            kept = np.delete(kept, patch.dropped[patch.dropped < len(kept)])
-        return kept, count
+    def count_after(self, segment_count: int) -> int:
+        """How many nodes there were when the job had only so many segments."""
+        return SegmentLayout(self._counts[:segment_count], self._patches[:segment_count]).count
+
+    def kept_since(self, segment_count: int) -> Rows:
+        """Of the nodes of that time, those that no later patch has dropped, by the rows that they had then."""
+        kept = np.arange(self.count_after(segment_count))
+        for patch in self._patches[segment_count:]:
+            if patch is not None:
+                dropped = patch.dropped[patch.dropped < len(kept)]  # the others came later
+                kept = np.delete(kept, dropped)
+        return kept
 
     @cached_property
-    def _places(self) -> NDArray[np.int32]:
-        """By position, the row among those of all the segments."""
-        places = np.empty(0, dtype=np.int32)
-        for start, count, patch in zip(self._starts, self._counts, self._patches, strict=False):
-            own = np.arange(start, start + count, dtype=np.int32)
+    def _slot_of_row(self) -> NDArray[np.int32]:
+        """Found by applying each segment in turn."""
+        slots = np.empty(0, dtype=np.int32)
+        for number, patch in enumerate(self._patches):
+            own_slots = np.arange(self._first_slots[number], self._first_slots[number + 1], dtype=np.int32)
             if patch is None:
-                places = np.append(places, own)
+                slots = np.append(slots, own_slots)
             else:
-                places = np.delete(places, patch.dropped)
-                places = np.pad(places, (0, int(np.count_nonzero(patch.positions >= len(places)))))
-                places[patch.positions] = own
-        return places
+                slots = np.delete(slots, patch.dropped)
+                new_nodes = int(np.count_nonzero(patch.rows >= len(slots)))
+                slots = np.pad(slots, (0, new_nodes))
+                slots[patch.rows] = own_slots
+        return slots
 
     @cached_property
-    def _positions(self) -> NDArray[np.int32]:
-        positions = np.full(self._starts[-1], -1, dtype=np.int32)
-        positions[self._places] = np.arange(self.count, dtype=np.int32)
-        return positions
+    def _row_of_slot(self) -> NDArray[np.int32]:
+        rows = np.full(self._slot_count, NO_ROW, dtype=np.int32)
+        rows[self._slot_of_row] = np.arange(self.count, dtype=np.int32)
+        return rows
 
     @cached_property
-    def _is_served(self) -> NDArray[np.bool_]:
-        return self._positions >= 0
+    def _has_row(self) -> NDArray[np.bool_]:
+        return self._row_of_slot >= 0
+
+
+def _read_patch(session: Session, segment: Segment) -> Patch | None:
+    if not segment.is_patch:
+        return None
+    stored = session.execute(select(Segment.dropped, Segment.positions).where(Segment.id == segment.id)).first()
+    if stored is None:
+        raise deleted(segment)
+    return Patch(dropped=unpacked(stored.dropped), rows=unpacked(stored.positions))

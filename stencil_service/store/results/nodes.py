@@ -1,5 +1,6 @@
 """The ids, names and labels of a segment's nodes, stored in blocks, since a row for each takes longer than the fit."""
 
+import math
 import re
 import unicodedata
 import zlib
@@ -21,7 +22,8 @@ from stencil_service.store.results.vectors.base import deleted
 BLOCK_NODES = 32
 EDGE = "\x1f"
 SEPARATOR = "\xa0"  # which folding turns into a space, so that no text holds one
-_MARKS, _STROKED = re.compile("['\u2019\u0300-\u036f]"), str.maketrans("\u00f8\u0142\u0111\u0131", "oldi")
+_MARKS = re.compile("['\u2019\u0300-\u036f]")
+_STROKED = str.maketrans("\u00f8\u0142\u0111\u0131", "oldi")
 
 BLOCKS_AT_ONCE = 2000
 
@@ -34,41 +36,60 @@ class NodeRow(NamedTuple):
 
 
 def block_count(segment: Segment) -> int:
-    return -(-segment.count // BLOCK_NODES)
+    return math.ceil(segment.count / BLOCK_NODES)
 
 
 def table_batches(segment: Segment, nodes: Nodes) -> Iterator[dict[str, Sequence[Any]]]:
-    """The table's columns, for some blocks at a time."""
+    """The columns of `NodeBlock`, for some blocks at a time."""
     count = block_count(segment)
-    buckets = np.fromiter(map(zlib.crc32, map(str.encode, nodes.ids)), np.uint32, len(nodes)) % max(1, count)
-    by_bucket, starts = np.argsort(buckets), np.append(0, np.bincount(buckets, minlength=count).cumsum())
-    columns = nodes.ids, nodes.names, nodes.labels
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, nodes.ids)), np.uint32, len(nodes))
+    buckets = hashes % max(1, count)
+    # The nodes of bucket `b` are `by_bucket[bucket_starts[b] : bucket_starts[b + 1]]`.
+    by_bucket = np.argsort(buckets)
+    bucket_starts = np.append(0, np.bincount(buckets, minlength=count).cumsum())
+    columns: list[Any] = [nodes.ids, nodes.names, nodes.labels]  # the last two may be None
+
     for first in range(0, count, BLOCKS_AT_ONCE):
-        blocks = range(first, min(first + BLOCKS_AT_ONCE, count))
-        ids, names, _ = in_order = [one and one[first * BLOCK_NODES : blocks.stop * BLOCK_NODES] for one in columns]
-        bounds = range(0, len(blocks) * BLOCK_NODES + 1, BLOCK_NODES)
-        rows = by_bucket[starts[first] : starts[blocks.stop]]
-        hashed = [rows.tolist(), *(one and take(one, rows)[:] for one in columns)]
-        pairs = zip(ids or (), names or repeat(None), strict=False)
-        # No id or name holds a NUL.
-        texts = fold("\0".join([f"{EDGE}{node}{EDGE}{name or ''}{EDGE}" for node, name in pairs])).split("\0")
+        stop = min(first + BLOCKS_AT_ONCE, count)
+        blocks = range(first, stop)
+
+        in_order = _sliced(columns, first * BLOCK_NODES, stop * BLOCK_NODES)
+        block_bounds = range(0, len(blocks) * BLOCK_NODES + 1, BLOCK_NODES)
+        texts = _search_texts(ids=in_order[0], names=in_order[1])
+
+        positions = by_bucket[bucket_starts[first] : bucket_starts[stop]]
+        hashed = [take(column, positions)[:] if column else column for column in columns]
+        bucket_bounds = bucket_starts[first : stop + 1] - bucket_starts[first]
+
         yield {
             "segment_id": [segment.id] * len(blocks),
             "block": blocks,
-            "by_position": _encoded(in_order, bounds),
-            "by_hash": _encoded(hashed, (starts[first : blocks.stop + 1] - starts[first]).tolist()),
-            "search_text": [SEPARATOR.join(texts[start:stop]) for start, stop in pairwise(bounds)],
+            "by_position": _as_json_blocks(in_order, block_bounds),
+            "by_hash": _as_json_blocks([positions.tolist(), *hashed], bucket_bounds.tolist()),
+            "search_text": [SEPARATOR.join(texts[start:end]) for start, end in pairwise(block_bounds)],
         }
+
+
+def _search_texts(ids: Sequence[str], names: Sequence[str | None] | None) -> list[str]:
+    pairs = zip(ids, names or repeat(None), strict=False)
+    texts = [f"{EDGE}{node}{EDGE}{name or ''}{EDGE}" for node, name in pairs]
+    # They are folded as one text, which is much faster. No id or name holds a NUL.
+    return fold("\0".join(texts)).split("\0")
 
 
 def nodes_by_id(session: Session, segment: Segment, ids: Collection[str]) -> dict[str, NodeRow]:
     """Those of the nodes that exist."""
-    buckets = {node: zlib.crc32(node.encode()) % block_count(segment) for node in ids if segment.count}
-    stored, found = dict(_read(session, "by_hash", segment, set(buckets.values()))), {}
+    if not segment.count:
+        return {}
+    buckets = {node: _bucket_of(node, segment) for node in ids}
+    stored = dict(_read(session, "by_hash", segment, set(buckets.values())))
+    found = {}
     for node, bucket in buckets.items():
         positions, *columns = stored[bucket]
-        if node in columns[0]:
-            found[node] = _row(positions[place := columns[0].index(node)], columns, place)
+        bucket_ids = columns[0]
+        if node in bucket_ids:
+            place = bucket_ids.index(node)
+            found[node] = _row(positions[place], columns, place)
     return found
 
 
@@ -84,22 +105,47 @@ def ids_at(session: Session, segment: Segment, positions: list[int]) -> list[str
 
 def erase_nodes(session: Session, segment: Segment, positions: list[int]) -> None:
     """They keep their places, with an empty id."""
-    rows = [row for row in nodes_by_position(session, segment, set(positions)).values() if row.id]
-    for row in rows:
-        block = session.get_one(NodeBlock, (segment.id, row.position // BLOCK_NODES))
-        columns, texts = orjson.loads(block.by_position), block.search_text.split(SEPARATOR)
-        blanks: list[tuple[Any, Any]] = [*zip(columns, ["", None, None], strict=True), (texts, "")]
-        for column, blank in blanks:
-            if column:
-                column[row.position % BLOCK_NODES] = blank
-        block.by_position, block.search_text = orjson.dumps(columns).decode(), SEPARATOR.join(texts)
-        bucket = session.get_one(NodeBlock, (segment.id, zlib.crc32(row.id.encode()) % block_count(segment)))
-        place = (hashed := orjson.loads(bucket.by_hash))[0].index(row.position)
-        bucket.by_hash = orjson.dumps([one and one[:place] + one[place + 1 :] for one in hashed]).decode()
+    for node in nodes_by_position(session, segment, set(positions)).values():
+        if node.id:  # or else it is erased already
+            _blank_in_block(session, segment, node)
+            _remove_from_bucket(session, segment, node)
 
 
-def _encoded(columns: list[Any], bounds: Sequence[int]) -> list[str]:
-    return [orjson.dumps([one and one[start:stop] for one in columns]).decode() for start, stop in pairwise(bounds)]
+def _blank_in_block(session: Session, segment: Segment, node: NodeRow) -> None:
+    number, place = divmod(node.position, BLOCK_NODES)
+    block = session.get_one(NodeBlock, (segment.id, number))
+    ids, names, labels = orjson.loads(block.by_position)
+    ids[place] = ""
+    if names:
+        names[place] = None
+    if labels:
+        labels[place] = None
+    block.by_position = orjson.dumps([ids, names, labels]).decode()
+    texts = block.search_text.split(SEPARATOR)
+    texts[place] = ""
+    block.search_text = SEPARATOR.join(texts)
+
+
+def _remove_from_bucket(session: Session, segment: Segment, node: NodeRow) -> None:
+    bucket = session.get_one(NodeBlock, (segment.id, _bucket_of(node.id, segment)))
+    columns = orjson.loads(bucket.by_hash)
+    place = columns[0].index(node.position)
+    for column in columns:
+        if column:
+            del column[place]
+    bucket.by_hash = orjson.dumps(columns).decode()
+
+
+def _bucket_of(node_id: str, segment: Segment) -> int:
+    return zlib.crc32(node_id.encode()) % block_count(segment)
+
+
+def _sliced(columns: list[Any], start: int, stop: int) -> list[Any]:
+    return [column[start:stop] if column else column for column in columns]
+
+
+def _as_json_blocks(columns: list[Any], bounds: Sequence[int]) -> list[str]:
+    return [orjson.dumps(_sliced(columns, start, stop)).decode() for start, stop in pairwise(bounds)]
 
 
 def _row(position: int, columns: list[Any], place: int) -> NodeRow:
@@ -108,15 +154,16 @@ def _row(position: int, columns: list[Any], place: int) -> NodeRow:
 
 
 def _read(session: Session, column: str, segment: Segment, blocks: Collection[int]) -> Iterator[tuple[int, list[Any]]]:
-    """As text, since SQLAlchemy takes longer to expand a list than the database does to answer."""
-    listed, query = list(blocks), f"SELECT block, {column} FROM node_blocks WHERE segment_id = {segment.id:d}"
-    for start in range(0, len(listed), BLOCKS_AT_ONCE):
-        some = [f"{block:d}" for block in listed[start : start + BLOCKS_AT_ONCE]]
-        if len(rows := session.connection().exec_driver_sql(f"{query} AND block IN ({', '.join(some)})").all()) < len(
-            some
-        ):
+    """The query is plain text, since SQLAlchemy takes longer to expand a list than the database does to answer."""
+    query = f"SELECT block, {column} FROM node_blocks WHERE segment_id = {segment.id:d}"
+    numbers = [f"{block:d}" for block in blocks]
+    for start in range(0, len(numbers), BLOCKS_AT_ONCE):
+        batch = numbers[start : start + BLOCKS_AT_ONCE]
+        found = session.connection().exec_driver_sql(f"{query} AND block IN ({', '.join(batch)})").all()
+        if len(found) < len(batch):
             raise deleted(segment)
-        yield from ((block, orjson.loads(content)) for block, content in rows)
+        for block, content in found:
+            yield block, orjson.loads(content)
 
 
 def fold(text: str) -> str:

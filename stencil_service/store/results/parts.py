@@ -33,19 +33,21 @@ def write_parts(
         write_archive(file, *_FORMAT, {_HAS_OWN: has_own}, {_VIEWS: views, **weights})
 
 
-def read_parts(collection: Collection, position: int) -> Parts:
-    ((segment, _, (row,)),) = collection.split([position])
+def read_parts(collection: Collection, row: int) -> Parts:
+    segment, _, offsets = next(collection.split([row]))
     with collection.store.artifacts.open(_key(segment), read_ahead=False) as file:
         header, arrays = read_archive(file, *_FORMAT, is_wanted=lambda name: name == _FEATURE_WEIGHTS)
-        return Parts(read_row(file, _VIEWS, row), header[_HAS_OWN], arrays.get(_FEATURE_WEIGHTS))
+        return Parts(read_row(file, _VIEWS, offsets[0]), header[_HAS_OWN], arrays.get(_FEATURE_WEIGHTS))
 
 
-def read_views(collection: Collection, positions: NDArray[np.intp]) -> NDArray[Any]:
-    first = read_parts(collection, 0).views
-    views = np.empty((len(positions), *first.shape), dtype=first.dtype)
-    for segment, places, rows in collection.split(positions):
+def read_views(collection: Collection, rows: NDArray[np.intp]) -> NDArray[Any]:
+    """`[rows, views, dimensions]`."""
+    example = read_parts(collection, 0).views  # for the shape and the type
+    views = np.empty((len(rows), *example.shape), dtype=example.dtype)
+    for segment, places, offsets in collection.split(rows):
         with collection.store.artifacts.open(_key(segment), is_mapped=True) as file:
-            views[places] = read_archive(file, *_FORMAT, access="lazy")[1][_VIEWS][rows]
+            _, arrays = read_archive(file, *_FORMAT, access="lazy")
+            views[places] = arrays[_VIEWS][offsets]
     return views
 
 

@@ -38,12 +38,12 @@ def write_nodes(
 ) -> UnfilledSegment:
     """All of `write_segment` that needs no vectors."""
     with store.database.read() as session:
-        same = Segment.job_id == lease.task_id, Segment.attempt == lease.attempt, Segment.node_type == node_type
-        cut_short = session.scalars(select(Segment).where(*same)).all()
+        same = select(Segment).filter_by(job_id=lease.task_id, attempt=lease.attempt, node_type=node_type)
+        cut_short = session.scalars(same).all()  # by an outage, earlier in this attempt
     for earlier in cut_short:
         renew(store, lease)  # which refuses, if that segment has been published
         drop_segment(store, earlier)
-    classes, class_numbers = _numbered(Coded.of(nodes.labels or Coded[Label](np.zeros(len(nodes), np.int32), [None])))
+    classes, class_numbers = _number_classes(nodes)
     segment = Segment(
         job_id=lease.task_id,
         attempt=lease.attempt,
@@ -69,10 +69,16 @@ def get_classes(session: Session, segment: Segment) -> list[Label]:
     return session.scalar(select(Segment.classes).where(Segment.id == segment.id)) or []
 
 
-def _numbered(labels: Coded[Label]) -> tuple[list[Any], NDArray[np.int32]]:
-    def key(label: Label) -> Any:
+def _number_classes(nodes: Nodes) -> tuple[list[Any], NDArray[np.int32]]:
+    """The distinct labels, sorted; and each node's place among them, by which the vector store filters."""
+    if not nodes.labels:
+        return [], np.full(len(nodes), NO_CLASS, dtype=np.int32)
+
+    def hashable(label: Label) -> Any:
         return tuple(sorted(label)) if isinstance(label, list) else label
 
-    classes = sorted(set(map(key, labels.used)) - {None})
-    numbers = {one: number for number, one in enumerate(classes)}
-    return classes, labels.spread([numbers.get(key(label), NO_CLASS) for label in labels.distinct], np.int32)
+    labels = Coded.of(nodes.labels)
+    classes = sorted({hashable(label) for label in labels.used if label is not None})
+    number_of = {label: number for number, label in enumerate(classes)}
+    numbers_of_distinct = [number_of.get(hashable(label), NO_CLASS) for label in labels.distinct]
+    return classes, labels.spread(numbers_of_distinct, np.int32)
