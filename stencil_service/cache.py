@@ -18,11 +18,13 @@ class Cache:
 
     def __init__(self, budget_bytes: int) -> None:
         largest = int(_LARGEST_SHARE * budget_bytes)
-        entries: TTLCache[Hashable, tuple[Any, int]] = TTLCache(
+        # Each entry is a value and its size.
+        self._entries: TTLCache[Hashable, tuple[Any, int]] = TTLCache(
             budget_bytes, _KEPT_SECONDS, getsizeof=lambda entry: min(entry[1], largest)
         )
+        self._lock = threading.Condition()
 
-        @cached(entries, key=lambda key, _: key, condition=threading.Condition())
+        @cached(self._entries, key=lambda key, _: key, condition=self._lock)
         def entry(_: Hashable, load: Callable[[], tuple[Any, int]]) -> tuple[Any, int]:
             return load()
 
@@ -32,3 +34,13 @@ class Cache:
         """`load` gives the value and its size in bytes. Threads that want the same key wait for one call of it."""
         value: T = self._entry(key, load)[0]
         return value
+
+    def find(self, key: Hashable) -> Any:
+        """The value if it is at hand, or else None."""
+        with self._lock:
+            entry = self._entries.get(key)
+        return None if entry is None else entry[0]
+
+    def discard(self, key: Hashable) -> None:
+        with self._lock:
+            self._entries.pop(key, None)

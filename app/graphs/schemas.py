@@ -91,14 +91,23 @@ class RelationSummary(BaseModel):
     edges: int
 
 
+class EventTableSummary(BaseModel):
+    name: str
+    count: int
+    columns: dict[str, str] = Field(description="Each one's kind.")
+    first_time: float | None = Field(description="In seconds since 1970. Null if no event has a time.")
+    last_time: float | None
+
+
 class GraphAnswer(BaseModel):
-    """`nodes` and `relations` are empty until it has succeeded."""
+    """`nodes`, `relations` and `events` are empty until it has succeeded."""
 
     id: str
     status: Status
     error: str | None
     nodes: dict[str, NodeTypeSummary]
     relations: list[RelationSummary]
+    events: list[EventTableSummary] = Field([], description="The tables whose rows have more to them than an edge.")
     warnings: list[str]
     mapping: dict[str, Any] | None = Field(description="If it came as tables.")
     tables: list[dict[str, Any]] = Field([], description="For each table, what was read, merged and skipped.")

@@ -60,7 +60,7 @@ def explain(index: TypeIndex, source_id: str, target_index: TypeIndex, target_id
         raise InvalidError("source and target are the same node. Give two different ones.")
     vectors = np.concatenate([first.vectors, second.vectors])
     loaded = loaded_graph_of(index.store, index.session, index.job_id)
-    are_targets = source.type == target.type == next(iter(loaded.views))[0].step.source_type
+    are_targets = source.type == target.type == loaded.target_type
     parts = [read_parts(index.collection, node.row) for node in (source, target)] if are_targets else []
     found = joining_paths(loaded.adjacency, loaded.views, source, target, limit)
     answer = Explanation(
@@ -84,7 +84,7 @@ class NeighborExplainer:
 
     def __init__(self, index: TypeIndex) -> None:
         self._loaded = loaded_graph_of(index.store, index.session, index.job_id)
-        is_target = index.type == next(iter(self._loaded.views))[0].step.source_type
+        is_target = index.type == self._loaded.target_type
         self._weights = read_parts(index.collection, 0).feature_weights if is_target else None
 
     def __call__(self, source: Node, target: Node) -> tuple[NamedPath | None, list[str]]:
@@ -111,7 +111,7 @@ def _shares(loaded: LoadedGraph, parts: list[Parts], vectors: Vectors) -> dict[s
 
 
 def _shared_features(loaded: LoadedGraph, source: Node, target: Node, limit: int, weights: Vectors | None) -> list[str]:
-    if source.type != target.type or (features := loaded.adjacency.graph.nodes[source.type].features) is None:
+    if source.type != target.type or (features := loaded.graph.nodes[source.type].features) is None:
         return []
     names = loaded.transforms.column_names(source.type)
     columns = shared_columns(features, source.row, target.row, limit, weights)
@@ -120,9 +120,9 @@ def _shared_features(loaded: LoadedGraph, source: Node, target: Node, limit: int
 
 def named_path(loaded: LoadedGraph, path: Path) -> NamedPath:
     nodes = [_path_node(loaded, node) for node in path.nodes]
-    return NamedPath(name_of(loaded.adjacency.graph, path.hops), nodes, path.strength)
+    return NamedPath(name_of(loaded.graph, path.hops), nodes, path.strength)
 
 
 def _path_node(loaded: LoadedGraph, node: Node) -> PathNode:
-    nodes = loaded.adjacency.graph.nodes[node.type]
+    nodes = loaded.graph.nodes[node.type]
     return PathNode(node.type, nodes.ids[node.row], nodes.names[node.row] if nodes.names else None)

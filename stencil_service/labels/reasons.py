@@ -42,7 +42,7 @@ def reasons_for(
         index.store.settings, "max_explained_neighbors", len(predicted), "The number of nodes", TooLargeError
     )
     loaded, labels = loaded_graph_of(index.store, index.session, index.job_id), served.labels
-    features, folds = loaded.adjacency.graph.nodes[index.type].features, draw_halves(len(labels.rows)) // 2
+    features, folds = loaded.graph.nodes[index.type].features, draw_halves(len(labels.rows)) // 2
     names, found = loaded.transforms.column_names(index.type), []
     for position, answer in zip(queries.positions.tolist(), predicted, strict=True):
         if isinstance(labels, LabelSet):

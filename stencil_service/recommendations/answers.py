@@ -8,10 +8,11 @@ from stencil_core.analysis.explanations import column_names
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.links.reasons import Reason
 from stencil_core.links.recommender import Recommendations
-from stencil_service.errors import InvalidError, NotFoundError, TooLargeError
+from stencil_service.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
+from stencil_service.graphs.loaded import loaded_with_recommender
 from stencil_service.limits import require_within
-from stencil_service.recommendations.recommenders import ServedRecommender, recommender_of
 from stencil_service.store.jobs import answering_job, get_job, require_results
+from stencil_service.store.models import Job
 from stencil_service.store.store import Store
 
 _EXPORTED_AT_ONCE = 10_000
@@ -30,22 +31,32 @@ class RecommendQuery(NamedTuple):
 class Recommending:
     """Its answers are plain values, in the API's form."""
 
-    def __init__(self, store: Store, served: ServedRecommender) -> None:
-        self.job_id, self._recommender, self._transforms = served.job_id, served.recommender, served.transforms
-        self._settings, self._sources = store.settings, served.recommender.graph.nodes[served.recommender.source_type]
+    def __init__(self, store: Store, job: Job) -> None:
+        if not job.predict:
+            raise ConflictError(
+                f'Job {job.id} predicts no links. Submit a job with predict, such as "user-item", '
+                "or ask another by job=."
+            )
+        loaded = loaded_with_recommender(store, job.id)
+        assert loaded.recommender is not None
+        self.job_id = job.id
+        self._settings = store.settings
+        self._recommender = loaded.recommender
+        self._transforms = loaded.transforms
+        self._sources = loaded.graph.nodes[loaded.recommender.source_type]
 
     @classmethod
     def open(cls, store: Store, reference: str | None) -> "Recommending":
         """`reference` is a job's id or name, or None for the default."""
         with store.database.read() as session:
             job = answering_job(session, reference)
-        return cls(store, recommender_of(store, job))
+        return cls(store, job)
 
     @classmethod
     def of_job(cls, store: Store, job_id: str) -> "Recommending":
         with store.database.read() as session:
             job = require_results(get_job(session, job_id))
-        return cls(store, recommender_of(store, job))
+        return cls(store, job)
 
     def for_node(self, node: str, query: RecommendQuery) -> dict[str, Any]:
         results, missing = self.for_nodes([node], query)

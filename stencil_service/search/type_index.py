@@ -15,7 +15,7 @@ from stencil_core.errors import quote
 from stencil_core.graph.attributes import Attributes, values_at
 from stencil_core.graph.labels import Label
 from stencil_service.errors import ConflictError, InvalidError, NotFoundError
-from stencil_service.search.content_indexes import attributes_of
+from stencil_service.graphs.loaded import attributes_of
 from stencil_service.store.label_sets import get_label_set, load_classes
 from stencil_service.store.results.collections import Collection, answering_collection, get_collection
 from stencil_service.store.results.nodes import NodeRow

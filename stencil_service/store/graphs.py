@@ -4,17 +4,21 @@ The graph of an extension or an update is a chain of layers: one graph that is s
 file with only what it added or changed.
 """
 
+import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import IO, Any, NamedTuple, TypeVar
+from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from stencil_core import Graph
 from stencil_core.archive import Access
 from stencil_core.errors import listing, quote
+from stencil_core.graph.events import EventTable
 from stencil_core.graph.nodes import labelled
 from stencil_core.graph.updating import in_memory, with_layers
 from stencil_core.graph.updating.update import Update
@@ -28,6 +32,7 @@ from stencil_service.store.store import Store
 LONGEST_CHAIN = 16
 """Of updates, each of which takes a pass over the edges to load. A compaction then writes the graph whole."""
 
+_EVENT_ARRAYS = "events"  # how their keys start in a graph's file
 _LONGEST_UPLOAD_SECONDS = 3600
 _PATIENCE = timedelta(days=1)
 
@@ -122,11 +127,17 @@ def file_key(stored: StoredGraph) -> str:
     return graph_key(stored.id)
 
 
-def stored_bytes(store: Store, graph_id: str) -> int:
-    def total_size(layers: list[StoredGraph]) -> int:
-        return sum(store.artifacts.size(file_key(layer)) for layer in layers)
+def bytes_without_events(store: Store, graph_id: str) -> int:
+    """What the graph's nodes and relations take in its files."""
 
-    return from_layers(store, graph_id, total_size)
+    def size_of(layer: StoredGraph) -> int:
+        with store.artifacts.open(file_key(layer), read_ahead=False) as file:
+            size = file.seek(0, os.SEEK_END)
+            with suppress(BadZipFile), ZipFile(file) as archive:  # damage is reported when the file is loaded
+                size -= sum(array.file_size for array in archive.infolist() if array.filename.startswith(_EVENT_ARRAYS))
+        return size
+
+    return from_layers(store, graph_id, lambda layers: sum(map(size_of, layers)))
 
 
 def load_graph(store: Store, graph_id: str, *, features: bool = True, access: Access = "again") -> Graph:
@@ -246,5 +257,20 @@ def summarise(graph: Graph) -> dict[str, Any]:
             }
             for relation in graph.relations
         ],
+        "events": [_summarise_events(table) for table in graph.events],
         "warnings": graph.warnings,
+    }
+
+
+def _summarise_events(table: EventTable) -> dict[str, Any]:
+    first_time = last_time = None
+    if table.times is not None and not np.isnan(table.times).all():
+        first_time = float(np.nanmin(table.times))
+        last_time = float(np.nanmax(table.times))
+    return {
+        "name": table.name,
+        "count": table.count,
+        "columns": {name: column.kind for name, column in table.columns.items()},
+        "first_time": first_time,
+        "last_time": last_time,
     }

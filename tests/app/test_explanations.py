@@ -132,4 +132,4 @@ def test_what_cannot_be_explained_is_refused(papers):
 def test_the_graph_is_read_outside_the_process_that_answers(service, papers, monkeypatch):
     monkeypatch.delattr("stencil_core.Graph.load")
     with service.store() as store, store.database.read() as session:
-        assert loaded_graph_of(store, session, papers.id).adjacency.graph.nodes["paper"].ids == papers.ids
+        assert loaded_graph_of(store, session, papers.id).graph.nodes["paper"].ids == papers.ids

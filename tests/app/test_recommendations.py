@@ -1,10 +1,12 @@
 import csv
 import io
 import json
+import weakref
 
 import pyarrow.parquet as pq
 import pytest
 
+from stencil_service.graphs import loaded
 from tests.shops import aisle_of, bought_by, edges, shop
 
 SHOP = shop(96, 160)
@@ -124,3 +126,22 @@ def test_recommendations_follow_an_update_and_its_attributes(service, job):
     found = service.get("/recommend/nobody", params={"job": updated, "where": '{"price": {"gte": 150}}', "k": 5}).json()
     assert [one["attributes"]["price"] >= 150 for one in found["recommendations"]] == [True] * 5
     service.delete(f"/jobs/{updated}")
+
+
+def test_the_api_holds_one_copy_of_a_jobs_graph(service, job, monkeypatch):
+    loads = []
+
+    def load_here(settings, load, *arguments):
+        loads.append(load)
+        return load(store, *arguments)
+
+    monkeypatch.setattr(loaded, "isolated", load_here)
+    with service.store() as store, store.database.read() as session:
+        without_recommender = weakref.ref(loaded.loaded_graph_of(store, session, job))
+        assert without_recommender().recommender is None
+        both = loaded.loaded_with_recommender(store, job)
+        assert without_recommender() is None
+        assert loaded.loaded_graph_of(store, session, job) is both
+        assert loaded.attributes_of(store, session, job, "item") is both.graph.nodes["item"].attributes
+    assert len(loads) == 2
+    assert both.graph.relations[0] is both.recommender.graph.relations[0]

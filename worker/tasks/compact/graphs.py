@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import IO
 
 import numpy as np
 from sqlalchemy import select
@@ -35,8 +37,9 @@ NodeIds = dict[str, list[str]]
 def flatten_graphs(store: Store, lease: Lease[Compaction]) -> None:
     while True:
         with store.database.snapshot() as session:
-            if (graph_id := next(_due(session), None)) is None:
-                return
+            graph_id = next(_due(session), None)
+        if graph_id is None:
+            return
         try:
             _flatten(store, lease, graph_id)
         except (NotFoundError, ConflictError):
@@ -48,93 +51,143 @@ def flatten_graphs(store: Store, lease: Lease[Compaction]) -> None:
 def forget_in_uploads(store: Store, lease: Lease[Compaction]) -> None:
     """A graph that was uploaded to be kept loses the removed nodes too, once no job uses it."""
     with store.database.read() as session:
-        layers = session.scalars(select(StoredGraph).where(StoredGraph.forgotten.is_not(None))).all()
-    for layer in layers:
-        with store.database.read() as session:
-            if (upload := session.get(StoredGraph, layer.upload_id)) and is_used(session, upload.id):
-                continue
-        if upload:
-            rewiring = Rewiring(graph := load_graph(store, upload.id))
-            removed = {kind: rows_of(graph.nodes[kind].ids, ids) for kind, ids in (layer.forgotten or {}).items()}
-            rewiring.remove_nodes({kind: np.array(sorted(rows.values()), np.intp) for kind, rows in removed.items()})
-            _write(store, lease, upload, rewiring.graph)
-        with store.database.write(exclusive=True) as session:
-            leases.held(session, lease)
-            if upload and (stored := session.get(StoredGraph, upload.id)):
-                if is_used(session, upload.id):
-                    continue
-                _publish(store, session, stored, rewiring.graph)
-            if stored := session.get(StoredGraph, layer.id):
-                stored.forgotten, stored.upload_id = None, layer.upload_id if upload else None
+        compacted_graphs = session.scalars(select(StoredGraph).where(StoredGraph.forgotten.is_not(None))).all()
+    for compacted in compacted_graphs:
+        _forget_in_upload(store, lease, compacted)
+
+
+def _forget_in_upload(store: Store, lease: Lease[Compaction], compacted: StoredGraph) -> None:
+    with store.database.read() as session:
+        upload = session.get(StoredGraph, compacted.upload_id)  # None, if it has been deleted
+        if upload and is_used(session, upload.id):
+            return
+    graph = None
+    if upload:
+        graph = _without_nodes(load_graph(store, upload.id), compacted.forgotten or {})
+        _write(store, lease, upload, graph)
+
+    # Both rows are read again, since either may have been deleted or put to use meanwhile.
+    with store.database.write(exclusive=True) as session:
+        leases.held(session, lease)
+        upload_now = session.get(StoredGraph, compacted.upload_id)
+        if upload_now and graph:
+            if is_used(session, upload_now.id):
+                return
+            _publish(store, session, upload_now, graph)
+        if compacted_now := session.get(StoredGraph, compacted.id):
+            compacted_now.forgotten = None
+            compacted_now.upload_id = upload.id if upload else None
+
+
+def _without_nodes(graph: Graph, removed_ids: NodeIds) -> Graph:
+    """As an update removes them: with their edges, and their part in every event."""
+    removed_rows = {}
+    for node_type, ids in removed_ids.items():
+        row_of_id = rows_of(graph.nodes[node_type].ids, ids)
+        removed_rows[node_type] = np.array(sorted(row_of_id.values()), dtype=np.intp)
+    rewiring = Rewiring(graph)
+    rewiring.remove_nodes(removed_rows)
+    return rewiring.graph
 
 
 def _due(session: Session) -> Iterator[str]:
-    """The first layer that is needed, from each removal whose earlier graph has no job; and the ends of long chains."""
+    """The graphs to write whole: after each removal whose earlier graph has no job, and at the ends of long chains."""
     columns = StoredGraph.id, StoredGraph.parent_id, StoredGraph.is_update, StoredGraph.removes_nodes
     layers = {row.id: row for row in session.execute(select(*columns).where(StoredGraph.parent_id.is_not(None)))}
     used = set(session.scalars(select(Job.graph_id)))
-    unsettled = set(
+    # Until its job has succeeded, a layer is still to be applied, and may move onto another parent.
+    unapplied = set(
         session.scalars(select(Job.graph_id).where(Job.extends.is_not(None), Job.status != Status.SUCCEEDED))
     )
     children = defaultdict(list)
     for layer in layers.values():
         children[layer.parent_id].append(layer.id)
+
+    def count_updates(graph_id: str) -> int:
+        count = 0
+        while graph_id in layers:
+            if layers[graph_id].is_update:
+                count += 1
+            graph_id = layers[graph_id].parent_id
+        return count
+
+    def first_needed(graph_id: str) -> str:
+        """A layer that has no job and only one child is passed over, since it goes once the child stands alone."""
+        while graph_id not in used and len(children[graph_id]) == 1 and children[graph_id][0] not in unapplied:
+            graph_id = children[graph_id][0]
+        return graph_id
+
     for graph_id, layer in layers.items():
-        updates, above = 0, graph_id
-        while above in layers:
-            updates, above = updates + layers[above].is_update, layers[above].parent_id
-        if graph_id not in unsettled and (
-            updates >= LONGEST_CHAIN or (layer.removes_nodes and layer.parent_id not in used)
-        ):
-            needed = graph_id
-            while needed not in used and len(later := children[needed]) == 1 and later[0] not in unsettled:
-                needed = later[0]
-            yield needed
+        if graph_id in unapplied:
+            continue
+        can_forget = layer.removes_nodes and layer.parent_id not in used
+        if can_forget or count_updates(graph_id) >= LONGEST_CHAIN:
+            yield first_needed(graph_id)
 
 
 def _flatten(store: Store, lease: Lease[Compaction], graph_id: str) -> None:
-    layers, graph = layers_of(store, graph_id), load_graph(store, graph_id)
-    upload_id = layers[0].id if layers[0].standalone else layers[0].upload_id
+    layers = layers_of(store, graph_id)
+    graph = load_graph(store, graph_id)
+    first = layers[0]
+    upload_id = first.id if first.standalone else first.upload_id
     forgotten = _forgotten(store, layers, graph, upload_id) if upload_id else {}
     _write(store, lease, layers[-1], graph)
+
     with store.database.write(exclusive=True) as session:
         leases.held(session, lease)
-        if (stored := session.get(StoredGraph, graph_id)) is None:
-            return schedule_cleanup(store, session, "graph", graph_id)
-        parent_id, stored.parent_id, stored.mapping = stored.parent_id, None, layers[0].mapping
-        stored.is_update = stored.removes_nodes = False
-        stored.upload_id, stored.forgotten = upload_id, forgotten or None
+        stored = session.get(StoredGraph, graph_id)
+        if stored is None:  # deleted meanwhile, so what was just written must go too
+            schedule_cleanup(store, session, "graph", graph_id)
+            return
+        parent_id = stored.parent_id
+        stored.parent_id = None
+        stored.mapping = first.mapping
+        stored.is_update = False
+        stored.removes_nodes = False
+        stored.upload_id = upload_id
+        stored.forgotten = forgotten or None
         _publish(store, session, stored, graph)
-        return release_graph(store, session, parent_id)
+        release_graph(store, session, parent_id)
 
 
 def _forgotten(store: Store, layers: list[StoredGraph], graph: Graph, upload_id: str) -> NodeIds:
     """The nodes that the layers removed for good, and that the upload still has."""
-    removed = defaultdict(list, {kind: list(ids) for kind, ids in (layers[0].forgotten or {}).items()})
-    for layer in layers:
-        for kind, ids in load_update(store, layer).removal.nodes.items() if layer.removes_nodes else ():
-            removed[kind] += ids
+    removals = [layers[0].forgotten or {}]
+    removals += [load_update(store, layer).removal.nodes for layer in layers if layer.removes_nodes]
+    removed: NodeIds = defaultdict(list)
+    for removal in removals:
+        for node_type, ids in removal.items():
+            removed[node_type] += ids
     with store.database.read() as session:
         if not removed or session.get(StoredGraph, upload_id) is None:
             return {}
+
     upload = load_graph(store, upload_id, features=False, access="lazy")
-    held = {kind: rows_of(upload.nodes[kind].ids, ids) for kind, ids in removed.items()}
-    gone = {kind: set(ids).difference(rows_of(graph.nodes[kind].ids, ids)) for kind, ids in held.items()}
-    return {kind: sorted(ids) for kind, ids in gone.items() if ids}
+    forgotten = {}
+    for node_type, ids in removed.items():
+        in_upload = rows_of(upload.nodes[node_type].ids, ids)
+        added_again = rows_of(graph.nodes[node_type].ids, in_upload)
+        if gone := in_upload.keys() - added_again.keys():
+            forgotten[node_type] = sorted(gone)
+    return forgotten
 
 
 def _write(store: Store, lease: Lease[Compaction], stored: StoredGraph, graph: Graph) -> None:
     """Under the graph's next attempt. Warnings are left out, since they may quote a node."""
-    parts = {GRAPH_FILE: replace(graph, warnings=[]).save}
-    parts[TRANSFORMS_FILE] = load_transforms(store, stored.id).without_unused(graph).save
-    for name, save in parts.items():
-        with store.artifacts.replacing(
-            attempt_key("graph", stored.id, stored.attempt + 1, name), lease.key(name)
-        ) as file:
-            save(file)
+
+    def new_file(name: str) -> AbstractContextManager[IO[bytes]]:
+        key = attempt_key("graph", stored.id, stored.attempt + 1, name)
+        return store.artifacts.replacing(key, temporary=lease.key(name))
+
+    transforms = load_transforms(store, stored.id).without_unused(graph)
+    with new_file(GRAPH_FILE) as file:
+        replace(graph, warnings=[]).save(file)
+    with new_file(TRANSFORMS_FILE) as file:
+        transforms.save(file)
 
 
 def _publish(store: Store, session: Session, stored: StoredGraph, graph: Graph) -> None:
-    stored.attempt, stored.is_compacted = stored.attempt + 1, True
+    stored.attempt += 1
+    stored.is_compacted = True
     stored.summary = summarise(replace(graph, warnings=[]))
     schedule_cleanup(store, session, "graph", stored.id)

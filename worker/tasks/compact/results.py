@@ -21,7 +21,7 @@ from stencil_service.store.results.layouts import unpacked
 from stencil_service.store.results.nodes import erase_nodes
 from stencil_service.store.results.parts import erase_parts
 from stencil_service.store.store import Store
-from worker.tasks.train.alignment import load_model
+from worker.tasks.shared.model_files import load_model
 
 _ROWS_A_TRANSACTION = 2000
 _NO_ROWS = np.empty(0, dtype=np.intp)
@@ -69,17 +69,28 @@ def _trainings_with_removals(session: Session) -> list[str]:
 
 
 def _due(store: Store, session: Session, trained_id: str) -> Iterator[tuple[Segment, _Uses]]:
+    """The segments of one training's deleted jobs that hold rows which no job needs, and which are not yet blank."""
     heirs = select(Ancestor.job_id).where(Ancestor.ancestor_id == trained_id)
     jobs = session.scalars(select(Job).where(Job.id.in_(heirs) | (Job.id == trained_id))).all()
-    living, uses = {job.id for job in jobs}, dict[Segment, _Uses]()
+    living_ids = {job.id for job in jobs}
+    uses_by_segment: dict[Segment, _Uses] = {}
     for job in jobs:
-        for kind, collection in collections_of(store, session, job).items():
+        for node_type, collection in collections_of(store, session, job).items():
             for number, segment in enumerate(collection.segments):
-                if segment.job_id not in living:
-                    found = uses.setdefault(segment, _Uses(np.zeros(segment.count, bool), kind == job.target_type))
-                    found.is_served |= True if (served := collection.layout.served(number)) is None else served
-                    found.retired += [unpacked(job.retired)] * (found.is_target and segment.job_id == trained_id)
-    return ((one, found) for one, found in uses.items() if len(found.unserved) + len(found.unfitted) > one.erased)
+                if segment.job_id in living_ids:
+                    continue
+                unused = _Uses(is_served=np.zeros(segment.count, dtype=bool), is_target=node_type == job.target_type)
+                uses = uses_by_segment.setdefault(segment, unused)
+                is_served = collection.layout.served(number)
+                if is_served is None:
+                    uses.is_served[:] = True
+                else:
+                    uses.is_served |= is_served
+                if uses.is_target and segment.job_id == trained_id:
+                    uses.retired.append(unpacked(job.retired))
+    for segment, uses in uses_by_segment.items():
+        if len(uses.unserved) + len(uses.unfitted) > segment.erased:
+            yield segment, uses
 
 
 def _erase(store: Store, lease: Lease[Compaction], segment: Segment, uses: _Uses) -> None:
@@ -94,7 +105,8 @@ def _erase(store: Store, lease: Lease[Compaction], segment: Segment, uses: _Uses
     if uses.is_target:
         erase_parts(store, lease, segment, rows)
     if uses.retired:
-        model = load_model(store, key := attempt_key("job", segment.job_id, segment.attempt, MODEL_FILE))
+        key = attempt_key("job", segment.job_id, segment.attempt, MODEL_FILE)
+        model = load_model(store, key)
         model.network.erase(uses.unfitted)
         model.warnings = []  # which may quote a node
         with store.artifacts.replacing(key, lease.key(MODEL_FILE)) as file:

@@ -11,8 +11,9 @@ from worker.tasks.compact.results import erase_results
 
 
 def run(store: Store, lease: Lease[Compaction]) -> None:
-    for step in flatten_graphs, forget_in_uploads, erase_results:
-        step(store, lease)
+    flatten_graphs(store, lease)
+    forget_in_uploads(store, lease)
+    erase_results(store, lease)
 
     def publish() -> None:
         with leases.succeeding(store, lease) as session:

@@ -1,7 +1,9 @@
 """Carries a job's label sets over to the graph that an extension or an update makes."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,92 +25,145 @@ from stencil_service.store.models import Job, StoredLabelSet, StoredPredictor
 from stencil_service.store.predictors import predictor_of, predictors_for
 from stencil_service.store.store import Store
 
-Reader = Callable[[str, Rows], Vectors]
+ReadVectors = Callable[[str, Rows], Vectors]
+"""Gives the vectors of a node type's rows in the changed graph."""
+
+_NO_ROWS = np.empty(0, dtype=np.intp)
 
 
 @dataclass
 class Relabelling:
+    """What is to change in the job's label sets, which began as copies of its parent's."""
+
     replacements: list[tuple[StoredLabelSet, int]] = field(default_factory=list)
     """Each with its number of labels."""
     emptied: list[str] = field(default_factory=list)
+    """The ids of the sets that have too few labels left."""
     outdated: list[str] = field(default_factory=list)
-    """The ids of the sets for which the earlier job's predictions no longer hold."""
+    """The ids of the sets for which the parent's predictions no longer hold."""
     warnings: list[str] = field(default_factory=list)
 
     def publish(self, session: Session) -> None:
         session.execute(delete(StoredLabelSet).where(StoredLabelSet.id.in_(self.emptied)))
-        for stored, count in self.replacements:
+        for stored, label_count in self.replacements:
             session.merge(stored)
-            session.add_all([] if predictor_of(session, stored.id) else predictors_for(stored, count))
+            if predictor_of(session, stored.id) is None:
+                session.add_all(predictors_for(stored, label_count))
         is_outdated = StoredPredictor.label_set_id.in_(self.outdated)
         session.execute(update(StoredPredictor).where(is_outdated).values(previous_id=None))
 
 
-def relabel(store: Store, job: Job, change: Change, counts: dict[str, int], read: Reader) -> Relabelling:
-    """`counts` has the earlier job's nodes, for each type with vectors."""
+def relabel(store: Store, job: Job, change: Change, earlier_counts: dict[str, int], read: ReadVectors) -> Relabelling:
+    """`earlier_counts` has the parent's number of nodes, for each type with vectors."""
     with store.database.read() as session:
-        sets = {
-            (one.node_type, one.name): (one, load_label_set(store, session, one))
-            for one in list_label_sets(session, job.id)
-        }
-    found = Relabelling()
-    for (kind, name), (stored, earlier) in sets.items():
-        rows = _described(change, kind) if name == GRAPH_LABELS else np.empty(0, dtype=np.intp)
-        is_shifted = len(change.kept[kind]) < counts[kind]
-        if is_shifted or len(change.reembedded.get(kind, ())) or (rows < len(change.kept[kind])).any():
-            found.outdated.append(stored.id)
-        if not (is_shifted or len(rows)):
-            continue
-        labels: Labels | None = earlier.relabelled(
-            change.kept[kind], rows, given := _labels_at(change.graph.nodes[kind], rows)
+        label_sets = [(stored, load_label_set(store, session, stored)) for stored in list_label_sets(session, job.id)]
+    relabelling = Relabelling()
+    for stored, earlier in label_sets:
+        kept = change.kept[stored.node_type]
+        has_removals = len(kept) < earlier_counts[stored.node_type]
+        # A change brings labels only to the graph's own set. The others just follow their nodes to their new rows.
+        given_rows = _rows_with_new_metadata(change, stored.node_type) if stored.name == GRAPH_LABELS else _NO_ROWS
+        has_new_vectors = len(change.reembedded.get(stored.node_type, _NO_ROWS)) > 0
+        may_relabel_earlier_nodes = (given_rows < len(kept)).any()
+        if has_removals or has_new_vectors or may_relabel_earlier_nodes:
+            relabelling.outdated.append(stored.id)
+        if has_removals or len(given_rows):
+            _carry_over(relabelling, job, change, stored, earlier, given_rows, read)
+
+    if job.is_update:
+        labelled_types = {stored.node_type for stored, _ in label_sets if stored.name == GRAPH_LABELS}
+        for node_type in earlier_counts:
+            if node_type not in labelled_types:
+                _add_graph_labels(relabelling, job, change, node_type, read)
+    return relabelling
+
+
+def _carry_over(
+    relabelling: Relabelling,
+    job: Job,
+    change: Change,
+    stored: StoredLabelSet,
+    earlier: Labels,
+    given_rows: Rows,
+    read: ReadVectors,
+) -> None:
+    """Replace a set by one without the removed nodes, in which `given_rows` have the changed graph's labels."""
+    node_type = stored.node_type
+    kept = change.kept[node_type]
+    given = _labels_at(change.graph.nodes[node_type], given_rows)
+    carried = earlier.relabelled(kept, given_rows, given)  # which keeps the linear model as it was fitted
+    labels: Labels | None = carried
+    if job.is_update and _is_due_a_fit(earlier, carried, kept, given_rows):
+        labels = _fitted(carried.rows, carried.known(carried.rows), node_type, read)
+    if labels is None or len(labels.rows) == 0:
+        relabelling.emptied.append(stored.id)
+        relabelling.warnings.append(
+            f"The label set {quote(stored.name)} is left behind, since too few of its labels remain."
         )
-        if job.is_update and labels and _is_due_a_fit(earlier, labels, change.kept[kind], rows):
-            labels = _fitted(labels.rows, labels.known(labels.rows), kind, read)
-        if labels is None or not len(labels.rows):
-            found.emptied.append(stored.id)
-            found.warnings.append(f"The label set {quote(name)} is left behind, since too few of its labels remain.")
-            continue
-        if isinstance(labels, LabelSet) and (unlearned := set(all_classes(given)) - set(labels.classifier.classes)):
-            found.warnings.append(
+        return
+
+    if isinstance(labels, LabelSet):
+        new_classes = set(all_classes(given)) - set(labels.classifier.classes)
+        if new_classes:
+            relabelling.warnings.append(
                 "These classes are new, and the linear model does not predict them until you retrain: "
-                f"{listing(sorted(unlearned))}."
+                f"{listing(sorted(new_classes))}."
             )
-        (replacement := new_label_set(job.id, kind, name, labels)).id = stored.id  # no cache has read it yet
-        found.replacements.append((replacement, len(labels.rows)))
-    for kind in counts if job.is_update else ():
-        if (kind, GRAPH_LABELS) not in sets and any(
-            one is not None for one in _labels_at(change.graph.nodes[kind], _described(change, kind))
-        ):
-            rows, given = labelled(nodes := change.graph.nodes[kind])
-            is_fittable = nodes.numbers is not None or len(all_classes(given)) <= MOST_CLASSES_OF_A_JOB
-            if is_fittable and (labels := _fitted(rows, given, kind, read)):
-                found.replacements.append((new_label_set(job.id, kind, GRAPH_LABELS, labels), len(rows)))
-    return found
+    replacement = new_label_set(job.id, node_type, stored.name, labels)
+    replacement.id = stored.id  # which is safe, since the API has not yet cached anything under it
+    relabelling.replacements.append((replacement, len(labels.rows)))
 
 
-def _described(change: Change, kind: str) -> Rows:
-    return np.concatenate([change.metadata_changed.get(kind, change.kept[kind][:0]), change.new(kind)])
+def _add_graph_labels(relabelling: Relabelling, job: Job, change: Change, node_type: str, read: ReadVectors) -> None:
+    """For a type that has no set of the graph's own labels: fit one, if the update gives it any."""
+    nodes = change.graph.nodes[node_type]
+    given = _labels_at(nodes, _rows_with_new_metadata(change, node_type))
+    if all(label is None for label in given):
+        return
+    rows, values = labelled(nodes)
+    if nodes.numbers is None and len(all_classes(values)) > MOST_CLASSES_OF_A_JOB:
+        return
+    labels = _fitted(rows, values, node_type, read)
+    if labels is not None:
+        relabelling.replacements.append((new_label_set(job.id, node_type, GRAPH_LABELS, labels), len(rows)))
+
+
+def _rows_with_new_metadata(change: Change, node_type: str) -> Rows:
+    """The nodes whose name or label has changed, and then the new ones."""
+    return np.concatenate([change.metadata_changed.get(node_type, _NO_ROWS), change.new(node_type)])
 
 
 def _labels_at(nodes: Nodes, rows: Rows) -> Sequence[Any]:
+    """None for a node that has none."""
     if nodes.numbers is not None:
         return [None if np.isnan(number) else number for number in nodes.numbers[rows].tolist()]
-    return list(take(nodes.labels, rows)) if nodes.labels else [None] * len(rows)
+    if nodes.labels:
+        return list(take(nodes.labels, rows))
+    return [None] * len(rows)
 
 
-def _is_due_a_fit(earlier: Labels, labels: Labels, kept: Rows, rows: Rows) -> bool:
-    rows = rows[rows < len(kept)]
-    pairs = zip(earlier.known(kept[rows]), labels.known(rows), strict=True) if len(labels.rows) else ()
-    changes = sum(old != new for old, new in pairs) + abs(len(earlier.rows) - len(labels.rows))
-    is_class_gone = isinstance(labels, LabelSet) and set(labels.classifier.classes) - set(all_classes(labels.distinct))
-    return len(labels.rows) > 0 and (changes > REFITTED_SHARE * len(labels.rows) or bool(is_class_gone))
+def _is_due_a_fit(earlier: Labels, labels: Labels, kept: Rows, given_rows: Rows) -> bool:
+    """Whether many labels have changed, or the linear model predicts a class that no node has any more."""
+    if len(labels.rows) == 0:
+        return False
+    if isinstance(labels, LabelSet):
+        lost_classes = set(labels.classifier.classes) - set(all_classes(labels.distinct))
+        if lost_classes:
+            return True
+    staying_rows = given_rows[given_rows < len(kept)]
+    labels_before = earlier.known(kept[staying_rows])
+    labels_now = labels.known(staying_rows)
+    altered = [before for before, now in zip(labels_before, labels_now, strict=True) if before != now]
+    added_or_removed = abs(len(earlier.rows) - len(labels.rows))
+    return len(altered) + added_or_removed > REFITTED_SHARE * len(labels.rows)
 
 
-def _fitted(rows: Rows, labels: Sequence[Any], kind: str, read: Reader) -> Labels | None:
+def _fitted(rows: Rows, labels: Sequence[Any], node_type: str, read: ReadVectors) -> Labels | None:
     """None where the labels are too few, or all alike."""
-    try:
+    read_vectors = partial(read, node_type)
+    with suppress(StencilError):
         if isinstance(labels[0], float):
-            return NumberSet.fit(rows, np.array(labels), lambda some: read(kind, some))
-        return LabelSet.fit(rows, labels, lambda some: read(kind, some)) if len(all_classes(labels)) > 1 else None
-    except StencilError:
-        return None
+            return NumberSet.fit(rows, np.array(labels), read_vectors)
+        if len(all_classes(labels)) > 1:
+            return LabelSet.fit(rows, labels, read_vectors)
+    return None

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stencil_core.analysis.alignment import measure_drift, shared_rows
-from stencil_core.archive import Access
 from stencil_core.errors import quote
 from stencil_core.graph.labels import Label
 from stencil_core.model.stencil import Stencil
@@ -21,6 +20,7 @@ from stencil_service.store.models import Job
 from stencil_service.store.results.collections import Collection, answering_collection, get_collection
 from stencil_service.store.results.vectors.base import Vectors
 from stencil_service.store.store import Store
+from worker.tasks.shared.model_files import load_model
 
 _FEWEST_SHARED = 2
 _LOW_COSINE = 0.8
@@ -109,8 +109,3 @@ def _later_labels(store: Store, job_id: str) -> Iterator[tuple[tuple[str, str], 
             if stored.name != GRAPH_LABELS:
                 collection = get_collection(store, session, job_id, stored.node_type)
                 yield (stored.node_type, stored.name), labels_by_id(session, collection, stored)
-
-
-def load_model(store: Store, key: str, access: Access = "map") -> Stencil:
-    with store.artifacts.open(key, is_mapped=True) as file:
-        return Stencil.load(file, device="cpu", access=access)

@@ -1,6 +1,6 @@
 """Writes what a job has made, under its attempt's number. Nothing is served until the job succeeds."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
@@ -11,7 +11,6 @@ import torch
 
 from stencil_core import Graph
 from stencil_core.analysis.spreading import spread, types_around
-from stencil_core.archive import Blocks
 from stencil_core.graph.nodes import Nodes
 from stencil_core.linalg import scratch
 from stencil_core.linalg.tensors.sparse import torch_product
@@ -21,11 +20,11 @@ from stencil_service.jobs.plans import Plan
 from stencil_service.scheduler.leases import Lease
 from stencil_service.store.artifacts import MODEL_FILE
 from stencil_service.store.models import Job
-from stencil_service.store.results.parts import write_parts
 from stencil_service.store.results.segments import UnfilledSegment, write_nodes, write_segment
 from stencil_service.store.results.vectors.base import Vectors
 from stencil_service.store.store import Store
 from worker.runner.outages import through_outages
+from worker.tasks.shared.model_files import store_parts
 
 
 class JobVectors(Mapping[str, Vectors]):
@@ -87,11 +86,6 @@ def store_vectors(
                 store.vectors.fill(segment, rows, class_numbers)
                 continue
         through_outages(store, partial(write_segment, store, lease, kind, nodes[kind], rows))
-
-
-def store_parts(store: Store, lease: Lease[Job], model: Stencil, target_type: str, parts: Callable[[], Blocks]) -> None:
-    weights = model.network.feature_weights(target_type)
-    through_outages(store, lambda: write_parts(store, lease, parts(), model.has_own_part, weights))
 
 
 def _store_model(store: Store, lease: Lease[Job], model: Stencil, target_type: str) -> None:
