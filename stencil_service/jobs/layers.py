@@ -14,8 +14,8 @@ from stencil_core import Graph
 from stencil_core.errors import quote
 from stencil_core.graph.extension import add_to
 from stencil_core.graph.growth import read_addition
-from stencil_core.graph.update import Removal, Update
 from stencil_core.graph.updating import checked_change
+from stencil_core.graph.updating.update import Removal, Update
 from stencil_service.idempotency import Fingerprint
 from stencil_service.jobs.submission import admit
 from stencil_service.limits import require_edge_lists_within, require_graph_within
