@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from stencil_core import Graph
 from stencil_core.graph.columns import rows_of
-from stencil_core.graph.updating.edge_edits import Rewiring
+from stencil_core.graph.updating.edge_edits import EdgeEdits
 from stencil_service.errors import ConflictError, NotFoundError
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.cleanup import schedule_cleanup
@@ -85,9 +85,9 @@ def _without_nodes(graph: Graph, removed_ids: NodeIds) -> Graph:
     for node_type, ids in removed_ids.items():
         row_of_id = rows_of(graph.nodes[node_type].ids, ids)
         removed_rows[node_type] = np.array(sorted(row_of_id.values()), dtype=np.intp)
-    rewiring = Rewiring(graph)
-    rewiring.remove_nodes(removed_rows)
-    return rewiring.graph
+    edits = EdgeEdits(graph)
+    edits.remove_nodes(removed_rows)
+    return edits.graph
 
 
 def _due(session: Session) -> Iterator[str]:
