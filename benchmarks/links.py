@@ -23,12 +23,13 @@ from benchmarks.suite import LINK_SETS, LinkTask, link_task
 from benchmarks.timing import report
 from benchmarks.timing.asking import Asker
 from stencil_core import Graph
+from stencil_core.evaluation.links import is_within_type
+from stencil_core.evaluation.ranking_metrics import RankingBaselines, recall_and_ndcg
 from stencil_core.graph.metapaths import resolve_hop
 from stencil_core.graph.nodes import Nodes
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.sampling import sample_rows
-from stencil_core.links.evaluation import Baselines, recall_and_ndcg
-from stencil_core.links.interactions import Rows, is_within_type
+from stencil_core.links.interactions import Rows
 from stencil_core.tuning.links import CUTOFF
 
 _QUERIES = 200
@@ -76,7 +77,7 @@ def compare(service: Service, task: LinkTask, most: int) -> list[str]:
     asked = [source_ids[row] for row in sources]
     delays = [_delay(service, route, job, ids) for route, ids in (("recommend", asked), ("neighbors", item_ids))]
     by_als, als_seconds = als.recommend(known, sources, CUTOFF, is_within_type=is_within_type(hop))
-    baselines = Baselines(known, is_within_type(hop))
+    baselines = RankingBaselines(known, is_within_type=is_within_type(hop))
     lists = _served(service, job, asked, item_ids), by_als, baselines.item_cosine(sources), baselines.popular(sources)
     scores = (recall_and_ndcg(one, task.hidden[sources]) for one in lists)
     cells = [f"{100 * recall.mean():.1f} / {100 * ndcg.mean():.1f}" for recall, ndcg in scores]

@@ -10,9 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from stencil_core import Graph
+from stencil_core.evaluation.links import Links
 from stencil_core.graph.metapaths import resolve_hop
 from stencil_core.linalg.sparse import Sparse, compact, kept_entries, row_lengths
-from stencil_core.links.interactions import Links, Rows
+from stencil_core.links.interactions import Rows
 from stencil_tables import parse_mapping, read_tables
 
 LINK_SETS = ("gowalla", "ml-1m", "ml-100k-kg", "yelp-hin", "citeulike-t", "air-routes", "lastfm")

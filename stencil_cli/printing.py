@@ -20,6 +20,7 @@ _SCORES = {
 }
 _PLAIN_METRICS = {
     "accuracy": "The vectors predict {1} of the labels",
+    "precision@1": "The vectors' likeliest label is among a node's labels {1} of the time",
     "auc": "The vectors put a true link above a random one {1} of the time",
     "recall@20": "The first 20 recommendations hold {1} of the next links",
 }

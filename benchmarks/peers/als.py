@@ -7,7 +7,8 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from stencil_core.links.interactions import Links, Rows
+from stencil_core.evaluation.links import Links
+from stencil_core.links.interactions import Rows
 
 FACTORS, ITERATIONS, ALPHA, REGULARIZATION = 128, 15, 10, 50
 

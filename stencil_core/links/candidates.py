@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stencil_core.evaluation.links import Links
 from stencil_core.linalg.sparse import row_of
-from stencil_core.links.interactions import Links, Queries, Rows
+from stencil_core.links.interactions import Queries, Rows
 from stencil_core.links.signals import SharedAttributes, Signal, Values
 from stencil_core.tuning import links as tuned
 
@@ -16,13 +17,16 @@ NO_ITEM = -1
 
 class Candidates:
     def __init__(self, signals: Sequence[Signal], links: Links) -> None:
-        self.signals, self.item_degrees = signals, links.item_degrees
+        self.signals = signals
+        self.item_degrees = links.item_degrees
         self.popular = np.argsort(-links.item_degrees, kind="stable")
-        columns = [signal for signal in signals for _ in range(signal.width)]
-        self._shown = np.flatnonzero([signal.shows_scale for signal in columns if signal.is_relative])
-        self.owners = [*columns, *(signal for signal in columns if signal.shows_scale)]
+        # The ranker's inputs are the signals' values, and then the scales of those that show theirs.
+        of_values = [signal for signal in signals for _ in range(signal.width)]
+        of_scales = [signal for signal in of_values if signal.shows_scale]
+        self.owners = [*of_values, *of_scales]
         """For each of the ranker's inputs, its signal."""
-        self.is_relative = np.array([signal.is_relative for signal in columns] + [False] * len(self._shown))
+        self.is_relative = np.array([signal.is_relative for signal in of_values] + [False for _ in of_scales])
+        self._shown = np.flatnonzero([signal.shows_scale for signal in of_values if signal.is_relative])
 
     def propose(
         self, queries: Queries, barred: Sequence[Rows], count: int = tuned.CANDIDATES, never: Rows | None = None
@@ -31,21 +35,28 @@ class Candidates:
 
         Popular items fill what is left, and then `NO_ITEM`. `barred` has items for each query, and `never` for all.
         """
-        proposals = [scores for signal in self.signals if (scores := signal.proposals(queries)) is not None]
-        depth, is_barred = count * tuned.PROPOSED // tuned.CANDIDATES, np.zeros(len(self.popular), dtype=bool)
-        is_barred[[] if never is None else never] = True
-        votes = 1 / (tuned.FUSION_OFFSET + np.arange(count))
+        every_proposal = [signal.proposals(queries) for signal in self.signals]
+        proposals = [scores for scores in every_proposal if scores is not None]
+        depth = count * tuned.PROPOSED // tuned.CANDIDATES
+        votes_by_rank = 1 / (tuned.FUSION_OFFSET + np.arange(count))
+        is_barred = np.zeros(len(self.popular), dtype=bool)
+        if never is not None:
+            is_barred[never] = True
         chosen = np.full((len(queries), count), NO_ITEM)
         for row, left_out in enumerate(barred):
             is_barred[left_out] = True
+            lists = []
+            for proposal in proposals:
+                items, scores = row_of(proposal, row)
+                lists.append(_best(items, np.where(is_barred[items], 0, scores), depth))
             popular = self.popular[: count + len(left_out)]
-            rows = (row_of(scores, row) for scores in proposals)
-            lists = [_best(items, np.where(is_barred[items], 0, scores), depth) for items, scores in rows]
             lists.append(popular[~is_barred[popular]][:count])
             is_barred[left_out] = False
-            items, places = np.unique(np.concatenate(lists), return_inverse=True)
-            fused = np.bincount(places, np.concatenate([votes[: len(one)] for one in lists]))
-            best = items[np.argsort(-fused, kind="stable")[:count]]
+
+            items, item_of_vote = np.unique(np.concatenate(lists), return_inverse=True)
+            votes = np.concatenate([votes_by_rank[: len(listed)] for listed in lists])
+            totals = np.bincount(item_of_vote, votes)
+            best = items[np.argsort(-totals, kind="stable")[:count]]
             chosen[row, : len(best)] = best
         return chosen
 
@@ -55,7 +66,9 @@ class Candidates:
         An attribute proposes only its most linked items, and a filter may bar them all.
         """
         signals = [signal for signal in self.signals if isinstance(signal, SharedAttributes)]
-        items, is_linked, found = np.arange(len(self.popular)), self.item_degrees > 0, []
+        items = np.arange(len(self.popular))
+        is_linked = self.item_degrees > 0
+        found = []
         for row, left_out in enumerate(barred):
             likeness = np.zeros(len(items), dtype=np.float32)
             for signal in signals:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from stencil_core.evaluation.links import Links, is_within_type
 from stencil_core.graph.features import dense
 from stencil_core.graph.metapaths import Hop
 from stencil_core.linalg.rows import row_norms
 from stencil_core.linalg.sparse import Sparse, compact, largest_in_rows, scaled
-from stencil_core.links.interactions import Links, Start, inverse_power, is_within_type, scattered
+from stencil_core.links.interactions import Start, inverse_power, scattered
 from stencil_core.links.item_models import ItemModels, item_weights
 from stencil_core.links.signals import Activity, ItemValues, LowRank, Signal, Walk, WalkStep
 from stencil_core.tuning import links as tuned
@@ -22,7 +23,10 @@ class Collaborative:
     """`starts` are the weightings of a history that the links have use for, and `relation` is the hop's name."""
 
     def __init__(self, hop: Hop, relation: str, links: Links, models: ItemModels, starts: list[Start]) -> None:
-        self._hop, self._links, self._models, self._starts = hop, links, models, starts
+        self._hop = hop
+        self._links = links
+        self._models = models
+        self._starts = starts
         self._credit: dict[str, Any] = {"relations": (relation,)}
         self._by_item = _narrowed(compact(links.binary.T))
 
@@ -57,8 +61,11 @@ class Collaborative:
 
     def _audience(self) -> Signal:
         """How active an item's sources are, how mainstream it is, and how close its best neighbour."""
-        links, models, degrees = self._links, self._models, self._links.item_degrees.clip(min=1)
-        activity, scales = np.log1p(links.source_degrees), 1 / item_weights(links) / np.sqrt(degrees)
+        links = self._links
+        models = self._models
+        degrees = links.item_degrees.clip(min=1)
+        activity = np.log1p(links.source_degrees)
+        scales = 1 / item_weights(links) / np.sqrt(degrees)
         columns = [
             links.binary.T @ (activity - activity.mean()) / degrees,
             np.log(row_norms(models.vectors[:, : tuned.LOW_PASS_RANKS[0]]) * scales + 1e-4),
@@ -71,10 +78,8 @@ class Collaborative:
 
     def _neighbourhoods(self) -> Iterator[Signal]:
         """Item-based and user-based nearest neighbours."""
-        neighbours, votes = (
-            WalkStep(self._models.neighbours),
-            WalkStep(self._by_source, tuned.SOURCE_NEIGHBOURS, power=2),
-        )
+        neighbours = WalkStep(self._models.neighbours)
+        votes = WalkStep(self._by_source, tuned.SOURCE_NEIGHBOURS, power=2)
         cosines = self._to_sources(0)
         for start in self._starts:
             shared = {"start": start, "shows_scale": start == "links", **self._through_sources}
@@ -85,29 +90,51 @@ class Collaborative:
 
     def _walks(self) -> Iterator[Signal]:
         """`x NᵀN` and `x (NᵀN)²`. The first comes in several settings, which the ranker weighs for each graph."""
-        outs = {exponent: self._to_sources(exponent) for exponent, _, _ in tuned.WALKS}
-        for number, (exponent, keep, power) in enumerate(tuned.WALKS):
-            steps = outs[exponent], WalkStep(self.to_items.matrix, keep, power) if number else self.to_items
-            yield Walk(name="random_walk", steps=steps, shows_scale=not number, **self._through_sources)
-        out = outs[tuned.WALKS[0][0]]
-        twice = out, self.to_items, WalkStep(out.matrix, tuned.SOURCE_NEIGHBOURS), self.to_items
-        yield Walk(name="random_walk", steps=twice, **self._through_sources)
+        to_sources = {exponent: self._to_sources(exponent) for exponent, _, _ in tuned.WALKS}
+        first_exponent, _, _ = tuned.WALKS[0]
+        there_and_back = to_sources[first_exponent], self.to_items
+        yield Walk(name="random_walk", steps=there_and_back, shows_scale=True, **self._through_sources)
+        for exponent, keep, power in tuned.WALKS[1:]:
+            steps = to_sources[exponent], WalkStep(self.to_items.matrix, keep, power)
+            yield Walk(name="random_walk", steps=steps, **self._through_sources)
+        out_again = WalkStep(to_sources[first_exponent].matrix, tuned.SOURCE_NEIGHBOURS)
+        yield Walk(name="random_walk", steps=(*there_and_back, out_again, self.to_items), **self._through_sources)
 
     def _low_rank(self) -> Iterator[Signal]:
         """GF-CF's ideal low-pass filter (Shen et al., 2021), `x W V Vᵀ W⁻¹`; and the cosine between rows of `V Σ`."""
-        vectors, weights, ranks = self._models.vectors, item_weights(self._links), tuned.LOW_PASS_RANKS
-        is_within = (np.arange(vectors.shape[1])[:, None] < np.array(ranks)).astype(np.float32)
-        shared = {"vectors": vectors, **self._through_sources}
+        vectors = self._models.vectors
+        weights = item_weights(self._links)
+        # `[directions, filters]`: each filter passes the directions up to its rank.
+        is_passed = np.arange(vectors.shape[1])[:, None] < np.array(tuned.LOW_PASS_RANKS)
+        low_passes = is_passed.astype(np.float32)
         for start in self._starts:
-            parts: dict[str, Any] = {"filters": is_within, "inner": weights, "outer": 1 / weights, "width": len(ranks)}
-            yield LowRank(name=_named("low_pass", start), start=start, shows_scale=start == "links", **parts | shared)
-        for filters in is_within.T[1:, :, None] * self._models.singular_values[:, None] ** 2:
-            scales = np.einsum("nr,nr,r->n", vectors, vectors, filters[:, 0]).clip(min=1e-12) ** -0.5
-            yield LowRank(name="latent_cosine", filters=filters, inner=scales, outer=scales, **shared)
+            yield LowRank(
+                name=_named("low_pass", start),
+                start=start,
+                shows_scale=start == "links",
+                vectors=vectors,
+                filters=low_passes,
+                inner=weights,
+                outer=1 / weights,
+                width=len(tuned.LOW_PASS_RANKS),
+                **self._through_sources,
+            )
+        for low_pass in low_passes.T[1:]:
+            gains = low_pass * self._models.singular_values**2
+            inverse_lengths = np.einsum("nr,nr,r->n", vectors, vectors, gains).clip(min=1e-12) ** -0.5
+            yield LowRank(
+                name="latent_cosine",
+                vectors=vectors,
+                filters=gains[:, None],
+                inner=inverse_lengths,
+                outer=inverse_lengths,
+                **self._through_sources,
+            )
 
     def _trend(self) -> Signal:
         """How much more an item has been linked lately than over all time."""
-        links, weights = self._links, np.empty(self._links.matrix.nnz)
+        links = self._links
+        weights = np.empty(links.matrix.nnz)
         later_share = np.linspace(1, 0, len(weights))
         weights[np.argsort(links.known_times, kind="stable")] = 0.5 ** (later_share / tuned.TREND_HALF_LIFE)
         lately = np.bincount(links.matrix.indices, weights / weights.mean(), links.matrix.shape[1])
@@ -120,7 +147,8 @@ class Collaborative:
             steps = (WalkStep(self._weighted(self._by_source, exponent, 0)),)
             yield Walk(name=name, steps=steps, hops=(self._hop,), **self._credit)
         if self._hop.direction != "both":
-            steps, hops = (WalkStep(self._by_item),), (self._hop.reverse,)
+            steps = (WalkStep(self._by_item),)
+            hops = (self._hop.reverse,)
             yield Walk(name="reciprocity", start="source", steps=steps, hops=hops, **self._credit)
 
     def _to_sources(self, exponent: float) -> WalkStep:
@@ -144,9 +172,14 @@ class Collaborative:
 
 
 def starts_for(links: Links) -> list[Start]:
-    weights, starts = links.matrix.data, list[Start](["links"])
-    starts += ["recent", "latest"] if links.times is not None else []
-    return starts + (["weighted"] if (weights != weights[:1]).any() else [])
+    """The weightings of a history that these links can tell apart."""
+    starts: list[Start] = ["links"]
+    if links.times is not None:
+        starts += ["recent", "latest"]
+    weights = links.matrix.data
+    if (weights != weights[:1]).any():
+        starts.append("weighted")
+    return starts
 
 
 def _named(name: str, start: Start) -> str:

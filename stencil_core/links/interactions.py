@@ -1,25 +1,19 @@
-"""The links that are predicted, as a matrix `R` of sources by items; and the histories that a batch is asked about."""
+"""A batch of sources that is asked about, with their histories: the links that each has so far."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from stencil_core.graph.metapaths import Hop
-from stencil_core.graph.relations import times_in
-from stencil_core.graph.times import Times
+from stencil_core.evaluation.links import Links
 from stencil_core.linalg.sparse import (
     Sparse,
-    column_lengths,
     compact,
     entry_rows,
     kept_entries,
     largest_in_rows,
-    row_lengths,
     scaled,
     with_values,
 )
@@ -30,71 +24,6 @@ Start: TypeAlias = Literal["source", "links", "recent", "latest", "weighted"]
 """Where a signal starts: at the source's own node, or at its links under one of four weightings."""
 
 NO_NODE = -1
-
-
-@dataclass(frozen=True)
-class Links:
-    matrix: Sparse
-    """The weights, with sorted indices."""
-    times: Times | None = None
-
-    @classmethod
-    def of(cls, hop: Hop) -> Self:
-        matrix, relation, times = hop.matrix(), hop.relation, None
-        matrix.sort_indices()
-        if relation.times is not None:
-            edges = relation.edges()
-            ways = {"forward": [edges], "backward": [edges.reverse], "both": [edges, edges.reverse]}
-            times = times_in(matrix, ways[hop.direction])
-        # Through the log, since a weight may lie beyond 32 bits.
-        links = cls(compact(with_values(matrix, np.log1p(matrix.data).clip(min=1e-12))), times)
-        return links.where(entry_rows(matrix) != matrix.indices) if is_within_type(hop) else links
-
-    @classmethod
-    def of_baskets(cls, baskets: Sequence[Sequence[int]], items: int) -> Self:
-        rows = [sorted(set(basket)) for basket in baskets]
-        indices, indptr = np.array([item for row in rows for item in row], dtype=int), np.cumsum([0, *map(len, rows)])
-        return cls(compact(sparse.csr_array((np.ones(len(indices)), indices, indptr), shape=(len(rows), items))))
-
-    def where(self, is_kept: NDArray[np.bool_]) -> Self:
-        return type(self)(kept_entries(self.matrix, is_kept), None if self.times is None else self.times[is_kept])
-
-    def of_sources(self, rows: Rows) -> Self:
-        matrix = self.matrix[rows]
-        if self.times is None:
-            return type(self)(matrix)
-        shifts = np.repeat(self.matrix.indptr[rows] - matrix.indptr[:-1], row_lengths(matrix))
-        return type(self)(matrix, self.times[np.arange(matrix.nnz) + shifts])
-
-    @cached_property
-    def binary(self) -> Sparse:
-        """`R`"""
-        return with_values(self.matrix, np.ones(self.matrix.nnz, dtype=np.float32))
-
-    @cached_property
-    def source_degrees(self) -> NDArray[Any]:
-        return row_lengths(self.matrix)
-
-    @cached_property
-    def item_degrees(self) -> NDArray[np.intp]:
-        return column_lengths(self.matrix)
-
-    @cached_property
-    def known_times(self) -> Times:
-        """A link with no time counts as older than all that have one."""
-        return np.zeros(self.matrix.nnz) if self.times is None else np.nan_to_num(self.times, nan=-np.inf)
-
-    @cached_property
-    def ages(self) -> NDArray[np.float64]:
-        """For each link, how many of its source's are later. Those of one time share the mean of their places."""
-        rows = entry_rows(self.matrix)
-        order = np.lexsort((-self.known_times, rows))
-        times, is_first = self.known_times[order], np.ones(len(rows), dtype=bool)
-        is_first[1:] = (rows[1:] != rows[:-1]) | (times[1:] != times[:-1])
-        firsts = np.flatnonzero(is_first)
-        ties, ages = np.diff(firsts, append=len(rows)), np.empty(len(rows))
-        ages[order] = np.repeat(firsts + (ties - 1) / 2, ties) - self.matrix.indptr[rows]
-        return ages
 
 
 @dataclass(frozen=True)
@@ -125,21 +54,21 @@ class Queries:
         return compact(sparse.coo_array(entries, shape=(len(self), self.source_count)))
 
     def _history(self, start: Start) -> Sparse:
+        """`[queries, items]`, with rows that sum to 1."""
         links = self.links
         history = links.matrix if start == "weighted" else links.binary
         if start in ("recent", "latest"):
             decay = tuned.RECENT_DECAY if start == "recent" else tuned.LATEST_DECAY
+            rows = entry_rows(history)
             youngest = np.full(len(self), np.inf)
-            np.minimum.at(youngest, rows := entry_rows(history), links.ages)
+            np.minimum.at(youngest, rows, links.ages)
             weights = decay ** (links.ages - youngest[rows])
             history = kept_entries(with_values(history, weights), weights > 1e-3)
         elif links.source_degrees.max(initial=0) > tuned.LONGEST_HISTORY:
-            history = largest_in_rows(history, tuned.LONGEST_HISTORY, scattered(history.indices) - links.ages)
-        return scaled(history, 1 / np.bincount(entry_rows(history), history.data, len(self)).clip(min=1e-30))
-
-
-def is_within_type(hop: Hop) -> bool:
-    return hop.relation.source_type == hop.relation.target_type
+            latest_first = scattered(history.indices) - links.ages
+            history = largest_in_rows(history, tuned.LONGEST_HISTORY, latest_first)
+        totals = np.bincount(entry_rows(history), history.data, len(self))
+        return scaled(history, 1 / totals.clip(min=1e-30))
 
 
 def scattered(rows: NDArray[Any]) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from stencil_core.evaluation.links import Links
 from stencil_core.linalg.blocks import Mapper
 from stencil_core.linalg.sparse import (
     Sparse,
@@ -19,7 +20,7 @@ from stencil_core.linalg.sparse import (
     row_lengths,
     scaled,
 )
-from stencil_core.links.interactions import Links, Rows, inverse_power, scattered
+from stencil_core.links.interactions import Rows, inverse_power, scattered
 from stencil_core.tuning import links as tuned
 
 
@@ -92,13 +93,17 @@ def item_weights(links: Links) -> NDArray[np.float32]:
 
 def next_items(links: Links) -> Sparse:
     """A Markov chain over several gaps: `T_ij = Σ decay^gap / √(d_i d_j)`, wherever `j` follows `i`."""
-    rows, count = entry_rows(links.matrix), links.matrix.shape[1]
-    items = links.matrix.indices[np.lexsort((scattered(links.matrix.indices + rows), links.known_times, rows))]
+    rows = entry_rows(links.matrix)
+    count = links.matrix.shape[1]
+    tie_breakers = scattered(links.matrix.indices + rows)
+    items = links.matrix.indices[np.lexsort((tie_breakers, links.known_times, rows))]  # each history, oldest first
     total = compact(sparse.csr_array((count, count)))
     for gap in range(1, tuned.SEQUENCE_WINDOW + 1):
         is_pair = rows[:-gap] == rows[gap:]
         weights = np.full(is_pair.sum(), tuned.SEQUENCE_DECAY**gap, dtype=np.float32)
-        total += compact(sparse.coo_array((weights, (items[:-gap][is_pair], items[gap:][is_pair])), shape=total.shape))
+        earlier = items[:-gap][is_pair]
+        later = items[gap:][is_pair]
+        total += compact(sparse.coo_array((weights, (earlier, later)), shape=total.shape))
     weights = inverse_power(links.item_degrees, 0.5)
     return largest_in_rows(scaled(total, weights, weights), 2 * tuned.ITEM_NEIGHBOURS)
 

@@ -22,14 +22,18 @@ class Ranker:
     @classmethod
     def prior(cls, candidates: Candidates) -> Self:
         """An even blend of the signals, which training starts from."""
-        linear = candidates.is_relative * tuned.PRIOR_WEIGHT / candidates.is_relative.sum()
+        share = tuned.PRIOR_WEIGHT / np.count_nonzero(candidates.is_relative)
+        linear = np.where(candidates.is_relative, share, 0.0)
         names = [signal.name for signal in candidates.owners]
         linear[names.index(POPULARITY)] = tuned.PRIOR_POPULARITY
         return cls(linear.astype(np.float32), [], [])
 
     def __call__(self, inputs: Values) -> Values:
-        hidden = flat = inputs.reshape(-1, len(self.linear))
-        for number, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            hidden = (np.maximum(hidden, 0) if number else hidden) @ weight + bias
-        scores: Values = flat @ self.linear + (hidden[:, 0] if self.weights else 0)
+        flat = inputs.reshape(-1, len(self.linear))
+        scores: Values = flat @ self.linear
+        if self.weights:
+            hidden = flat @ self.weights[0] + self.biases[0]
+            for weight, bias in zip(self.weights[1:], self.biases[1:], strict=True):
+                hidden = np.maximum(hidden, 0) @ weight + bias
+            scores = scores + hidden[:, 0]
         return scores.reshape(inputs.shape[:-1])

@@ -1,7 +1,7 @@
 """Ranks items for a batch of sources, by rows. The library, the service and the evaluation all do it here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -43,6 +43,8 @@ class Ranking:
     candidates: Candidates
     ranker: Ranker
     is_within_type: bool
+    barred_items: Rows = field(default_factory=_NOTHING.copy)
+    """Those that count as linked to every source."""
 
     def best(self, queries: Queries, k: int, filters: Filters) -> list[Ranked]:
         """Each source's best `k` that pass the filters. It is never recommended to itself."""
@@ -81,13 +83,14 @@ class Ranking:
         items = np.pad(proposed, ((0, 0), (0, max(map(len, extra)))), constant_values=NO_ITEM)
         for row, more in enumerate(extra):
             items[row, tuned.CANDIDATES :][: len(more)] = more
-        inputs, bases = self.candidates.inputs(queries, items), self._bases(queries)
+        inputs = self.candidates.inputs(queries, items)
+        bases = self._bases(queries)
         logits = self.ranker(inputs).astype(np.float64)
         # In training, an item with no links is one whose links were hidden, so the ranker favours it for that alone.
-        is_unreached = (self.candidates.item_degrees[items] == 0) & ~inputs[..., self.candidates.is_relative].any(
-            axis=2
-        )
-        logits = np.where(is_unreached, logits[:, : tuned.CANDIDATES].min(axis=1, keepdims=True) - 1, logits)
+        has_signal = inputs[..., self.candidates.is_relative].any(axis=2)
+        is_unreached = (self.candidates.item_degrees[items] == 0) & ~has_signal
+        below_all = logits[:, : tuned.CANDIDATES].min(axis=1, keepdims=True) - 1
+        logits = np.where(is_unreached, below_all, logits)
         is_popular = np.array(bases) == "popular"
         logits[is_popular] = np.log1p(self.candidates.item_degrees[items[is_popular]])
         # A source that is linked to every item has no candidates to measure against.
@@ -104,8 +107,11 @@ class Ranking:
         return ["links" if links else "side_relations" if others else "popular" for links, others in pairs]
 
     def _linked(self, queries: Queries) -> list[Rows]:
-        rows = enumerate(queries.sources)
-        return [np.concatenate([row_of(queries.links.matrix, row)[0], self._itself(source)]) for row, source in rows]
+        linked = []
+        for row, source in enumerate(queries.sources):
+            own_items, _ = row_of(queries.links.matrix, row)
+            linked.append(np.concatenate([own_items, self._itself(source), self.barred_items]))
+        return linked
 
     def _itself(self, source: int) -> Rows:
         return np.array([source]) if self.is_within_type and source != NO_NODE else _NOTHING

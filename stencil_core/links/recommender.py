@@ -12,13 +12,14 @@ from stencil_core.analysis.paths import Adjacency
 from stencil_core.archive import File
 from stencil_core.errors import StencilError, listing, quote
 from stencil_core.evaluation.comparison import Evaluation
+from stencil_core.evaluation.links import Links, is_within_type
 from stencil_core.graph.attributes import values_at
 from stencil_core.graph.filters import matching
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import name_of
 from stencil_core.graph.values import as_column, as_list, as_text
 from stencil_core.linalg.blocks import row_blocks
-from stencil_core.links.interactions import NO_NODE, Links, Queries, Rows, is_within_type
+from stencil_core.links.interactions import NO_NODE, Queries, Rows
 from stencil_core.links.item_models import ItemModels
 from stencil_core.links.ranker import Ranker
 from stencil_core.links.ranking import Basis, Filters, Ranking
@@ -55,106 +56,200 @@ class Recommendations(NamedTuple):
 
 
 class Recommender:
-    """Get one from `fitting.fit_recommender` or `load`. Safe to share between threads."""
+    """Ranks items for the sources of a graph. Get one from `fit_recommender` or `load`. Threads may share it.
+
+    Attributes:
+        graph: What its answers rest on.
+        predict: The hop that it predicts, as text.
+        source_type: The node type that items are recommended to.
+        item_type: The node type that is recommended.
+        report: Its evaluation, what it relies on, and any warnings.
+    """
 
     def __init__(self, spec: SignalSpec, models: ItemModels, ranker: Ranker | None, report: Report) -> None:
-        self.graph, self.report, self._spec, self._models = spec.graph, report, spec, models
+        self.graph = spec.graph
         self.predict = name_of(self.graph, [spec.hop])
-        self.source_type, self.item_type = spec.hop.step[:2]
+        self.source_type = spec.hop.step.source_type
+        self.item_type = spec.hop.step.target_type
+        self.report = report
+        self._spec = spec
+        self._models = models
         self._links = Links.of(spec.hop)
         candidates = spec.candidates(self._links, models.brought_up_to(self._links))
         self._ranking = Ranking(candidates, ranker or Ranker.prior(candidates), is_within_type(spec.hop))
         self._explainer = Explainer(Adjacency(self.graph), spec.hop, self._ranking)
 
-    def recommend(self, nodes: Ids, k: int = 10, **options: Any) -> list[Recommendations]:
-        """For each source. The `options` are `exclude`, `ids`, `where`, `exclude_linked` and `explain`."""
-        sources = self._require(self.source_type, nodes, "nodes")
-        return list(self._lists(sources, self._links.of_sources(sources), k, **options))
-
-    def complete(self, baskets: Sequence[Ids], k: int = 10, **options: Any) -> list[Recommendations]:
-        """As `recommend`, for visitors of whom only some items are known. Unknown items are passed over."""
-        rows = [self._known(basket, f"baskets[{n}]").tolist() for n, basket in enumerate(as_list(baskets, "baskets"))]
-        links = Links.of_baskets(rows, self._links.matrix.shape[1])
-        return list(self._lists(np.full(len(rows), NO_NODE), links, k, **options))
-
-    def score(self, pairs: Sequence[tuple[str | int, str | int]]) -> list[float]:
-        """For pairs of a source and an item, from 0 to 1: the scores of `recommend`."""
-        asked = self._require(self.source_type, [source for source, _ in pairs], "The pairs' sources")
-        items = self._require(self.item_type, [item for _, item in pairs], "The pairs' targets")
-        order, scores = np.argsort(asked, kind="stable"), np.empty(len(asked))
-        sources, firsts = np.unique(asked[order], return_index=True)
-        groups = np.split(order, firsts[1:]) if len(order) else []
-        for block in _batches(len(sources), max(map(len, groups), default=0)):
-            found = self._ranking.score(Queries.of(self._links, sources[block]), [items[g] for g in groups[block]])
-            scores[np.concatenate(groups[block])] = np.concatenate(found)
-        return list(scores.tolist())
-
-    def attributes_of(self, items: Sequence[str]) -> list[dict[str, Any]]:
-        return values_at(self.graph.nodes[self.item_type].attributes, self._require(self.item_type, items, "items"))
-
-    def has(self, node_type: str, node: str) -> bool:
-        return node in self._rows[node_type]
-
-    def save(self, file: File) -> None:
-        """Write it, without the graph."""
-        write_recommender(file, self._spec, self._models, self._ranking.ranker, asdict(self.report))
-
-    @classmethod
-    def load(cls, file: File, graph: Graph, kept: Mapping[str, Rows] | None = None) -> Self:
-        """For the graph that it was fitted on, or one extended or updated from that, whose changes then count.
-
-        Where items were removed, `kept` has the fitted rows of those that stay, by type, as in a `Change`.
-        """
-        spec, models, ranker, report = read_recommender(file, graph.without_labels(), kept or {})
-        report["evaluation"] = report["evaluation"] and Evaluation(**report["evaluation"])
-        return cls(spec, models, ranker, Report(**report))
-
-    def _lists(
+    def recommend(
         self,
-        sources: Rows,
-        links: Links,
-        k: int,
+        nodes: Ids,
+        k: int = 10,
         *,
         exclude: Ids = (),
         ids: Ids | None = None,
         where: Mapping[str, Any] | None = None,
         exclude_linked: bool = True,
         explain: bool = False,
+    ) -> list[Recommendations]:
+        """Rank the items for each of some sources. A node is never recommended to itself.
+
+        Args:
+            nodes: The ids of the sources.
+            k: The most items in a list.
+            exclude: The ids of items to leave out.
+            ids: The ids of the only items to rank. Unknown ones are passed over.
+            where: A filter that the items' attributes must pass, such as `{"price": {"lt": 20}}`.
+            exclude_linked: Whether to leave out the items that a source already has.
+            explain: Whether to give each item its reasons.
+
+        Returns:
+            A list for each source, in the order of `nodes`.
+
+        Raises:
+            StencilError: If a source is unknown, none of `ids` is known, or `k` or `where` is not valid.
+        """
+        sources = self._require(self.source_type, nodes, "nodes")
+        filters = self._filters(exclude, ids, where, exclude_linked=exclude_linked)
+        return list(self._lists(sources, self._links.of_sources(sources), k, filters, explain=explain))
+
+    def complete(
+        self,
+        baskets: Sequence[Ids],
+        k: int = 10,
+        *,
+        exclude: Ids = (),
+        ids: Ids | None = None,
+        where: Mapping[str, Any] | None = None,
+        exclude_linked: bool = True,
+        explain: bool = False,
+    ) -> list[Recommendations]:
+        """Rank the items for visitors whom the graph does not hold, and of whom only some items are known.
+
+        Args:
+            baskets: For each visitor, the ids of its items. Unknown ones are passed over.
+            k: The most items in a list.
+            exclude: The ids of items to leave out.
+            ids: The ids of the only items to rank. Unknown ones are passed over.
+            where: A filter that the items' attributes must pass.
+            exclude_linked: Whether to leave out the basket's own items.
+            explain: Whether to give each item its reasons.
+
+        Returns:
+            A list for each basket, in order. One with no known item gets the most linked items.
+
+        Raises:
+            StencilError: If none of `ids` is known, or `k` or `where` is not valid.
+        """
+        listed = as_list(baskets, "baskets")
+        rows = [self._known(basket, f"baskets[{number}]").tolist() for number, basket in enumerate(listed)]
+        links = Links.of_baskets(rows, self._links.matrix.shape[1])
+        filters = self._filters(exclude, ids, where, exclude_linked=exclude_linked)
+        return list(self._lists(np.full(len(rows), NO_NODE), links, k, filters, explain=explain))
+
+    def score(self, pairs: Sequence[tuple[str | int, str | int]]) -> list[float]:
+        """Score any pairs as `recommend` would.
+
+        Args:
+            pairs: Each has the id of a source, and that of an item.
+
+        Returns:
+            For each pair a score from 0 to 1, which compares across sources but is no calibrated probability.
+
+        Raises:
+            StencilError: If an id is unknown.
+        """
+        asked = self._require(self.source_type, [source for source, _ in pairs], "The pairs' sources")
+        items = self._require(self.item_type, [item for _, item in pairs], "The pairs' targets")
+        if not len(asked):
+            return []
+        by_source = np.argsort(asked, kind="stable")
+        sources, firsts = np.unique(asked[by_source], return_index=True)
+        pairs_of_sources = np.split(by_source, firsts[1:])
+        scores = np.empty(len(asked))
+        for block in _batches(len(sources), max(map(len, pairs_of_sources))):
+            queries = Queries.of(self._links, sources[block])
+            found = self._ranking.score(queries, [items[own_pairs] for own_pairs in pairs_of_sources[block]])
+            scores[np.concatenate(pairs_of_sources[block])] = np.concatenate(found)
+        return list(scores.tolist())
+
+    def attributes_of(self, items: Sequence[str]) -> list[dict[str, Any]]:
+        """The attributes of each of these items, by name. An unknown id raises a `StencilError`."""
+        rows = self._require(self.item_type, items, "items")
+        return values_at(self.graph.nodes[self.item_type].attributes, rows)
+
+    def has(self, node_type: str, node: str) -> bool:
+        """Whether the graph has a node with this id. `node_type` is `source_type` or `item_type`."""
+        return node in self._rows[node_type]
+
+    def save(self, file: File) -> None:
+        """Write the recommender, without its graph, as one npz file with no pickle.
+
+        Args:
+            file: A path, or a binary file that is open for writing.
+        """
+        write_recommender(file, self._spec, self._models, self._ranking.ranker, asdict(self.report))
+
+    @classmethod
+    def load(cls, file: File, graph: Graph, kept: Mapping[str, Rows] | None = None) -> Self:
+        """Read what `save` wrote. This needs no torch.
+
+        Args:
+            file: A path, or a binary file that is open for reading.
+            graph: The one that it was fitted on, or one extended or updated from that, whose changes then count.
+            kept: Where items were removed, the fitted rows of those that stay, by type, as in a `Change`.
+
+        Raises:
+            GraphError: If the graph's items are not those of the fit.
+        """
+        spec, models, ranker, report = read_recommender(file, graph.without_labels(), kept or {})
+        if report["evaluation"]:
+            report["evaluation"] = Evaluation(**report["evaluation"])
+        return cls(spec, models, ranker, Report(**report))
+
+    def _filters(
+        self, exclude: Ids, ids: Ids | None, where: Mapping[str, Any] | None, *, exclude_linked: bool
+    ) -> Filters:
+        allowed = None
+        if ids is not None:
+            allowed = self._known(ids, "ids")
+            if len(ids) and not len(allowed):
+                unknown = listing(list(map(str, ids)))
+                raise StencilError(f"The graph has no {quote(self.item_type)} with any of the ids {unknown}.")
+        never = None
+        passes = None if where is None else matching(self.graph.nodes[self.item_type].attributes, where, self.item_type)
+        if passes is not None:
+            if allowed is not None:
+                allowed = allowed[passes[allowed]]
+            elif np.count_nonzero(passes) <= tuned.MOST_SCORED:
+                allowed = np.flatnonzero(passes)
+            else:
+                never = np.flatnonzero(~passes)
+        return Filters(exclude_linked, self._known(exclude, "exclude"), allowed, never)
+
+    def _lists(
+        self, sources: Rows, links: Links, k: int, filters: Filters, *, explain: bool
     ) -> Iterator[Recommendations]:
+        """`links` has a row for each of the sources."""
         if not (isinstance(k, Integral) and k >= 1):
             raise StencilError(f"k is {quote(k)}. Give a whole number from 1 up.")
-        items, allowed = self.graph.nodes[self.item_type], None if ids is None else self._known(ids, "ids")
-        if ids is not None and len(ids) and allowed is not None and not len(allowed):
-            raise StencilError(
-                f"The graph has no {quote(self.item_type)} with any of the ids {listing(list(map(str, ids)))}."
-            )
-        never = None
-        if (passes := None if where is None else matching(items.attributes, where, self.item_type)) is not None:
-            if allowed is None and np.count_nonzero(passes) > tuned.MOST_SCORED:
-                never = np.flatnonzero(~passes)
-            else:
-                allowed = np.flatnonzero(passes) if allowed is None else allowed[passes[allowed]]
-        filters, k = Filters(exclude_linked, self._known(exclude, "exclude"), allowed, never), min(int(k), len(items))
-        for block in _batches(len(sources), len(allowed) if allowed is not None else filters.candidates(k)):
-            queries = Queries(
-                sources[block], links.of_sources(np.arange(block.start, block.stop)), self._links.matrix.shape[0]
-            )
+        items = self.graph.nodes[self.item_type]
+        k = min(int(k), len(items))
+        further_items = filters.candidates(k) if filters.allowed is None else len(filters.allowed)
+        for block in _batches(len(sources), further_items):
+            histories = links.of_sources(np.arange(block.start, block.stop))
+            queries = Queries(sources[block], histories, self._links.matrix.shape[0])
             for row, ranked in enumerate(self._ranking.best(queries, k, filters)):
-                found = [
-                    Recommendation(
-                        items.ids[item],
-                        items.names[item] if items.names else None,
-                        score,
-                        self._explainer.reasons(queries, row, item, inputs) if explain else None,
-                    )
-                    for item, score, inputs in zip(
-                        ranked.items.tolist(), ranked.scores.tolist(), ranked.inputs, strict=True
-                    )
-                ]
+                found = []
+                for item, score, inputs in zip(
+                    ranked.items.tolist(), ranked.scores.tolist(), ranked.inputs, strict=True
+                ):
+                    name = items.names[item] if items.names else None
+                    reasons = self._explainer.reasons(queries, row, item, inputs) if explain else None
+                    found.append(Recommendation(items.ids[item], name, score, reasons))
                 yield Recommendations(found, ranked.basis)
 
     def _require(self, node_type: str, nodes: Ids, place: str) -> Rows:
-        asked, rows = as_column(nodes, place, as_text), self._rows[node_type]
+        asked = as_column(nodes, place, as_text)
+        rows = self._rows[node_type]
         if unknown := [node for node in asked if node not in rows]:
             raise StencilError(f"The graph has no {quote(node_type)} with these ids: {listing(unknown)}.")
         return np.array([rows[node] for node in asked], dtype=np.intp)

@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
-import numpy as np
-
 from stencil_core.errors import quote
+from stencil_core.evaluation.restatements import Restatements
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, name_of, undirected_hops
-from stencil_core.linalg.sampling import sample_rows
-from stencil_core.linalg.sparse import compact, product_work
-from stencil_core.links.interactions import Links
+from stencil_core.linalg.sparse import product_work
 from stencil_core.tuning import links as tuned
 
 Role: TypeAlias = Literal["item_shares", "item_joins", "source_shares", "source_joins", "direct"]
@@ -26,25 +23,32 @@ class SidePath(NamedTuple):
         return min(int(hop.relation.matrix.nnz) for hop in self.hops)
 
 
-def choose_side_paths(graph: Graph, predicted: Hop, links: Links) -> tuple[list[SidePath], list[str]]:
-    """The paths, and a warning for each that is left out because it would give the held-out links away."""
+def choose_side_paths(graph: Graph, predicted: Hop, restatements: Restatements) -> tuple[list[SidePath], list[str]]:
+    """The paths, and a warning for each that is left out because it only says the links again."""
     source_type, item_type = predicted.step[:2]
-    hops = [hop for hop in undirected_hops(graph) if hop.relation is not predicted.relation and hop.relation.matrix.nnz]
-    direct, warnings = [], []
+    unused = {predicted.relation}
+    warnings = []
+    for copy in restatements.copies:
+        last = copy.hops[-1].relation
+        if copy.recall >= tuned.COPY_RECALL and last not in unused:
+            unused.add(last)
+            warnings.append(_left_out(graph, copy.hops, "joins nearly the same pairs as the links that are predicted"))
+    hops = [hop for hop in undirected_hops(graph) if hop.relation not in unused and hop.relation.matrix.nnz]
+
+    direct = []
     for path in _largest(_direct(hops, source_type, item_type)):
-        if not _is_copy(path, links):
+        if restatements.is_doubly_derived(path.hops):
+            warnings.append(_left_out(graph, path.hops, "seems to come from the same rows as the predicted links"))
+        else:
             direct.append(path)
-        elif path.hops[-1] in hops:
-            hops = [hop for hop in hops if hop.relation is not path.hops[-1].relation]
-            warnings.append(
-                f"{quote(name_of(graph, path.hops))} joins nearly the same pairs as the links that are predicted, so "
-                "recommendations leave it out: it would give the held-out links away."
-            )
-    return [
-        *_largest(_around(hops, item_type, "item_shares", "item_joins")),
-        *_largest(_around(hops, source_type, "source_shares", "source_joins")),
-        *(path for path in direct if all(hop in hops for hop in path.hops)),
-    ], warnings
+    about_items = _largest(_around(hops, item_type, "item_shares", "item_joins"))
+    about_sources = _largest(_around(hops, source_type, "source_shares", "source_joins"))
+    return [*about_items, *about_sources, *direct], warnings
+
+
+def _left_out(graph: Graph, hops: tuple[Hop, ...], cause: str) -> str:
+    name = quote(name_of(graph, hops))
+    return f"{name} {cause}, so recommendations leave it out: it would give the held-out links away."
 
 
 def _largest(paths: Iterator[SidePath]) -> list[SidePath]:
@@ -64,7 +68,8 @@ def _around(hops: list[Hop], node_type: str, shares: Role, joins: Role) -> Itera
 
 def _direct(hops: list[Hop], source_type: str, item_type: str) -> Iterator[SidePath]:
     for first in _leaving(hops, source_type):
-        if (middle := first.step.target_type) == item_type:
+        middle = first.step.target_type
+        if middle == item_type:
             yield SidePath("direct", (first,))
         elif middle != source_type:
             arriving = (hop for hop in _leaving(hops, middle) if hop.step.target_type == item_type)
@@ -76,17 +81,6 @@ def _leaving(hops: list[Hop], node_type: str) -> Iterator[Hop]:
 
 
 def _is_small_product(first: Hop, second: Hop) -> bool:
-    left, right = first.matrix(), second.matrix()
+    left = first.matrix()
+    right = second.matrix()
     return bool(product_work(left, right).sum() <= tuned.LARGEST_PRODUCT * (left.nnz + right.nnz))
-
-
-def _is_copy(path: SidePath, links: Links) -> bool:
-    linked = np.flatnonzero(links.source_degrees)
-    rows = linked[sample_rows(len(linked), tuned.COPY_SAMPLE)]
-    own, reached = links.binary[rows], compact(path.hops[0].matrix()[rows])
-    for hop in path.hops[1:]:
-        if product_work(reached, matrix := compact(hop.matrix())).sum() > tuned.COPY_SAMPLE * own.nnz:
-            return False  # it fans out far beyond the links
-        reached = reached @ matrix
-    shared = own.multiply(reached).nnz
-    return bool(shared >= tuned.COPY_RECALL * own.nnz and shared >= tuned.COPY_PRECISION * reached.nnz)

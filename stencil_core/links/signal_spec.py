@@ -1,33 +1,56 @@
-"""What fixes a recommender's signals, and so the meaning of its ranker's inputs, however the graph grows."""
+"""What fixes a recommender's signals, and so the meaning of its ranker's inputs, whichever graph they are taken on."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from typing import Self
 
+from stencil_core.evaluation.links import Links, same_hop_in
+from stencil_core.evaluation.restatements import Restatements
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop
 from stencil_core.links.candidates import Candidates
-from stencil_core.links.collaborative import Collaborative
+from stencil_core.links.collaborative import Collaborative, starts_for
 from stencil_core.links.features import FeatureCoding
-from stencil_core.links.interactions import Links, Start
+from stencil_core.links.interactions import Start
 from stencil_core.links.item_models import ItemModels
 from stencil_core.links.side_features import SideFeatures, relation_name
-from stencil_core.links.side_paths import SidePath
+from stencil_core.links.side_paths import SidePath, choose_side_paths
 
 
 @dataclass(frozen=True)
 class SignalSpec:
     graph: Graph
     hop: Hop
+    """The one whose links are predicted."""
     starts: list[Start]
-    side_paths: list[SidePath]
-    codings: dict[str, FeatureCoding]
-    """By node type."""
+    """The weightings of a source's history that signals start from."""
+    side_features: SideFeatures
 
-    @cached_property
-    def side(self) -> SideFeatures:
-        return SideFeatures(self.graph, self.hop, self.side_paths, self.codings)
+    @property
+    def uses_times(self) -> bool:
+        return "recent" in self.starts
+
+    def on(self, graph: Graph) -> Self:
+        """The same signals on a graph of the same nodes, with more or fewer events."""
+        hop = same_hop_in(graph, self.hop)
+        paths = [
+            SidePath(path.role, tuple(same_hop_in(graph, side_hop) for side_hop in path.hops))
+            for path in self.side_features.paths
+        ]
+        side_features = SideFeatures(graph, hop, paths, self.side_features.codings, reused=self.side_features)
+        return replace(self, graph=graph, hop=hop, side_features=side_features)
 
     def candidates(self, links: Links, models: ItemModels) -> Candidates:
-        """Its signals see only these `links`, and never the graph's own edges along the hop."""
+        """`links` are the graph's along the hop, and `models` were fitted to them."""
         collaborative = Collaborative(self.hop, relation_name(self.hop), links, models, self.starts)
-        return Candidates([*collaborative.signals(), *self.side.signals(links, collaborative)], links)
+        return Candidates([*collaborative.signals(), *self.side_features.signals(links, collaborative)], links)
+
+
+def choose_signals(graph: Graph, hop: Hop, links: Links, restatements: Restatements) -> tuple[SignalSpec, list[str]]:
+    """Those that the graph has the data for, and a warning for each path that is left out."""
+    paths, warnings = choose_side_paths(graph, hop, restatements)
+    codings = {}
+    for node_type in hop.step.source_type, hop.step.target_type:
+        nodes = graph.nodes[node_type]
+        if nodes.features is not None and node_type not in codings:
+            codings[node_type] = FeatureCoding.fit(nodes.features, nodes.column_kinds)
+    return SignalSpec(graph, hop, starts_for(links), SideFeatures(graph, hop, paths, codings)), warnings

@@ -73,11 +73,15 @@ class SharedAttributes(Signal):
     """`Aᵀ`, cut to each attribute's best items."""
 
     def values(self, queries: Queries, items: Rows) -> Values:
-        profiles, of_items = walked(queries, self.start, (self.attributes,)), self.attributes.matrix[items.ravel()]
-        weights, profile = np.empty(of_items.nnz, dtype=np.float32), np.zeros(profiles.shape[1], dtype=np.float32)
+        profiles = walked(queries, self.start, (self.attributes,))
+        of_items = self.attributes.matrix[items.ravel()]
+        # For each attribute of each candidate, its weight in the source's profile, which is made dense in turn.
+        weights = np.empty(of_items.nnz, dtype=np.float32)
+        profile = np.zeros(profiles.shape[1], dtype=np.float32)
         bounds = of_items.indptr[np.arange(len(queries) + 1) * items.shape[1]]
         for row in range(len(queries)):
-            (columns, values), span = row_of(profiles, row), slice(bounds[row], bounds[row + 1])
+            columns, values = row_of(profiles, row)
+            span = slice(bounds[row], bounds[row + 1])
             profile[columns] = values
             weights[span] = profile[of_items.indices[span]]
             profile[columns] = 0
@@ -140,11 +144,16 @@ class Activity(Signal):
 
 
 def walked(queries: Queries, start: Start, steps: tuple[WalkStep, ...]) -> Sparse:
+    """Where the steps lead from a start. The queries remember it, and every walk on the way."""
     if not steps:
         return queries.start(start)
-    if (key := (start, *steps)) not in queries.walked:
-        reached, step = walked(queries, start, steps[:-1]), steps[-1]
-        reached = largest_in_rows(reached, step.keep) if step.keep else reached
-        reached = with_values(reached, reached.data**step.power) if step.power != 1 else reached
-        queries.walked[key] = reached @ step.matrix
+    key = (start, *steps)
+    if key not in queries.walked:
+        reached = walked(queries, start, steps[:-1])
+        last = steps[-1]
+        if last.keep:
+            reached = largest_in_rows(reached, last.keep)
+        if last.power != 1:
+            reached = with_values(reached, reached.data**last.power)
+        queries.walked[key] = reached @ last.matrix
     return queries.walked[key]

@@ -18,6 +18,7 @@ from stencil_core.links.features import FeatureCoding
 from stencil_core.links.interactions import Rows
 from stencil_core.links.item_models import ItemModels
 from stencil_core.links.ranker import Ranker
+from stencil_core.links.side_features import SideFeatures
 from stencil_core.links.side_paths import SidePath
 from stencil_core.links.signal_spec import SignalSpec
 
@@ -27,11 +28,12 @@ _CODING_KEYS = {"columns": "numeric_columns", "quantiles": "quantiles", "compone
 
 def write_recommender(file: File, spec: SignalSpec, models: ItemModels, ranker: Ranker, report: dict[str, Any]) -> None:
     nodes = spec.graph.nodes
+    codings = spec.side_features.codings
     header = {
         "hop": _written(spec.hop),
         "starts": spec.starts,
-        "side_paths": [[path.role, list(map(_written, path.hops))] for path in spec.side_paths],
-        "feature_widths": {kind: np.shape(nodes[kind].features)[1] for kind in spec.codings},  # type: ignore[arg-type]
+        "side_paths": [[path.role, list(map(_written, path.hops))] for path in spec.side_features.paths],
+        "feature_widths": {kind: np.shape(nodes[kind].features)[1] for kind in codings},  # type: ignore[arg-type]
         "layers": len(ranker.weights),
         "items": _checksum(spec.graph, spec.hop, len(models.degrees)),
         "report": report,
@@ -46,7 +48,7 @@ def write_recommender(file: File, spec: SignalSpec, models: ItemModels, ranker: 
         **{f"weight{number}": weight for number, weight in enumerate(ranker.weights)},
         **{f"bias{number}": bias for number, bias in enumerate(ranker.biases)},
     }
-    for number, coding in enumerate(spec.codings.values()):
+    for number, coding in enumerate(codings.values()):
         arrays |= {f"coding{number}.{key}": getattr(coding, field) for key, field in _CODING_KEYS.items()}
     write_archive(file, *_FORMAT, header, arrays)
 
@@ -79,7 +81,7 @@ def read_recommender(
         arrays["degrees"],
     )
     weights, biases = ([arrays[f"{key}{number}"] for number in range(header["layers"])] for key in ("weight", "bias"))
-    spec = SignalSpec(graph, hop, header["starts"], paths, codings)
+    spec = SignalSpec(graph, hop, header["starts"], SideFeatures(graph, hop, paths, codings))
     return spec, models.of_items(items), Ranker(arrays["linear"], weights, biases), header["report"]
 
 

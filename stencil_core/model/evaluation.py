@@ -5,14 +5,14 @@ from dataclasses import asdict
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.analysis.link_probe import hide_links, link_aucs, surroundings
 from stencil_core.analysis.probe import commonest_hits, probe_hits
 from stencil_core.analysis.sampling import stratified_sample
 from stencil_core.errors import MetapathError, StencilError, quote
 from stencil_core.evaluation.comparison import Evaluation
+from stencil_core.evaluation.link_probe import hide_links, link_aucs, sample_subgraph
 from stencil_core.graph.columns import Coded, take
 from stencil_core.graph.graph import Graph
-from stencil_core.graph.labels import all_classes, rows_with_labels
+from stencil_core.graph.labels import all_classes, classes_in, rows_with_labels
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.views import View, select_views
 from stencil_core.model.baselines import Baselines
@@ -31,10 +31,13 @@ _MENDS = {
 
 def probed_nodes(nodes: Nodes) -> Baselines | None:
     """The labelled nodes that vectors are judged on, for `Stencil.fit` and `evaluate`; None if there are too few."""
-    rows = rows_with_labels(labels := Coded.of(nodes.labels or []))
-    if len(rows) >= tuned.FEWEST_NODES and 2 <= len(all_classes(labels)) <= min(tuned.PROBED_CLASSES, len(rows) // 2):
-        return Baselines(rows[stratified_sample(labels.take(rows), tuned.PROBED_NODES)[0]])
-    return None
+    labels = Coded.of(nodes.labels or [])
+    rows = rows_with_labels(labels)
+    most_classes = min(tuned.PROBED_CLASSES, len(rows) // 2)
+    if len(rows) < tuned.FEWEST_NODES or not 2 <= len(all_classes(labels)) <= most_classes:
+        return None
+    sampled, _ = stratified_sample(labels.take(rows), tuned.PROBED_NODES)
+    return Baselines(rows[sampled])
 
 
 def evaluate(
@@ -44,13 +47,25 @@ def evaluate(
     probed: Baselines | None = None,
     vectors: NDArray[np.float32] | None = None,
 ) -> Evaluation:
-    """For the graph that the model was fitted on. `views` and `vectors` are the model's, if they are at hand."""
+    """Score a model's vectors beside baselines: by the target type's labels, or with too few by held-out links.
+
+    Args:
+        model: A fitted model.
+        graph: The graph that it was fitted on.
+        views: The model's views, if they are at hand.
+        probed: What `probed_nodes` gave, if the fit was given it as its `baselines`.
+        vectors: What `model.embed()` gives, if that is at hand.
+
+    Raises:
+        StencilError: If there are too few labels, and too few links can be held out.
+    """
     views = views or list(select_views(graph, model.used_metapaths)[0].values())
     target = views[0].metapath.target_type
-    if probed := probed or probed_nodes(graph.nodes[target]):
-        probed_vectors = model.embed_rows(probed.rows) if vectors is None else vectors[probed.rows]
-        return _by_labels(probed_vectors, graph, views, probed)
-    return _by_links(model, graph, target)
+    probed = probed or probed_nodes(graph.nodes[target])
+    if probed is None:
+        return _by_links(model, graph, target)
+    probed_vectors = model.embed_rows(probed.rows) if vectors is None else vectors[probed.rows]
+    return _by_labels(probed_vectors, graph, views, probed)
 
 
 def warn_of(evaluation: Evaluation) -> list[str]:
@@ -59,31 +74,42 @@ def warn_of(evaluation: Evaluation) -> list[str]:
 
 
 def _by_labels(probed_vectors: NDArray[np.float32], graph: Graph, views: list[View], probed: Baselines) -> Evaluation:
-    rows = probed.rows
-    known = list(take(graph.nodes[views[0].metapath.target_type].labels or [], rows))
-    hits = {name: probe_hits(vectors, known) for name, vectors in probed.of(graph, views).items()}
-    held_out = f"the labels of {len(rows):,} nodes, in {tuned.PROBE_FOLDS} folds of a logistic regression"
-    ours = probe_hits(probed_vectors, known)
-    return Evaluation.of(held_out, "accuracy", ours, hits | {"commonest_class": commonest_hits(known)})
+    labels = list(take(graph.nodes[views[0].metapath.target_type].labels or [], probed.rows))
+    hits = {name: probe_hits(vectors, labels) for name, vectors in probed.of(graph, views).items()}
+    hits["commonest_class"] = commonest_hits(labels)
+    # One guess is made for each node. Where a node has several labels, it is right if it is any of them.
+    has_several = any(len(classes_in(label)) > 1 for label in labels)
+    metric = "precision@1" if has_several else "accuracy"
+    held_out = f"the labels of {len(labels):,} nodes, in {tuned.PROBE_FOLDS} folds of a logistic regression"
+    return Evaluation.of(held_out, metric, probe_hits(probed_vectors, labels), hits)
 
 
 def _by_links(model: Stencil, graph: Graph, target: str) -> Evaluation:
     """The model has seen every link, so a cheap one of its kind is fitted without some."""
-    part, rng = surroundings(graph, target, tuned.REFITTED_NODES), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
+    part = sample_subgraph(graph, target, tuned.REFITTED_NODES)
     rest, hidden = hide_links(part, hops_of(part, target), rng)
-    if (count := sum(len(links.nodes) for links in hidden)) < tuned.FEWEST_NODES:
+    count = sum(len(edges.starts) for edges in hidden)
+    if count < tuned.FEWEST_NODES:
         raise StencilError(f"Too few links could be held out, and under {tuned.FEWEST_NODES} nodes have a label.")
-    options = asdict(model.config) | {"steps": min(model.config.steps, tuned.REFITTED_STEPS), "workers": 1}
-    refit = Stencil(
-        model.used_metapaths, **options if model.method == "paper" else options | {"preset": "fast", "steps": 0}
-    )
     try:
         views = list(select_views(rest, model.used_metapaths)[0].values())
     except MetapathError:
         raise StencilError("Too few links are left once some are held out.") from None
+
     baselines = Baselines(np.arange(len(rest.nodes[target])))
-    vectors = {"score": refit.fit(rest, baselines=baselines).embed()}
-    vectors |= baselines.of(rest, views)
-    aucs = link_aucs(rest, hidden, vectors, rng)
+    refit = _cheaper(model).fit(rest, baselines=baselines)
+    aucs = link_aucs(rest, hidden, {"score": refit.embed(), **baselines.of(rest, views)}, rng)
+    aucs["random"] = np.full(count, 0.5)
     held_out = f"{count:,} links of {quote(target)} nodes, which a {quote(refit.config.preset)} fit was not shown"
-    return Evaluation.of(held_out, "auc", aucs.pop("score"), aucs | {"random": np.full(count, 0.5)})
+    return Evaluation.of(held_out, "auc", aucs.pop("score"), aucs)
+
+
+def _cheaper(model: Stencil) -> Stencil:
+    """An unfitted model with the same metapaths and settings, on one worker, that trains little or not at all."""
+    options = asdict(model.config) | {"workers": 1}
+    if model.method == "paper":
+        options["steps"] = min(model.config.steps, tuned.REFITTED_STEPS)
+    else:
+        options |= {"preset": "fast", "steps": 0}
+    return Stencil(model.used_metapaths, **options)

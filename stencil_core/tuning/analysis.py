@@ -16,11 +16,11 @@ BASELINE_DIMENSIONS = 64
 """Those of a job with no settings. Baselines that shrank with a job would flatter a narrow one."""
 BASELINE_SPECTRAL_WEIGHT, BASELINE_DEGREES_WEIGHT = 0.5, 0.3
 """In plain propagation, beside 1 for each round of features."""
-HIDDEN_LINKS, HIDDEN_SHARE, STRANGERS = 2000, 0.1, 50
+HIDDEN_LINKS, HIDDEN_SHARE, NEGATIVES = 2000, 0.1, 50
 """An AUC to within half a point, from a graph that is still much like the whole."""
 REFITTED_NODES, REFITTED_STEPS = 20_000, 40
 """They bound the second fit, which held-out links need. Only `paper` takes steps in it."""
-SURROUNDED_SEEDS, SURROUNDING_ROUNDS = 20, 3
+SUBGRAPH_SEEDS, SUBGRAPH_ROUNDS = 20, 3
 """The part of a larger graph that is refitted lies around so many nodes."""
 
 # Label sets

@@ -6,12 +6,21 @@ A stored recommender is evaluated with those marked "stored", so changing one of
 # Holding out
 HELD_OUT_SHARE = 0.15  # enough to learn from, and little enough that the rest still looks like the whole
 TEST_SOURCES = 2000  # they give a recall to within about half a point
-TRAINING_LISTS = 12_000  # a sparse graph's ranker is still noisy with 8,000, and each takes about 3 ms
-MOST_ROUNDS = 8  # a small graph is split again to get those lists, but its rounds soon repeat one another
+TRAINING_GROUPS = 12_000  # a sparse graph's ranker is still noisy with 8,000, and each takes about 3 ms
+MOST_ROUNDS = 8  # a small graph is split again to get those groups, but its rounds soon repeat one another
 LATEST_OFFSET = 0.4  # with times, later rounds end a source's history up to this share of its links earlier
 SHORT_SHARE, LONGEST_SHORT = 0.06, 4  # sources that keep only a few links or none, to stand for newcomers and baskets
 COLD_ITEM_SHARE = 0.02  # items that lose their links, so that the ranker learns what side relations say of a new one
 FEWEST_SOURCES, FEWEST_HELD_OUT = 5, 20  # fewer sources or links cannot fit a ranker, or tell a score from luck
+
+# Restatements
+MOST_CHECKED_PATHS = 40  # through third parties, the shortest first; each is checked in every fit
+COPY_PRECISION = 0.9  # a path whose pairs are links so often is a copy of them, and has next to nothing new to say
+COPY_RECALL = 0.5  # a copy that joins so many of the links is no side relation at all
+COPY_SAMPLE = 500  # sources by which those are judged
+MOST_UNEXPLAINED = 0.05  # a derived hop's edges with no link behind them, against as many as chance would leave
+LEAST_UNEXPLAINED_BY_CHANCE = 0.1  # where chance leaves fewer, an edge tells next to nothing of a link
+DERIVED_SAMPLE = 1000  # edges by which those are judged
 
 # Collaborative signals
 ITEM_NEIGHBOURS = 100  # the weaker ones are mostly noise, and the matrix stays linear in the items
@@ -37,8 +46,6 @@ MOST_SIDE_PATHS = 20  # on each side, the largest first; each costs time in ever
 MOST_FOLLOWED = 2  # item-side paths that are also followed by the item neighbours
 LARGEST_PRODUCT = 4  # two hops are multiplied out only if that takes at most this many times their edges
 PROPOSED_BY_ATTRIBUTE = 200  # a genre proposes only its best items, though all are scored by it (stored)
-COPY_RECALL, COPY_PRECISION = 0.5, 0.9  # a path that joins most linked pairs, and few others, is a copy of the links
-COPY_SAMPLE = 500  # sources by which that is judged
 MOST_NUMBERS = 8  # numeric columns that the ranker sees one by one; more are an embedding, compared by cosine
 EMBEDDING_WIDTH = 64  # of such an embedding's principal components
 QUANTILES = 64  # numbers are compared by rank, so that neither units nor outliers matter
@@ -57,7 +64,7 @@ SOURCES_AT_ONCE = 128  # amortises SciPy's overhead, and keeps a batch's product
 # The ranker
 HIDDEN = 32, 16  # a linear ranker cannot weigh a signal by how much is known of the source
 TAIL_SAMPLES, TAIL_WEIGHT = 16, 0.1  # items beyond the candidates, so that any pair can be scored; the top counts more
-STEPS, LISTS_A_STEP, LEARNING_RATE, WEIGHT_DECAY = 600, 96, 5e-3, 0.3  # the validation loss has settled by then
+STEPS, GROUPS_A_STEP, LEARNING_RATE, WEIGHT_DECAY = 600, 96, 5e-3, 0.3  # the validation loss has settled by then
 VALIDATION_SHARE, MOST_VALIDATED, VALIDATE_EVERY = 0.1, 500, 50  # enough to stop before a small graph is overfitted
 PRIOR_WEIGHT, PRIOR_POPULARITY = 3.0, 0.1  # before training, all signals share the first, and popularity breaks ties
 

@@ -9,8 +9,8 @@ from benchmarks.links import compare, copies_of
 from benchmarks.service import Service
 from benchmarks.suite import LinkTask
 from stencil_core import Graph
+from stencil_core.evaluation.ranking_metrics import recall_and_ndcg
 from stencil_core.linalg.sparse import compact, kept_entries
-from stencil_core.links.evaluation import recall_and_ndcg
 from tests.shops import shop
 
 

@@ -1,18 +1,24 @@
+from dataclasses import replace
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 from stencil_core import Graph, StencilError
+from stencil_core.evaluation.link_splits import LinkSplitter
 from stencil_core.graph.metapaths import resolve_hop
-from stencil_core.links import fitting
 from stencil_core.links.fitting import fit_recommender
-from stencil_core.links.holdout import evaluation_split, training_split
-from stencil_core.links.interactions import Links
 from tests.shops import edges, shop
 
 
 def random_pairs(sources, items, count, seed=0):
     rng = np.random.default_rng(seed)
     return sorted({(f"n{rng.integers(sources)}", f"n{rng.integers(items)}") for _ in range(count)})
+
+
+def assert_chance(report):
+    assert report.evaluation.score == pytest.approx(report.evaluation.baselines["random"], abs=0.02)
+    assert "random" in report.evaluation.not_ahead_of
 
 
 @pytest.mark.parametrize(("item_type", "predict"), [("item", "user-item"), ("user", "user-user")])
@@ -39,12 +45,40 @@ def test_a_copy_of_the_links_is_left_out():
 
 def test_the_test_links_have_no_part_in_the_ranker(monkeypatch):
     graph = Graph.from_dict(shop(120, 160))
-    split = evaluation_split(Links.of(resolve_hop(graph, "user-item")), False, np.random.default_rng(0))
+    split = LinkSplitter(graph, resolve_hop(graph, "user-item")).evaluation_split(np.random.default_rng(0))
     rankers = []
     for wanted in split.wanted, split.wanted[:, ::-1]:
-        monkeypatch.setattr(fitting, "evaluation_split", lambda *_, wanted=wanted: split._replace(wanted=wanted))
+        monkeypatch.setattr(LinkSplitter, "evaluation_split", lambda *_, wanted=wanted: replace(split, wanted=wanted))
         rankers.append(fit_recommender(graph, "user-item")._ranking.ranker)
     assert np.array_equal(rankers[0].linear, rankers[1].linear)
+
+
+@pytest.mark.parametrize("inverse", ["has_part", "part_of"])
+def test_a_near_inverse_does_not_give_the_links_away(inverse):
+    pairs = random_pairs(400, 400, 2000)
+    reversed_pairs = [pair[::-1] for number, pair in enumerate(pairs) if number % 33]
+    blocks = [edges("n", "n", pairs, relation="part_of"), edges("n", "n", reversed_pairs, relation=inverse)]
+    assert_chance(fit_recommender(Graph.from_dict({"edges": blocks}), "n-[part_of]->n").report)
+
+
+@pytest.mark.parametrize(("sellers", "is_the_products"), [(300, True), (300, False), (30, False)])
+def test_a_third_party_does_not_give_the_links_away_where_rows_are_not_known(sellers, is_the_products):
+    rng = np.random.default_rng(0)
+    customer, product = rng.integers(300, size=1500), rng.integers(600, size=1500)
+    seller = product % sellers if is_the_products else rng.integers(sellers, size=1500)
+    columns = {"customer": customer.tolist(), "product": product.tolist(), "seller": seller.tolist()}
+    blocks = [
+        edges(one, other, zip(columns[one], columns[other], strict=True)) for one, other in combinations(columns, 2)
+    ]
+    assert_chance(fit_recommender(Graph.from_dict({"edges": blocks}), "customer-product").report)
+
+
+def test_items_that_only_the_hidden_links_name_do_not_give_those_away():
+    pairs = random_pairs(400, 1500, 2500)
+    items = sorted({item for _, item in pairs})
+    nodes = {"item": {"ids": items, "features": np.random.default_rng(0).random((len(items), 12))}}
+    graph = Graph.from_dict({"nodes": nodes, "edges": [edges("user", "item", pairs)]})
+    assert_chance(fit_recommender(graph, "user-item").report)
 
 
 def test_with_times_it_follows_what_a_source_did_last():
@@ -52,7 +86,7 @@ def test_with_times_it_follows_what_a_source_did_last():
     pairs = [(f"u{user}", f"i{(user * 7 + step) % 200}") for user in range(300) for step in range(12)]
     graph = Graph.from_dict({"edges": [edges("user", "item", pairs, times=list(range(12)) * 300)]})
     recommender = fit_recommender(graph, "user-item")
-    assert recommender.report.evaluation.held_out.startswith("the latest 15%")
+    assert recommender.report.evaluation.held_out.startswith("the latest 8% of all links, cut at one moment")
     assert {item.node for item in recommender.recommend(["u0"], 2)[0].items} == {"i12", "i13"}
 
 
@@ -88,21 +122,3 @@ def test_a_few_long_lists_are_evaluated_and_explained_by_what_few_items_share():
     assert (evaluation.cases, evaluation.not_ahead_of) == (10, [])
     items = recommender.recommend(["l0"], 4, explain=True)[0].items
     assert {item.node: item.reasons[0].nodes[2].node for item in items} == {f"t{10 * n}": f"a{n}" for n in range(4)}
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_split_hides_links_from_both_ends_and_the_latest_first(seed):
-    rng, pairs = np.random.default_rng(seed), random_pairs(80, 80, 900, seed)
-    graph = Graph.from_dict({"edges": [edges("n", "n", pairs, times=rng.random(len(pairs)))]})
-    both = Links.of(resolve_hop(graph, "n-n"))
-    for split in evaluation_split(both, True, rng), training_split(both, 50, True, True, False, rng):
-        assert (split.known.binary != split.known.binary.T).nnz == 0
-        assert (split.known.binary + split.wanted + split.ignored != both.binary).nnz == 0
-    forward = Links.of(resolve_hop(graph, "n-[to]->n"))
-    split, times = evaluation_split(forward, False, rng), np.zeros((80, 80))
-    times[forward.matrix.nonzero()] = forward.times
-    for source in split.sources:
-        assert (
-            times[source, split.wanted[[source]].indices].min()
-            > times[source, split.known.matrix[[source]].indices].max()
-        )

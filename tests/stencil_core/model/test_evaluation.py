@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from stencil_core import Graph, Stencil, StencilError
-from stencil_core.analysis.link_probe import hide_links
+from stencil_core.evaluation.link_probe import hide_links
 from stencil_core.graph.example import example_job
-from stencil_core.model.evaluation import evaluate, warn_of
+from stencil_core.model.evaluation import evaluate, probed_nodes, warn_of
 from stencil_core.propagation.random_walk import hops_of
 from stencil_core.tuning import analysis as tuned
 from tests.shops import edges
@@ -36,11 +36,26 @@ def test_shuffled_labels_give_chance_and_a_warning():
     assert "'commonest_class' (25.0%)" in warn_of(found)[0]
 
 
-def test_lists_of_labels_are_evaluated():
-    assert (
-        evaluated(relabelled([[label, f"tag{n % 7}"] for n, label in enumerate(GRAPH.nodes["paper"].labels)])).score
-        > 0.8
-    )
+def test_a_score_on_lists_of_labels_says_that_one_guess_is_counted():
+    found = evaluated(relabelled([[label, f"tag{n % 7}"] for n, label in enumerate(GRAPH.nodes["paper"].labels)]))
+    assert found.metric == "precision@1"
+    assert found.score > 0.8
+
+
+@pytest.mark.parametrize("graph", [GRAPH, GRAPH.without_labels()], ids=["labels", "links"])
+def test_the_baselines_are_the_same_whatever_the_jobs_settings(graph):
+    found = []
+    for options in {}, {"dimensions": 8}, {"seed": 1}, {"preset": "paper", "steps": 2}:
+        probed = probed_nodes(graph.nodes["paper"])
+        model = Stencil(JOB["metapaths"], **{"preset": "fast"} | options).fit(graph, baselines=probed)
+        found.append(evaluate(model, graph, probed=probed).baselines)
+    assert found[1:] == [pytest.approx(found[0])] * 3
+
+
+def test_a_fit_with_no_settings_fills_in_the_baselines():
+    probed = probed_nodes(GRAPH.nodes["paper"])
+    Stencil(JOB["metapaths"], preset="fast").fit(GRAPH, baselines=probed)
+    assert set(probed.vectors) == {"features", "propagation"}
 
 
 @pytest.mark.parametrize(
@@ -67,8 +82,13 @@ def test_random_links_give_chance_even_where_a_second_relation_repeats_them(othe
 
 def test_hidden_links_are_gone_and_nothing_else():
     rest, hidden = hide_links(GRAPH, hops_of(GRAPH, "paper"), np.random.default_rng(0))
-    assert GRAPH.edge_count - rest.edge_count == sum(len(links.nodes) for links in hidden) > 100
-    assert not any(one.matrix[links.nodes, links.ends].any() for one, links in zip(rest.relations, hidden, strict=True))
+    assert sum(len(links.starts) for links in hidden) > 100
+    papers_degrees = sum(relation.matrix.sum(axis=1) for relation in rest.relations)
+    for before, after, links in zip(GRAPH.relations, rest.relations, hidden, strict=True):
+        starts, ends = (before.matrix - after.matrix).nonzero()
+        has_other_links = (papers_degrees[starts] > 0) & (after.matrix.sum(axis=0)[ends] > 0)
+        assert has_other_links.mean() > 0.9
+        assert np.array_equal([starts[has_other_links], ends[has_other_links]], [links.starts, links.ends])
 
 
 def test_a_graph_with_too_few_links_cannot_be_evaluated():

@@ -15,6 +15,7 @@ const BASELINES = {
 };
 const METRICS = {
   accuracy: "The share of labels that it gets right",
+  "precision@1": "How often its likeliest label for a node is among that node's several labels (precision@1)",
   auc: "How often it ranks a true case above a false one (AUC)",
   "recall@20": "The share of hidden links that are among its first 20 (recall@20)",
   r2: "The share of the variance that it explains (R²)",
