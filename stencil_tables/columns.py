@@ -1,6 +1,6 @@
 """A column's cells, each with the row that it came from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stencil_core.errors import quote
+from stencil_tables.cells.rules import CellRules
 from stencil_tables.errors import TableError, error_at
 from stencil_tables.mapping import Layout
 
@@ -71,6 +72,10 @@ class Column:
     """Whether the day or the month comes first, where the mapping says so."""
     missing: list[str] | None = None
     """The words for nothing, where the mapping lists them."""
+    stored_rules: CellRules = field(default_factory=CellRules)
+    """How the graph's first upload wrote this column."""
+    findings: CellRules | None = None
+    """In a first upload, where the column's readers note how it is written."""
 
     @classmethod
     def of(cls, layout: Layout, name: str, values: pa.Array, rows: NDArray[np.int64]) -> Self:
@@ -130,7 +135,8 @@ class Column:
         else:
             items, owners = self, np.arange(len(self.values))
         items = replace(items, values=items.text() if items is self else trimmed(items.text()))
-        return items.where(filled := items.filled), owners[filled]
+        is_filled = items.filled
+        return items.where(is_filled), owners[is_filled]
 
     def flattened(self, lists: Any) -> tuple[Self, NDArray[np.int64]]:
         """Given a list for each cell: their items, and the cell that each is from."""

@@ -53,6 +53,8 @@ class Tally:
         for (key, about), row in self._first_rows.items():
             if key in _SENTENCES:
                 count = self.counts[key] if about is None else self.counts[key][about]
-                text = _SENTENCES[key].format(count=f"{count:,}", s="s" * (count > 1), about=quote(about))
-                texts.append(text + (f" ({'first ' * (count > 1)}at row {row})" if row else ""))
+                text = _SENTENCES[key].format(count=f"{count:,}", s="s" if count > 1 else "", about=quote(about))
+                if row:
+                    text += f" (first at row {row})" if count > 1 else f" (at row {row})"
+                texts.append(text)
         return [f"{quote(self.counts['file'])}: {text}." for text in [*texts, *self._remarks]]

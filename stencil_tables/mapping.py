@@ -1,12 +1,15 @@
 """What a mapping says, once it has been checked."""
 
 from dataclasses import asdict, dataclass, field
+from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
 
 Key: TypeAlias = str | tuple[str, ...]
 """A column, or several that together hold one id."""
 Condition: TypeAlias = dict[str, Any]
 """Operators, each with a text, or for `in` a list of them."""
+Origin: TypeAlias = tuple[str, str | None, str | None]
+"""A file, with the table or the query in it."""
 
 
 def parts_of(*keys: Key | None) -> list[str]:
@@ -37,6 +40,26 @@ class Layout:
     skip_rows: int = 0
     columns: list[str] | None = None
     """Names for the columns of a file with no header."""
+    table_name: str | None = None
+    """`parse_mapping` always sets it, so that the table keeps its name when its rows come in another file."""
+
+    @property
+    def name(self) -> str:
+        """What its events and its cell rules are stored under."""
+        return self.table_name or self.default_name
+
+    @property
+    def default_name(self) -> str:
+        """Its name in the database, or its file's name up to the first dot."""
+        if self.query:
+            return "query"
+        file_name = PureWindowsPath(self.file).name
+        return self.table or file_name.partition(".")[0] or file_name
+
+    @property
+    def origin(self) -> Origin:
+        """The same for all layouts that read one table."""
+        return self.file, self.table, self.query
 
     @property
     def title(self) -> str:
@@ -45,8 +68,9 @@ class Layout:
 
     def own_columns(self, wanted: list[str]) -> list[str]:
         """What must be read from this table itself, to give the wanted columns."""
-        taken, by = (self.join.take, self.join.by) if self.join else ([], None)
-        return [name for name in parts_of(*wanted, *self.where, by) if name not in taken]
+        if self.join is None:
+            return parts_of(*wanted, *self.where)
+        return [name for name in parts_of(*wanted, *self.where, self.join.by) if name not in self.join.take]
 
 
 @dataclass(frozen=True)
@@ -92,6 +116,8 @@ class NodeTable:
     """A column of second ids, by which links and edges may also name these nodes."""
     attributes: dict[str, str | None] = field(default_factory=dict)
     """Columns, each with its kind where that is given."""
+    time: str | None = None
+    """When each node came to exist."""
 
     @property
     def types(self) -> list[str]:
@@ -103,7 +129,7 @@ class NodeTable:
 
     @property
     def used_columns(self) -> list[str]:
-        return parts_of(self.id, self.name, self.label, self.alias, *self.training_columns, *self.attributes)
+        return parts_of(self.id, self.name, self.label, self.alias, *self.training_columns, *self.attributes, self.time)
 
 
 @dataclass(frozen=True)
@@ -122,14 +148,22 @@ class EdgeTable:
     count_repeats: bool = False
     damp: str | None = None
     split: dict[str, str] = field(default_factory=dict)
+    id: Key | None = None
+    """The table's key, by which an update knows a row."""
+    attributes: dict[str, str | None] = field(default_factory=dict)
+    """Other columns to keep with each row, with their kinds where those are given."""
 
     @property
     def types(self) -> list[str]:
         return [*self.source_types, *self.target_types]
 
     @property
-    def used_columns(self) -> list[str]:
+    def edge_columns(self) -> list[str]:
         return parts_of(self.source, self.target, self.relation_column, self.weight, self.time)
+
+    @property
+    def used_columns(self) -> list[str]:
+        return parts_of(*self.edge_columns, self.id, *self.attributes)
 
 
 @dataclass(frozen=True)
@@ -142,8 +176,19 @@ class Mapping:
 
     @property
     def files(self) -> list[str]:
-        joined = [table.layout.join.layout for table in self.tables if table.layout.join]
-        return list(dict.fromkeys(layout.file for layout in [*(table.layout for table in self.tables), *joined]))
+        return list(dict.fromkeys(layout.file for layout, _ in self._uses()))
+
+    def columns_by_origin(self) -> dict[Origin, list[str]]:
+        """All that is read from each table, by its entries and by joins."""
+        columns: dict[Origin, list[str]] = {}
+        for layout, wanted in self._uses():
+            columns[layout.origin] = parts_of(*columns.get(layout.origin, ()), *layout.own_columns(wanted))
+        return columns
+
+    def _uses(self) -> list[tuple[Layout, list[str]]]:
+        uses = [(table.layout, table.used_columns) for table in self.tables]
+        joins = [table.layout.join for table in self.tables if table.layout.join]
+        return uses + [(join.layout, join.used_columns) for join in joins]
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that `parse_mapping` reads back. Order lies in lists, so a store may sort the keys."""
@@ -153,21 +198,30 @@ class Mapping:
 
 def _table_dict(table: NodeTable | EdgeTable) -> dict[str, Any]:
     fields = asdict(table)
+    del fields["layout"]
+    fields["attributes"] = [{name: kind} if kind else name for name, kind in table.attributes.items()]
     if isinstance(table, NodeTable):
-        if (kind := fields.pop("label_kind")) != "class" and table.label:
-            fields["label"] = {table.label: kind}
+        del fields["label_kind"]
+        if table.label and table.label_kind != "class":
+            fields["label"] = {table.label: table.label_kind}
         fields["links"] = [{link.pop("relation"): link} for link in fields["links"]]
         fields["features"] = [{feature.pop("column"): _given(feature)} for feature in fields["features"]]
-        fields["attributes"] = [{name: kind} if kind else name for name, kind in table.attributes.items()]
     else:
         for end in "source", "target":
-            first, *others = fields.pop(f"{end}_types")
-            fields[f"{end}_type"] = [first, *others] if others else first
+            types = fields.pop(f"{end}_types")
+            fields[f"{end}_type"] = types if len(types) > 1 else types[0]
         if column := fields.pop("relation_column"):
             fields["relation"] = {"column": column}
-    if join := fields["layout"]["join"]:
-        fields["layout"]["join"] = _given(join.pop("layout") | join)
-    return _given(fields.pop("layout") | fields)
+    return _layout_dict(table.layout) | _given(fields)
+
+
+def _layout_dict(layout: Layout) -> dict[str, Any]:
+    fields = asdict(layout)
+    if layout.name == layout.default_name and not layout.query:
+        del fields["table_name"]
+    if join := layout.join:
+        fields["join"] = _layout_dict(join.layout) | {"by": join.by, "id": join.id, "take": join.take}
+    return _given(fields)
 
 
 def _given(fields: dict[str, Any]) -> dict[str, Any]:

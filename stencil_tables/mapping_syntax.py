@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, count
 from typing import Any
 
 from stencil_core.errors import GraphError, choices, quote
@@ -19,8 +20,9 @@ from stencil_tables.layout_syntax import LAYOUT_KEYS, SHARED_KEYS, as_file, as_l
 from stencil_tables.mapping import EdgeTable, Feature, Key, Layout, Link, Mapping, NodeTable, parts_of
 from stencil_tables.syntax import as_key, as_names, as_switch, converted, entries_in, one_of, require_distinct
 
-_NODE_KEYS = ("type", "id", "alias", "name", "label", "links", "features", "attributes")
-_EDGE_KEYS = ("source", "target", "source_type", "target_type", "relation", "weight", "time", "count_repeats", "damp")
+_NODE_KEYS = ("type", "alias", "name", "label", "links", "features")
+_EDGE_KEYS = ("source", "target", "source_type", "target_type", "relation", "weight", "count_repeats", "damp")
+_COMMON_KEYS = ("id", "time", "attributes", "split")
 _HUB_NAME = re.compile(r"([A-Za-z0-9][\w-]{0,95}/)?[A-Za-z0-9]([\w-]|\.(?!\.)){0,95}", re.ASCII)
 
 
@@ -50,22 +52,22 @@ def _mapping(value: Any) -> Mapping:
                 f"mapping.tables[{number}] lacks the key 'id', which joins the tables of {quote(table.type)}. Add it."
             )
     types = list(dict.fromkeys(kind for table in tables for kind in table.types))
-    return Mapping(
-        _with_whole_keys(tables), **converted(fields, "mapping", {"target": one_of(types), "predict": as_text})
-    )
+    purpose = converted(fields, "mapping", {"target": one_of(types), "predict": as_text})
+    return Mapping(_with_table_names(_with_whole_keys(tables)), **purpose)
 
 
 def _table(value: Any, place: str, defaults: dict[str, Any]) -> NodeTable | EdgeTable:
-    fields = as_object(value, place, required=(), optional=(*_NODE_KEYS, *_EDGE_KEYS, "split", *LAYOUT_KEYS))
+    fields = as_object(value, place, required=(), optional=(*_NODE_KEYS, *_EDGE_KEYS, *_COMMON_KEYS, *LAYOUT_KEYS))
     layout = as_layout(fields, place, defaults)
-    node_keys, edge_keys = ([key for key in keys if key in fields] for keys in (_NODE_KEYS, _EDGE_KEYS))
+    node_keys = [key for key in _NODE_KEYS if key in fields]
+    edge_keys = [key for key in _EDGE_KEYS if key in fields]
     if bool(node_keys) == bool(edge_keys):
         problem = f"has both {node_keys[0]!r} and {edge_keys[0]!r}" if node_keys else "does not say what its rows are"
         raise TableError(f"{place} {problem}. Give 'type' and 'id' for nodes, or 'source' and 'target' for edges.")
     for key in ("type",) if node_keys else ("source", "target"):
         if key not in fields:
             raise TableError(f"{place} lacks the key {key!r}. Add it.")
-    table = (_node_table if node_keys else _edge_table)(fields, place, layout)
+    table = _node_table(fields, place, layout) if node_keys else _edge_table(fields, place, layout)
     table.split.update(_split(fields.get("split", {}), f"{place}.split", table))
     return table
 
@@ -79,6 +81,7 @@ def _node_table(fields: dict[str, Any], place: str, layout: Layout) -> NodeTable
         "links": _links,
         "features": _features,
         "attributes": _attributes,
+        "time": as_text,
     }
     table = NodeTable(layout, **converted(fields, place, readers), **_label(fields.get("label"), f"{place}.label"))
     if not table.used_columns:
@@ -87,10 +90,20 @@ def _node_table(fields: dict[str, Any], place: str, layout: Layout) -> NodeTable
 
 
 def _edge_table(fields: dict[str, Any], place: str, layout: Layout) -> EdgeTable:
-    readers = {"source": as_key, "target": as_key, "weight": as_text, "time": as_text}
-    given = converted(fields, place, readers | {"count_repeats": as_switch, "damp": one_of(["log1p"])})
+    readers = {
+        "source": as_key,
+        "target": as_key,
+        "weight": as_text,
+        "time": as_text,
+        "count_repeats": as_switch,
+        "damp": one_of(["log1p"]),
+        "id": as_key,
+        "attributes": _attributes,
+    }
+    given = converted(fields, place, readers)
     for end in "source", "target":
-        if isinstance(kinds := fields.get(f"{end}_type", given[end]), tuple) and f"{end}_type" not in fields:
+        kinds = fields.get(f"{end}_type", given[end])
+        if isinstance(kinds, tuple) and f"{end}_type" not in fields:
             raise TableError(f"{place} has a {end} of several columns. Add '{end}_type', the type that they name.")
         given[f"{end}_types"] = parts_of(as_key(kinds, f"{place}.{end}_type"))
     table = EdgeTable(layout, **given, **_relation(fields.get("relation", UNNAMED), f"{place}.relation"))
@@ -114,11 +127,40 @@ def _with_whole_keys(tables: list[NodeTable | EdgeTable]) -> list[NodeTable | Ed
 
     def whole(link: Link) -> Link:
         names = tuple(key for key in link.columns if isinstance(key, str))
-        return (
-            replace(link, columns=[names]) if len(link.columns) == len(names) == widths.get(link.type, 0) > 1 else link
-        )
+        is_one_key = len(names) > 1 and len(names) == len(link.columns) == widths.get(link.type)
+        return replace(link, columns=[names]) if is_one_key else link
 
     return [replace(t, links=list(map(whole, t.links))) if isinstance(t, NodeTable) else t for t in tables]
+
+
+def _with_table_names(tables: list[NodeTable | EdgeTable]) -> list[NodeTable | EdgeTable]:
+    """Edge entries get one name just if they read the same events. Where two tables' names clash, one is numbered."""
+    names: dict[tuple[Any, ...], str] = {}
+    times: dict[tuple[Any, ...], str] = {}
+    named: list[NodeTable | EdgeTable] = []
+    for table in tables:
+        layout = table.layout
+        name = layout.name
+        if layout.query and not layout.table_name:
+            name = "-".join(table.types) if isinstance(table, EdgeTable) else table.type
+        if isinstance(table, EdgeTable):
+            events: tuple[Any, ...] = (layout.origin, layout.name, tuple(layout.columns or ()))
+            # A second column of times, such as when an order was sent, tells of another event.
+            if table.time and times.setdefault(events, column_key(table.time)) != column_key(table.time):
+                events = (*events, column_key(table.time))
+            if events not in names:
+                names[events] = _unused_name(name, set(names.values()))
+            name = names[events]
+        join = layout.join
+        if join:
+            join = replace(join, layout=replace(join.layout, table_name=join.layout.name))
+        named.append(replace(table, layout=replace(layout, table_name=name, join=join)))
+    return named
+
+
+def _unused_name(name: str, used: set[str]) -> str:
+    numbered = (f"{name}-{number}" for number in count(2))
+    return next(one for one in chain([name], numbered) if one not in used)
 
 
 def _link_keys(value: Any, place: str) -> list[Key]:
@@ -171,11 +213,12 @@ def _split(value: Any, place: str, table: NodeTable | EdgeTable) -> Iterator[tup
     if isinstance(table, NodeTable):
         lists = [*table.training_columns, *table.attributes, *filter(None, [table.label])]
     else:
-        lists = parts_of(table.source, table.target)
+        lists = parts_of(table.source, table.target, *table.attributes)
     for column, mark in entries_in(value, place):
         if not mark:
             raise TableError(f'{place} has no separator for {quote(column)}. Give one in quotes, as in {{tags: "|"}}.')
-        if not (named := [name for name in lists if column_key(name) == column_key(column)]):
+        named = [name for name in lists if column_key(name) == column_key(column)]
+        if not named:
             raise TableError(
                 f"{place} names {quote(column)}, which is no link, feature or label, nor an attribute. "
                 f"{choices(column, lists)}"
@@ -184,7 +227,8 @@ def _split(value: Any, place: str, table: NodeTable | EdgeTable) -> Iterator[tup
 
 
 def _model(value: Any, place: str) -> str:
-    if not _HUB_NAME.fullmatch(name := as_text(value, place)):
+    name = as_text(value, place)
+    if not _HUB_NAME.fullmatch(name):
         raise TableError(
             f"{place} is {quote(name)}. Give a model's name on the Hugging Face Hub, such as "
             "sentence-transformers/all-MiniLM-L6-v2, not a path or a URL."

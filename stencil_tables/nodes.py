@@ -1,8 +1,7 @@
 """Gathers one type's nodes from every table that names them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from stencil_tables.cells.gaps import gaps_in
 from stencil_tables.cells.keys import key_column
 from stencil_tables.cells.lists import with_lists_read
 from stencil_tables.cells.numbers import read_numbers
+from stencil_tables.cells.times import read_times
 from stencil_tables.columns import TEXT, Column, Rows, flags, lists_of, readable, trimmed
 from stencil_tables.counts import Tally
 from stencil_tables.errors import TableError
@@ -31,11 +31,14 @@ from stencil_tables.merging import Cells, first_values
 
 class NodeGatherer:
     def __init__(self, node_type: str, earlier: Nodes) -> None:
-        self._type, self.ids, self._earlier = node_type, Ids(list(earlier.ids)), earlier
+        self._type = node_type
+        self._earlier = earlier
+        self.ids = Ids(list(earlier.ids))
         self.is_listed = False
         self._names: list[Cells] = []
         self._labels: list[Cells] = []
         self._numbers: list[Cells] = []
+        self._times: list[Cells] = []
         self._features: FeatureColumns = {}
         self._attributes: AttributeColumns = {}
 
@@ -49,7 +52,8 @@ class NodeGatherer:
             ids = replace(first, values=pa.array(np.arange(1, len(first.rows) + 1)))
         else:
             ids = key_column(rows, table.id)
-        (nodes, _), self.is_listed = self.ids.number(ids, is_listing=True), True
+        nodes, _ = self.ids.number(ids, is_listing=True)
+        self.is_listed = True
         tally.add_rows("repeated_ids", np.delete(ids.rows, np.unique(nodes, return_index=True)[1]))
 
         def cells(name: str) -> Cells:
@@ -57,12 +61,10 @@ class NodeGatherer:
 
         if table.name:
             self._names.append(Cells(_name_column(rows, table.name), nodes, tally))
+        if table.time:
+            self._times.append(cells(table.time))
         if table.label:
-            (self._numbers if table.label_kind == "number" else self._labels).append(_label_cells(cells(table.label)))
-        if self._labels and self._numbers:
-            raise TableError(
-                f"The tables of {quote(self._type)} give both classes and numbers as labels. Keep one kind."
-            )
+            self._add_labels(_label_cells(cells(table.label)), table.label_kind)
         for feature in table.features:
             earlier, parts = self._features.setdefault(column_key(feature.column), (feature, []))
             if (earlier.kind, earlier.model) != (feature.kind, feature.model):
@@ -75,9 +77,21 @@ class NodeGatherer:
             self._attributes.setdefault(name, (kind, []))[1].append(cells(name))
         return nodes
 
+    def _add_labels(self, labels: Cells, label_kind: str) -> None:
+        if label_kind == "number":
+            self._numbers.append(labels)
+        else:
+            self._labels.append(labels)
+        if self._labels and self._numbers:
+            raise TableError(
+                f"The tables of {quote(self._type)} give both classes and numbers as labels. Keep one kind."
+            )
+
     def add_aliases(self, aliases: Column, nodes: NDArray[np.int64], tally: Tally) -> None:
-        given = aliases.where(filled := aliases.filled & ~gaps_in(aliases))
-        tally.add_rows("conflicts", given.rows[self.ids.add_aliases(given, nodes[filled])], aliases.name)
+        is_given = aliases.filled & ~gaps_in(aliases)
+        given = aliases.where(is_given)
+        is_taken = self.ids.add_aliases(given, nodes[is_given])
+        tally.add_rows("conflicts", given.rows[is_taken], aliases.name)
 
     def add_ends(self, ids: Column, tally: Tally) -> NDArray[np.int64]:
         """The nodes at one end of some edges."""
@@ -94,9 +108,18 @@ class NodeGatherer:
             features, fitted = fit_features(self._features, len(self))
         else:
             features = apply_features(self._features, len(self), fitted)
-        labels = self._merged_labels(), self._merged_numbers()
-        attributes = gather_attributes(self._attributes, len(self), self._earlier.attributes)
-        return Nodes(self.ids.texts.to_pylist(), self._merged_names(), features, *labels, attributes), fitted
+        column_kinds = [kind for encoder in fitted for kind in encoder.column_kinds]
+        nodes = Nodes(
+            ids=self.ids.texts.to_pylist(),
+            features=features,
+            column_kinds=None if features is None else np.array(column_kinds, dtype=np.int8),
+            labels=self._merged_labels(),
+            numbers=self._merged_numbers(self._numbers, read_numbers),
+            attributes=gather_attributes(self._attributes, len(self), self._earlier.attributes),
+            names=self._merged_names(),
+            times=self._merged_numbers(self._times, read_times),
+        )
+        return nodes, fitted
 
     def given(self, encoders: list[Encoder]) -> Iterator[Given]:
         """Which nodes each column was read for, be their cells empty or not."""
@@ -105,14 +128,17 @@ class NodeGatherer:
             (self._labels + self._numbers, "labels", None),
         ]
         fields += [(parts, "attributes", name) for name, (_, parts) in self._attributes.items()]
-        for encoder, span in zip(
-            encoders, pairwise(accumulate((one.width for one in encoders), initial=0)), strict=True
-        ):
-            if encoder.width and (mapped := self._features.get(column_key(encoder.column))):
-                fields.append((mapped[1], "features", span))
-        for parts, *what in fields:
+        start = 0
+        for encoder in encoders:
+            key = column_key(encoder.column)
+            if encoder.width and key in self._features:
+                _, parts = self._features[key]
+                fields.append((parts, "features", (start, start + encoder.width)))
+            start += encoder.width
+        for parts, field, detail in fields:
             if parts:
-                yield Given(self._type, np.unique(np.concatenate([part.nodes for part in parts])).tolist(), *what)
+                rows = np.unique(np.concatenate([part.nodes for part in parts]))
+                yield Given(self._type, rows.tolist(), field, detail)
 
     def _merged_names(self) -> Any:
         names = [readable(part.column.text()) for part in self._names]
@@ -130,9 +156,11 @@ class NodeGatherer:
         labels = self._merged(self._labels, lists)
         return labels and [label and list(dict.fromkeys(label)) for label in labels]
 
-    def _merged_numbers(self) -> Any:
-        values = [pa.array(read_numbers(part.column), from_pandas=True) for part in self._numbers]
-        return None if (numbers := self._merged(self._numbers, values)) is None else np.array(numbers, dtype=np.float64)
+    def _merged_numbers(
+        self, parts: list[Cells], read: Callable[[Column], NDArray[np.float64]]
+    ) -> NDArray[np.float64] | None:
+        numbers = self._merged(parts, [pa.array(read(part.column), from_pandas=True) for part in parts])
+        return None if numbers is None else np.array(numbers, dtype=np.float64)
 
     def _merged(self, parts: list[Cells], values: list[pa.Array]) -> Any:
         if all(cells.null_count == len(cells) for cells in values):
@@ -142,10 +170,10 @@ class NodeGatherer:
 
 def _name_column(rows: Rows, key: Key) -> Column:
     first, *others = (rows[name] for name in parts_of(key))
+    if not others:
+        return first
     parts = (column.text().fill_null("") for column in (first, *others))
-    return (
-        replace(first, values=trimmed(pc.binary_join_element_wise(*parts, pa.scalar(" ", TEXT)))) if others else first
-    )
+    return replace(first, values=trimmed(pc.binary_join_element_wise(*parts, pa.scalar(" ", TEXT))))
 
 
 def _label_cells(cells: Cells) -> Cells:

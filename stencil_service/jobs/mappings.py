@@ -12,6 +12,7 @@ from stencil_service.store.store import Store
 from stencil_tables import Mapping, parse_mapping
 from stencil_tables.headers import column_key
 from stencil_tables.mapping import EdgeTable, Key, Layout, NodeTable, parts_of
+from stencil_tables.parents import without_unsent_parents
 from stencil_tables.sources.files import bare_name
 from stencil_tables.sources.registry import format_of
 from stencil_tables.sources.rows import read_sample
@@ -41,6 +42,7 @@ def first_mapping(store: Store, parent: Job, sent: dict[str, Path]) -> Mapping:
         return replace(layout, file=name, table=None, format=None) if name else layout
 
     tables = [replace(table, layout=moved(table.layout)) for table in mapping.tables]
+    tables = without_unsent_parents(Mapping(tables), sent).tables
     tables = [table for table in tables if {table.layout.file, PureWindowsPath(table.layout.file).name} & set(sent)]
     if not tables or len(Mapping(tables).files) < len(sent):
         names = [*mapping.files, *dict.fromkeys(f"{t.layout.table}.csv" for t in mapping.tables if t.layout.table)]
@@ -72,7 +74,7 @@ def _as_sent(table: NodeTable | EdgeTable, path: Path, warnings: list[str], is_u
         return [name for name in parts_of(*keys) if column_key(name) not in header]
 
     attributes = {name: kind for name, kind in table.attributes.items() if not absent(name)}
-    left_out: dict[str, Any] = {key: None for key in ("label", "name") if absent(getattr(table, key))}
+    left_out: dict[str, Any] = {key: None for key in ("label", "name", "time") if absent(getattr(table, key))}
     sent = replace(table, attributes=attributes, **left_out)
     if is_update:
         # Half of a link's columns would drop the links of the other half.

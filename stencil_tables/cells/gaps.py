@@ -23,21 +23,47 @@ _WORDS = ("NULL", "null", "Null", "NaN", "nan", "None", "none", "NA", "nil", "un
 _AMONG_NUMBERS = pa.array(sorted({word.lower() for word in (*_MARKERS, *_WORDS)}), TEXT)
 # By the letter case of a word for nothing, the values beside which it is an ordinary word.
 _ALIKE = {"[a-z]+": r"^\p{Ll}+$", "[A-Z]+": r"^\p{Lu}+$", "[A-Z][a-z]+": r"^\p{Lu}\p{Ll}+$", r"\W+": r"^[\pP\pS]+$"}
+_SUSPECTS = pa.array([*_MARKERS, *_WORDS], TEXT)
 _LONGEST_CODE = 3
+_JUDGED = 300
 
 
 def gaps_in(column: Column, ids: pa.Array | None = None) -> NDArray[np.bool_]:
     """Where a column of names, categories or links says that there is nothing. What `ids` lists is something."""
     if column.values.type != TEXT or column.missing is not None:
         return np.zeros(len(column.rows), dtype=bool)
-    is_suspect = flags(pc.is_in(column.values, pa.array([*_MARKERS, *_WORDS], TEXT)))
+    if column.findings is not None and column.findings.gap_words is None:
+        column.findings.gap_words = _ordinary_words(column)
+    is_suspect = flags(pc.is_in(column.values, _SUSPECTS))
     if not is_suspect.any():
         return is_suspect
-    suspects, others = column.values.filter(is_suspect).unique(), column.values.filter(~is_suspect).drop_null().unique()
+    suspects = column.values.filter(is_suspect).unique()
+    others = column.values.filter(~is_suspect).drop_null().unique()
     if ids is not None:
         suspects = suspects.filter(pc.invert(pc.is_in(suspects, ids)))
-    gaps = [word for word in suspects.to_pylist() if word in _MARKERS or not _is_value(word, others)]
+    gaps = [word for word in suspects.to_pylist() if _is_gap(word, others, column)]
     return flags(pc.is_in(column.values, pa.array(gaps, TEXT)))
+
+
+def _is_gap(word: str, others: pa.Array, column: Column) -> bool:
+    if word in _MARKERS:
+        return True
+    stored = column.stored_rules.gap_words or {}
+    if word in stored:
+        return stored[word]
+    is_gap = not _is_value(word, others)
+    if column.findings is not None and column.findings.gap_words is not None:
+        column.findings.gap_words[word] = is_gap
+    return is_gap
+
+
+def _ordinary_words(column: Column) -> dict[str, bool]:
+    """Those that would be values beside the column's first cells, since a later row may be the first to have one."""
+    first = column.values[:_JUDGED].drop_null().unique()
+    others = first.filter(pc.invert(pc.is_in(first, _SUSPECTS)))
+    if matches(others, r"\d").all() and not _is_mixed(others):  # no word is like an id or a number
+        return {}
+    return {word: False for word in _WORDS if _is_value(word, others)}
 
 
 def without_gap_words(column: Column) -> pa.Array:
@@ -46,12 +72,20 @@ def without_gap_words(column: Column) -> pa.Array:
     return pc.if_else(pc.is_in(pc.utf8_lower(texts), _AMONG_NUMBERS), None, texts)
 
 
+def _is_mixed(values: pa.Array) -> bool:
+    """With both numbers and words, a column may hold anything."""
+    is_number = matches(values, r"^[+-]?[\d.,]+$")
+    return bool(is_number.any() and not is_number.all() and is_number.mean() > 0.2)
+
+
 def _is_value(word: str, others: pa.Array) -> bool:
-    is_number = matches(others, r"^[+-]?[\d.,]+$")
-    if is_number.any() and not is_number.all() and is_number.mean() > 0.2:  # such a column may hold anything
+    if _is_mixed(others):
         return True
     alike = next((pattern for case, pattern in _ALIKE.items() if re.fullmatch(case, word)), None)
-    if alike is None or not (is_alike := matches(others, alike)).any():
+    if alike is None:
+        return False
+    is_alike = matches(others, alike)
+    if not is_alike.any():
         return False
     lengths = pc.utf8_length(others.filter(is_alike)).to_numpy()
     # Among countries' codes, NA is Namibia and NULL is nothing.

@@ -40,8 +40,10 @@ def share_of_numbers(column: Column) -> float:
 
 def _parsed(column: Column) -> pa.Array:
     texts = column.text()
-    may_be_plain = column.decimal == "." or not (column.decimal or column.may_group_by_points)
-    if matches(texts, _PLAIN if may_be_plain else r"^\d+$").sum() == len(texts) - texts.null_count:
+    expected = column.decimal or column.stored_rules.decimal
+    may_be_plain = expected == "." or not (expected or column.may_group_by_points)
+    if np.count_nonzero(matches(texts, _PLAIN if may_be_plain else r"^\d+$")) == len(texts) - texts.null_count:
+        _note_mark(column, texts, ".")
         return texts
     texts = _bare(column)
     fits = {mark: matches(texts, _pattern(mark)) for mark in ".,"}
@@ -52,18 +54,34 @@ def _parsed(column: Column) -> pa.Array:
     )
     decimal = column.decimal or _decimal_mark(replace(column, values=texts), fits["."], fits[","])
     column.refuse(filled & ~fits[decimal], f"is not a number with the decimal mark {decimal!r}. Write all in one way.")
+    _note_mark(column, texts, decimal)
     ungrouped = pc.replace_substring_regex(texts, f"[{_other(decimal)}{_SHARED_GROUP_MARKS}]", "")
     return pc.replace_substring(ungrouped, decimal, ".")
 
 
 def _decimal_mark(column: Column, fits_point: NDArray[np.bool_], fits_comma: NDArray[np.bool_]) -> str:
-    if (telling := fits_point != fits_comma).any():
-        return "." if fits_point[telling.argmax()] else ","
+    """The first upload's, wherever a value could be read in both ways. Otherwise what the values show."""
+    stored = column.stored_rules.decimal
+    if stored and (fits_point & fits_comma & matches(column.values, "[.,]")).any():
+        return stored
+    is_telling = fits_point != fits_comma
+    if is_telling.any():
+        return "." if fits_point[is_telling.argmax()] else ","
     column.refuse(
         matches(column.values, "[.,]" if column.may_group_by_points else ","),
         """could have a decimal mark or a thousands mark. Set 'decimal' to "." or ",".""",
     )
     return "."
+
+
+def _note_mark(column: Column, texts: pa.Array, decimal: str) -> None:
+    """Whole numbers show no mark."""
+    if column.findings is None:
+        return
+    if column.decimal:
+        column.findings.decimal = column.decimal
+    elif any(pc.any(pc.match_substring(texts, mark)).as_py() for mark in ".,"):
+        column.findings.decimal = decimal
 
 
 def _bare(column: Column) -> pa.Array:
@@ -83,7 +101,8 @@ def _bare(column: Column) -> pa.Array:
 
 def _pattern(decimal: str) -> str:
     grouped = rf"[1-9]\d{{0,2}}([{_other(decimal)}{_SHARED_GROUP_MARKS}]\d{{3}})+"
-    grouped += r"|[1-9]\d?(,\d\d)+,\d{3}" * (decimal == ".")  # lakhs and crores
+    if decimal == ".":
+        grouped += r"|[1-9]\d?(,\d\d)+,\d{3}"  # lakhs and crores
     return rf"^[+-]?((\d+|{grouped})([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
 
 

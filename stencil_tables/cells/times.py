@@ -56,21 +56,31 @@ def read_times(column: Column) -> Times:
     if not column.filled.any() or share_of_numbers(column) == 1:
         return read_numbers(column)
     cells = pc.dictionary_encode(without_gap_words(column), null_encoding="encode")
-    texts, places = with_plain_dates(cells.dictionary.to_pylist()), cells.indices.to_numpy()
-    readings = np.array(list(map(_readings, texts)), dtype=np.float64)[places]
-    day_first, month_first = readings.T
+    texts = with_plain_dates(cells.dictionary.to_pylist())
+    readings = np.array(list(map(_readings, texts)), dtype=np.float64)[cells.indices.to_numpy()]
     column.refuse(np.isinf(readings).all(axis=1), f"is no time. {TIME_MEND}")
-    if column.dates:
-        given: Times = day_first if column.dates == "day-first" else month_first
-        column.refuse(np.isinf(given), f"is no date with the {column.dates.replace('-', ' ')}. Write all alike.")
-        return given
-    if not (telling := np.isinf(readings).any(axis=1)).any():
-        is_unsure = (day_first != month_first) & ~np.isnan(day_first)
-        column.refuse(is_unsure, "could begin with the day or the month. Set 'dates' to day-first or month-first.")
-        return np.array(day_first)
-    seconds: Times = month_first if np.isinf(day_first[telling.argmax()]) else day_first
-    column.refuse(np.isinf(seconds), "has its day and month the other way round than the rows before. Write all alike.")
-    return seconds
+    day_first, month_first = readings.T
+    order = _date_order(column, day_first, month_first)
+    if order and column.findings is not None:
+        column.findings.dates = order
+    return np.array(month_first if order == "month-first" else day_first)
+
+
+def _date_order(column: Column, day_first: Times, month_first: Times) -> str | None:
+    """The mapping's; or the first upload's, if a date could be read in both ways; or what the dates show, if any do."""
+    is_wrong = {"day-first": np.isinf(day_first), "month-first": np.isinf(month_first)}
+    is_telling = is_wrong["day-first"] | is_wrong["month-first"]
+    is_ambiguous = (day_first != month_first) & ~np.isnan(day_first) & ~is_telling
+    order = column.dates or (column.stored_rules.dates if is_ambiguous.any() else None)
+    if order:
+        column.refuse(is_wrong[order], f"is no date with the {order.replace('-', ' ')}. Write all alike.")
+    elif is_telling.any():
+        order = "month-first" if is_wrong["day-first"][is_telling.argmax()] else "day-first"
+        problem = "has its day and month the other way round than the rows before. Write all alike."
+        column.refuse(is_wrong[order], problem)
+    else:
+        column.refuse(is_ambiguous, "could begin with the day or the month. Set 'dates' to day-first or month-first.")
+    return order
 
 
 def _readings(text: str | None) -> tuple[float, float]:
@@ -85,7 +95,9 @@ def _readings(text: str | None) -> tuple[float, float]:
         seconds = _with_month_name(text) if _MONTH_NAME.search(text) else seconds_of(text)
         return (np.inf, np.inf) if seconds is None else (seconds, seconds)
     first, _, second, third, hour, minute, second_of_minute, half = found.groups()
-    hours = int(hour or 0) if half is None else int(hour) % 12 + 12 * (half.upper() == "PM")
+    hours = int(hour or 0)
+    if half:
+        hours = hours % 12 + (12 if half.upper() == "PM" else 0)
 
     def moment(year: str, month: str, day: str) -> float:
         clock = hours, int(minute or 0), int(second_of_minute or 0)

@@ -60,7 +60,7 @@ def _relational_entries(tables: list[Table], target: str | None) -> list[Entry]:
         if parties[one]:
             entries += edge_entries(one, parties[one], keyed)
         else:
-            entries.append(node_entry(one, links_from="many" if has_links else "any"))
+            entries.append(node_entry(one, links_from="many" if has_links else "any", keyed=keyed))
     _name_relations(entries)
     return entries
 

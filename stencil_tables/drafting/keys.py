@@ -68,7 +68,8 @@ def with_keys(tables: list[Table], target: str | None) -> list[Keyed]:
     parents = [one for one in keyed if one.key and not one.ends]
     for one in keyed:
         one.references += [found for parent in parents if (found := _of_several_columns(one, parent))]
-        for column in one.others + one.key * (len(one.key) > 1):
+        key_parts = one.key if len(one.key) > 1 else []
+        for column in one.others + key_parts:
             is_taken = any(column in reference.columns for reference in one.references)
             if not is_taken and (found := _inferred(one, column, [p for p in parents if len(p.key) == 1])):
                 one.references.append(found)

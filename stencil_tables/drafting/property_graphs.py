@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from stencil_core.errors import quote
 from stencil_tables.columns import TEXT, Column, flags
 from stencil_tables.counts import Tally
-from stencil_tables.drafting.events import edge_details
+from stencil_tables.drafting.events import edge_details, keep_other_columns
 from stencil_tables.drafting.keys import Keyed
 from stencil_tables.drafting.profiles import Profile, words_of
 from stencil_tables.drafting.roles import node_entry
@@ -23,7 +23,7 @@ from stencil_tables.errors import TableError
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import SAMPLED_ROWS, Places
 from stencil_tables.sources.files import bare_name
-from stencil_tables.sources.rows import read_slabs
+from stencil_tables.sources.rows import Upload
 
 _SPACE = r"(?:\((.*)\))?(?:\{.*\})?"
 _ID = rf"(?i)~id|_id|.*:ID{_SPACE}"
@@ -103,7 +103,9 @@ def _rows_of_type(table: Table, layout: Layout, kinds: Profile, values: list[str
     columns = [column for column in table.sample.columns if column.name != kinds.name and _is_property(column.name)]
     if (kept := flags(pc.is_in(kinds.column.text(), pa.array(values, TEXT)))).any():
         return [column.where(kept) for column in columns]
-    slabs = read_slabs(replace(layout, where={kinds.name: {"in": values}}), files, [c.name for c in columns], Tally(""))
+    slabs = Upload(files).slabs(
+        replace(layout, where={kinds.name: {"in": values}}), [c.name for c in columns], Tally("")
+    )
     rows = next(slab for slab in slabs if len(slab[columns[0].name].rows))
     return [column.take(np.arange(min(len(column.rows), SAMPLED_ROWS))) for column in rows.values()]
 
@@ -129,7 +131,7 @@ def _all_values(table: Table, layout: Layout, column: Profile, files: Places) ->
     """Exports are sorted by type, so the whole column is read. A file that was cut short gives those of its sample."""
     values = dict.fromkeys(column.column.values.drop_null().unique().to_pylist())
     with suppress(TableError):
-        for slab in () if table.sample.is_whole else read_slabs(layout, files, [column.name], Tally("")):
+        for slab in () if table.sample.is_whole else Upload(files).slabs(layout, [column.name], Tally("")):
             values |= dict.fromkeys(slab[column.name].text().drop_null().unique().to_pylist())
     return list(map(str, values))
 
@@ -159,9 +161,10 @@ def _edge_entry(table: Table, source: Profile, target: Profile, listed: list[tup
         reasons.insert(0, f"Each value of {quote(relation.name)} is a relation of its own.")
     elif "relation" not in details and "table" not in table.layout:
         details["relation"] = "_".join(words_of(bare_name(table.title)[0]))
-    return table.entry(
-        keys | details, ["Each row is an edge. An end has the type of the table that lists its id.", *reasons]
-    )
+    opening = "Each row is an edge. An end has the type of the table that lists its id."
+    entry = table.entry(keys | details, [opening, *reasons])
+    keep_other_columns(entry, others)
+    return entry
 
 
 def _is_note(one: Keyed, tables: list[Table]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from stencil_tables.drafting.events import edge_details
+from stencil_tables.drafting.events import edge_details, keep_other_columns
 from stencil_tables.drafting.keys import Keyed
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.roles import node_entry
@@ -31,7 +31,9 @@ def _entry(table: Table, is_linked: bool) -> Entry:
             "source_type": kinds,
             "target_type": kinds,
         }
-        why = "Each row is a fact." + " An entity that stands for an item is that item." * is_linked
+        why = "Each row is a fact."
+        if is_linked:
+            why += " An entity that stands for an item is that item."
         return table.entry(keys | {"relation": {"column": by_noun["relation"].name}}, [why])
     if {"item", "entity"} <= set(by_noun):
         keys = {"type": "item", "id": by_noun["item"].name, "alias": by_noun["entity"].name}
@@ -40,7 +42,9 @@ def _entry(table: Table, is_linked: bool) -> Entry:
         kinds = ["user", "item" if second.noun == "item" else "user"]
         details, reasons = edge_details(others, [first, second], is_bare=False)
         keys = {"source": first.name, "target": second.name, "source_type": kinds[0], "target_type": kinds[1]}
-        return table.entry(keys | details, [f"Each row joins two nodes: {' and '.join(kinds)}.", *reasons])
+        entry = table.entry(keys | details, [f"Each row joins two nodes: {' and '.join(kinds)}.", *reasons])
+        keep_other_columns(entry, others)
+        return entry
     columns = [first, *map(_with_lists, [second, *others])]
     return node_entry(
         Keyed(

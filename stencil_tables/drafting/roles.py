@@ -1,43 +1,38 @@
 """The entry for a table of things: which columns are its name, its links and its features."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
-from stencil_tables.cells.times import read_times
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import gives_away, is_number_label, is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, words_of
 from stencil_tables.drafting.tables import Entry
-from stencil_tables.drafting.words import ACTORS, FIRST_NAMES, LAST_NAMES, TAG_WORDS, TIME_WORDS
-from stencil_tables.errors import TableError
+from stencil_tables.drafting.times import doubt_about, node_time, parent_time
+from stencil_tables.drafting.words import ACTORS, EVENTS, FIRST_NAMES, LAST_NAMES, TAG_WORDS, TIME_WORDS
 from stencil_tables.headers import column_key
 
 _MOST_CATEGORIES, _MOST_DISTINCT = 50, 0.75
 _PEOPLE = ACTORS | {"author", "person", "employee"}
 
 
-def node_entry(one: Keyed, *, links_from: str) -> Entry:
-    """`links_from` says which columns besides references become links: `none`, those with `many` values, or `any`."""
-    label, name, left_out = one.table.label, name_columns(one), defaultdict(list)
-    references, usable = [], []
-    for reference in one.references:
-        if label and len(reference.columns) == 1 and gives_away(reference.columns[0], label):
-            left_out[f"it gives the label {quote(label.name)} away"].append(reference.key)
-        else:
-            references.append(reference)
-    for column in one.others:
-        if column in name or column is one.alias:
-            continue
-        is_link = column.is_named_as_id and column.has_repeats and links_from != "none" and len(column.distinct) > 1
-        if label and gives_away(column, label):
-            left_out[f"it gives the label {quote(label.name)} away"].append(column.name)
-        elif not is_link and (reason := why_noise(column)):
-            left_out[f"it is {reason}"].append(column.name)
-        else:
-            usable.append(column)
+LeftOut: TypeAlias = defaultdict[str, list[Any]]
+"""The names of columns, by the reason."""
+
+
+def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> Entry:
+    """`links_from` says which columns besides references become links: `none`, those with `many` values, or `any`.
+
+    Rows with no time of their own may take that of a parent among the `keyed`.
+    """
+    label = one.table.label
+    name = name_columns(one)
+    left_out: LeftOut = defaultdict(list)
+    references = _usable_references(one, left_out)
+    usable = _usable_columns(one, name, links_from, left_out)
 
     linked = [] if links_from == "none" else [c for c in usable if _is_link(c, usable, has_keys=links_from == "many")]
     if links_from == "any" and not (linked or references):
@@ -48,6 +43,7 @@ def node_entry(one: Keyed, *, links_from: str) -> Entry:
     features = [column for column in usable if column not in linked + lone]
     if len(name) == 1 and name[0].kind == "text" and one.type not in _PEOPLE and not features:
         features += [column for column in name if not (label and gives_away(column, label))]
+    time_keys, time_reasons = _time_keys(one, usable, references, keyed)
     references += [Reference([c], c.noun or c.name, "a type of its own, since rows share its values") for c in linked]
 
     keys = {
@@ -55,9 +51,10 @@ def node_entry(one: Keyed, *, links_from: str) -> Entry:
         "id": written(one.key),
         "alias": one.alias and one.alias.name,
         "name": written(name),
+        **time_keys,
         "links": _links(one.type, references),
         "features": list(map(_feature, features)),
-        "attributes": [_attribute(column) for column in features if _is_filtered_by(column)],
+        "attributes": [as_attribute(column) for column in features if _is_filtered_by(column)],
         "label": label and ({label.name: "number"} if is_number_label(label) else label.name),
         "split": splits([*(r.columns[0] for r in references), *features, *filter(None, [label])]),
     }
@@ -65,21 +62,67 @@ def node_entry(one: Keyed, *, links_from: str) -> Entry:
         f"Each row is one {quote(one.type)}."
         if one.key
         else f"Unsure: no column is an id, so each {quote(one.type)} is its row's number.",
+        *time_reasons,
         *(f"{listing([c.name for c in r.columns])} links to {quote(r.type)}, {r.why}." for r in references),
         *one.table.comments,
-        *(doubt for column in features if (doubt := doubt_about(column))),
-        *(f"Left out, since {reason}: {', '.join(map(quote, names))}." for reason, names in left_out.items() if names),
+        *filter(None, map(doubt_about, features)),
+        *left_out_comments(left_out),
     ]
     return one.table.entry(keys, comments)
 
 
+def left_out_comments(left_out: LeftOut) -> list[str]:
+    return [f"Left out, since {why}: {', '.join(map(quote, names))}." for why, names in left_out.items() if names]
+
+
+def _usable_references(one: Keyed, left_out: LeftOut) -> list[Reference]:
+    label = one.table.label
+    references = []
+    for reference in one.references:
+        if label and len(reference.columns) == 1 and gives_away(reference.columns[0], label):
+            left_out[f"it gives the label {quote(label.name)} away"].append(reference.key)
+        else:
+            references.append(reference)
+    return references
+
+
+def _usable_columns(one: Keyed, name: list[Profile], links_from: str, left_out: LeftOut) -> list[Profile]:
+    label = one.table.label
+    usable = []
+    for column in one.others:
+        if column in name or column is one.alias:
+            continue
+        is_link = column.is_named_as_id and column.has_repeats and links_from != "none" and len(column.distinct) > 1
+        noise = None if is_link else why_noise(column)
+        if label and gives_away(column, label):
+            left_out[f"it gives the label {quote(label.name)} away"].append(column.name)
+        elif noise:
+            left_out[f"it is {noise}"].append(column.name)
+        else:
+            usable.append(column)
+    return usable
+
+
+def _time_keys(
+    one: Keyed, columns: list[Profile], references: list[Reference], keyed: Sequence[Keyed]
+) -> tuple[dict[str, Any], list[str]]:
+    """When each node came to exist, with the reason."""
+    if time := node_time(one, columns):
+        return {"time": time.name}, [f"{quote(time.name)} is when each came to exist."]
+    # A line is a part of its order, but a customer is older than a last order.
+    is_event = bool(EVENTS & set(one.type.split("_")))
+    wholes = [reference for reference in references if is_event or one.type.startswith(f"{reference.type}_")]
+    if parent := parent_time(one, wholes, keyed):
+        return {"join": parent.join, "time": parent.column.name}, [parent.reason]
+    return {}, []
+
+
 def name_columns(one: Keyed) -> list[Profile]:
-    columns = [
-        c
-        for c in one.others + one.key * (len(one.key) == 1 and not one.key[0].is_named_as_id)
-        if c.kind in ("category", "text")
-    ]
-    first, last = ([c for c in columns if column_key(c.name) in words] for words in (FIRST_NAMES, LAST_NAMES))
+    may_key_be_name = len(one.key) == 1 and not one.key[0].is_named_as_id
+    candidates = [*one.others, *one.key] if may_key_be_name else one.others
+    columns = [c for c in candidates if c.kind in ("category", "text")]
+    first = [c for c in columns if column_key(c.name) in FIRST_NAMES]
+    last = [c for c in columns if column_key(c.name) in LAST_NAMES]
     if first and last:
         return [first[0], last[0]]
 
@@ -99,19 +142,6 @@ def name_columns(one: Keyed) -> list[Profile]:
 
 def splits(columns: list[Profile]) -> dict[str, str]:
     return {column.name: column.split for column in columns if column.split}
-
-
-def doubt_about(column: Profile) -> str | None:
-    if not is_readable(column):
-        return (
-            f"Unsure of {quote(column.name)}: most of its values are {column.kind}s, but not all, so it is a category."
-        )
-    try:
-        if column.kind == "date":
-            read_times(column.column.where(column.column.rows <= column.column.rows[0] + 2000))
-    except TableError:
-        return f"Unsure of {quote(column.name)}: its day and month could be swapped. Set 'dates' to say which."
-    return None
 
 
 def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
@@ -140,7 +170,7 @@ def _is_filtered_by(column: Profile) -> bool:
     return column.kind in ("number", "date", "category", "list") and not column.is_named_as_id
 
 
-def _attribute(column: Profile) -> Any:
+def as_attribute(column: Profile) -> Any:
     return column.name if is_readable(column) else {column.name: "text"}
 
 

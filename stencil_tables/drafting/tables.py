@@ -48,10 +48,9 @@ class Table:
         return next((column for column in self.columns if column_key(column.name) == column_key(name)), None)
 
     def entry(self, keys: dict[str, Any], comments: list[str]) -> Entry:
-        doubts = ["Unsure: some rows are short. Their last cells are taken to be empty."] * (
-            "short_rows" in self.layout
-        )
-        return Entry(self.layout | {key: value for key, value in keys.items() if value}, comments + doubts)
+        if "short_rows" in self.layout:
+            comments = [*comments, "Unsure: some rows are short. Their last cells are taken to be empty."]
+        return Entry(self.layout | {key: value for key, value in keys.items() if value}, comments)
 
 
 def profile_tables(files: Places, label: str | None, options: dict[str, Any]) -> tuple[list[Table], list[str]]:
@@ -132,7 +131,8 @@ def _invented_names(nouns: list[str], columns: list[Profile], declared: list[str
         known = ["head", "tail"]
         known.insert(place, "relation")
     elif len(nouns) == 2 and len(columns) in (2, 3):
-        known = [nouns[0], nouns[1] + "_2" * (nouns[0] == nouns[1]), "weight"]
+        second = f"{nouns[1]}_2" if nouns[0] == nouns[1] else nouns[1]
+        known = [nouns[0], second, "weight"]
     elif "rating" in nouns or _are_ratings(columns):
         known = ["user", "item", "rating", "timestamp"]
     elif columns[0].could_be_id and not (len(columns) < 4 and _share_ids(columns)):

@@ -11,6 +11,12 @@ ADDRESS_WORDS = _words("link url uri code sku isbn doi")
 TAG_WORDS = _words("tag keyword genre topic category term subject class")
 WEIGHT_WORDS = _words("weight count plays rating score quantity qty amount strength value stars vote like liked sign")
 TIME_WORDS = _words("time timestamp datetime date year month day at ts")
+MOMENT_WORDS = _words("time timestamp datetime date at on ts utc")
+BEGINNINGS = _words(
+    "created creation inserted added signed signup join joined registered registration enrolled opened placed "
+    "ordered purchased booked issued posted published submitted started hire hired"
+)
+LATER_TIMES = _words("last latest next end until update updated modified birth")
 RELATION_WORDS = _words("relation relationship predicate rel action event verb behavior behaviour reaction interaction")
 DISLIKES = _words("dislike disliked dislikes down downvote thumbs_down negative hate skip block return refund false no")
 WANTED_ACTIONS = ("purchase", "buy", "bought", "order", "transaction", "like", "liked", "up")

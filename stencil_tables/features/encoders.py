@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
+from stencil_core.features.kinds import ColumnKind
 from stencil_core.graph.features import Features
 from stencil_tables.cells.words import words_in
 from stencil_tables.columns import TEXT, flags, items_in
@@ -39,7 +40,28 @@ class Encoder:
 
     @property
     def width(self) -> int:
-        return len(self.fill) + self.marks_gaps + len(self.vocabulary)
+        gap_columns = 1 if self.marks_gaps else 0
+        return len(self.fill) + gap_columns + len(self.vocabulary)
+
+    @property
+    def column_names(self) -> list[str]:
+        names = [self.column] * len(self.fill)
+        if self.marks_gaps:
+            names.append(f"{self.column}: (empty)")
+        return names + [f"{self.column}: {term}" for term in self.vocabulary]
+
+    @property
+    def column_kinds(self) -> list[ColumnKind]:
+        if not self.is_dense:
+            return [ColumnKind.WORD if self.kind == "text" else ColumnKind.CATEGORY] * len(self.vocabulary)
+        if self._is_embedding:
+            return [ColumnKind.EMBEDDING] * len(self.fill)
+        kinds = [ColumnKind.NUMBER] * len(self.fill)
+        return [*kinds, ColumnKind.GAP] if self.marks_gaps else kinds
+
+    @property
+    def _is_embedding(self) -> bool:
+        return self.kind == "vector" or self.model is not None
 
     def fit(self, values: pa.Array) -> tuple[Self, Features]:
         """The fitted encoder, and its encoding of `values`."""
@@ -50,9 +72,7 @@ class Encoder:
         if values.null_count == len(values):
             return self, self.encode(values)
         rows, revision = self._dense_rows(values)
-        fill = (
-            np.median(rows, axis=0) if self.kind != "vector" and not self.model else rows.mean(axis=0, dtype=np.float64)
-        )
+        fill = rows.mean(axis=0, dtype=np.float64) if self._is_embedding else np.median(rows, axis=0)
         marks_gaps = self.kind in ("number", "date") and values.null_count > 0
         fitted = replace(self, revision=revision, fill=fill.tolist(), marks_gaps=marks_gaps)
         return fitted, fitted._filled(rows, values)
@@ -80,9 +100,9 @@ class Encoder:
         return numbers.to_numpy().astype(np.float32, copy=False).reshape(len(given), -1), None
 
     def _filled(self, rows: NDArray[np.float32], values: pa.Array) -> NDArray[np.float32]:
-        gap = np.array(self.fill + [1] * self.marks_gaps, dtype=np.float32)
-        features, is_gap = np.zeros((len(values), self.width), dtype=np.float32), flags(values.is_null())
-        features[is_gap] = gap
+        features = np.zeros((len(values), self.width), dtype=np.float32)
+        is_gap = flags(values.is_null())
+        features[is_gap] = [*self.fill, 1] if self.marks_gaps else self.fill
         features[~is_gap, : len(self.fill)] = rows
         return features
 

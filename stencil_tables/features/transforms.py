@@ -1,4 +1,4 @@
-"""The fitted encoders of every node type, which give new rows the columns that a model was trained on."""
+"""What a graph's first upload settled: how its cells are written, and which feature columns they give."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -12,13 +12,14 @@ from stencil_core.archive import File, read_archive, write_archive
 from stencil_core.errors import StencilError
 from stencil_core.graph.features import Features
 from stencil_core.graph.graph import Graph
+from stencil_tables.cells.rules import CellRules, RulesByTable
 from stencil_tables.cells.words import words_in
 from stencil_tables.columns import TEXT
 from stencil_tables.errors import TableError
 from stencil_tables.features.encoders import Encoder
 
-FORMAT_VERSION = 2
-"""2 added the kind `date`, and each encoder's version."""
+FORMAT_VERSION = 3
+"""2 added the kind `date`, and each encoder's version. 3 added the cell rules and the time parents."""
 
 # An encoder's stored keys, each with the field that it holds. Fields may be renamed; keys may not.
 _ENCODER_KEYS = {
@@ -31,67 +32,90 @@ _ENCODER_KEYS = {
     "marks_gaps": "marks_gaps",
     "version": "version",
 }
+_RULE_KEYS = {"decimal": "decimal", "dates": "dates", "missing": "missing", "gap_words": "gap_words"}
 
 
 @dataclass(frozen=True)
 class Transforms:
+    """Give these to `read_tables` with later rows, which are then read and encoded as the first were."""
+
     encoders: dict[str, list[Encoder]] = field(default_factory=dict)
     """By node type, in the order of the feature matrix's columns."""
+    cell_rules: RulesByTable = field(default_factory=dict)
+    time_parents: dict[str, str] = field(default_factory=dict)
+    """By the name of a table of events, the node type from which its rows took their times."""
 
     def column_names(self, node_type: str) -> list[str]:
         """What each column of a type's features stands for."""
-        return [
-            name
-            for encoder in self.encoders.get(node_type, [])
-            for name in [
-                *[encoder.column] * len(encoder.fill),
-                *[f"{encoder.column}: (empty)"] * encoder.marks_gaps,
-                *(f"{encoder.column}: {term}" for term in encoder.vocabulary),
-            ]
-        ]
+        return [name for encoder in self.encoders.get(node_type, []) for name in encoder.column_names]
 
     def has_text(self, node_type: str) -> bool:
         return any(encoder.kind == "text" for encoder in self.encoders.get(node_type, []))
 
     def encode_texts(self, node_type: str, texts: list[str]) -> "tuple[Features, NDArray[np.bool_]] | None":
         """As if each stood in every feature of text or categories; and which columns that fills."""
-        values, blocks, known = pa.array(texts, TEXT), [], []
+        values = pa.array(texts, TEXT)
+        blocks: list[Any] = []
+        is_filled = []
         for encoder in self.encoders.get(node_type, []):
             is_read = encoder.kind in ("text", "category", "list")
-            given = values if encoder.kind == "text" else words_in(values)
-            blocks.append(sparse.csr_array(encoder.encode(given) if is_read else (len(texts), encoder.width)))
-            known += [is_read] * encoder.width
-        return (sparse.hstack(blocks, format="csr", dtype=np.float32), np.array(known)) if any(known) else None
+            if is_read:
+                given = values if encoder.kind == "text" else words_in(values)
+                blocks.append(sparse.csr_array(encoder.encode(given)))
+            else:
+                blocks.append(sparse.csr_array((len(texts), encoder.width)))
+            is_filled += [is_read] * encoder.width
+        if not any(is_filled):
+            return None
+        return sparse.hstack(blocks, format="csr", dtype=np.float32), np.array(is_filled)
 
     def without_unused(self, graph: Graph) -> Self:
         """With a blank for each word and category that no node has any more. The columns stay as they are."""
-        encoders: dict[str, list[Encoder]] = {kind: [] for kind in self.encoders}
-        for kind, group in self.encoders.items():
-            features: Any = graph.nodes[kind].features
-            is_used, stop = np.zeros(0, bool) if features is None else (features != 0).sum(axis=0) > 0, 0
+        encoders: dict[str, list[Encoder]] = {node_type: [] for node_type in self.encoders}
+        for node_type, group in self.encoders.items():
+            features: Any = graph.nodes[node_type].features
+            is_used = np.zeros(0, bool) if features is None else (features != 0).sum(axis=0) > 0
+            stop = 0
             for encoder in group:
                 stop += encoder.width
                 terms = zip(encoder.vocabulary, is_used[stop - len(encoder.vocabulary) : stop], strict=True)
-                encoders[kind].append(replace(encoder, vocabulary=[term if used else "" for term, used in terms]))
-        return type(self)(encoders)
+                encoders[node_type].append(replace(encoder, vocabulary=[term if used else "" for term, used in terms]))
+        return replace(self, encoders=encoders)
 
     def save(self, file: File) -> None:
-        encoders = {kind: list(map(_stored, group)) for kind, group in self.encoders.items()}
-        write_archive(file, "transforms", FORMAT_VERSION, {"encoders": encoders}, {})
+        """Write to a path or a binary file, which `load` reads."""
+        encoders = {
+            node_type: [_stored(encoder, _ENCODER_KEYS) for encoder in group]
+            for node_type, group in self.encoders.items()
+        }
+        cell_rules = {
+            table: {column: _stored(rules, _RULE_KEYS) for column, rules in columns.items()}
+            for table, columns in self.cell_rules.items()
+        }
+        header = {"encoders": encoders, "cell_rules": cell_rules, "time_parents": self.time_parents}
+        write_archive(file, "transforms", FORMAT_VERSION, header, {})
 
     @classmethod
     def load(cls, file: File) -> Self:
+        """Read a file from `save`, of this release or an earlier one."""
         try:
             header, _ = read_archive(file, "transforms", FORMAT_VERSION)
         except StencilError as error:
             raise TableError(str(error)) from error
-        return cls({kind: list(map(_restored, group)) for kind, group in header["encoders"].items()})
+        encoders = {
+            node_type: [Encoder(**_fields({"version": 1} | stored, _ENCODER_KEYS)) for stored in group]
+            for node_type, group in header["encoders"].items()
+        }
+        cell_rules = {
+            table: {column: CellRules(**_fields(stored, _RULE_KEYS)) for column, stored in columns.items()}
+            for table, columns in header.get("cell_rules", {}).items()
+        }
+        return cls(encoders, cell_rules, header.get("time_parents", {}))
 
 
-def _stored(encoder: Encoder) -> dict[str, Any]:
-    return {key: getattr(encoder, name) for key, name in _ENCODER_KEYS.items()}
+def _stored(value: Encoder | CellRules, keys: dict[str, str]) -> dict[str, Any]:
+    return {key: getattr(value, name) for key, name in keys.items()}
 
 
-def _restored(stored: dict[str, Any]) -> Encoder:
-    stored = {"version": 1} | stored
-    return Encoder(**{name: stored[key] for key, name in _ENCODER_KEYS.items()})
+def _fields(stored: dict[str, Any], keys: dict[str, str]) -> dict[str, Any]:
+    return {name: stored[key] for key, name in keys.items()}

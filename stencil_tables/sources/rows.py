@@ -1,7 +1,7 @@
 """A table's rows, whatever its format, without the empty ones."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 
 from stencil_tables.cells.gaps import DATABASE_NULL
 from stencil_tables.cells.keys import key_column, key_text
+from stencil_tables.cells.rules import RuleBook
 from stencil_tables.columns import TEXT, Column, Rows, flags
 from stencil_tables.counts import Tally
-from stencil_tables.mapping import Join, Layout, parts_of
+from stencil_tables.headers import column_key
+from stencil_tables.mapping import Join, Layout, Origin, parts_of
 from stencil_tables.sources.base import Place, Places, Sample
 from stencil_tables.sources.filters import passing
-from stencil_tables.sources.registry import open_source
+from stencil_tables.sources.registry import format_of, open_source
 
 _SLAB_BYTES = 2**26
 
@@ -25,52 +27,98 @@ def read_sample(layout: Layout, place: Place) -> Sample:
     return replace(sample, columns=list(map(_without_nulls, sample.columns)))
 
 
-def read_slabs(layout: Layout, files: Places, wanted: list[str], tally: Tally) -> Iterator[Rows]:
-    """The wanted columns, some tens of megabytes at a time. There is at least one slab."""
-    other = layout.join and _joined_table(layout.join, files)
-    for slab in _own_slabs(layout, files[layout.file], layout.own_columns(wanted), tally):
-        if layout.join and other:
-            slab |= _taken(slab, layout.join, other, tally)
-        if layout.where:
-            tally.add("rows_filtered_out", (~(kept := passing(slab, layout.where))).sum())
-            slab = {name: slab[name].where(kept) for name in wanted}
-        yield slab
+@dataclass(frozen=True)
+class Upload:
+    """Some files, and what is needed to read any table in them."""
+
+    files: Places
+    rules: RuleBook = field(default_factory=lambda: RuleBook({}))
+    columns: dict[Origin, list[str]] = field(default_factory=dict)
+    """All that will be read from each table."""
+    is_first: bool = True
+    """Later uploads may lack the columns that no edge needs."""
+
+    def slabs(self, layout: Layout, wanted: list[str], tally: Tally) -> Iterator[Rows]:
+        """The wanted columns, some tens of megabytes at a time. There is at least one slab."""
+        other = self._joined_table(layout.join) if layout.join else {}
+        for slab in self._own_slabs(layout, layout.own_columns(wanted), tally):
+            if layout.join:
+                slab |= _taken(slab, layout.join, other, tally)
+            if layout.where:
+                is_kept = passing(slab, layout.where)
+                tally.add("rows_filtered_out", int(np.count_nonzero(~is_kept)))
+                slab = {name: slab[name].where(is_kept) for name in wanted}
+            yield slab
+
+    def absent_columns(self, layout: Layout, wanted: list[str]) -> list[str]:
+        """Those of its own that a later upload's table lacks."""
+        if self.is_first or not wanted or layout.columns:
+            return []
+        sample = read_sample(replace(layout, where={}, join=None), self.files[layout.file])
+        if not sample.has_header:
+            return []
+        present = [*(column.name for column in sample.columns), *sample.binary]
+        if layout.join:
+            present += layout.join.take
+        keys = set(map(column_key, present))
+        return [name for name in wanted if column_key(name) not in keys]
+
+    def _own_slabs(self, layout: Layout, wanted: list[str], tally: Tally) -> Iterator[Rows]:
+        place = self.files[layout.file]
+        with open_source(layout, place) as source:
+            waiting: list[Rows] = []
+            size = 0
+            for block in source.read(layout, place, self._scanned(layout, wanted), tally):
+                if size > _SLAB_BYTES:
+                    yield _drained(waiting)
+                    size = 0
+                is_filled = np.logical_or.reduce([block[name].filled for name in wanted])
+                tally.add("rows", int(np.count_nonzero(is_filled)))
+                tally.add("empty_rows", int(np.count_nonzero(~is_filled)))
+                waiting.append({name: self._with_rules(layout, block[name].where(is_filled)) for name in wanted})
+                size += sum(block[name].values.nbytes for name in wanted)
+            yield _drained(waiting)
+
+    def _scanned(self, layout: Layout, wanted: list[str]) -> list[str]:
+        """A database may give other columns in another order, from an index. So it is always asked for the same."""
+        if format_of(layout, self.files[layout.file]) != "sqlite":
+            return wanted
+        others = [name for name in self.columns.get(layout.origin, []) if name not in wanted]
+        absent = self.absent_columns(layout, others)
+        return [*wanted, *(name for name in others if name not in absent)]
+
+    def _with_rules(self, layout: Layout, column: Column) -> Column:
+        stored = self.rules.stored_for(layout.name, column.name)
+        findings = self.rules.findings_for(layout.name, column.name) if self.is_first else None
+        if findings is not None:
+            findings.missing = layout.missing
+        missing = stored.missing if layout.missing is None else layout.missing
+        return _without_nulls(replace(column, missing=missing, stored_rules=stored, findings=findings))
+
+    def _joined_table(self, join: Join) -> Rows:
+        tally = Tally(join.layout.title)
+        rows = with_ids(joined(self.slabs(join.layout, join.used_columns, tally)), parts_of(join.id), tally)
+        ids = key_column(rows, join.id)
+        firsts = pc.index_in(ids.text(), ids.text()).to_numpy()
+        for name in join.take:
+            texts = rows[name].text().fill_null("")
+            problem = f"is given again with another {name!r}, so a join could take either. Give each id once."
+            ids.refuse(flags(pc.not_equal(texts, texts.take(firsts))), problem)
+        return rows
 
 
-def _own_slabs(layout: Layout, place: Place, wanted: list[str], tally: Tally) -> Iterator[Rows]:
-    with open_source(layout, place) as source:
-        waiting: list[Rows] = []
-        size = 0
-        for block in source.read(layout, place, wanted, tally):
-            if size > _SLAB_BYTES:
-                slab, waiting, size = joined(waiting), [], 0
-                yield slab
-            filled = np.logical_or.reduce([column.filled for column in block.values()])
-            tally.add("rows", filled.sum())
-            tally.add("empty_rows", (~filled).sum())
-            waiting.append({name: _without_nulls(column.where(filled)) for name, column in block.items()})
-            size += sum(column.values.nbytes for column in block.values())
-        slab, waiting = joined(waiting), []  # or its blocks would be held while it is used
-        yield slab
+def _drained(blocks: list[Rows]) -> Rows:
+    """The blocks are let go, or they would be held while their slab is used."""
+    slab = joined(blocks)
+    blocks.clear()
+    return slab
 
 
 def _without_nulls(column: Column) -> Column:
+    if column.values.type != TEXT:
+        return column
     words = [DATABASE_NULL] if column.missing is None else column.missing
-    return (
-        column.without(flags(pc.is_in(column.values, pa.array(words, TEXT)))) if column.values.type == TEXT else column
-    )
-
-
-def _joined_table(join: Join, files: Places) -> Rows:
-    tally = Tally(join.layout.title)
-    rows = with_ids(joined(read_slabs(join.layout, files, join.used_columns, tally)), parts_of(join.id), tally)
-    ids = key_column(rows, join.id)
-    firsts = pc.index_in(ids.text(), ids.text()).to_numpy()
-    for name in join.take:
-        texts = rows[name].text().fill_null("")
-        problem = f"is given again with another {name!r}, so a join could take either. Give each id once."
-        ids.refuse(flags(pc.not_equal(texts, texts.take(firsts))), problem)
-    return rows
+    return column.without(flags(pc.is_in(column.values, pa.array(words, TEXT))))
 
 
 def _taken(slab: Rows, join: Join, other: Rows, tally: Tally) -> Rows:

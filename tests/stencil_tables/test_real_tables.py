@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,14 @@ def test_graph_files_and_exports_are_drafted(name, target, sizes, relations):
     assert relations.items() <= relations_of(graph).items()
     assert draft_mapping(all_files(name))["target"] == target
     assert not any(r"\N" in nodes.ids for nodes in graph.nodes.values())
+
+
+@pytest.mark.real_data
+def test_results_have_the_time_of_their_race_and_keep_their_columns():
+    files = {name: all_files("ergast-f1")[name] for name in ("races.csv", "drivers.csv", "results.csv")}
+    (results,) = drafted_reading(files).graph.events
+    assert (results.name, results.times[0]) == ("results", datetime(2008, 3, 16, tzinfo=UTC).timestamp())
+    assert [results.columns[name].tolist()[0] for name in ("grid", "position", "points")] == [1, 1, 10]
 
 
 @pytest.mark.real_data

@@ -3,6 +3,7 @@ import io
 import pytest
 
 from stencil_core.archive import read_archive
+from stencil_core.features.kinds import ColumnKind
 from stencil_tables import TableError, Transforms
 from tests.stencil_tables.helpers import features_of
 
@@ -25,12 +26,20 @@ def test_saved_transforms_give_the_same_features(read, fitted):
     assert features_of(read(FIRST, KEYS, transforms=loaded)) == features_of(fitted)
 
 
-def test_the_stored_keys_are_those_of_format_2(fitted):
+def test_the_stored_keys_are_those_of_format_3(fitted):
     file = io.BytesIO()
     fitted.transforms.save(file)
-    size = read_archive(file, "transforms", 2)[0]["encoders"]["n"][0]
+    header, _ = read_archive(file, "transforms", 3)
+    assert header["time_parents"] == {}
+    assert set(header["cell_rules"]["t"]["kind"]) == {"decimal", "dates", "missing", "gap_words"}
+    size = header["encoders"]["n"][0]
     unused = {"model": None, "revision": None, "vocabulary": []}
     assert size == {"column": "size", "kind": "number", "fill": [2], "marks_gaps": True, "version": 2, **unused}
+
+
+def test_each_feature_column_has_its_kind(fitted):
+    kinds = [ColumnKind(kind).name for kind in fitted.graph.nodes["n"].column_kinds]
+    assert kinds == ["NUMBER", "GAP", *["CATEGORY"] * 3, *["WORD"] * 2, *["EMBEDDING"] * 2]
 
 
 def test_new_rows_get_the_fitted_columns(read, fitted):

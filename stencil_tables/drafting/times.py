@@ -1,0 +1,86 @@
+"""Which column says when a row happened or a thing came to exist, in its own table or in a parent's."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from stencil_core.errors import quote
+from stencil_tables.cells.times import read_times
+from stencil_tables.columns import matches
+from stencil_tables.drafting.keys import Keyed, Reference, written
+from stencil_tables.drafting.noise import is_readable
+from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
+from stencil_tables.drafting.words import BEGINNINGS, EVENTS, LATER_TIMES, MOMENT_WORDS, TIME_WORDS, is_actor
+from stencil_tables.errors import TableError
+
+# Seconds since 1970, or a spreadsheet's days since 1900.
+_NUMBERED_TIME = r"^(\d{9,}|[34]\d{4})(\.\d+)?$"
+_JUDGED_ROWS = 2000
+
+
+class ParentTime(NamedTuple):
+    join: dict[str, Any]
+    column: Profile
+    reason: str
+
+
+def event_time(columns: list[Profile]) -> Profile | None:
+    """The fullest column of times."""
+    times = [c for c in columns if _is_time(c) and not c.words & {"update", "updated", "modified"}]
+    return max(times, key=lambda column: column.count, default=None)
+
+
+def node_time(one: Keyed, columns: list[Profile]) -> Profile | None:
+    """Only a name can tell it from a birthday, a deadline or a last visit."""
+    times = [c for c in columns if _is_time(c) and not c.words & LATER_TIMES]
+    named = [c for c in times if _is_plainly_named(c, one) or c.words & BEGINNINGS]
+    return max(named, key=lambda column: (column.count, _is_plainly_named(column, one)), default=None)
+
+
+def parent_time(one: Keyed, references: list[Reference], keyed: Sequence[Keyed]) -> ParentTime | None:
+    """That of an occasion which the rows belong to, as lines do to an order and results to a race."""
+    has_actor = any(is_actor(reference.type) for reference in references)
+    for reference in references:
+        parents = [other for other in keyed if other.type == reference.type and other.key and other is not one]
+        if len(parents) != 1 or reference.columns[0].kind == "list":
+            continue
+        parent = parents[0]
+        time = node_time(parent, parent.others)
+        if time is None or is_actor(parent.type) or distinct_share(parent.key) < 1 or one.table.column(time.name):
+            continue
+        # A film's date is not when a user rated it, nor a product's when it was ordered.
+        is_occasion = EVENTS & set(parent.type.split("_")) or (_is_plainly_named(time, parent) and not has_actor)
+        if is_occasion:
+            reason = f"Each row has the time of its {quote(parent.type)}, {quote(time.name)}."
+            return ParentTime(join_to(parent, one, reference, [time]), time, reason)
+    return None
+
+
+def join_to(parent: Keyed, child: Keyed, reference: Reference, taken: list[Profile]) -> dict[str, Any]:
+    """The child's `join`, which takes these columns of the parent."""
+    place = {
+        key: value for key, value in parent.table.layout.items() if key != "file" or child.table.layout["file"] != value
+    }
+    return place | {"by": reference.key, "id": written(parent.key), "take": [column.name for column in taken]}
+
+
+def doubt_about(column: Profile) -> str | None:
+    name = quote(column.name)
+    if not is_readable(column):
+        return f"Unsure of {name}: most of its values are {column.kind}s, but not all, so it is a category."
+    if column.kind == "date":
+        rows = column.column.rows
+        try:
+            read_times(column.column.where(rows <= rows[0] + _JUDGED_ROWS))
+        except TableError:
+            return f"Unsure of {name}: its day and month could be swapped. Set 'dates' to say which."
+    return None
+
+
+def _is_time(column: Profile) -> bool:
+    is_numbered = column.last_word in TIME_WORDS and matches(column.values, _NUMBERED_TIME).all()
+    return (column.kind == "date" or bool(is_numbered)) and len(column.distinct) > 1 and is_readable(column)
+
+
+def _is_plainly_named(column: Profile, one: Keyed) -> bool:
+    """As `date` is, or `invoice_date` in a table of invoices."""
+    return set(nouns_of(column.name)) <= MOMENT_WORDS | set(one.type.lower().split("_"))
