@@ -1,7 +1,7 @@
 """Puts numeric columns on one scale, so that neither their units nor their outliers matter."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +26,14 @@ class RobustScaler:
         """`scale` is a multiple of the median absolute deviation, among the values that differ from the median."""
         median = np.empty(len(columns))
         scale = np.ones(len(columns))
-        for index, values in enumerate(dense_columns(sample, columns).T):
-            median[index] = _median(values)
-            deviations = np.abs(values.astype(np.float64) - median[index])
-            if deviations.any():
-                scale[index] = tuned.SCALE_IN_DEVIATIONS * _median(deviations[deviations > 0])
+        # Medians are read from sorted values, since NumPy vectorises a sort, and not the partition of `np.median`.
+        for index, column in enumerate(dense_columns(sample, columns).T):
+            values = np.sort(column).astype(np.float64)
+            median[index] = _middle(values)
+            deviations = np.sort(np.abs(values - median[index]))
+            deviations = deviations[deviations > 0]
+            if len(deviations):
+                scale[index] = tuned.SCALE_IN_DEVIATIONS * _middle(deviations)
         return cls(columns, median, scale)
 
     @classmethod
@@ -73,9 +76,7 @@ class QuantileScaler:
         return ranks
 
 
-def _median(values: NDArray[Any]) -> float:
-    # NumPy vectorises a sort, but not the partition about two ranks that `np.median` makes.
-    ordered = np.sort(values)
-    lower = float(ordered[(len(ordered) - 1) // 2])
-    upper = float(ordered[len(ordered) // 2])
-    return (lower + upper) / 2
+def _middle(ordered: NDArray[np.float64]) -> float:
+    lower = ordered[(len(ordered) - 1) // 2]
+    upper = ordered[len(ordered) // 2]
+    return float(lower + upper) / 2
