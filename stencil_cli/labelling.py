@@ -66,6 +66,8 @@ def print_set(answer: dict[str, Any], *, as_json: bool) -> None:
         remark(f"Warning: {warning}")
     if answer["status"] == "improving":
         remark("A worker has yet to fit its better model.")
+    elif answer["blend"]:
+        say(answer["model_reason"])
     for key in (asked := [key for key in _LISTS if key in answer]):
         say(_LISTS[key] if answer[key] else "Every node has a label.")
         rows = ([_sureness(n), prediction_of(n), known_of(n), n["name"], n["node"]] for n in answer[key])

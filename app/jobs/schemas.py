@@ -127,7 +127,7 @@ class Progress(BaseModel):
 
 
 class Evaluation(BaseModel):
-    """A score beside simple baselines, from 0 to 1, on data that played no part in fitting or choosing anything."""
+    """A score beside simple baselines, on data that played no part in fitting. It is at most 1; R² may be negative."""
 
     held_out: str
     metric: str

@@ -12,7 +12,7 @@ from app.search.schemas import Classification, Regression
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_service.labels.classes import Prediction
 from stencil_service.labels.numbers import Estimate
-from stencil_service.labels.served_sets import ServedSet
+from stencil_service.labels.served_sets import ModelName, ServedSet
 from stencil_service.search.type_index import TypeIndex
 
 EXAMPLE_LABELS = {"labels": {"p1": "db", "p3": "ml"}}
@@ -74,8 +74,10 @@ class LabelSetAnswer(BaseModel):
     type: str
     name: str
     kind: Literal["class", "number"]
-    status: Literal["improving", "ready"] = Field(description="`improving` until a worker has fitted a better model.")
-    blend: dict[str, float] | None = Field(description="That model's candidates, with their weights.")
+    status: Literal["improving", "ready"] = Field(description="`improving` until a worker has fitted the predictor.")
+    model: ModelName = Field(description="What answers: `graph`, which is the predictor, or the `linear` model.")
+    model_reason: str = Field(description="Why, with the scores of both once they have been compared.")
+    blend: dict[str, float] | None = Field(description="The predictor's candidates, with their weights.")
     labelled: int
     classes: dict[str, int] = Field(description="How many nodes have each.")
     scores: Scores | NumberScores | None
@@ -92,6 +94,8 @@ class LabelSetAnswer(BaseModel):
             name=stored.name,
             kind="class" if isinstance(labels, LabelSet) else "number",
             status="improving" if served.is_fitting else "ready",
+            model=served.model,
+            model_reason=served.model_reason,
             blend=served.blend,
             labelled=len(labels.rows),
             classes=labels.class_sizes if isinstance(labels, LabelSet) else {},

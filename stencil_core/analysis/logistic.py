@@ -8,6 +8,11 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 
+def with_intercept(x: NDArray[np.float32]) -> NDArray[np.float32]:
+    """With a last column of ones."""
+    return np.pad(x, [(0, 0), (0, 1)], constant_values=1)
+
+
 # Not scikit-learn's, which fits independent classes one at a time: 1.7 s against 0.2 s for a set of 1,000 nodes with
 # 20 tags. Importing it would also add 1 s and 50 MB to each upload of labels, and 60 MB to the API's image.
 def fit_logistic(
@@ -21,8 +26,10 @@ def fit_logistic(
     `s` are `[n, 1]`.
     """
     shape = x.shape[1], y.shape[1]
-    # Two exclusive classes have the columns w / 2 and -w / 2, where scikit-learn has the one column w.
-    penalty = np.append(np.ones(shape[0] - 1), 0)[:, None] * (2 if shape[1] == 2 and not are_independent else 1)
+    penalty = np.ones((shape[0], 1))
+    penalty[-1] = 0
+    if shape[1] == 2 and not are_independent:
+        penalty *= 2  # they have the columns w / 2 and -w / 2, where scikit-learn has the one column w
 
     y = np.asfortranarray(y)  # and the logits too, since NumPy is slow to reduce short rows
 
@@ -30,7 +37,9 @@ def fit_logistic(
         w = flat.reshape(shape)
         logits = (w.astype(np.float32).T @ x.T).T
         loss, errors = cross_entropy(logits, y, sample_weights, are_independent=are_independent)
-        return (loss + (penalty * w**2).sum() / 2) / len(x), ((x.T @ errors + penalty * w) / len(x)).ravel()
+        loss += (penalty * w**2).sum() / 2
+        gradient = x.T @ errors + penalty * w
+        return loss / len(x), gradient.ravel() / len(x)
 
     start = np.zeros(shape).ravel()
     best = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 100, "gtol": 1e-4})
@@ -41,6 +50,10 @@ def cross_entropy(logits: Any, targets: Any, sample_weights: Any, *, are_indepen
     """The weighted sum of the losses, and its gradient in the `[n, c]` logits."""
     if are_independent:
         losses = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - targets * logits
-        return float((sample_weights * losses).sum(dtype=np.float64)), sample_weights * (expit(logits) - targets)
-    logs = log_softmax(logits, axis=1)
-    return -float((sample_weights * targets * logs).sum(dtype=np.float64)), sample_weights * (np.exp(logs) - targets)
+        probabilities = expit(logits)
+        loss = (sample_weights * losses).sum(dtype=np.float64)
+    else:
+        log_probabilities = log_softmax(logits, axis=1)
+        probabilities = np.exp(log_probabilities)
+        loss = -(sample_weights * targets * log_probabilities).sum(dtype=np.float64)
+    return float(loss), sample_weights * (probabilities - targets)

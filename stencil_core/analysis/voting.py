@@ -21,4 +21,5 @@ def vote(labels: Sequence[Label], cosines: Sequence[float]) -> dict[str, float]:
 
 def winners(probabilities: dict[str, float]) -> list[str]:
     """Among independent probabilities, largest first: the classes that are likelier than not, and at least one."""
-    return [name for place, (name, share) in enumerate(probabilities.items()) if share >= 0.5 or not place]
+    likely = [name for name, probability in probabilities.items() if probability >= 0.5]
+    return likely or list(probabilities)[:1]

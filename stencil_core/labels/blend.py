@@ -8,63 +8,77 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 from stencil_core.analysis.logistic import cross_entropy
-from stencil_core.labels.targets import Targets
+from stencil_core.labels.targets import Indices, Targets
 from stencil_core.tuning import labels as tuned
 
 
-class Validated(NamedTuple):
+class ValidationOutputs(NamedTuple):
+    """What the candidates say of labels that they were not trained on."""
+
     outputs: NDArray[np.float32]
     """`[candidates, rows, outputs]`. The first is the well-regularised linear model."""
-    places: NDArray[np.intp]
+    indices: Indices
     weights: NDArray[np.float64]
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        outputs, places, weights = zip(*parts, strict=True)
-        return cls(np.concatenate(outputs, axis=1), np.concatenate(places), np.concatenate(weights))
+        outputs, indices, weights = zip(*parts, strict=True)
+        return cls(np.concatenate(outputs, axis=1), np.concatenate(indices), np.concatenate(weights))
 
 
 class Blend(NamedTuple):
-    """`Σ_m w_m o_m + offset`. The weights need not add up to 1, so for classes they are temperature scaling too."""
+    """`Σ_m w_m o_m + log_prior`. The weights need not add up to 1, so for classes they are temperature scaling too."""
 
     targets: Targets
     weights: NDArray[np.float32]
-    offset: NDArray[np.float32]
+    log_prior: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, targets: Targets, validated: Validated, offset: NDArray[np.float32]) -> Self:
+    def fit(cls, targets: Targets, validation: ValidationOutputs, log_prior: NDArray[np.float32]) -> Self:
         """All weights but the linear model's are penalised, so that with few labels it prevails."""
-        outputs, y, count = validated.outputs, targets.dense(validated.places), len(np.unique(validated.places))
-        given = (validated.weights * count / validated.weights.sum()).astype(np.float32)[:, None]
-        if targets.kind != "number":  # smoothed, so that a few labels that happen to separate do not give certainty
-            y = y + (2 / (count + 2)) * ((0.5 if targets.kind == "lists" else 1 / targets.width) - y)
-        penalties = tuned.BLEND_PENALTY * (np.arange(len(outputs)) > 0)
+        outputs = validation.outputs
+        candidate_count = len(outputs)
+        label_count = len(np.unique(validation.indices))  # one may have been validated on more than once
+        sample_weights = (validation.weights * label_count / validation.weights.sum()).astype(np.float32)[:, None]
+        y = _smoothed(targets, validation.indices, label_count)
+        penalties = np.full(candidate_count, tuned.BLEND_PENALTY)
+        penalties[0] = 0
 
         def objective(weights: Any) -> tuple[float, Any]:
-            summed = np.tensordot(weights.astype(np.float32), outputs, 1) + offset
-            if targets.kind == "number":
-                loss, gradient = float((given * (summed - y) ** 2).sum()), 2 * given * (summed - y)
-            else:
-                loss, gradient = cross_entropy(summed, y, given, are_independent=targets.kind == "lists")
-            slopes = outputs.reshape(len(outputs), -1) @ gradient.ravel()
-            return (loss + penalties @ (weights + weights**2)) / count, (slopes + penalties * (1 + 2 * weights)) / count
+            summed = np.tensordot(weights.astype(np.float32), outputs, 1) + log_prior
+            loss, output_gradient = _loss(targets, summed, y, sample_weights)
+            loss += penalties @ (weights + weights**2)
+            gradient = outputs.reshape(candidate_count, -1) @ output_gradient.ravel() + penalties * (1 + 2 * weights)
+            return loss / label_count, gradient / label_count
 
-        start, bounds = np.full(len(outputs), 1 / len(outputs)), [(0.0, tuned.LARGEST_WEIGHT)] * len(outputs)
+        start = np.full(candidate_count, 1 / candidate_count)
+        bounds = [(0.0, tuned.LARGEST_WEIGHT)] * candidate_count
         bounds[0] = tuned.LEAST_LINEAR_WEIGHT, tuned.LARGEST_WEIGHT
         best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 30})
-        return cls(targets, best.x.astype(np.float32), offset)
+        return cls(targets, best.x.astype(np.float32), log_prior)
 
     def __call__(self, outputs: NDArray[np.float32]) -> NDArray[np.float64]:
-        """`[rows, outputs]`: probabilities, or numbers in the labels' own unit."""
-        summed, targets = (np.tensordot(self.weights, outputs, 1) + self.offset).astype(np.float64), self.targets
-        if targets.kind == "number":
-            return np.asarray(summed * targets.scale + targets.offset)
-        return np.asarray(expit(summed) if targets.kind == "lists" else softmax(summed, axis=1))
+        """`[rows, outputs]`: probabilities, or numbers on the targets' scale."""
+        targets = self.targets
+        summed = (np.tensordot(self.weights, outputs, 1) + self.log_prior).astype(np.float64)
+        if targets.task == "regression":
+            return targets.scale.bounded(summed * targets.spread + targets.centre)
+        return np.asarray(expit(summed) if targets.task == "multilabel" else softmax(summed, axis=1))
 
 
-def offset_of(targets: Targets, places: NDArray[np.intp]) -> NDArray[np.float32]:
-    """The log of the classes' shares, which puts them back by Bayes' rule; for lists and numbers, nothing."""
-    if targets.kind != "classes":
-        return np.zeros(targets.width, dtype=np.float32)
-    counts = targets.y[places].sum(axis=0) + 0.5
-    return np.asarray(np.log(counts / counts.sum()), dtype=np.float32)
+def _smoothed(targets: Targets, indices: Indices, label_count: int) -> NDArray[np.float32]:
+    """Classes are smoothed as in Platt scaling, so that a few labels that happen to separate do not give certainty."""
+    y = targets.dense(indices)
+    if targets.task == "regression":
+        return y
+    uniform = 0.5 if targets.task == "multilabel" else 1 / targets.width
+    smoothing = 2 / (label_count + 2)
+    return y + smoothing * (uniform - y)
+
+
+def _loss(targets: Targets, outputs: Any, y: Any, sample_weights: Any) -> tuple[float, Any]:
+    """The weighted sum of the losses, and its gradient in the outputs."""
+    if targets.task == "regression":
+        errors = outputs - y
+        return float((sample_weights * errors**2).sum()), 2 * sample_weights * errors
+    return cross_entropy(outputs, y, sample_weights, are_independent=targets.task == "multilabel")

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from stencil_core.labels.targets import Indices, Targets
+
 
 class Inputs(NamedTuple):
     vectors: NDArray[np.float32]
@@ -18,13 +20,23 @@ class Inputs(NamedTuple):
 
 class Examples(NamedTuple):
     inputs: Inputs
-    places: NDArray[np.intp]
+    indices: Indices
+    """Of their labels."""
     weights: NDArray[np.float64]
-    """How many labelled nodes each stands for."""
+    """Sampling weights: how many labelled nodes each stands for."""
 
-    def take(self, at: NDArray[np.intp]) -> Self:
+    def take(self, chosen: NDArray[np.intp]) -> Self:
         vectors, features, labels = self.inputs
-        return type(self)(Inputs(vectors[at], features[at], labels[at]), self.places[at], self.weights[at])
+        inputs = Inputs(vectors[chosen], features[chosen], labels[chosen])
+        return type(self)(inputs, self.indices[chosen], self.weights[chosen])
+
+    def sample(self, targets: Targets, size: int) -> Self:
+        """Up to `size` of them, weighted to stand for all. Their indices must rise."""
+        if len(self.indices) <= size:
+            return self
+        indices, weights = targets.sample(self.indices, size)
+        some = self.take(np.searchsorted(self.indices, indices))
+        return some._replace(weights=weights * some.weights)
 
 
 Model: TypeAlias = Callable[[Inputs], NDArray[np.float32]]

@@ -1,35 +1,31 @@
 """Fits a predictor to a set of labels, and predicts every node of their type."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from stencil_core.analysis.intervals import Intervals
-from stencil_core.analysis.label_scores import class_scores, evaluate_classes, evaluate_numbers, number_scores
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
-from stencil_core.analysis.search import Rows
 from stencil_core.errors import StencilError, quote
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapath_syntax import MetapathSpec
 from stencil_core.graph.metapaths import resolve_metapath
-from stencil_core.labels.blend import Blend, Validated, offset_of
-from stencil_core.labels.examples import Examples, Model
-from stencil_core.labels.folds import FoldModels, Folds
-from stencil_core.labels.inputs import node_inputs
-from stencil_core.labels.label_inputs import LabelInputs
-from stencil_core.labels.operators import Operators
-from stencil_core.labels.predictions import Predictions
-from stencil_core.labels.targets import Targets, draw_halves
+from stencil_core.labels.blend import Blend, ValidationOutputs
+from stencil_core.labels.candidates import Candidates, Ensembles, FoldModels
+from stencil_core.labels.comparison import HeldOutLabels, choose_model, linear_table
+from stencil_core.labels.examples import Inputs
+from stencil_core.labels.predictions import ESTIMATE_WIDTH, Predictions, Table
+from stencil_core.labels.targets import Indices, Targets
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.sparse import row_lengths
 from stencil_core.model.devices import resolve_device
 from stencil_core.tuning import labels as tuned
-from stencil_core.tuning.analysis import FOLDS, MOST_CLASSES_OF_A_JOB, MOST_EXAMPLES
+from stencil_core.tuning.analysis import FOLDS, MOST_EXAMPLES
 
 
 @dataclass(frozen=True)
@@ -38,14 +34,17 @@ class Predictor:
     """Empty for numbers."""
     predictions: Predictions
     """For every node. A labelled one's come from models and inputs in which its fold's labels had no part."""
+    model: Literal["graph", "linear"]
+    """What made them: the blend of the candidates, or the set's linear model if that scored higher."""
+    model_reason: str
     blend: dict[str, float]
     """Each candidate's weight."""
     scores: dict[str, Any]
     """Of the labelled nodes' predictions, with an `evaluation` beside the baselines."""
 
-    def table(self, rows: Rows) -> NDArray[np.float64]:
+    def table(self, rows: NDArray[np.intp]) -> Table:
         """`[rows, classes]` of probabilities; or `[rows, 3]` of values and the ends of their 90% intervals."""
-        return self.predictions.table(rows, len(self.classes) or 3)
+        return self.predictions.table(rows, len(self.classes) or ESTIMATE_WIDTH)
 
 
 def fit_predictor(
@@ -56,98 +55,138 @@ def fit_predictor(
     metapaths: Sequence[MetapathSpec] = (),
     device: str = "auto",
 ) -> Predictor:
-    """The labels are dealt into five folds. For each, candidates are fitted and blended on the other four.
+    """Predicts every node of a type from its vector, its features, their aggregates and the labels around it.
 
-    A labelled node is predicted by its fold's blend, and any other by that of all the folds' models.
+    The labels are dealt into five folds. For each, candidates are fitted and blended on the other four. A labelled
+    node is predicted by its fold's blend, and any other by that of all the folds' models. If the set's linear model
+    scores higher on the same held-out labels, its predictions are given instead.
+
+    Args:
+        graph: The graph. Any labels that it holds are ignored.
+        node_type: The type of the labelled nodes.
+        vectors: `[nodes, dimensions]`, with a row for each node of that type.
+        labels: The labels and their linear model, from `LabelSet.fit` or `NumberSet.fit` on the same vectors.
+        metapaths: Those of over two hops are followed, as well as the relations.
+        device: Where the inputs are aggregated and the network is trained: `auto`, `cpu`, or a GPU such as `cuda`.
+
+    Returns:
+        The predictions, their held-out scores, and which model made them.
+
+    Raises:
+        StencilError: If there are fewer than 30 labels, or not one vector for each node.
     """
     if len(labels.rows) < tuned.FEWEST_LABELS:
         raise StencilError(f"There are {len(labels.rows)} labels. Give {tuned.FEWEST_LABELS} or more.")
     if len(vectors) != len(graph.nodes[node_type]):
         raise StencilError(f"There are {len(vectors)} vectors. Give one for each {quote(node_type)}.")
-    targets = Targets.of(labels)
-    folds = _prepared(graph.without_labels(), node_type, vectors, targets, metapaths, resolve_device(device))
-    kept = min(targets.width, max(tuned.KEPT_CLASSES, 2 * int(row_lengths(targets.y).max())))
-    is_number = targets.kind == "number"
-    predictions = Predictions.empty(len(vectors), *((3, np.float64) if is_number else (kept, np.float32)))
+    graph = graph.without_labels()
+    targets = Targets.of(labels, vectors)
+    resolved = [resolve_metapath(graph, spec) for spec in metapaths]
+    candidates = Candidates(graph, node_type, vectors, targets, resolved, resolve_device(device))
+    predictions = _empty_predictions(targets, len(vectors))
 
-    has_baseline = bool(len(folds.nodes.own)) and targets.kind != "lists" and targets.width <= MOST_CLASSES_OF_A_JOB
-    scored_folds = min(FOLDS, -(-tuned.SCORED_ROWS * FOLDS // len(labels.rows))) if has_baseline else FOLDS
-    fitted = [folds.fit(fold, with_baseline=has_baseline and fold < scored_folds) for fold in range(FOLDS)]
-    for fold, one in enumerate(fitted):
-        blend = Blend.fit(targets, one.validated, one.offset)
-        errors = (blend(one.validated.outputs)[:, 0], _numbers(targets, one.validated.places)) if is_number else None
-        _predict(predictions, folds, targets.rows[folds.numbers == fold], one.members, blend, errors)
+    # Each fold's labelled nodes are predicted by models that never saw them.
+    scored_folds = _scored_folds(candidates)
+    fitted = []
+    for fold in range(FOLDS):
+        models = candidates.fit_fold(fold, with_baseline=candidates.has_baseline and fold < scored_folds)
+        blend = Blend.fit(targets, models.validation, models.log_prior)
+        intervals = None
+        if targets.task == "regression":
+            intervals = _fit_intervals(targets, models.validation.indices, blend(models.validation.outputs)[:, 0])
+        _predict(predictions, targets.rows[candidates.folds == fold], candidates, models.ensembles, blend, intervals)
+        fitted.append(models)
 
-    everyone = np.arange(len(targets.rows))
-    members = {name: [model for one in fitted for model in one.members[name]] for name in fitted[0].members}
-    if folds.is_small:
-        every = Examples(folds.to_answer(targets.rows), everyone, np.ones(len(everyone)))
-        members |= {name: [model] for name, model in folds.linear_models(every).items()}
-    blend = Blend.fit(targets, Validated.joined([one.validated for one in fitted]), offset_of(targets, everyone))
-    errors = (predictions.table(targets.rows, 3)[:, 0], _numbers(targets, everyone)) if is_number else None
-    _predict(predictions, folds, np.setdiff1d(np.arange(len(vectors)), targets.rows), members, blend, errors)
+    # Those predictions are scored beside the linear model's.
+    held_out = _held_out_labels(candidates, fitted[:scored_folds])
+    table = predictions.table(held_out.rows, len(targets.classes) or ESTIMATE_WIDTH)
+    choice = choose_model(held_out, table, vectors)
 
-    weights = dict(zip(members, blend.weights.tolist(), strict=True))
-    return Predictor(targets.classes, predictions, weights, _scores(folds, fitted[:scored_folds], predictions))
+    # The better of the two predicts the rest.
+    every_label = np.arange(len(targets.rows))
+    ensembles = candidates.of_all_folds(fitted)
+    validation = ValidationOutputs.joined([models.validation for models in fitted])
+    blend = Blend.fit(targets, validation, targets.log_prior(every_label))
+    if choice.model == "linear":
+        for rows in _in_blocks(np.arange(len(vectors))):
+            predictions.put(rows, linear_table(targets, vectors, rows))
+    else:
+        intervals = None
+        if targets.task == "regression":
+            values = predictions.table(targets.rows, ESTIMATE_WIDTH)[:, 0]
+            intervals = _fit_intervals(targets, every_label, targets.scale.transform(values))
+        unlabelled = np.setdiff1d(np.arange(len(vectors)), targets.rows)
+        _predict(predictions, unlabelled, candidates, ensembles, blend, intervals)
+
+    weights = dict(zip(ensembles, blend.weights.tolist(), strict=True))
+    return Predictor(targets.classes, predictions, choice.model, choice.reason, weights, choice.scores)
 
 
-@torch.no_grad()
-def _prepared(
-    graph: Graph,
-    node_type: str,
-    vectors: NDArray[np.float32],
-    targets: Targets,
-    metapaths: Sequence[MetapathSpec],
-    device: torch.device,
-) -> Folds:
-    operators = Operators(graph, node_type, [resolve_metapath(graph, spec) for spec in metapaths], device)
-    halves = draw_halves(len(targets.rows))
-    trained, weights = targets.sample(np.arange(len(halves)), tuned.MOST_TRAINED)
-    nodes = node_inputs(graph, node_type, vectors, operators, device)
-    labels = LabelInputs(targets, halves, trained, operators, device)
-    return Folds(targets, vectors, nodes, labels, halves // 2, trained, weights, device)
+def _empty_predictions(targets: Targets, nodes: int) -> Predictions:
+    if targets.task == "regression":
+        return Predictions.empty(nodes, ESTIMATE_WIDTH, np.float64)
+    longest_list = int(row_lengths(targets.y).max())
+    kept = max(tuned.KEPT_CLASSES, 2 * longest_list)
+    return Predictions.empty(nodes, min(kept, targets.width), np.float32)
+
+
+def _scored_folds(candidates: Candidates) -> int:
+    """How many folds are scored. The baseline must be fitted for each, so a large set uses only the first few."""
+    if not candidates.has_baseline:
+        return FOLDS
+    return min(FOLDS, math.ceil(tuned.SCORED_ROWS * FOLDS / len(candidates.folds)))
+
+
+def _fit_intervals(targets: Targets, indices: Indices, predicted: NDArray[np.float64]) -> Intervals:
+    """From held-out predictions of these labels, on the targets' scale."""
+    return Intervals.fit(predicted, targets.scale.transform(targets.numbers(indices)))
 
 
 def _predict(
     predictions: Predictions,
-    folds: Folds,
-    rows: Rows,
-    members: dict[str, list[Model]],
+    rows: NDArray[np.intp],
+    candidates: Candidates,
+    ensembles: Ensembles,
     blend: Blend,
-    errors: tuple[NDArray[np.float64], NDArray[np.float64]] | None,
+    intervals: Intervals | None,
 ) -> None:
-    """For numbers, `errors` are the held-out predictions and truths that the intervals come from."""
-    finish: Callable[[Any], Any] = (lambda table: table) if errors is None else Intervals.fit(*errors).around
-    for block in row_blocks(len(rows), tuned.ROWS_AT_ONCE) if len(rows) else []:
-        inputs = folds.to_answer(rows[block])
-        outputs = np.zeros((len(members), len(rows[block]), folds.targets.width), dtype=np.float32)
-        for output, models, weight in zip(outputs, members.values(), blend.weights, strict=True):
-            for model in models if weight else []:
+    for block in _in_blocks(rows):
+        table = blend(_outputs(ensembles, blend, candidates.inputs(block)))
+        if intervals is not None:
+            table = candidates.targets.scale.inverse_transform(intervals.around(table[:, 0]))
+        predictions.put(block, table)
+
+
+def _outputs(ensembles: Ensembles, blend: Blend, inputs: Inputs) -> NDArray[np.float32]:
+    """`[candidates, rows, outputs]`. A candidate that has no weight in the blend is not run."""
+    outputs = np.zeros((len(ensembles), len(inputs.vectors), blend.targets.width), dtype=np.float32)
+    for output, models, weight in zip(outputs, ensembles.values(), blend.weights, strict=True):
+        if weight > 0:
+            for model in models:
                 output += model(inputs) / len(models)
-        predictions.put(rows[block], finish(blend(outputs) if errors is None else blend(outputs)[:, 0]))
+    return outputs
 
 
-def _numbers(targets: Targets, places: Rows) -> NDArray[np.float64]:
-    assert isinstance(targets.labels, NumberSet)
-    return targets.labels.values[places]
+def _in_blocks(rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    if not len(rows):
+        return []
+    return [rows[block] for block in row_blocks(len(rows), tuned.ROWS_AT_ONCE)]
 
 
-def _scores(folds: Folds, fitted: list[FoldModels], predictions: Predictions) -> dict[str, Any]:
-    """On the labels of the folds that are given, which are those that have a baseline."""
-    targets = folds.targets
-    places, weights = targets.sample(np.flatnonzero(folds.numbers < len(fitted)), MOST_EXAMPLES)
-    ours = predictions.table(targets.rows[places], len(targets.classes) or 3)
-    tables = {"score": ours}
-    for fold, one in enumerate(fitted):
-        if one.baseline and (is_here := folds.numbers[places] == fold).any():
-            outputs = one.baseline(folds.to_answer(targets.rows[places[is_here]]))
-            table = tables.setdefault("trees_on_features", np.empty((len(places), targets.width)))
-            table[is_here] = Blend(targets, np.ones(1, dtype=np.float32), one.offset)(outputs[None])
-    held_out = f"{len(places):,} labels, by nested cross-validation"
-    if targets.kind == "number":
-        truth = _numbers(targets, places)
-        evaluation = evaluate_numbers(held_out, {name: table[:, 0] for name, table in tables.items()}, truth)
-        return number_scores(ours, truth) | {"evaluation": asdict(evaluation)}
-    members = targets.dense(places) > 0
-    scores = class_scores(targets.classes, ours, members, weights, are_independent=targets.kind == "lists")
-    return scores | {"evaluation": asdict(evaluate_classes(held_out, tables, members, weights))}
+def _held_out_labels(candidates: Candidates, fitted: list[FoldModels]) -> HeldOutLabels:
+    """A sample of the labels of the first folds, which are `fitted`, with the baseline's predictions of them."""
+    targets = candidates.targets
+    indices, weights = targets.sample(np.flatnonzero(candidates.folds < len(fitted)), MOST_EXAMPLES)
+    if not candidates.has_baseline:
+        return HeldOutLabels(targets, indices, weights, baselines={})
+
+    table = np.empty((len(indices), targets.width))
+    for fold, models in enumerate(fitted):
+        is_in_fold = candidates.folds[indices] == fold
+        if models.baseline is not None and is_in_fold.any():
+            outputs = models.baseline(candidates.inputs(targets.rows[indices[is_in_fold]]))
+            alone = Blend(targets, np.ones(1, dtype=np.float32), models.log_prior)
+            table[is_in_fold] = alone(outputs[None])
+    if targets.task == "regression":
+        table = targets.scale.inverse_transform(table)
+    return HeldOutLabels(targets, indices, weights, baselines={"trees_on_features": table})

@@ -32,62 +32,101 @@ class NodeInputs(NamedTuple):
     """Those of them that are the node's own features."""
 
 
+class _Block(NamedTuple):
+    """Some columns of the inputs, the most telling first."""
+
+    values: Tensor
+    tree_columns: int
+    """How many of them trees are given."""
+    is_own: bool = False
+    """Whether they are the node's own features."""
+
+
 def node_inputs(
     graph: Graph, node_type: str, vectors: NDArray[np.float32], operators: Operators, device: torch.device
 ) -> NodeInputs:
-    blocks, for_trees, own, start = [], [], np.empty(0, dtype=np.intp), 0
-    for block, kept, is_own in _blocks(graph, node_type, vectors, operators, device):
-        variance = total_variance(sample(block)) / block.shape[1]
-        # A wide block's columns are made smaller, or it would drown a narrow one.
-        scale = min(1, tuned.OWN_TREE_COLUMNS / block.shape[1]) ** 0.5 / max(variance, 1e-12) ** 0.5
-        blocks.append(empty(*block.shape, device=CPU, dtype=torch.float16))
-        mean = block.mean(dim=0)
-        for rows in row_blocks(len(block), block.shape[1], block.device):
-            blocks[-1][rows] = (block[rows] - mean).mul_(scale).clamp_(-100, 100)
-        for_trees.append(start + np.arange(min(kept, block.shape[1])))
-        own, start = for_trees[-1] if is_own else own, start + block.shape[1]
-    return NodeInputs(side_by_side(blocks), np.concatenate(for_trees), own)
+    parts = []
+    for_trees = []
+    own = np.empty(0, dtype=np.intp)
+    start = 0
+    for block in _blocks(graph, node_type, vectors, operators, device):
+        width = block.values.shape[1]
+        tree_columns = start + np.arange(min(block.tree_columns, width))
+        parts.append(_standardised(block.values))
+        for_trees.append(tree_columns)
+        if block.is_own:
+            own = tree_columns
+        start += width
+    return NodeInputs(side_by_side(parts), np.concatenate(for_trees), own)
+
+
+def _standardised(block: Tensor) -> Tensor:
+    """Centred, and scaled as a whole, in half precision on the host."""
+    width = block.shape[1]
+    mean = block.mean(dim=0)
+    variance = total_variance(sample(block)) / width
+    # A wide block's columns are made smaller, or it would drown a narrow one.
+    scale = min(1, tuned.OWN_TREE_COLUMNS / width) ** 0.5 / max(variance, 1e-12) ** 0.5
+    standardised = empty(*block.shape, device=CPU, dtype=torch.float16)
+    for rows in row_blocks(len(block), width, block.device):
+        standardised[rows] = (block[rows] - mean).mul_(scale).clamp_(-100, 100)
+    return standardised
 
 
 def _blocks(
     graph: Graph, node_type: str, vectors: NDArray[np.float32], operators: Operators, device: torch.device
-) -> Iterator[tuple[Tensor, int, bool]]:
-    """Each block, how many of its first columns trees get, and whether it is the node's own features."""
-    yield torch.as_tensor(np.require(vectors, requirements="W"), device=device), tuned.TREE_COLUMNS, False
-    yield (degrees := operators.joint.log_degrees), tuned.OWN_TREE_COLUMNS, False
-    yield operators.joint(degrees), tuned.TREE_COLUMNS, False
-    if (own := _features(graph, node_type, tuned.OWN_COLUMNS, device)) is not None:
-        x, numbers = own
-        yield x, numbers + tuned.OWN_TREE_COLUMNS, True
-        if 0 < numbers <= tuned.OWN_TREE_COLUMNS:
-            table = FeatureStore(x[:, :numbers], device)
-            yield with_normal_scores(table, quantiles_of(sample(table.values))).values[:, numbers:], 0, False
-        near = x
-        for width in tuned.ROUND_COLUMNS:
-            yield (
-                (near := operators.joint(near[:, :width])),
-                min(numbers, tuned.OWN_TREE_COLUMNS) + tuned.TREE_COLUMNS,
-                False,
-            )
-        for operator in *operators.relations, *operators.paths:
-            yield operator(x[:, : tuned.OPERATOR_COLUMNS]), tuned.TREE_COLUMNS, False
-    others = [hop for hop in operators.hops if hop.direction != "both"]
-    for hop in [hop for hop in others if graph.nodes[hop.step.target_type].features is not None][
-        : tuned.MOST_RELATIONS
-    ]:
-        if (theirs := _features(graph, hop.step.target_type, tuned.ROUND_COLUMNS[-1], device)) is not None:
-            yield SparseChain(transitions_along([hop]), device) @ theirs[0], tuned.TREE_COLUMNS, False
+) -> Iterator[_Block]:
+    """One at a time, so that few are ever held in full precision."""
+    yield _Block(torch.as_tensor(np.require(vectors, requirements="W"), device=device), tuned.TREE_COLUMNS)
+
+    degrees = operators.joint.log_degrees
+    yield _Block(degrees, tuned.OWN_TREE_COLUMNS)
+    yield _Block(operators.joint(degrees), tuned.TREE_COLUMNS)
+
+    own = _features(graph, node_type, tuned.OWN_COLUMNS, device)
+    if own is not None:
+        x, number_count = own
+        yield from _own_feature_blocks(x, number_count, operators, device)
+
+    # The mean features of neighbours of other types.
+    to_other_types = [hop for hop in operators.hops if hop.direction != "both"]
+    to_features = [hop for hop in to_other_types if graph.nodes[hop.step.target_type].features is not None]
+    for hop in to_features[: tuned.MOST_RELATIONS]:
+        theirs = _features(graph, hop.step.target_type, tuned.ROUND_COLUMNS[-1], device)
+        if theirs is not None:
+            yield _Block(SparseChain(transitions_along([hop]), device) @ theirs[0], tuned.TREE_COLUMNS)
+
+
+def _own_feature_blocks(x: Tensor, number_count: int, operators: Operators, device: torch.device) -> Iterator[_Block]:
+    """The features, the normal scores of the numbers among them, and their means over the node's surroundings."""
+    yield _Block(x, number_count + tuned.OWN_TREE_COLUMNS, is_own=True)
+
+    if 0 < number_count <= tuned.OWN_TREE_COLUMNS:
+        numbers = FeatureStore(x[:, :number_count], device)
+        with_scores = with_normal_scores(numbers, quantiles_of(sample(numbers.values)))
+        yield _Block(with_scores.values[:, number_count:], tree_columns=0)  # trees go by rank anyway
+
+    means = x
+    for width in tuned.ROUND_COLUMNS:
+        means = operators.joint(means[:, :width])
+        yield _Block(means, min(number_count, tuned.OWN_TREE_COLUMNS) + tuned.TREE_COLUMNS)
+    for operator in [*operators.relations, *operators.paths]:
+        yield _Block(operator(x[:, : tuned.OPERATOR_COLUMNS]), tuned.TREE_COLUMNS)
 
 
 def _features(graph: Graph, node_type: str, rank: int, device: torch.device) -> tuple[Tensor, int] | None:
     """The scaled numbers and then the words' principal components, largest first; and how many are numbers."""
-    if (features := graph.nodes[node_type].features) is None:
+    features = graph.nodes[node_type].features
+    if features is None:
         return None
     kinds = graph.nodes[node_type].column_kinds
     transform = FeatureTransform.fit(features, rank, seeded(CPU, 0, Use.SVD), device, kinds)
     if not transform.is_informative:
         return None
-    x, numbers = transform(features, device), transform.output_width - transform.word_components.shape[1]
-    if (words := x[:, numbers:]).shape[1]:
-        x = side_by_side([x[:, :numbers], product(words, principal_axes(sample(words), rank))])
-    return x, numbers
+    x = transform(features, device)
+    number_count = transform.output_width - transform.word_components.shape[1]
+    words = x[:, number_count:]
+    if words.shape[1]:
+        components = product(words, principal_axes(sample(words), rank))
+        x = side_by_side([x[:, :number_count], components])
+    return x, number_count

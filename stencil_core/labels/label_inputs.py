@@ -11,9 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from stencil_core.analysis.search import Rows
 from stencil_core.labels.operators import Operators
-from stencil_core.labels.targets import Targets
+from stencil_core.labels.targets import Indices, Targets
 from stencil_core.linalg.tensors.memory import empty
 from stencil_core.model.devices import CPU
 from stencil_core.tuning import labels as tuned
@@ -24,42 +23,59 @@ class LabelInputs:
     """Each is `[rows, channels, code + 1]`: a diffusion's mean of the labels' codes, and the log of their mass."""
 
     def __init__(
-        self, targets: Targets, halves: NDArray[np.intp], trained: Rows, operators: Operators, device: torch.device
+        self, targets: Targets, halves: NDArray[np.intp], trained: Indices, operators: Operators, device: torch.device
     ) -> None:
-        """`halves` numbers each label's half, two to a fold. Only the places `trained` can be training rows."""
-        nodes, width = len(operators.joint.is_linked), targets.code.shape[1] + 1
+        """`halves` has each label's half, two to a fold. Only the labels `trained` can be training examples."""
+        nodes = len(operators.joint.is_linked)
+        width = targets.code.shape[1] + 1
         channels = min(operators.diffusion_count, max(tuned.FEWEST_CHANNELS, tuned.LABEL_COLUMNS // width))
-        self._trained, self._folds = trained, torch.from_numpy(halves[trained] // 2)
-        self._seen = empty(nodes, channels, width, device=CPU).zero_()
-        self._by_fold = torch.zeros(FOLDS, len(trained), channels, width)
-        self._other_half = torch.zeros(len(trained), channels, width)
+        self._trained = trained
+        self._trained_folds = torch.from_numpy(halves[trained] // 2)
+        self._from_other_folds = empty(nodes, channels, width, device=CPU).zero_()
+        """For every node. One with no label is in no fold, and so sees all."""
+        self._from_each_fold = torch.zeros(FOLDS, len(trained), channels, width)
+        self._from_other_half = torch.zeros(len(trained), channels, width)
+        """These two are for the trained nodes."""
+
         trained_rows = torch.from_numpy(targets.rows[trained])
         for half in range(2 * FOLDS):
-            places, known = np.flatnonzero(halves == half), empty(nodes, width, device=CPU).zero_()
-            codes = np.column_stack([targets.y[places] @ targets.code, np.ones(len(places))])
-            known[targets.rows[places]] = torch.tensor(codes, dtype=torch.float32)
-            own_fold, is_other = targets.rows[halves // 2 == half // 2], torch.from_numpy(halves[trained] == half ^ 1)
-            for channel, diffused in enumerate(islice(operators.diffusions(known.to(device)), channels)):
-                spread = empty(*diffused.shape, device=CPU).copy_(diffused)
-                self._by_fold[half // 2, :, channel] += spread[trained_rows]
-                self._other_half[is_other, channel] = spread[trained_rows[is_other]]
-                spread[own_fold] = 0
-                self._seen[:, channel] += spread
+            fold = half // 2
+            fold_rows = targets.rows[halves // 2 == fold]
+            other_half = half + 1 if half % 2 == 0 else half - 1
+            is_in_other_half = torch.from_numpy(halves[trained] == other_half)
+            sources = _sources(targets, np.flatnonzero(halves == half), nodes).to(device)
+            for channel, on_device in enumerate(islice(operators.diffusions(sources), channels)):
+                diffused = empty(*on_device.shape, device=CPU).copy_(on_device)
+                self._from_each_fold[fold, :, channel] += diffused[trained_rows]
+                self._from_other_half[is_in_other_half, channel] = diffused[trained_rows[is_in_other_half]]
+                diffused[fold_rows] = 0
+                self._from_other_folds[:, channel] += diffused
 
-    def to_answer(self, rows: Rows) -> Tensor:
+    def to_answer(self, rows: NDArray[np.intp]) -> Tensor:
         """From all labels; or for a labelled node, from those of the other folds."""
-        return _normalised(self._seen[rows])
+        return _normalised(self._from_other_folds[rows])
 
-    def to_train(self, places: Rows, held_out_fold: int) -> Tensor:
+    def to_train(self, indices: Indices, held_out_fold: int) -> Tensor:
         """From all labels but those of the held-out fold and of the node's own half."""
-        at = torch.from_numpy(np.searchsorted(self._trained, places))
-        total = self._other_half[at]
+        examples = torch.from_numpy(np.searchsorted(self._trained, indices))
+        total = self._from_other_half[examples]
         for fold in range(FOLDS):
             if fold != held_out_fold:
-                total += self._by_fold[fold, at] * (self._folds[at] != fold)[:, None, None]
+                is_in_fold = self._trained_folds[examples] == fold
+                total += self._from_each_fold[fold, examples].masked_fill_(is_in_fold[:, None, None], 0)
         return _normalised(total)
+
+
+def _sources(targets: Targets, indices: Indices, nodes: int) -> Tensor:
+    """`[nodes, code + 1]`: the code of each of these labels and a mass of 1, at its node's row."""
+    codes = np.column_stack([targets.y[indices] @ targets.code, np.ones(len(indices))])
+    sources = empty(nodes, codes.shape[1], device=CPU).zero_()
+    sources[targets.rows[indices]] = torch.tensor(codes, dtype=torch.float32)
+    return sources
 
 
 def _normalised(sums: Tensor) -> Tensor:
     mass = sums[..., -1:] + tuned.LABEL_SHRINKAGE
-    return torch.cat([sums[..., :-1] / mass, mass.log() / 3 + 1], dim=2)
+    mean_code = sums[..., :-1] / mass
+    log_mass = mass.log() / 3 + 1  # from about -1 to 1
+    return torch.cat([mean_code, log_mass], dim=2)

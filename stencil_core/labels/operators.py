@@ -31,25 +31,33 @@ class Operators:
 
     def diffusions(self, z: Tensor) -> Iterator[Tensor]:
         """What labels are spread by, the most useful first."""
-        yield (near := self.joint(z))
-        yield (further := self.joint(near))
-        yield _summed_rounds(self.joint, further, tuned.FAR_ROUNDS - 2)
-        yield from (_summed_rounds(operator, z, tuned.RELATION_ROUNDS) for operator in self.relations)
-        yield from (operator(z) for operator in self.paths)
+        one_step = self.joint(z)
+        yield one_step
+        two_steps = self.joint(one_step)
+        yield two_steps
+        yield _summed_rounds(self.joint, two_steps, tuned.FAR_ROUNDS - 2)
+        for operator in self.relations:
+            yield _summed_rounds(operator, z, tuned.RELATION_ROUNDS)
+        for operator in self.paths:
+            yield operator(z)
 
     @property
     def diffusion_count(self) -> int:
         return 3 + len(self.relations) + len(self.paths)
 
     def _directions(self) -> Iterator[tuple[Hop]]:
+        """Both ways along the largest relations within the type, where those differ."""
         within = [hop.relation for hop in self.hops if hop.direction == "both"][: tuned.MOST_DIRECTED]
         for relation in within:
             if (relation.matrix - relation.matrix.T).count_nonzero():
-                yield from ((Hop(relation, "forward"),), (Hop(relation, "backward"),))
+                yield (Hop(relation, "forward"),)
+                yield (Hop(relation, "backward"),)
 
 
 def _summed_rounds(operator: Operator, z: Tensor, rounds: int) -> Tensor:
+    """`Σ_k (1 − α) αᵏ Pᵏ⁺¹ z`, as in personalised PageRank."""
     total = empty_like(z).zero_()
-    for number in range(rounds):
-        total.add_(z := operator(z), alpha=(1 - tuned.ROUND_DECAY) * tuned.ROUND_DECAY**number)
+    for k in range(rounds):
+        z = operator(z)
+        total.add_(z, alpha=(1 - tuned.ROUND_DECAY) * tuned.ROUND_DECAY**k)
     return total

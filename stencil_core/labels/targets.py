@@ -1,8 +1,8 @@
 """What is to be predicted, in one form for classes, lists of classes and numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,56 +10,88 @@ from scipy import sparse
 
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
+from stencil_core.analysis.regression import NumberScale
 from stencil_core.analysis.sampling import stratified_sample
-from stencil_core.analysis.search import Rows
-from stencil_core.graph.labels import all_classes, classes_in
+from stencil_core.graph.labels import all_classes, are_lists, classes_in
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.sparse import Sparse, compact
 from stencil_core.tuning import analysis
 from stencil_core.tuning import labels as tuned
 
+Indices: TypeAlias = NDArray[np.intp]
+"""Into the labelled nodes."""
+
 
 @dataclass(frozen=True)
 class Targets:
-    kind: Literal["classes", "lists", "number"]
-    rows: Rows
-    """The labelled nodes. A *place* is an index into these."""
+    task: Literal["multiclass", "multilabel", "regression"]
+    labels: LabelSet | NumberSet
     y: Sparse
-    """`[labelled, outputs]`: the classes that each has, or its number less `offset`, over `scale`."""
-    labels: "LabelSet | NumberSet"
-    classes: list[str]
-    offset: float = 0
-    scale: float = 1
+    """`[labelled, outputs]`: the classes that each has; or its number on the `scale`, less `centre`, over `spread`."""
+    classes: list[str] = field(default_factory=list)
+    scale: NumberScale = field(default_factory=NumberScale)
+    centre: float = 0
+    spread: float = 1
 
     @classmethod
-    def of(cls, labels: "LabelSet | NumberSet") -> Self:
-        if isinstance(labels, NumberSet):
-            # A power of two and a multiple of it, so that no single label moves them.
-            scale = float(2.0 ** round(np.log2(labels.values.std())))
-            offset = round(labels.values.mean() / scale) * scale
-            y = sparse.csr_array((labels.values[:, None] - offset) / scale)
-            return cls("number", labels.rows, compact(y), labels, [], offset, scale)
+    def of(cls, labels: LabelSet | NumberSet, vectors: NDArray[np.float32]) -> Self:
+        """`vectors` has a row for every node."""
+        return cls._of_numbers(labels, vectors) if isinstance(labels, NumberSet) else cls._of_classes(labels)
+
+    @classmethod
+    def _of_numbers(cls, labels: NumberSet, vectors: NDArray[np.float32]) -> Self:
+        # Not the linear model's scale, since labels that came after its fit may lie outside that.
+        sample = sample_rows(len(labels.rows), analysis.MOST_EXAMPLES)
+        scale = NumberScale.choose(labels.values, sample, vectors[labels.rows[sample]])
+        values = scale.transform(labels.values)
+        # A power of two and a multiple of it, so that no single label moves them.
+        spread = float(2.0 ** round(np.log2(values.std())))
+        centre = round(values.mean() / spread) * spread
+        y = sparse.csr_array((values[:, None] - centre) / spread)
+        return cls("regression", labels, compact(y), scale=scale, centre=centre, spread=spread)
+
+    @classmethod
+    def _of_classes(cls, labels: LabelSet) -> Self:
         classes = all_classes(labels.distinct)
-        numbers = {name: number for number, name in enumerate(classes)}
-        pairs = [(row, numbers[name]) for row, label in enumerate(labels.distinct) for name in classes_in(label)]
-        members = sparse.coo_array((np.ones(len(pairs)), tuple(np.array(pairs).T))).tocsr()
-        kind: Any = "lists" if any(isinstance(label, list) for label in labels.distinct) else "classes"
-        return cls(kind, labels.rows, compact(members[labels.numbers]), labels, classes)
+        column_of = {name: column for column, name in enumerate(classes)}
+        pairs = [(code, column_of[name]) for code, label in enumerate(labels.distinct) for name in classes_in(label)]
+        codes, columns = np.array(pairs).T
+        members_by_code = sparse.coo_array((np.ones(len(pairs)), (codes, columns))).tocsr()
+        y = compact(members_by_code[labels.codes])
+        return cls("multilabel" if are_lists(labels.distinct) else "multiclass", labels, y, classes)
+
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        """Of the labelled nodes."""
+        return self.labels.rows
 
     @property
     def width(self) -> int:
+        """How many outputs a model has."""
         return int(self.y.shape[1])
 
-    def dense(self, places: Rows) -> NDArray[np.float32]:
-        return np.asarray(self.y[places].toarray())
+    def dense(self, indices: Indices) -> NDArray[np.float32]:
+        return np.asarray(self.y[indices].toarray())
 
-    def sample(self, places: Rows, size: int) -> tuple[Rows, NDArray[np.float64]]:
-        """Up to `size` of the places, with no class lost, and how many each stands for."""
-        if isinstance(self.labels, NumberSet) or len(places) <= size:
-            chosen = sample_rows(len(places), size)
-            return places[chosen], np.full(len(chosen), len(places) / max(1, len(chosen)))
-        chosen, weights = stratified_sample(self.labels.known(self.rows[places]), size, analysis.EVEN_SHARE)
-        return places[chosen], weights
+    def numbers(self, indices: Indices) -> NDArray[np.float64]:
+        """In the labels' own unit."""
+        assert isinstance(self.labels, NumberSet)
+        return self.labels.values[indices]
+
+    def log_prior(self, indices: Indices) -> NDArray[np.float32]:
+        """The log of exclusive classes' shares, which puts them back by Bayes' rule. Other tasks get zeros."""
+        if self.task != "multiclass":
+            return np.zeros(self.width, dtype=np.float32)
+        counts = self.y[indices].sum(axis=0) + 0.5
+        return np.asarray(np.log(counts / counts.sum()), dtype=np.float32)
+
+    def sample(self, indices: Indices, size: int) -> tuple[Indices, NDArray[np.float64]]:
+        """Up to `size` of the indices, with no class lost, and their sampling weights."""
+        if isinstance(self.labels, NumberSet) or len(indices) <= size:
+            chosen = sample_rows(len(indices), size)
+            return indices[chosen], np.full(len(chosen), len(indices) / max(1, len(chosen)))
+        chosen, weights = stratified_sample(self.labels.known(self.rows[indices]), size, analysis.EVEN_SHARE)
+        return indices[chosen], weights
 
     @cached_property
     def code(self) -> NDArray[np.float32]:
@@ -68,8 +100,3 @@ class Targets:
             return np.eye(self.width, dtype=np.float32)
         signs = np.random.default_rng(0).choice([-1, 1], (self.width, tuned.CODE_WIDTH))
         return np.asarray(signs / tuned.CODE_WIDTH**0.5, dtype=np.float32)
-
-
-def draw_halves(count: int) -> NDArray[np.intp]:
-    """For each label, its half of a fold; two in a row make one. No label has a say in them."""
-    return np.random.default_rng(0).permutation(count) % (2 * analysis.FOLDS)

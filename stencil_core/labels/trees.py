@@ -17,30 +17,53 @@ def fit_trees(
     targets: Targets,
     training: Examples,
     validation: Examples,
-    offset: NDArray[np.float32],
+    log_prior: NDArray[np.float32],
     columns: NDArray[np.intp],
     *,
     with_labels: bool,
 ) -> Model:
     """For exclusive classes or numbers. They stop when `validation` no longer improves."""
 
-    def table(inputs: Inputs) -> NDArray[np.float32]:
-        own = inputs.features[:, columns].float().numpy()
-        return np.column_stack([own, inputs.labels.flatten(1).numpy()]) if with_labels else own
+    def x_of(inputs: Inputs) -> NDArray[np.float32]:
+        features = inputs.features[:, columns].float().numpy()
+        return np.column_stack([features, inputs.labels.flatten(1).numpy()]) if with_labels else features
 
     def y_of(examples: Examples) -> NDArray[Any]:
-        y = targets.y[examples.places]
-        return np.asarray(y.toarray()[:, 0] if targets.kind == "number" else y.indices)
+        y = targets.y[examples.indices]
+        return np.asarray(y.toarray()[:, 0] if targets.task == "regression" else y.indices)
 
-    places, weights = targets.sample(training.places, tuned.MOST_TREE_ROWS)
-    training = training.take(np.searchsorted(training.places, places))
-    if targets.kind == "classes":
-        validation = validation.take(np.flatnonzero(np.isin(y_of(validation), y_of(training))))
-        if len(np.unique(y_of(training))) < 2 or not len(validation.places):
+    training = training.sample(targets, tuned.MOST_TREE_ROWS)
+    if targets.task == "multiclass":
+        seen_classes = np.unique(y_of(training))
+        validation = validation.take(np.flatnonzero(np.isin(y_of(validation), seen_classes)))
+        if len(seen_classes) < 2 or not len(validation.indices):
             return lambda inputs: np.zeros((len(inputs.vectors), targets.width), dtype=np.float32)
+
+    are_weights_equal = np.ptp(training.weights) == 0  # scikit-learn is faster without any
+    trees = _estimator(targets).fit(
+        x_of(training.inputs),
+        y_of(training),
+        sample_weight=None if are_weights_equal else training.weights / training.weights.mean(),
+        X_val=x_of(validation.inputs),
+        y_val=y_of(validation),
+        sample_weight_val=validation.weights,
+    )
+
+    def model(inputs: Inputs) -> NDArray[np.float32]:
+        if targets.task == "regression":
+            return np.asarray(trees.predict(x_of(inputs))[:, None], dtype=np.float32)
+        probabilities = np.zeros((len(inputs.vectors), targets.width), dtype=np.float32)
+        probabilities[:, trees.classes_] = trees.predict_proba(x_of(inputs))
+        return np.asarray(np.log(probabilities + _LEAST_PROBABILITY) - log_prior)
+
+    return model
+
+
+def _estimator(targets: Targets) -> Any:
+    estimator = HistGradientBoostingRegressor if targets.task == "regression" else HistGradientBoostingClassifier
     rounds = min(tuned.MOST_ROUNDS, tuned.MOST_TREES // targets.width)
-    trees = (HistGradientBoostingRegressor if targets.kind == "number" else HistGradientBoostingClassifier)(
-        learning_rate=max(0.08, min(0.3, 6 / rounds)),
+    return estimator(
+        learning_rate=max(0.08, min(0.3, 6 / rounds)),  # fewer rounds take longer steps
         max_iter=rounds,
         max_leaf_nodes=15,
         max_features=0.3,
@@ -49,17 +72,3 @@ def fit_trees(
         early_stopping=True,
         random_state=0,
     )
-    weights = weights * training.weights
-    held = {"X_val": table(validation.inputs), "y_val": y_of(validation), "sample_weight_val": validation.weights}
-    trees.fit(
-        table(training.inputs), y_of(training), None if np.ptp(weights) == 0 else weights / weights.mean(), **held
-    )
-
-    def model(inputs: Inputs) -> NDArray[np.float32]:
-        if targets.kind == "number":
-            return np.asarray(trees.predict(table(inputs))[:, None], dtype=np.float32)
-        probabilities = np.zeros((len(inputs.vectors), targets.width), dtype=np.float32)
-        probabilities[:, trees.classes_] = trees.predict_proba(table(inputs))
-        return np.asarray(np.log(probabilities + _LEAST_PROBABILITY) - offset)
-
-    return model

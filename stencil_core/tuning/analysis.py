@@ -40,6 +40,10 @@ FEWEST_NUMBERS = 10
 """With fewer, even the largest error seen gives no useful interval."""
 RIDGE_PENALTIES = 0.01, 0.1, 1, 10, 100, 1000
 """For unit vectors, from next to none to next to the mean."""
+LOG_SCALE_ERROR = 0.9
+"""Logarithms are fitted if they leave under this share of the error. Log-normal noise of about 40% is the border."""
+LOG_SCALE_ZEROS = 0.05
+"""With a larger share of zeros, as in what customers spend, the typical amount says little and the mean is fitted."""
 REFITTED_SHARE = 0.01
 """An update that changes more of a set's labels fits its linear model again. Fewer would hardly move it."""
 MOST_CLASSES_OF_A_JOB = 50

@@ -17,7 +17,8 @@ WIDEST_CODE, CODE_WIDTH = 100, 64  # more classes are projected at random, so th
 LABEL_SHRINKAGE = 0.003  # a faint trace of a label is not taken for a unanimous vote
 
 # Candidates
-LINEAR_SCALES = 1, 5  # of the vectors, under a penalty of 1: few clean classes want the first, and many the second
+SMALL_LINEAR_SCALE = 1  # of the vectors, under a penalty of 1; it suits a few clean classes
+LARGE_LINEAR_SCALE = 5  # and this suits many
 FEWEST_FOR_RIVALS = 100  # below this, choosing among candidates only follows the validation set's noise
 HIDDEN, DROPOUT, INPUT_DROPOUT = 256, 0.4, 0.15  # one layer, since the inputs are already aggregated
 EPOCHS, FEWEST_STEPS, MOST_STEPS, BATCH_SIZE = 6, 120, 1000, 256  # the validation loss has turned by then

@@ -8,9 +8,9 @@ import numpy as np
 from stencil_core.analysis.explanations import column_names
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.paths import Node
+from stencil_core.evaluation.folds import draw_half_folds
 from stencil_core.graph.labels import Label
 from stencil_core.labels.reasons import labelled_paths, telling_columns
-from stencil_core.labels.targets import draw_halves
 from stencil_service.errors import InvalidError, TooLargeError
 from stencil_service.explanations.pairs import NamedPath, named_path
 from stencil_service.graphs.loaded import loaded_graph_of
@@ -42,7 +42,8 @@ def reasons_for(
         index.store.settings, "max_explained_neighbors", len(predicted), "The number of nodes", TooLargeError
     )
     loaded, labels = loaded_graph_of(index.store, index.session, index.job_id), served.labels
-    features, folds = loaded.graph.nodes[index.type].features, draw_halves(len(labels.rows)) // 2
+    features = loaded.graph.nodes[index.type].features
+    folds, _ = draw_half_folds(len(labels.rows))
     names, found = loaded.transforms.column_names(index.type), []
     for position, answer in zip(queries.positions.tolist(), predicted, strict=True):
         if isinstance(labels, LabelSet):

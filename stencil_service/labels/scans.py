@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from stencil_core.analysis.classifier import memberships
-from stencil_core.analysis.label_scores import predicted_classes
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.analysis.search import Rows
 from stencil_core.errors import choices, quote
+from stencil_core.evaluation.label_metrics import predicted_classes
 from stencil_core.graph.labels import classes_in
 from stencil_service.errors import NotFoundError
 from stencil_service.labels.classes import MOST_CLASSES_LISTED, Prediction, predictions

@@ -1,4 +1,4 @@
-"""A label set as it answers now: by its predictor where that has been fitted, and otherwise by its linear model."""
+"""A label set as it answers now: by its predictor, if that is fitted and no worse, or else by its linear model."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeAlias
@@ -10,7 +10,9 @@ from sqlalchemy.orm import Session
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.search import Rows, Vectors
 from stencil_core.evaluation.comparison import Evaluation
+from stencil_core.labels.predictions import ESTIMATE_WIDTH
 from stencil_core.linalg.blocks import row_blocks
+from stencil_core.tuning.labels import FEWEST_LABELS
 from stencil_service.store.label_sets import load_label_set
 from stencil_service.store.models import UNFINISHED, Status, StoredLabelSet
 from stencil_service.store.predictors import BLOCK_NODES, answering_predictor, predictor_of, read_predictions
@@ -21,22 +23,49 @@ ModelName: TypeAlias = Literal["graph", "linear"]
 Table: TypeAlias = NDArray[np.float64]
 """`[nodes, classes]` of probabilities; or `[nodes, 3]` of values and the ends of their intervals."""
 
-_MEND = "The graph tells little of these labels. Check that they belong to these ids, or add features or relations."
+_AT_CHANCE = (
+    "That may be chance: the graph tells little of these labels. "
+    "Check that they belong to these ids, or add features or relations."
+)
+_NOT_COMPARED = (
+    "The predictor answers. An earlier release fitted it, and did not compare it with the linear model. "
+    "Give the labels again to have that done."
+)
 
 
 class ServedSet:
     def __init__(self, store: Store, session: Session, stored: StoredLabelSet) -> None:
-        self.stored, self.labels, self._store = stored, load_label_set(store, session, stored), store
+        self._store = store
+        self.stored = stored
+        self.labels = load_label_set(store, session, stored)
+
         task = predictor_of(session, stored.id)
         self.is_fitting = task is not None and task.status in UNFINISHED
         self._error = task.error if task and task.status == Status.FAILED else None
+
         predictor = answering_predictor(session, task)
-        self._predictor_id, result = (predictor.id, predictor.result) if predictor else ("", {})
+        result = predictor.result if predictor else {}
+        self._predictor_id = predictor.id if predictor else ""
         self._predicted_nodes: int = result.get("nodes", 0)
+        self.model: ModelName = result.get("model", "graph") if predictor else "linear"
+        """The one that made the stored predictions, if there are any, and that `scores` are of."""
+        self._comparison: str | None = result.get("model_reason")
         self._linear_classes = self.labels.classifier.classes if isinstance(self.labels, LabelSet) else []
         self.classes: list[str] = result.get("classes", self._linear_classes)
         self.scores: dict[str, Any] = result.get("scores", self.labels.scores)
         self.blend: dict[str, float] | None = result.get("blend")
+
+    @property
+    def model_reason(self) -> str:
+        if self._comparison:
+            return self._comparison
+        if self.model == "graph":
+            return _NOT_COMPARED
+        if self.is_fitting:
+            return "The linear model answers until a worker has fitted the predictor. Then the better of them does."
+        if len(self.labels.rows) < FEWEST_LABELS:
+            return f"The linear model answers, since a predictor needs {FEWEST_LABELS} labels or more."
+        return "The linear model answers, since no predictor was fitted."
 
     @property
     def are_independent(self) -> bool:
@@ -44,21 +73,25 @@ class ServedSet:
 
     @property
     def warnings(self) -> list[str]:
-        failed = [f"No better model than the linear one could be fitted. {self._error}"] if self._error else []
-        if (evaluation := self.scores.get("evaluation")) is None:
-            return failed
-        found = Evaluation(**evaluation)
-        is_chance = {"commonest_class", "mean"} & set(found.not_ahead_of)
-        return failed + found.warnings("The predictions", _MEND if is_chance else "The graph adds little to those.")
+        warnings = []
+        if self._error:
+            warnings.append(f"No better model than the linear one could be fitted. {self._error}")
+        if "evaluation" in self.scores:
+            evaluation = Evaluation(**self.scores["evaluation"])
+            is_chance = not {"commonest_class", "mean"}.isdisjoint(evaluation.not_ahead_of)
+            mend = _AT_CHANCE if is_chance else "The graph adds little to those."
+            warnings += evaluation.warnings("The predictions", mend)
+        return warnings
 
     def model_of(self, position: int) -> ModelName:
         """A raw vector has the position -1."""
-        return "graph" if 0 <= position < self._predicted_nodes else "linear"
+        return self.model if 0 <= position < self._predicted_nodes else "linear"
 
     def table(self, session: Session, positions: Rows, read: Callable[[NDArray[np.bool_]], Vectors]) -> Table:
         """`read` gives the vectors of the positions that a mask picks."""
-        is_linear, labels = (positions < 0) | (positions >= self._predicted_nodes), self.labels
-        table = np.zeros((len(positions), len(self.classes) or 3))
+        labels = self.labels
+        is_linear = (positions < 0) | (positions >= self._predicted_nodes)
+        table = np.zeros((len(positions), len(self.classes) or ESTIMATE_WIDTH))
         table[~is_linear] = read_predictions(
             self._store, session, self._predictor_id, positions[~is_linear], table.shape[1]
         )

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -30,7 +31,7 @@ def job(service):
     job = service.train({"graph": GRAPH, "target": "n", "config": {"preset": "fast", "dimensions": 4}})
     labels = {n: ["ok", "fraud"][CLASSES[n] ^ (n == 1)] for n in np.flatnonzero(IS_KNOWN).tolist()}
     first = service.put(f"/jobs/{job}/labels/risk", json={"labels": labels}).json()
-    assert (first["status"], first["blend"]) == ("improving", None)
+    assert (first["status"], first["model"], first["blend"]) == ("improving", "linear", None)
     service.until_ready(job)
     return job
 
@@ -46,6 +47,25 @@ def test_a_worker_swaps_in_a_better_model_and_raw_vectors_keep_the_linear_one(se
     described = service.get(f"/jobs/{job}/labels/risk", params={"scores": True}).json()
     assert min(described["scores"]["auc"], described["scores"]["average_precision"]) > 0.95
     assert (described["evaluation"]["baselines"]["commonest_class"], described["warnings"]) == (0.5, [])
+    assert (described["model"], described["model_reason"][:22]) == ("graph", "The predictor answers.")
+
+
+def test_random_labels_are_reported_as_chance_and_a_worse_predictor_is_not_swapped_in(service):
+    unlabelled = {"nodes": {"n": {"ids": list(range(360))}}, "edges": GRAPH["edges"]}
+    job = service.train({"graph": unlabelled, "target": "n", "config": {"preset": "fast", "dimensions": 4}})
+    models = set()
+    for seed in range(3):
+        path = f"/jobs/{job}/labels/random"
+        labels = dict(enumerate(np.random.default_rng(seed).choice(["a", "b"], 90).tolist()))
+        service.put(path, json={"labels": labels}).raise_for_status()
+        service.until_ready(job)
+        described = service.get(path, params={"scores": True}).json()
+        predictor_score, linear_score = map(float, re.findall(r"([\d.]+)%", described["model_reason"]))
+        assert 100 * described["evaluation"]["score"] == pytest.approx(max(predictor_score, linear_score), abs=0.06)
+        assert "may be chance" in described["warnings"][0]
+        assert service.get("/classify/200", params={"job": job}).json()["model"] == described["model"]
+        models.add(described["model"])
+    assert "linear" in models
 
 
 def test_the_likeliest_of_a_class_and_the_suspect_labels_are_listed(service, job):

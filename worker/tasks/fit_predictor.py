@@ -41,5 +41,12 @@ def run(store: Store, lease: Lease[StoredPredictor], device: Device) -> None:
         predictor = fit()
     for number, block in enumerate(row_blocks(len(vectors), BLOCK_NODES)):
         through_outages(store, partial(write_block, store, lease, number, predictor.predictions.part(block)))
-    result = {"nodes": len(vectors), "classes": predictor.classes, "blend": predictor.blend, "scores": predictor.scores}
+    result = {
+        "nodes": len(vectors),
+        "classes": predictor.classes,
+        "blend": predictor.blend,
+        "scores": predictor.scores,
+        "model": predictor.model,
+        "model_reason": predictor.model_reason,
+    }
     through_outages(store, lambda: leases.succeed(store, lease, result=result))

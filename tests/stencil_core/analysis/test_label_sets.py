@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from stencil_core import StencilError
-from stencil_core.analysis.label_scores import predicted_classes
 from stencil_core.analysis.label_sets import LabelSet
+from stencil_core.evaluation.label_metrics import predicted_classes
 
 
 def blobs(count=3000, classes=3, noise=1.2, width=16):
@@ -69,7 +69,8 @@ def test_one_class_is_refused():
 
 def test_it_is_saved_whole():
     vectors, labels = blobs(50)
-    (found := fit(vectors, labels[:30]).with_later(np.array([40]), ["new"])).save(file := io.BytesIO())
+    found = fit(vectors, labels[:30]).relabelled(np.arange(40), np.array([40]), ["new"])
+    found.save(file := io.BytesIO())
     loaded, rows = LabelSet.load(io.BytesIO(file.getvalue())), np.arange(50)
     assert loaded.known(rows) == [*labels[:30], *[None] * 10, "new", *[None] * 9]
     np.testing.assert_array_equal(loaded.probabilities(vectors, rows), found.probabilities(vectors, rows))

@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from stencil_core import Graph, Stencil, StencilError
 from stencil_core.analysis.label_sets import LabelSet
@@ -95,6 +96,52 @@ def test_numbers_beat_trees_on_the_features_and_their_intervals_cover(vectors):
     assert evaluation["score"] > evaluation["baselines"]["trees_on_features"] + 0.3
     for _, low, high in predictor.table(HIDDEN).T, linear.estimates(vectors[HIDDEN], HIDDEN).T:
         assert 0.85 < ((low < prices[HIDDEN]) & (prices[HIDDEN] < high)).mean() < 0.98
+
+
+def test_log_normal_prices_are_predicted_closely_and_never_below_zero(vectors):
+    prices = np.exp(3 + 2 * FEATURES[:, 0])
+    rows = KNOWN[:300]
+    predictor = fit_predictor(GRAPH, "n", vectors, NumberSet.fit(rows, prices[rows], vectors.__getitem__))
+    value, low, high = predictor.table(np.arange(COUNT)).T
+    assert low.min() > 0
+    assert np.median(np.abs(value / prices - 1)) < 0.5
+    assert 0.85 < ((low < prices) & (prices < high)).mean() < 0.98
+    assert "mean" not in predictor.scores["evaluation"]["not_ahead_of"]
+
+
+def test_a_negative_number_that_comes_after_the_linear_fit_changes_the_scale(vectors):
+    rows = KNOWN[:60]
+    linear = NumberSet.fit(rows, np.exp(2 * FEATURES[rows, 0]), vectors.__getitem__)
+    later = linear.relabelled(np.arange(COUNT), HIDDEN[:1], [-5.0])
+    assert linear.scale.log_shift == 0
+    assert np.isfinite(fit_predictor(GRAPH, "n", vectors, later).table(np.arange(COUNT))).all()
+
+
+def test_the_better_of_the_predictor_and_the_linear_model_answers():
+    models = set()
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        vectors = (rng.normal(size=(COUNT, 8)) / 3).astype(np.float32)
+        rows = KNOWN[:80]
+        is_positive = vectors[rows, 0] + 0.5 * rng.normal(size=80) > 0.3
+        linear = LabelSet.fit(rows, names(is_positive.astype(int)), vectors.__getitem__)
+        predictor = fit_predictor(GRAPH, "n", vectors, linear)
+
+        score = predictor.scores["evaluation"]["score"]
+        assert score >= linear.scores["auc"] - 1e-9
+        assert score == pytest.approx(roc_auc_score(is_positive, predictor.table(rows)[:, 1]))
+        assert f"the linear model {linear.scores['auc']:.1%}" in predictor.model_reason
+        is_linear = np.allclose(predictor.table(HIDDEN), linear.probabilities(vectors[HIDDEN], HIDDEN))
+        assert predictor.model == ("linear" if is_linear else "graph")
+        models.add(predictor.model)
+    assert models == {"graph", "linear"}
+
+
+def test_the_predictor_answers_once_there_is_a_class_that_the_linear_model_lacks(vectors):
+    linear = LabelSet.fit(KNOWN[:60], names(CLASSES[KNOWN[:60]]), vectors.__getitem__)
+    later = linear.relabelled(np.arange(COUNT), HIDDEN[:2], ["new", "new"])
+    predictor = fit_predictor(GRAPH, "n", vectors, later)
+    assert (predictor.model, predictor.classes[-1]) == ("graph", "new")
 
 
 @pytest.mark.parametrize("labelled", [40, 60])

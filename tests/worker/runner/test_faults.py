@@ -100,7 +100,9 @@ def test_a_worker_killed_while_it_fits_a_predictor_or_a_recommender_is_replaced(
         wait_for(lambda: next((worker for worker in stack.workers if claim in worker.output()), None)).kill()
         assert stack.get("/classify/p0", params={"job": job_id}).json()["model"] == "linear"
     stack.until_ready(job_id)
-    assert stack.get("/classify/p0", params={"job": job_id}).json()["model"] == "graph"
+    label_set = stack.get(f"/jobs/{job_id}/labels/graph").json()
+    assert "network" in label_set["blend"]
+    assert stack.get("/classify/p0", params={"job": job_id}).json()["model"] == label_set["model"]
     assert stack.get("/recommend/Author 1", params={"job": job_id}).json()["basis"] == "links"
 
 

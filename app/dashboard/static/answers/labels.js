@@ -93,6 +93,7 @@ function LabelSet({ job, type, name, sets, params, onSaved }) {
           `}
           ${set && !isScored(set) && html`<p class="muted">It takes ${FEWEST_SCORED} labels to tell.</p>`}
           ${isScored(set) && html`<${Verdict} evaluation=${set.evaluation} subject="These predictions" />`}
+          ${set?.blend && html`<p class="muted">${set.model_reason}</p>`}
           ${scores.length > 1 && html`<small role="status">So far: ${scores.slice(-4).join(" → ")} labels</small>`}
           <${Warnings} warnings=${set?.warnings.filter((warning) => !warning.startsWith("The predictions score"))} />
           <${Chips} items=${Object.entries(set?.classes ?? {}).map(([label, size]) => `${label}: ${count(size)}`)} />

@@ -38,7 +38,8 @@ function sentence({ score, baselines, not_ahead_of: close, cases }) {
 
 export function Verdict({ evaluation, subject = "This job", colour }) {
   const { score, baselines, metric, held_out: heldOut } = evaluation;
-  const row = (name, value, fill) => ({ name, share: value, text: scoreText(value), colour: fill });
+  // A negative R² has an empty bar.
+  const row = (name, value, fill) => ({ name, share: Math.max(value, 0), text: scoreText(value), colour: fill });
   const others = Object.entries(baselines).map(([name, value]) => row(baselineName(name), value, "var(--muted)"));
   return html`
     <div class="verdict">

@@ -1,0 +1,144 @@
+"""Fits the candidate models for each fold, with no label of that fold as a target or an input."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from stencil_core.evaluation.folds import draw_half_folds
+from stencil_core.graph.graph import Graph
+from stencil_core.graph.metapaths import Metapath
+from stencil_core.labels.blend import ValidationOutputs
+from stencil_core.labels.examples import Examples, Inputs, Model
+from stencil_core.labels.inputs import node_inputs
+from stencil_core.labels.label_inputs import LabelInputs
+from stencil_core.labels.linear import fit_linear
+from stencil_core.labels.network import fit_network
+from stencil_core.labels.operators import Operators
+from stencil_core.labels.targets import Targets
+from stencil_core.labels.trees import fit_trees
+from stencil_core.tuning import labels as tuned
+from stencil_core.tuning.analysis import MOST_CLASSES_OF_A_JOB
+
+Ensembles: TypeAlias = dict[str, list[Model]]
+"""By candidate: its fitted models. Its output is their mean."""
+
+
+class FoldModels(NamedTuple):
+    ensembles: Ensembles
+    validation: ValidationOutputs
+    log_prior: NDArray[np.float32]
+    baseline: Model | None
+    """Trees on the node's own features."""
+
+
+class Candidates:
+    """Every node's inputs, the labels' folds, and the models that can be fitted on them."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        node_type: str,
+        vectors: NDArray[np.float32],
+        targets: Targets,
+        metapaths: Sequence[Metapath],
+        device: torch.device,
+    ) -> None:
+        self.targets = targets
+        self._vectors = vectors
+        self._device = device
+        self._label_count = len(targets.rows)
+        self.folds, halves = draw_half_folds(self._label_count)
+        self._trained, self._sample_weights = targets.sample(np.arange(self._label_count), tuned.MOST_TRAINED)
+        with torch.no_grad():
+            operators = Operators(graph, node_type, metapaths, device)
+            self._nodes = node_inputs(graph, node_type, vectors, operators, device)
+            self._labels = LabelInputs(targets, halves, self._trained, operators, device)
+
+    @property
+    def has_baseline(self) -> bool:
+        has_features = len(self._nodes.own) > 0
+        return has_features and self.targets.task != "multilabel" and self.targets.width <= MOST_CLASSES_OF_A_JOB
+
+    def inputs(self, rows: NDArray[np.intp]) -> Inputs:
+        """What these nodes are predicted from. A labelled one's lack the labels of its fold."""
+        return Inputs(self._vectors[rows], self._nodes.values[rows], self._labels.to_answer(rows))
+
+    def fit_fold(self, fold: int, *, with_baseline: bool) -> FoldModels:
+        """On the labels of the other folds. Some of those are kept back, to stop the fits and to weigh them."""
+        examples = self._examples_outside(fold)
+        log_prior = self.targets.log_prior(np.flatnonzero(self.folds != fold))
+        order = np.random.default_rng(fold).permutation(len(examples.indices))
+        stride = int(tuned.VALIDATION_SHARE * len(order))
+
+        ensembles: Ensembles = defaultdict(list)
+        validated = []
+        baseline = None
+        for repeat in range(2 if self._is_small else 1):
+            start = repeat * stride
+            kept_back = np.sort(order[start : start + min(stride, tuned.MOST_VALIDATED)])
+            training = examples.take(np.setdiff1d(order, kept_back))
+            validation = examples.take(kept_back)
+
+            models = self._fit_each(training, validation, log_prior, seed=2 * fold + repeat)
+            outputs = np.stack([model(validation.inputs) for model in models.values()])
+            validated.append(ValidationOutputs(outputs, validation.indices, validation.weights))
+            for name, model in models.items():
+                ensembles[name].append(model)
+            if with_baseline and baseline is None:
+                baseline = fit_trees(self.targets, training, validation, log_prior, self._nodes.own, with_labels=False)
+
+        if self._is_small:
+            ensembles.update(self._refit_linear(examples))
+        return FoldModels(dict(ensembles), ValidationOutputs.joined(validated), log_prior, baseline)
+
+    def of_all_folds(self, fitted: Sequence[FoldModels]) -> Ensembles:
+        """The models that predict a node with no label."""
+        ensembles: Ensembles = defaultdict(list)
+        for fold_models in fitted:
+            for name, models in fold_models.ensembles.items():
+                ensembles[name] += models
+        if self._is_small:
+            inputs = self.inputs(self.targets.rows)
+            examples = Examples(inputs, np.arange(self._label_count), np.ones(self._label_count))
+            ensembles.update(self._refit_linear(examples))
+        return dict(ensembles)
+
+    @property
+    def _is_small(self) -> bool:
+        return self._label_count <= tuned.SMALL_SET
+
+    def _examples_outside(self, fold: int) -> Examples:
+        is_seen = self.folds[self._trained] != fold
+        indices = self._trained[is_seen]
+        rows = self.targets.rows[indices]
+        inputs = Inputs(self._vectors[rows], self._nodes.values[rows], self._labels.to_train(indices, fold))
+        return Examples(inputs, indices, self._sample_weights[is_seen])
+
+    def _fit_each(
+        self, training: Examples, validation: Examples, log_prior: NDArray[np.float32], seed: int
+    ) -> dict[str, Model]:
+        targets = self.targets
+        models = self._fit_linear(training)
+        if self._label_count >= tuned.FEWEST_FOR_RIVALS:
+            models["network"] = fit_network(targets, training, validation, log_prior, self._device, seed)
+        suits_trees = targets.task != "multilabel" and targets.width <= tuned.MOST_TREE_CLASSES
+        if self._label_count >= tuned.FEWEST_FOR_TREES and suits_trees:
+            columns = self._nodes.for_trees
+            models["trees"] = fit_trees(targets, training, validation, log_prior, columns, with_labels=True)
+        return models
+
+    def _fit_linear(self, examples: Examples) -> dict[str, Model]:
+        if self.targets.task == "regression" or not self._is_small:
+            return {"linear": fit_linear(self.targets, examples, tuned.LARGE_LINEAR_SCALE)}
+        models = {"linear": fit_linear(self.targets, examples, tuned.SMALL_LINEAR_SCALE)}
+        if self._label_count >= tuned.FEWEST_FOR_RIVALS:
+            models["less_regularised_linear"] = fit_linear(self.targets, examples, tuned.LARGE_LINEAR_SCALE)
+        return models
+
+    def _refit_linear(self, examples: Examples) -> Ensembles:
+        """With no label kept back. In a small set every label counts, and these fits take no time."""
+        return {name: [model] for name, model in self._fit_linear(examples).items()}
