@@ -66,7 +66,8 @@ def evaluate_classes(held_out: str, probabilities: Mapping[str, Floats], members
     hits = {name: _weighted_hits(table, members, weights) for name, table in tables.items()}
     rarer = _rarer_of_two(members, weights)
     if rarer is None:
-        return _evaluation(held_out, "accuracy", hits)
+        has_several = (members.sum(axis=1) > 1).any()
+        return _evaluation(held_out, "precision@1" if has_several else "accuracy", hits)
 
     is_positive = members[:, rarer]
     aucs = {name: _auc_cases(table[:, rarer], is_positive) for name, table in tables.items()}

@@ -39,6 +39,12 @@ def test_the_auc_is_scikit_learns(share):
     assert evaluation.baselines == {"commonest_class": 0.5}
 
 
+def test_one_guess_among_several_labels_is_not_called_accuracy():
+    members = np.array([[True, True, False], [False, False, True]])
+    evaluation = evaluate_classes("", {"score": np.array([[0.9, 0.1, 0.1]] * 2)}, members, np.ones(2))
+    assert (evaluation.metric, evaluation.score) == ("precision@1", 0.5)
+
+
 def test_random_scores_are_seldom_clearly_ahead_of_chance():
     rng = np.random.default_rng(0)
     is_positive = np.arange(200) < 100
