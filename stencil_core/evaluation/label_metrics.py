@@ -73,7 +73,11 @@ def evaluate_classes(held_out: str, probabilities: Mapping[str, Floats], members
     aucs = {name: _auc_cases(table[:, rarer], is_positive) for name, table in tables.items()}
     precisions = {name: _average_precision(table[:, rarer], is_positive, weights) for name, table in tables.items()}
     other_metrics = {"accuracy": _means(hits), "average_precision": precisions}
-    return replace(_evaluation(held_out, "auc", aucs), cases=len(members), other_metrics=other_metrics)
+    evaluation = _evaluation(held_out, "auc", aucs)
+    not_ahead_of = evaluation.not_ahead_of
+    if "commonest_class" not in not_ahead_of and not _is_above_chance(aucs["score"]):
+        not_ahead_of = [*not_ahead_of, "commonest_class"]
+    return replace(evaluation, not_ahead_of=not_ahead_of, cases=len(members), other_metrics=other_metrics)
 
 
 def number_scores(estimates: Floats, truth: Floats) -> dict[str, Any]:
@@ -169,6 +173,17 @@ def _auc_cases(scores: Floats, is_positive: Mask) -> Floats:
     partners = np.arange(len(of_negatives)) % len(of_positives)
     deviations = np.bincount(partners, of_negatives - of_negatives.mean(), minlength=len(of_positives))
     return of_positives + deviations * len(of_positives) / len(of_negatives)
+
+
+def _is_above_chance(auc_cases: Floats) -> bool:
+    """In cross-validation, two labels that happen to agree each help to predict the other.
+
+    So luck counts twice, and on random labels the AUC has twice the variance that its cases show.
+    """
+    auc = auc_cases.mean()
+    widened = auc + 2**0.5 * (auc_cases - auc)
+    chance = np.full(len(widened), 0.5)
+    return not _evaluation("", "auc", {"score": widened, "chance": chance}).not_ahead_of
 
 
 def _average_precision(scores: Floats, is_positive: Mask, weights: Floats) -> float:
