@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from stencil_core.config import Config
-from stencil_core.graph.forecast.phases import FLOAT_BYTES
-from stencil_core.graph.forecast.sizes import Sizes
+from stencil_core.graph.forecast.sizes import GraphSize
 from stencil_core.graph.graph import Graph
 from stencil_core.tuning import costs
 from stencil_core.tuning.labels import LABEL_COLUMNS, OWN_COLUMNS
@@ -25,22 +24,22 @@ class GpuMemory(NamedTuple):
     """With the features left on the host."""
 
 
-def vectors_gpu_memory(graph: Graph, sizes: Sizes, config: Config, step_bytes: float) -> GpuMemory:
+def vectors_gpu_memory(graph: Graph, size: GraphSize, config: Config, step_bytes: float) -> GpuMemory:
     """`step_bytes` is what one training step holds."""
     if config.method == "paper":
-        own = sizes.own
-        entries = own.entries if own else sizes.nodes * STRUCTURE_COLUMNS
+        own = size.own
+        entries = own.entries if own else size.nodes * STRUCTURE_COLUMNS
         is_sparse = own is not None and not own.is_dense
         streamable_floats = 2 * entries if is_sparse else entries
         kept_columns = 0
     else:
-        width = sum(_prepared_width(source.width, is_dense=source.is_dense) for source in sizes.sources)
+        width = sum(_prepared_width(source.width, is_dense=source.is_dense) for source in size.sources)
         # The components that are diffused stay on the device. Narrow features are their own.
         kept_columns = min(width, DIFFUSED_COLUMNS)
-        streamable_floats = sizes.nodes * width if width > DIFFUSED_COLUMNS else 0
-    columns = kept_columns + (sizes.views + costs.GPU_SPARE_VECTORS) * config.dimensions
-    streamed = _held_bytes(sizes.nodes, columns, sizes.edges + 2 * graph.edge_count) + step_bytes
-    return GpuMemory(whole=round(streamed + streamable_floats * FLOAT_BYTES), streamed=round(streamed))
+        streamable_floats = size.nodes * width if width > DIFFUSED_COLUMNS else 0
+    columns = kept_columns + (size.views + costs.GPU_SPARE_VECTORS) * config.dimensions
+    streamed = _held_bytes(size.nodes, columns, size.edges + 2 * graph.edge_count) + step_bytes
+    return GpuMemory(whole=round(streamed + streamable_floats * costs.FLOAT_BYTES), streamed=round(streamed))
 
 
 def predictor_gpu_memory(graph: Graph, node_type: str, dimensions: int) -> GpuMemory:
@@ -60,4 +59,4 @@ def _prepared_width(width: int, *, is_dense: bool) -> int:
 def _held_bytes(nodes: int, columns: float, edges: int) -> float:
     floats = nodes * columns
     temporaries = costs.GPU_TEMPORARIES * min(floats, GPU_BLOCK_VALUES)
-    return costs.GPU_LEAST_BYTES + (floats + temporaries) * FLOAT_BYTES + edges * costs.GPU_EDGE_BYTES
+    return costs.GPU_LEAST_BYTES + (floats + temporaries) * costs.FLOAT_BYTES + edges * costs.GPU_EDGE_BYTES

@@ -1,35 +1,29 @@
-"""A whole job: its method's phases and the storing, on top of the graph that it holds throughout."""
+"""A job's memory and time: each of its sizes, times that size's price."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, cast
 
 from stencil_core.config import Config
-from stencil_core.graph.forecast.agreement import agreement_phases
 from stencil_core.graph.forecast.gpu import GpuMemory, vectors_gpu_memory
-from stencil_core.graph.forecast.links import recommender_phase
-from stencil_core.graph.forecast.paper import paper_phases
-from stencil_core.graph.forecast.phases import SMALLER_FEATURES, SMALLER_GRAPH, SMALLER_TABLES, Phase, added, in_bytes
-from stencil_core.graph.forecast.sizes import FeatureSize, Sizes
+from stencil_core.graph.forecast.sizes import GraphSize, RecommenderSize, TrainingSize
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapath_syntax import MetapathSpec
 from stencil_core.graph.metapaths import resolve_hop
 from stencil_core.graph.views import View, select_views
-from stencil_core.tuning.analysis import SCORED_NODES
-from stencil_core.tuning.costs import (
-    EDGE_BYTES,
-    GPU_FIT_SHARE,
-    HOP_EDGE_BYTES,
-    HOP_EDGE_SECONDS,
-    JOB_SECONDS,
-    NODE_BYTES,
-    PROCESS_BYTES,
-    SCORED_NODE_SECONDS,
-    STORED_NODE_SECONDS,
-    VALUE_SECONDS,
-)
+from stencil_core.tuning import costs
 
 Views: TypeAlias = Sequence[View] | Sequence[MetapathSpec]
+Memory: TypeAlias = dict[str, float]
+"""Bytes, by the advice that would lower them."""
+
+_SMALLER_GRAPH = "the graph itself: use fewer metapaths, or a graph with fewer nodes and edges"
+_FEWER_FEATURES = "the features: give fewer feature columns"
+_SMALLER_VECTORS = "the nodes' vectors: lower config.dimensions, or use fewer metapaths"
+_FEWER_WEIGHTS = "the model's weights: lower config.dimensions, or give fewer feature columns"
+_SMALLER_BATCH = "comparing the nodes of a batch: lower config.batch_size"
+_FEWER_WALKS = "the walks of a training step: lower config.walks or config.batch_size"
+_FEWER_NEGATIVES = "the hard negatives of a training step: lower config.mixed_negatives or config.batch_size"
 
 
 @dataclass(frozen=True)
@@ -46,54 +40,62 @@ class Forecast:
 def forecast(
     graph: Graph, views: Views, config: Config, predict: MetapathSpec | None = None, budget_bytes: int | None = None
 ) -> Forecast:
-    """For the whole job on one worker: reading, preparing, training, embedding, scoring and storing.
+    """Estimate a whole job on one worker, from reading the graph to storing the vectors. Nothing is trained.
 
-    `views` are metapaths, in any form that `Stencil` takes, or their views if those are built already. `budget_bytes`
-    is that of a `Scratch`, if the job has one. It is for a GPU if `config.device` names one, and otherwise for the CPU.
+    Parameters
+    ----------
+    graph
+        The graph to train on.
+    views
+        The metapaths, in any form that `Stencil` takes; or their views, if those are built already.
+    config
+        The job's settings. The forecast is for a GPU if `config.device` names one, and otherwise for two CPU cores.
+    predict
+        The hop whose links are to be recommended, if any.
+    budget_bytes
+        That of the job's `Scratch`, past which large arrays go to disk. By default, they all stay in memory.
+
+    Returns
+    -------
+    Forecast
+        The job's peak memory, seconds and scratch disk, and its memory on a GPU.
     """
-    views = _as_views(graph, views)
-    phases = _phases(graph, views, config, predict)
-    peak = max(sum(phase.within(budget_bytes).values()) for phase in phases)
-    disk = max(sum(phase.memory.values()) - sum(phase.within(budget_bytes).values()) for phase in phases)
-    seconds = sum(phase.seconds for phase in phases)
-    if not config.device.startswith("cuda"):
-        return Forecast(round(PROCESS_BYTES + peak), seconds, round(disk))
+    size = GraphSize.of(graph, _as_views(graph, views))
+    recommender = RecommenderSize.of(graph, resolve_hop(graph, predict)) if predict else None
+    memory_bytes = costs.PROCESS_BYTES + _total(_peak_memory(size, config, recommender, budget_bytes))
+    disk_bytes = 0 if budget_bytes is None else max(0, _total(_large_arrays(size, config)) - budget_bytes)
 
-    sizes = Sizes.of(graph, views)
-    fit = _fit_phases(sizes, config)
-    seconds -= (1 - GPU_FIT_SHARE) * sum(phase.seconds for phase in fit)
-    step_bytes = max(phase.step_bytes for phase in fit)
-    gpu_memory = vectors_gpu_memory(graph, sizes, config, step_bytes)
-    return Forecast(round(PROCESS_BYTES + peak), seconds, round(disk), gpu_memory)
+    fit_seconds = _embedding_seconds(size, config) + _training_seconds(size, config)
+    gpu_memory = None
+    if config.device.startswith("cuda"):
+        fit_seconds *= costs.GPU_FIT_SHARE
+        gpu_memory = vectors_gpu_memory(graph, size, config, _total(_step_memory(size, config)))
+
+    seconds = fit_seconds + _reading_and_scoring_seconds(size)
+    if recommender:
+        seconds += _recommender_seconds(recommender)
+    return Forecast(round(memory_bytes), seconds, round(disk_bytes), gpu_memory)
 
 
 def largest_cost(
     graph: Graph, views: Views, config: Config, predict: MetapathSpec | None = None, budget_bytes: int | None = None
 ) -> str:
-    """One sentence that says what to lower to need less memory."""
-    phases = _phases(graph, views, config, predict)
-    peak = max((phase.within(budget_bytes) for phase in phases), key=lambda memory: sum(memory.values()))
-    return f"The most memory goes to {max(peak, key=peak.__getitem__)}."
+    """Say what to lower, for a job to need less memory.
 
+    Parameters
+    ----------
+    graph, views, config, predict, budget_bytes
+        As for `forecast`.
 
-def _phases(graph: Graph, given: Views, config: Config, predict: MetapathSpec | None) -> list[Phase]:
-    views = _as_views(graph, given)
-    sizes = Sizes.of(graph, views)
-    labels = graph.nodes[views[0].metapath.target_type].labels
-    phases = _fit_phases(sizes, config)
-    phases.append(_storing_phase(sizes, config, graph.node_count, is_scored=labels is not None))
-    phases += [recommender_phase(graph, resolve_hop(graph, predict))._replace(can_spill=False)] if predict else []
-    features = [FeatureSize.of(nodes.features) for nodes in graph.nodes.values() if nodes.features is not None]
-    held: dict[str, float] = {
-        SMALLER_GRAPH: graph.node_count * NODE_BYTES + graph.edge_count * EDGE_BYTES + sizes.edges * HOP_EDGE_BYTES,
-        SMALLER_FEATURES: sum(source.stored_bytes for source in features),
-    }
-    return [phase._replace(memory=added(held, phase.memory)) for phase in phases]
-
-
-def _fit_phases(sizes: Sizes, config: Config) -> list[Phase]:
-    method = paper_phases if config.method == "paper" else agreement_phases
-    return list(method(sizes, config))
+    Returns
+    -------
+    str
+        One sentence, which names what takes the most memory and the settings that would shrink it.
+    """
+    size = GraphSize.of(graph, _as_views(graph, views))
+    recommender = RecommenderSize.of(graph, resolve_hop(graph, predict)) if predict else None
+    memory = _peak_memory(size, config, recommender, budget_bytes)
+    return f"The most memory goes to {max(memory, key=memory.__getitem__)}."
 
 
 def _as_views(graph: Graph, given: Views) -> list[View]:
@@ -102,12 +104,83 @@ def _as_views(graph: Graph, given: Views) -> list[View]:
     return list(select_views(graph, cast(Sequence[MetapathSpec], given))[0].values())
 
 
-def _storing_phase(sizes: Sizes, config: Config, all_nodes: int, *, is_scored: bool) -> Phase:
-    floats = ((1.5 * sizes.views + 3) * sizes.nodes + 2 * all_nodes) * config.dimensions
-    scored = min(sizes.nodes, SCORED_NODES) * is_scored
-    seconds = (
-        JOB_SECONDS + all_nodes * STORED_NODE_SECONDS + sizes.edges * HOP_EDGE_SECONDS + 4 * floats * VALUE_SECONDS
-    )
-    return Phase(
-        in_bytes({SMALLER_TABLES: floats}), seconds + scored * SCORED_NODE_SECONDS * (0.5 + config.dimensions / 128)
-    )
+def _peak_memory(
+    size: GraphSize, config: Config, recommender: RecommenderSize | None, budget_bytes: int | None
+) -> Memory:
+    """The large arrays that stay in memory, and the largest of the things that are made beside them in turn."""
+    arrays = _large_arrays(size, config)
+    if budget_bytes is not None:
+        kept_share = min(1, costs.UNBUDGETED_SHARE + budget_bytes / _total(arrays))
+        arrays = {advice: kept_share * count for advice, count in arrays.items()}
+    in_turn = [_sample_memory(size, config), _step_memory(size, config)]
+    if recommender:
+        in_turn.append(_recommender_memory(recommender))
+    largest = max(in_turn, key=_total)
+    return {advice: arrays.get(advice, 0) + largest.get(advice, 0) for advice in arrays | largest}
+
+
+def _large_arrays(size: GraphSize, config: Config) -> Memory:
+    """What grows with the graph, and can go to a scratch file."""
+    vector_values = (size.views + costs.SPARE_VECTORS) * size.nodes * config.dimensions
+    return {
+        _SMALLER_GRAPH: size.all_nodes * costs.NODE_BYTES + size.edges * costs.EDGE_BYTES,
+        _FEWER_FEATURES: size.feature_entries * costs.ENTRY_BYTES,
+        _SMALLER_VECTORS: vector_values * costs.FLOAT_BYTES,
+    }
+
+
+def _sample_memory(size: GraphSize, config: Config) -> Memory:
+    prices = costs.METHODS[config.method]
+    return {
+        _FEWER_FEATURES: size.sampled_entries * prices.sampled_entry_bytes + size.feature_columns * costs.COLUMN_BYTES,
+        _SMALLER_VECTORS: size.sampled_nodes * config.dimensions * prices.sampled_value_bytes,
+    }
+
+
+def _step_memory(size: GraphSize, config: Config) -> Memory:
+    prices = costs.METHODS[config.method]
+    training = TrainingSize.of(config, size.nodes)
+    weights = config.dimensions**2
+    if config.method == "paper":  # which projects every feature column, in each view
+        weights += size.views * size.feature_columns * config.dimensions
+    return {
+        _FEWER_WEIGHTS: weights * prices.weight_bytes,
+        _SMALLER_BATCH: size.views * training.pairs * prices.pair_bytes,
+        _FEWER_WALKS: size.views * training.walk_values * prices.walk_value_bytes,
+        _FEWER_NEGATIVES: training.negative_values * costs.NEGATIVE_VALUE_BYTES,
+    }
+
+
+def _recommender_memory(size: RecommenderSize) -> Memory:
+    groups = size.ranking_groups * costs.GROUP_BYTES
+    return {_SMALLER_GRAPH: groups + size.links * costs.LINK_BYTES + size.nodes * costs.RANKED_NODE_BYTES}
+
+
+def _total(memory: Memory) -> float:
+    return sum(memory.values())
+
+
+def _embedding_seconds(size: GraphSize, config: Config) -> float:
+    prices = costs.METHODS[config.method]
+    features = size.feature_entries * costs.ENTRY_SECONDS
+    propagation = size.edges * config.dimensions * costs.EDGE_VALUE_SECONDS
+    sample = size.sampled_nodes * config.dimensions * prices.sampled_value_seconds
+    decompositions = config.dimensions**3 * prices.cubed_dimension_seconds
+    return features + propagation + sample + decompositions
+
+
+def _training_seconds(size: GraphSize, config: Config) -> float:
+    prices = costs.METHODS[config.method]
+    training = TrainingSize.of(config, size.nodes)
+    contrast = training.pairs * prices.pair_seconds
+    walks = training.walk_values * costs.WALK_VALUE_SECONDS
+    negatives = training.negative_values * costs.NEGATIVE_VALUE_SECONDS
+    return training.steps * size.views * (costs.VIEW_STEP_SECONDS + contrast + walks + negatives)
+
+
+def _reading_and_scoring_seconds(size: GraphSize) -> float:
+    return costs.JOB_SECONDS + size.all_nodes * costs.NODE_SECONDS + size.scored_nodes * costs.SCORED_NODE_SECONDS
+
+
+def _recommender_seconds(size: RecommenderSize) -> float:
+    return costs.RANKER_SECONDS + size.ranking_groups * costs.GROUP_SECONDS + size.links * costs.LINK_SECONDS

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from benchmarks.generated import planted
 from stencil_core import Config, MetapathError
 from stencil_core.config import RANGES
 from stencil_core.graph.forecast import forecast, largest_cost
+from stencil_core.graph.forecast.sizes import FeatureSize, GraphSize
 from tests.stencil_core.graphs import DENSE, SPARSE, library, view_of
 
 PRESETS = ["fast", "default", "paper"]
@@ -29,17 +31,48 @@ def with_features(features, kind="item"):
 @pytest.mark.parametrize(
     ("options", "gigabytes", "seconds"),
     [
-        ({}, 0.42, 4.2),
-        ({"steps": 2, "batch_size": 8192}, 1.85, 13.0),
-        ({"preset": "paper", "steps": 2, "batch_size": 4096}, 1.38, 13.6),
-        ({"steps": 2, "walks": 1024}, 1.29, 10.2),
-        ({"steps": 2, "walks": 64, "hardness": "de", "mixed_negatives": 512}, 1.00, 7.6),
+        ({}, 0.60, 2.2),
+        ({"steps": 2, "batch_size": 8192}, 1.96, 7.9),
+        ({"preset": "paper", "steps": 2, "batch_size": 4096}, 1.48, 7.7),
+        ({"steps": 2, "walks": 1024}, 1.43, 3.5),
+        ({"steps": 2, "walks": 64, "hardness": "de", "mixed_negatives": 512}, 1.11, 3.1),
     ],
 )
 def test_it_is_near_the_runs_recorded_in_the_docs(options, gigabytes, seconds):
     expected = forecast(*job(), Config.create(**options))
     assert 1 / 1.5 < expected.memory_bytes / 1e9 / gigabytes < 1.5
     assert 1 / 2 < expected.seconds / seconds < 2
+
+
+def forecast_of_planted(nodes, monkeypatch, **options):
+    """From the sizes that `planted(nodes)` has, without making it."""
+    graph, views = job()
+    small, factor = GraphSize.of(graph, views), nodes // 10_000
+    features = FeatureSize(nodes, small.own.width, factor * small.own.entries)
+    large = replace(small, nodes=nodes, all_nodes=factor * small.all_nodes, edges=factor * small.edges)
+    monkeypatch.setattr(GraphSize, "of", lambda *_: replace(large, own=features, sources=[features]))
+    only_edges = SimpleNamespace(edge_count=factor * graph.edge_count)
+    return forecast(only_edges, views, Config.create(**options), budget_bytes=2**29)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "gigabytes", "scratch_gigabytes", "seconds"), [(10**6, 1.2, 1.5, 10), (10**7, 1.8, 22.3, 128)]
+)
+def test_it_is_near_the_large_runs_recorded_in_the_docs(monkeypatch, nodes, gigabytes, scratch_gigabytes, seconds):
+    expected = forecast_of_planted(nodes, monkeypatch)
+    assert expected.memory_bytes / 1e9 == pytest.approx(gigabytes, rel=0.2)
+    assert expected.disk_bytes / 1e9 == pytest.approx(scratch_gigabytes, rel=0.2)
+    assert 1 / 2 < expected.seconds / seconds < 2
+
+
+def test_a_million_nodes_take_what_a_gpu_was_seen_to_hold(monkeypatch):
+    assert forecast_of_planted(10**6, monkeypatch, device="cuda").gpu_memory.whole == pytest.approx(2.8e9, rel=0.05)
+
+
+def test_a_recommender_adds_its_own_time_and_memory():
+    plain, recommending = (forecast(*job(), Config.create(), predict) for predict in (None, "item-owner"))
+    assert recommending.seconds > plain.seconds + 10
+    assert recommending.memory_bytes > plain.memory_bytes
 
 
 @pytest.mark.parametrize("preset", PRESETS)
