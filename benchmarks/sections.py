@@ -57,6 +57,7 @@ SECTIONS = {
         [
             *(Row(peer.name, peer) for peer in PEERS),
             *(Row(preset, Ours({"preset": preset})) for preset in ("paper", "fast", "default")),
+            Row("paper, pe", Ours({"preset": "paper", "hardness": "pe"}), graphs=PAPER_GRAPHS),
         ],
     ),
     "robustness": Section(

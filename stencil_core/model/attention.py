@@ -1,7 +1,7 @@
 """The two levels of attention from Wang et al., "Heterogeneous Graph Attention Network" (HAN, arXiv:1903.07293).
 
 Every node has the same number of sampled neighbours, so they come as a `[nodes, count]` table. Training stands on PyG's
-message passing. Inference does not, since there it takes several times as long (docs/benchmarks.md).
+message passing. Inference does not, since there it takes several times as long (docs/method.md).
 """
 
 from typing import Any

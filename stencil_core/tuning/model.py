@@ -10,7 +10,7 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Recipe:
-    """The parts of `fast` and `default` that the quality benchmark switches off in turn, as `Stencil.recipe`."""
+    """The parts of `fast` and `default` that an experiment may change, as `Stencil.recipe`."""
 
     whitening: float = 0.5
     """From 0 (PCA) to 1 (CCA). Full whitening would make the weakest components as loud as the strongest."""

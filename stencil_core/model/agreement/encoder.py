@@ -43,7 +43,7 @@ class Encoder(nn.Module):
         """
         v = self._scores(view, 1, z).index_select(0, neighbours.flatten()).view(*neighbours.shape, -1)
         e = self._scores(view, 0, z_i)[:, None] + v
-        # A dense softmax: with PyG's too, a step takes a tenth longer than on plain torch (docs/benchmarks.md).
+        # A dense softmax: with PyG's too, a step takes a tenth longer than on plain torch (docs/method.md).
         alpha = torch.logaddexp(e, NEGATIVE_SLOPE * e).softmax(dim=1) * mask[..., None]
         h: Tensor = self.conv(z, neighbours, alpha)
         return h
