@@ -39,8 +39,11 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.store, app.state.readers = store, Readers(store.settings)
-        app.state.readiness, app.state.registry, app.state.is_stopping = Readiness(store), registry, is_stopping
+        app.state.store = store
+        app.state.readers = Readers(store.settings)
+        app.state.readiness = Readiness(store)
+        app.state.registry = registry
+        app.state.is_stopping = is_stopping
         app.state.large_queries = asyncio.Semaphore(LARGE_QUERIES_AT_ONCE)
         yield
 

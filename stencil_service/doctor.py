@@ -116,7 +116,8 @@ def _job(store: Store, patience_seconds: float) -> str:
         with suppress(NotFoundError):
             delete_job(store, job_id)
     request = replace(Request(**example_job(60)), name=TRIAL_NAME, config={"steps": 3}, align=False)
-    started, job_id = time.monotonic(), queue_job(store, make_spec(store, request), Fingerprint(None, TRIAL_NAME))
+    started = time.monotonic()
+    job_id = queue_job(store, make_spec(store, request), Fingerprint(None, TRIAL_NAME))
     try:
         job = _succeeded(store, job_id, patience_seconds)
         with open_job(store, job_id, None) as index:

@@ -13,13 +13,15 @@ from stencil_tables.sources.files import unpacked_size
 
 
 def require_within(settings: Settings, limit: str, amount: int, what: str, error: type[ServiceError]) -> None:
-    if amount > (allowed := getattr(settings, limit)):
+    allowed = getattr(settings, limit)
+    if amount > allowed:
         raise error(f"{what} is {amount:,}, past the limit of {allowed:,}. Lower it, or raise STENCIL_{limit.upper()}.")
 
 
 def require_edge_lists_within(settings: Settings, value: Any) -> None:
     """For a `graph` object, before it is read."""
-    if isinstance(value, dict) and isinstance(edge_lists := value.get("edges"), list):
+    edge_lists = value.get("edges") if isinstance(value, dict) else None
+    if isinstance(edge_lists, list):
         require_within(settings, "max_edge_lists", len(edge_lists), "The length of graph.edges", TooLargeError)
 
 

@@ -15,6 +15,7 @@ router = APIRouter(tags=["queries"], responses=errors(404, 409))
 def explain_closeness(store: StoreDep, question: Annotated[Question, Query()]) -> Explanation:
     """The cosine of two nodes, each metapath's share of it, and the paths in the graph that join them."""
     with open_index(store, question.job, question.type) as index:
-        sources, targets = index.of_type(question.source_type), index.of_type(question.target_type)
+        sources = index.of_type(question.source_type)
+        targets = index.of_type(question.target_type)
         found = explain(sources, question.source, targets, question.target, question.limit)
     return Explanation.model_validate(found, from_attributes=True)

@@ -35,7 +35,8 @@ class _Outflow(io.RawIOBase):
         return len(self._pieces[-1])
 
     def drain(self) -> bytes:
-        pieces, self._pieces = self._pieces, []
+        pieces = self._pieces
+        self._pieces = []
         return b"".join(pieces)
 
 
@@ -80,7 +81,8 @@ def parquet_bytes(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[byt
 def stream_npz(collection: Collection) -> Iterator[bytes]:
     """NumPy pads every id to the longest, so the ids are deflated, and are padded a few at a time."""
     longest = max(len(node) for span in collection.spans() for node in collection.stream_ids(span))
-    text_type, at_once = f"<U{longest}", max(1, _PADDED_AT_ONCE // longest)
+    text_type = f"<U{longest}"
+    at_once = max(1, _PADDED_AT_ONCE // longest)
     spans_of_ids = map(collection.stream_ids, collection.spans())
     nodes = (np.array(ids[block], dtype=text_type) for ids in spans_of_ids for block in row_blocks(len(ids), at_once))
     vectors = (collection.stream_vectors(span) for span in collection.spans())

@@ -36,7 +36,8 @@ def inert(text: str) -> str:
 
 
 def csv_text(rows: Iterable[Iterable[Any]]) -> bytes:
-    csv.writer(text := io.StringIO()).writerows(rows)
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
     return text.getvalue().encode()
 
 
@@ -63,11 +64,18 @@ def csv_rows(batches: Iterable[list[dict[str, Any]]], *, exact: bool) -> Iterato
 
     for number, batch in enumerate(filter(None, batches)):
         rows = list(map(_flattened, batch))
-        yield csv_text(map(cell, row) for row in [*rows[: not number], *(row.values() for row in rows)])
+        lines = [list(row.values()) for row in rows]
+        if number == 0:
+            header = list(rows[0])
+            lines.insert(0, header)
+        yield csv_text(map(cell, line) for line in lines)
 
 
 def _flattened(row: dict[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in row.items():
-        flat |= {f"{key}.{inner}": part for inner, part in value.items()} if isinstance(value, dict) else {key: value}
+        if isinstance(value, dict):
+            flat |= {f"{key}.{inner}": part for inner, part in value.items()}
+        else:
+            flat[key] = value
     return flat

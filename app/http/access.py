@@ -20,7 +20,8 @@ _BATCH_QUERIES = ("/embeddings", "/neighbors", "/classify", "/regress", "/recomm
 
 class AccessMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self.app, self.settings = app, settings
+        self.app = app
+        self.settings = settings
         self._full_keys, self._read_keys = (
             [_digest(key.get_secret_value().encode()) for key in keys]
             for keys in (settings.api_keys, settings.read_keys)

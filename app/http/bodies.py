@@ -20,7 +20,8 @@ class BodyMiddleware:
     """Errors are `HTTPException`, the one kind that FastAPI lets through while it reads a body."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self.app, self.settings = app, settings
+        self.app = app
+        self.settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] not in ("POST", "PUT", "PATCH"):

@@ -13,7 +13,8 @@ def add_examples(app: FastAPI) -> None:
 
     @cache
     def openapi() -> dict[str, Any]:
-        schema, examples = bare(), yaml.safe_load(files("app.http").joinpath("examples.yaml").read_bytes())
+        schema = bare()
+        examples = yaml.safe_load(files("app.http").joinpath("examples.yaml").read_bytes())
         for route, example in examples["routes"].items():
             method, path = route.split()
             _illustrate(schema["paths"][path][method.lower()], example, examples["parameters"])

@@ -21,7 +21,8 @@ LARGE_QUERIES_AT_ONCE = 3
 
 _CONTAINERS = {list, dict}
 _MOST_KEYS = 100
-_BATCH_KEYS, _SMALL_BATCH = ("nodes", "vectors", "texts", "baskets", "pairs", "labels"), 16
+_BATCH_KEYS = ("nodes", "vectors", "texts", "baskets", "pairs", "labels")
+_SMALL_BATCH = 16
 
 
 def parse_json(data: bytes, settings: Settings) -> Any:
@@ -51,7 +52,8 @@ def _parse_query(data: bytes, settings: Settings) -> Any:
     brackets = data.count(b"[") + data.count(b"{")
     require_within(settings, "max_query_brackets", brackets, "The number of opening brackets", TooLargeError)
     require_within(settings, "max_query_commas", data.count(b","), "The number of commas", TooLargeError)
-    if isinstance(body := parse_json(data, settings), dict):
+    body = parse_json(data, settings)
+    if isinstance(body, dict):
         _require_short_lists(body, settings)
     return body
 

@@ -244,7 +244,8 @@ class Classification(Subject):
 
     @classmethod
     def of(cls, index: TypeIndex, found: Prediction) -> Self:
-        (_, labels), (known_label, known_labels) = _first_and_list(found.label), _first_and_list(found.known)
+        _, labels = _first_and_list(found.label)
+        known_label, known_labels = _first_and_list(found.known)
         return cls(
             **subject_fields(index, found.node),
             label=next(iter(found.probabilities)),

@@ -73,16 +73,19 @@ def read_map(
     index: TypeIndex, size: int | None, k: int | None, set_name: str | None, ids: list[str] | None
 ) -> tuple[Analysis, list[MapPoint]]:
     """With `k`, each point has its cluster; and with `set_name`, its label in that set."""
-    session, collection = index.session, index.collection
+    session = index.session
+    collection = index.collection
     analysis = get_analysis(session, collection, "map", size)
-    positions, places = analysis.result.get("positions", []), analysis.result.get("places", [])
+    positions = analysis.result.get("positions", [])
+    places = analysis.result.get("places", [])
     if ids is not None and positions:
         asked = index.nodes(ids)
         sampled = dict(zip(positions, places, strict=True))
         beside = place_among(asked.vectors, collection.vectors(session, positions), np.array(places)).tolist()
         positions = asked.positions.tolist()
         places = list(map(sampled.get, positions, beside))
-    rows, clusters = collection.by_position(session, positions), [None] * len(positions)
+    rows = collection.by_position(session, positions)
+    clusters = [None] * len(positions)
     labels = index.label_set(set_name) if set_name else None
     if k:
         clusters = assign(collection.vectors(session, positions), _centres(index, k))[0].tolist()

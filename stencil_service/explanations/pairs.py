@@ -54,8 +54,10 @@ class Explanation:
 
 def explain(index: TypeIndex, source_id: str, target_index: TypeIndex, target_id: str, limit: int) -> Explanation:
     """Each node is looked up in the index before it."""
-    first, second = index.node(source_id), target_index.node(target_id)
-    source, target = Node(index.type, int(first.positions[0])), Node(target_index.type, int(second.positions[0]))
+    first = index.node(source_id)
+    second = target_index.node(target_id)
+    source = Node(index.type, int(first.positions[0]))
+    target = Node(target_index.type, int(second.positions[0]))
     if source == target:
         raise InvalidError("source and target are the same node. Give two different ones.")
     vectors = np.concatenate([first.vectors, second.vectors])
@@ -90,9 +92,8 @@ class NeighborExplainer:
     def __call__(self, source: Node, target: Node) -> tuple[NamedPath | None, list[str]]:
         loaded = self._loaded
         paths = joining_paths(loaded.adjacency, loaded.views, source, target, limit=3).paths
-        return named_path(loaded, paths[0]) if paths else None, _shared_features(
-            loaded, source, target, 3, self._weights
-        )
+        best_path = named_path(loaded, paths[0]) if paths else None
+        return best_path, _shared_features(loaded, source, target, limit=3, weights=self._weights)
 
 
 def _note(found: FoundPaths, are_targets: bool) -> str | None:
@@ -101,7 +102,9 @@ def _note(found: FoundPaths, are_targets: bool) -> str | None:
         notes.append("No path joins the two." if found.is_complete else "No path was found.")
     elif found.are_shortest and are_targets:
         notes.append("No single metapath joins the two, so these are the shortest paths through any relations.")
-    return " ".join(notes + ["Not every path through the largest hubs was searched."] * (not found.is_complete)) or None
+    if not found.is_complete:
+        notes.append("Not every path through the largest hubs was searched.")
+    return " ".join(notes) or None
 
 
 def _shares(loaded: LoadedGraph, parts: list[Parts], vectors: Vectors) -> dict[str, float]:
@@ -111,7 +114,8 @@ def _shares(loaded: LoadedGraph, parts: list[Parts], vectors: Vectors) -> dict[s
 
 
 def _shared_features(loaded: LoadedGraph, source: Node, target: Node, limit: int, weights: Vectors | None) -> list[str]:
-    if source.type != target.type or (features := loaded.graph.nodes[source.type].features) is None:
+    features = loaded.graph.nodes[source.type].features
+    if source.type != target.type or features is None:
         return []
     names = loaded.transforms.column_names(source.type)
     columns = shared_columns(features, source.row, target.row, limit, weights)

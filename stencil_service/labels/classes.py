@@ -49,8 +49,11 @@ def predictions(
     index: TypeIndex, served: ServedSet, queries: QueryVectors, *, explain: bool = False
 ) -> list[Prediction]:
     assert isinstance(served.labels, LabelSet)
-    positions, classes, found = queries.positions, served.classes, []
-    table, known = served.table(index.session, positions, queries.vectors.__getitem__), served.labels.known(positions)
+    positions = queries.positions
+    classes = served.classes
+    found = []
+    table = served.table(index.session, positions, queries.vectors.__getitem__)
+    known = served.labels.known(positions)
     likeliest = np.argsort(-table, axis=1, kind="stable")[:, :MOST_CLASSES_LISTED]
     reasons = (
         reasons_for(index, served, queries, [classes[row[0]] for row in likeliest]) if explain else [None] * len(known)
@@ -64,11 +67,13 @@ def predictions(
 
 def _by_vote(index: TypeIndex, queries: QueryVectors) -> list[Prediction]:
     labels = index.graph_labels()
-    unvoted = names if len(names := all_classes(labels)) <= MOST_CLASSES_LISTED else []
+    names = all_classes(labels)
+    unvoted = names if len(names) <= MOST_CLASSES_LISTED else []
     among_labelled = NeighborRanker(FilteredIndex(index, is_wanted=bool))
     matches = among_labelled.rank(queries.vectors, VOTERS, [{position} for position in queries.positions.tolist()])
     rows = index.collection.by_position(index.session, [voter.position for voters in matches for voter in voters])
-    predictions, are_independent = [], are_lists(labels)
+    predictions = []
+    are_independent = are_lists(labels)
     for node, voters in zip(queries.nodes, matches, strict=True):
         if not voters:
             raise ConflictError(

@@ -35,7 +35,8 @@ def regress(index: TypeIndex, queries: QueryVectors, set_name: str | None, *, ex
 def estimates(index: TypeIndex, served: ServedSet, queries: QueryVectors, *, explain: bool = False) -> list[Estimate]:
     assert isinstance(served.labels, NumberSet)
     positions = queries.positions
-    table, known = served.table(index.session, positions, queries.vectors.__getitem__), served.labels.known(positions)
+    table = served.table(index.session, positions, queries.vectors.__getitem__)
+    known = served.labels.known(positions)
     reasons = reasons_for(index, served, queries, table[:, 0].tolist()) if explain else [None] * len(known)
     return [
         Estimate(node, value, low, high, known[n], served.stored.name, served.model_of(positions[n]), reasons[n])

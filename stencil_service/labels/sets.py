@@ -32,8 +32,10 @@ def fit_label_set(store: Store, job_id: str, node_type: str | None, name: str, g
             f"Job {job_id} has no {quote(index.type)} with these ids: {listing(unknown)}. "
             "Give ids, not names; and for another type than the target, give the type."
         )
-    nodes, read = sorted(found.values()), index.collection.stream_vectors
-    rows, values = np.array([node.position for node in nodes], dtype=np.intp), [labels[node.id] for node in nodes]
+    nodes = sorted(found.values())
+    read = index.collection.stream_vectors
+    rows = np.array([node.position for node in nodes], dtype=np.intp)
+    values = [labels[node.id] for node in nodes]
     fitted = NumberSet.fit(rows, np.array(values), read) if kind == "number" else LabelSet.fit(rows, values, read)
     put_label_set(index.collection, name, fitted)
 
@@ -43,14 +45,16 @@ def amend_label_set(
 ) -> None:
     """As `fit_label_set`, over the labels of that set, or while there is none, of the set `start_from`."""
     _require_own_name(name)
-    labels, kind = dict[str, Any](), "class"
+    labels = dict[str, Any]()
+    kind = "class"
     with open_job(store, job_id, node_type) as index:
         exists = any((one.node_type, one.name) == (index.type, name) for one in list_label_sets(index.session, job_id))
         if exists or start_from is not None:
             stored = get_label_set(
                 index.session, index.collection, name if exists else as_text(start_from, "start_from")
             )
-            labels, kind = labels_by_id(index.session, index.collection, stored), stored.kind
+            labels = labels_by_id(index.session, index.collection, stored)
+            kind = stored.kind
     fit_label_set(store, job_id, node_type, name, labels | given if isinstance(given, dict) else given, kind)
 
 

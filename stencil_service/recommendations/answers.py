@@ -101,7 +101,8 @@ class Recommending:
         return (list(map(self._answer, nodes, self._recommender.recommend(nodes, k))) for nodes in batches)
 
     def _require_answerable(self, count: int, query: RecommendQuery) -> None:
-        settings, items = self._settings, len(self._recommender.graph.nodes[self._recommender.item_type])
+        settings = self._settings
+        items = len(self._recommender.graph.nodes[self._recommender.item_type])
         require_within(settings, "max_k", query.k, "k", InvalidError)
         limit = "max_explained_neighbors" if query.explain else "max_request_neighbors"
         require_within(settings, limit, count * min(query.k, items), "Nodes times k", TooLargeError)

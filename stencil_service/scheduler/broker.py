@@ -17,7 +17,8 @@ from stencil_service.errors import InvalidError, UnavailableError
 logger = logging.getLogger(__name__)
 
 TASK = "stencil.run_job"
-ANY_QUEUE, GPU_QUEUE = "stencil.any", "stencil.gpu"
+ANY_QUEUE = "stencil.any"
+GPU_QUEUE = "stencil.gpu"
 
 _TIMEOUT_SECONDS = 3
 

@@ -37,7 +37,8 @@ WIPE = "wipe"
 """The kind of cleanup that clears deleted rows out of the database's own files."""
 
 _GRACE_SECONDS = 1.0
-_PAUSE, _LEASES_A_PAUSE = "pause", 4
+_PAUSE = "pause"
+_LEASES_A_PAUSE = 4
 
 
 class _PausedError(Exception):
@@ -50,7 +51,10 @@ def schedule_cleanup(store: Store, session: Session, kind: str, owner_id: str, d
 
 
 def end_task(store: Store, session: Session, task: Task, status: Status, error: str | None = None) -> None:
-    task.status, task.error, task.finished_at, task.lease_ends = status, error, utc_now(), None
+    task.status = status
+    task.error = error
+    task.finished_at = utc_now()
+    task.lease_ends = None
     if isinstance(task, Job):
         task.checkpoint = None
     schedule_cleanup(store, session, task.kind, task.id)
@@ -59,9 +63,12 @@ def end_task(store: Store, session: Session, task: Task, status: Status, error: 
 @contextmanager
 def cleanups_paused(store: Store) -> Iterator[None]:
     """No file or vector is removed during the block. The pause is renewed, so it soon ends if this process dies."""
-    database, lease, ended = store.database, store.settings.lease_seconds, threading.Event()
+    database = store.database
+    lease = store.settings.lease_seconds
+    ended = threading.Event()
+    pause = Cleanup(kind=_PAUSE, owner_id="", due=database.now + _LEASES_A_PAUSE * lease)
     with database.write() as session:
-        session.add(pause := Cleanup(kind=_PAUSE, owner_id="", due=database.now + _LEASES_A_PAUSE * lease))
+        session.add(pause)
 
     def extend(seconds: float) -> bool:
         unbroken = update(Cleanup).where(Cleanup.id == pause.id, Cleanup.due > database.now)
@@ -73,7 +80,8 @@ def cleanups_paused(store: Store) -> Iterator[None]:
             with suppress(DatabaseDownError):
                 extend(_LEASES_A_PAUSE * lease)
 
-    (renewing := threading.Thread(target=renew, daemon=True)).start()
+    renewing = threading.Thread(target=renew, daemon=True)
+    renewing.start()
     try:
         yield
     finally:
@@ -103,14 +111,16 @@ def run_cleanups(store: Store) -> None:
         due = session.scalars(select(Cleanup).where(Cleanup.due <= store.database.now).limit(100)).all()
     if due:
         store.require_marked_artifacts()
+    has_only_wipes = all(cleanup.kind == WIPE for cleanup in due)
     for cleanup in due:
         try:
-            if clean := {"job": _clean_job, "graph": _clean_graph, "compaction": _clean_compaction}.get(cleanup.kind):
-                clean(store, cleanup.owner_id)
-            elif cleanup.kind == WIPE and (
-                len(due) > sum(one.kind == WIPE for one in due) or not store.database.wipe()
-            ):
-                continue
+            if cleanup.kind == WIPE:
+                # It comes last, since the other cleanups delete rows too.
+                is_wiped = has_only_wipes and store.database.wipe()
+                if not is_wiped:
+                    continue
+            else:
+                _clean(store, cleanup)
         except _PausedError:
             return
         except UnavailableError as error:
@@ -118,6 +128,16 @@ def run_cleanups(store: Store) -> None:
             continue
         with store.database.write() as session:
             session.execute(delete(Cleanup).where(Cleanup.id == cleanup.id))
+
+
+def _clean(store: Store, cleanup: Cleanup) -> None:
+    """The other kinds of task leave nothing behind."""
+    if cleanup.kind == Job.kind:
+        _clean_job(store, cleanup.owner_id)
+    elif cleanup.kind == StoredGraph.kind:
+        _clean_graph(store, cleanup.owner_id)
+    elif cleanup.kind == Compaction.kind:
+        _clean_compaction(store, cleanup.owner_id)
 
 
 def _clean_compaction(store: Store, task_id: str) -> None:
@@ -138,7 +158,10 @@ def _clean_graph(store: Store, graph_id: str) -> None:
     elif graph.status == Status.SUCCEEDED:
         # A compaction may be writing the next attempt's.
         kept = tuple(attempt_key("graph", graph_id, graph.attempt + later, "") for later in (0, 1))
-        for key in [*store.artifacts.keys(folder), *[graph_key(graph_id)] * graph.is_compacted]:
+        keys = store.artifacts.keys(folder)
+        if graph.is_compacted:
+            keys.append(graph_key(graph_id))
+        for key in keys:
             if not key.startswith(kept):
                 store.artifacts.delete(key)
 

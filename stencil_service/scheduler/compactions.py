@@ -12,9 +12,10 @@ _PATIENCE = timedelta(minutes=5)
 
 
 def queue_compaction(session: Session) -> None:
-    """In a transaction that may leave a removed node with no job that holds it."""
-    has_removals = exists().where(StoredGraph.removes_nodes | StoredGraph.is_compacted)
-    if session.scalar(select(has_removals | exists().where(Segment.dropped.is_not(None)))):
+    """In a transaction that may leave a removed node with no job that holds it. It does nothing if none was removed."""
+    in_graphs = exists().where(StoredGraph.removes_nodes | StoredGraph.is_compacted)
+    in_segments = exists().where(Segment.dropped.is_not(None))
+    if session.scalar(select(in_graphs | in_segments)):
         add_compaction(session)
 
 

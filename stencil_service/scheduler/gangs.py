@@ -32,7 +32,8 @@ def claim_job(store: Store, job_id: str, worker_id: str, *conditions: ColumnElem
             return None
         if (job := leases.claimable(store, session, Job, job_id, *conditions)) is None:
             return None
-        if (helpers := _helpers_for(store, session, job, worker_id) if job.workers > 1 else []) is None:
+        helpers = _helpers_for(store, session, job, worker_id) if job.workers > 1 else []
+        if helpers is None:
             return None
         lease = replace(leases.take(store, job, worker_id), size=1 + len(helpers))
         for rank, helper in enumerate(helpers, 1):

@@ -73,7 +73,9 @@ def claimable(
 
 
 def take(store: Store, task: U, worker_id: str) -> Lease[U]:
-    task.status, task.worker_id, task.started_at = Status.RUNNING, worker_id, task.started_at or utc_now()
+    task.status = Status.RUNNING
+    task.worker_id = worker_id
+    task.started_at = task.started_at or utc_now()
     task.attempt += 1
     task.progress = {"phase": "reading"}
     task.lease_ends = store.database.now + store.settings.lease_seconds
@@ -83,8 +85,11 @@ def take(store: Store, task: U, worker_id: str) -> Lease[U]:
 def held(session: Session, lease: Lease[T]) -> T:
     """The leased task, locked until the transaction ends."""
     table = lease.table
-    is_held = table.id == lease.task_id, table.attempt == lease.attempt, table.status == Status.RUNNING
-    if (task := session.scalar(select(table).where(*is_held).with_for_update())) is None:
+    query = select(table).where(
+        table.id == lease.task_id, table.attempt == lease.attempt, table.status == Status.RUNNING
+    )
+    task = session.scalar(query.with_for_update())
+    if task is None:
         raise LeaseLostError
     return task
 
@@ -149,10 +154,13 @@ class Reclaimer:
     """
 
     def __init__(self, store: Store) -> None:
-        self._store, self._last_call, self._quiet_until = store, math.inf, 0.0
+        self._store = store
+        self._last_call = math.inf
+        self._quiet_until = 0.0
 
     def __call__(self) -> None:
-        store, lease_seconds = self._store, self._store.settings.lease_seconds
+        store = self._store
+        lease_seconds = self._store.settings.lease_seconds
         with store.database.read() as session:
             now = session.execute(select(store.database.now)).scalar_one()
         if now - self._last_call > lease_seconds * 2 / 3:
@@ -188,4 +196,6 @@ def _requeue(store: Store, session: Session, task: Task, cause: str | None) -> N
     if cause is not None and task.failed_attempts >= store.settings.max_attempts:
         end_task(store, session, task, Status.FAILED, f"Gave up after attempt {task.attempt}. {cause}")
     else:
-        task.status, task.lease_ends, task.progress = Status.QUEUED, None, {}
+        task.status = Status.QUEUED
+        task.lease_ends = None
+        task.progress = {}

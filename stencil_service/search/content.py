@@ -54,7 +54,8 @@ class ContentSearch:
         return self.content_index.content.rows.take(positions)
 
     def of_texts(self, texts: list[str]) -> ContentRows:
-        content, kind = self.content_index.content, self._index.type
+        content = self.content_index.content
+        kind = self._index.type
         if (encoded := self.content_index.transforms.encode_texts(kind, texts)) is None and not content.name_share:
             raise ConflictError(
                 f"The features of {quote(kind)} in job {self._index.job_id} were not made from text, so no text can be "
@@ -70,7 +71,8 @@ class ContentSearch:
 
     def query_vectors(self, texts: list[str]) -> QueryVectors:
         """A vector for each text: the mean of its best matches', by their scores. Zeros, where nothing matches."""
-        index, vectors = self._index, np.zeros((len(texts), self._index.collection.dimensions), dtype=np.float32)
+        index = self._index
+        vectors = np.zeros((len(texts), self._index.collection.dimensions), dtype=np.float32)
         for row, matches in enumerate(self.nearest(self.of_texts(texts), TEXT_MATCHES, None, [set()] * len(texts))):
             weights = np.array([max(score, 0) for _, score in matches]) ** 2
             vectors[row] = weights @ index.collection.vectors(index.session, [position for position, _ in matches])

@@ -90,16 +90,17 @@ def find_neighbors(
         found = ranker.rank(queries.vectors, query.k, excluded)
     rows = among.collection.by_position(among.session, [match.position for matches in found for match in matches])
     nodes = dict(zip(rows, among.described(list(rows.values()), label_set, attributes=query.attributes), strict=True))
-    reasons = NeighborExplainer(index) if query.explain else None
+    explainer = NeighborExplainer(index) if query.explain else None
+
+    def as_neighbor(source: Node, row: int, score: float) -> Neighbor:
+        cosine = max(-1.0, min(score, 1.0))  # rounding may take it just past either end
+        if explainer is None:
+            return Neighbor(nodes[row], cosine)
+        reason, shared_features = explainer(source, Node(among.type, row))
+        return Neighbor(nodes[row], cosine, reason, shared_features)
+
     return [
-        [
-            Neighbor(
-                nodes[position],
-                max(-1.0, min(score, 1.0)),
-                *(reasons(source, Node(among.type, position)) if reasons else (None, None)),
-            )
-            for position, score in matches
-        ]
+        [as_neighbor(source, row, score) for row, score in matches]
         for source, matches in zip(sources, found, strict=True)
     ]
 
@@ -111,10 +112,18 @@ def queries_of_texts(index: TypeIndex, texts: list[str], query: NeighborQuery) -
 
 
 def notes_on(queries: QueryVectors, found: list[list[Neighbor]]) -> list[str | None]:
-    pairs = zip(are_blank(queries.vectors), np.asarray(queries.vectors.any(axis=1)), found, strict=True)
-    return [
-        None if some else BLANK_NOTE if is_blank else None if is_set else _NO_MATCH for is_blank, is_set, some in pairs
-    ]
+    """For each query that has no neighbours, why not, where that is known."""
+    notes: list[str | None] = []
+    for vector, is_blank, neighbors in zip(queries.vectors, are_blank(queries.vectors), found, strict=True):
+        if neighbors:
+            notes.append(None)
+        elif is_blank:
+            notes.append(BLANK_NOTE)
+        elif vector.any():
+            notes.append(None)
+        else:  # a text, which has no vector
+            notes.append(_NO_MATCH)
+    return notes
 
 
 def _by_content(
@@ -128,7 +137,8 @@ def _by_content(
 ) -> list[list[Match]]:
     if query.popularity or (texts is None and (None in queries.nodes or among.type != index.type)):
         raise InvalidError("by=features compares nodes of one type, or texts. Leave out vectors, among and popularity.")
-    search, filtered = ContentSearch(among), ranker.index
+    search = ContentSearch(among)
+    filtered = ranker.index
     assert isinstance(filtered, FilteredIndex)
     allowed = np.ones(among.collection.count, dtype=bool) if filtered.allowed is None else filtered.allowed.copy()
     if ranker.candidates is not None:
@@ -163,9 +173,13 @@ def _later_labels(among: TypeIndex, query: NeighborQuery) -> LabelSet | None:
 
 def _ranker(index: TypeIndex, among: TypeIndex, query: NeighborQuery, label_set: LabelSet | None) -> NeighborRanker:
     allowed = None if query.where is None else matching(among.attributes, query.where, among.type)
-    filtered, candidates, popularity = FilteredIndex(among, None, allowed), None, None
-    if (label := query.label) is not None:
-        if label not in (names := all_classes(label_set.distinct if label_set else among.graph_labels())):
+    filtered = FilteredIndex(among, None, allowed)
+    candidates = None
+    popularity = None
+    label = query.label
+    if label is not None:
+        names = all_classes(label_set.distinct if label_set else among.graph_labels())
+        if label not in names:
             raise NotFoundError(f"Job {among.job_id} has no label {quote(label)}. {choices(label, names[:1000])}")
         if label_set:
             candidates = filtered.passing(label_set.having(label))

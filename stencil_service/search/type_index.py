@@ -59,8 +59,11 @@ def open_job(store: Store, job_id: str, node_type: str | None) -> Iterator["Type
 
 class TypeIndex:
     def __init__(self, session: Session, collection: Collection) -> None:
-        self.session, self.collection = session, collection
-        self.store, self.job_id, self.type = collection.store, collection.job_id, collection.node_type
+        self.session = session
+        self.collection = collection
+        self.store = collection.store
+        self.job_id = collection.job_id
+        self.type = collection.node_type
 
     def of_type(self, node_type: str | None) -> "TypeIndex":
         """In the same job, even if its name has moved on meanwhile."""
@@ -84,7 +87,8 @@ class TypeIndex:
         return QueryVectors(vectors, list(rows), [node for node in ids if node not in found])
 
     def raw(self, given: list[list[float]]) -> QueryVectors:
-        count, width = len(given), self.collection.dimensions
+        count = len(given)
+        width = self.collection.dimensions
         for number, vector in enumerate(given):
             if len(vector) != width:
                 raise InvalidError(

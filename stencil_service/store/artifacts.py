@@ -60,7 +60,8 @@ def attempt_key(kind: str, task_id: str, attempt: int, name: str) -> str:
 class Artifacts:
     def __init__(self, settings: Settings) -> None:
         if settings.artifacts_url is None:
-            self._files, self._root = LocalFileSystem(), str(settings.data_dir.resolve() / "artifacts")
+            self._files = LocalFileSystem()
+            self._root = str(settings.data_dir.resolve() / "artifacts")
         else:
             self._files, self._root = _file_system(settings.artifacts_url)
         self._is_local = isinstance(self._files, LocalFileSystem)
@@ -119,7 +120,9 @@ class Artifacts:
 
     def copy_in(self, key: str, source: IO[bytes]) -> None:
         with suppress(OSError):
-            if self._is_local and not os.fstat(descriptor := source.fileno()).st_nlink:
+            is_unnamed = self._is_local and os.fstat(source.fileno()).st_nlink == 0
+            if is_unnamed:
+                descriptor = source.fileno()
                 self._files.makedirs(self._path(key).rpartition("/")[0], exist_ok=True)
                 os.fsync(descriptor)
                 # Given a folder's descriptor, which an absolute path leaves unused, Python follows the link.
@@ -155,7 +158,8 @@ class Artifacts:
 
     def check(self) -> None:
         """Write a file and remove it."""
-        with self.create(key := f"probes/{uuid4().hex}") as file:
+        key = f"probes/{uuid4().hex}"
+        with self.create(key) as file:
             file.write(b"ready")
         self.delete(key)
 

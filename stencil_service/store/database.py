@@ -35,7 +35,8 @@ logger = logging.getLogger(__name__)
 
 SQLITE_FILE = "stencil.db"
 
-_BUSY_SECONDS, _WIPE_SECONDS = 30, 0.1
+_BUSY_SECONDS = 30
+_WIPE_SECONDS = 0.1
 _LARGEST_REBUILT = 2**28
 _EXCLUSIVE_LOCK = int.from_bytes(b"stencil")
 
@@ -98,16 +99,19 @@ class Database:
         if self.is_postgres:
             return True
         # Writers wait while this does, so it hardly waits, and rebuilds only a small file.
-        path, checkpoint = Path(str(self.url.database)), "PRAGMA wal_checkpoint(TRUNCATE)"
+        path = Path(str(self.url.database))
+        checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)"
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, _WIPE_SECONDS)) as connection:
             if not connection.execute(checkpoint).fetchall()[0][0]:
-                connection.execute("VACUUM" * (path.stat().st_size <= _LARGEST_REBUILT))
+                if path.stat().st_size <= _LARGEST_REBUILT:
+                    connection.execute("VACUUM")
                 return not connection.execute(checkpoint).fetchall()[0][0]
         return False
 
     def insert_columns(self, session: Session, table: str, columns: Mapping[str, Sequence[Any]]) -> None:
         """Many rows of text and integers, in a fraction of the ORM's time."""
-        connection, rows = session.connection(), zip(*columns.values(), strict=True)
+        connection = session.connection()
+        rows = zip(*columns.values(), strict=True)
         if self.is_postgres:
             # One statement, since Postgres could not time out a writer that pauses in an executemany.
             statement = f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, %s)"

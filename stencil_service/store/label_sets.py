@@ -22,7 +22,8 @@ GRAPH_LABELS = "graph"
 
 
 def new_label_set(job_id: str, node_type: str, name: str, labels: Labels) -> StoredLabelSet:
-    labels.save(file := io.BytesIO())
+    file = io.BytesIO()
+    labels.save(file)
     kind = "number" if isinstance(labels, NumberSet) else "class"
     return StoredLabelSet(
         id=new_id(), job_id=job_id, node_type=node_type, name=name, kind=kind, content=file.getvalue()
@@ -88,7 +89,8 @@ def labels_by_id(session: Session, collection: Collection, stored: StoredLabelSe
 
 
 def load_classes(store: Store, session: Session, stored: StoredLabelSet) -> LabelSet:
-    if isinstance(labels := load_label_set(store, session, stored), NumberSet):
+    labels = load_label_set(store, session, stored)
+    if isinstance(labels, NumberSet):
         raise ConflictError(f"The label set {quote(stored.name)} holds numbers. Name one that holds classes.")
     return labels
 

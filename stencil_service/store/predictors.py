@@ -47,7 +47,8 @@ def cancel_superseded(store: Store, job: Job) -> None:
 
 def write_block(store: Store, lease: Lease[StoredPredictor], block: int, predictions: Predictions) -> None:
     """Nothing is served until the task succeeds, so a later attempt may write over an earlier one's."""
-    predictions.save(file := io.BytesIO())
+    file = io.BytesIO()
+    predictions.save(file)
     with store.database.write() as session:
         held(session, lease)
         session.merge(PredictionBlock(predictor_id=lease.task_id, block=block, content=file.getvalue()))
@@ -61,7 +62,8 @@ def read_predictions(
             raise NotFoundError("The label set was replaced or deleted just now. Ask again.")
         return Predictions.load(io.BytesIO(stored.content)), len(stored.content)
 
-    table, (blocks, rows) = np.empty((len(positions), width)), np.divmod(positions, BLOCK_NODES)
+    table = np.empty((len(positions), width))
+    blocks, rows = np.divmod(positions, BLOCK_NODES)
     for block in np.unique(blocks).tolist():
         predictions = store.cache.get(("predictions", predictor_id, block), lambda: load(block))  # noqa: B023
         table[blocks == block] = predictions.table(rows[blocks == block], width)

@@ -25,7 +25,9 @@ class Store:
         self.cache = Cache(settings.cache_bytes)
         self.database = Database(settings)
         self.artifacts = Artifacts(settings)
-        self.broker = Broker(url.get_secret_value(), settings.broker_ca_file) if (url := settings.broker_url) else None
+        self.broker: Broker | None = None
+        if settings.broker_url:
+            self.broker = Broker(settings.broker_url.get_secret_value(), settings.broker_ca_file)
         self.vectors: VectorStore
         if self.database.is_postgres:
             self.vectors = PostgresVectors(self.database, settings.hnsw_min_rows)

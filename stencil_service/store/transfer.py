@@ -40,7 +40,8 @@ def copy_store(source: Store, target: Store) -> int:
         _require_empty(session)
     target.mark_artifacts()
     with cleanups_paused(source), cleanups_paused(target), source.database.snapshot() as snapshot:
-        graphs, attempts = snapshot.scalars(select(StoredGraph)).all(), _attempts_with_results(snapshot)
+        graphs = snapshot.scalars(select(StoredGraph)).all()
+        attempts = _attempts_with_results(snapshot)
         with target.database.write() as session:  # which clear away a copy that is cut short, and leave a whole one
             for kind, owner_id in [*(("graph", graph.id) for graph in graphs), *(("job", job) for job, _ in attempts)]:
                 schedule_cleanup(target, session, kind, owner_id)
@@ -71,7 +72,9 @@ def _graph_keys(source: Store, graph: StoredGraph) -> list[str]:
     folder = task_folder("graph", graph.id)
     wanted = f"{folder}/upload-" if graph.status in UNFINISHED else attempt_key("graph", graph.id, graph.attempt, "")
     keys = [key for key in source.artifacts.keys(folder) if key.startswith(wanted)]
-    return keys + [graph_key(graph.id)] * (not graph.is_compacted and source.artifacts.exists(graph_key(graph.id)))
+    if not graph.is_compacted and source.artifacts.exists(graph_key(graph.id)):
+        keys.append(graph_key(graph.id))
+    return keys
 
 
 def _job_keys(source: Store, attempts: Attempts) -> Iterator[str]:

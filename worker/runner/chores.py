@@ -20,7 +20,8 @@ from worker.runner.runner import Runner
 
 logger = logging.getLogger(__name__)
 
-_PERIOD_SECONDS, _RARELY_SECONDS = 1.0, 3600
+_PERIOD_SECONDS = 1.0
+_RARELY_SECONDS = 3600
 _BEATS_A_LEASE = 6
 
 
@@ -47,10 +48,13 @@ class _Heartbeat:
     """Says that the worker is online, but only while it could take a job."""
 
     def __init__(self, runner: Runner) -> None:
-        self._runner, self._due, self._trouble = runner, 0.0, ""
+        self._runner = runner
+        self._due = 0.0
+        self._trouble = ""
 
     def __call__(self) -> None:
-        runner, store = self._runner, self._runner.store
+        runner = self._runner
+        store = self._runner.store
         if time.monotonic() < self._due:
             return
         try:
@@ -60,9 +64,11 @@ class _Heartbeat:
                 logger.warning("This worker cannot take jobs for now. %s", error)
             self._trouble = str(error)
             return
-        device, memory_bytes = runner.device, memory_for_jobs(store.settings)
+        device = runner.device
+        memory_bytes = memory_for_jobs(store.settings)
         record_heartbeat(store, runner.worker_id, device.name, memory_bytes, device.memory_bytes, device.gpu_fault)
-        self._due, self._trouble = time.monotonic() + store.settings.lease_seconds / _BEATS_A_LEASE, ""
+        self._due = time.monotonic() + store.settings.lease_seconds / _BEATS_A_LEASE
+        self._trouble = ""
 
 
 def repeat(chore: Callable[[], None], stopping: threading.Event, period: float = _PERIOD_SECONDS) -> threading.Thread:

@@ -21,7 +21,8 @@ from worker.tasks import KINDS, TRAIN, TaskKind
 
 logger = logging.getLogger(__name__)
 
-_POLL_SECONDS, _SHARED_POLL_SECONDS = 0.1, 0.25
+_POLL_SECONDS = 0.1
+_SHARED_POLL_SECONDS = 0.25
 
 
 def work(runner: Runner) -> None:
@@ -45,7 +46,9 @@ def work(runner: Runner) -> None:
 
 class _Lanes:
     def __init__(self, runner: Runner, threads: ThreadPoolExecutor, period: float) -> None:
-        self._runner, self._threads, self._period = runner, threads, period
+        self._runner = runner
+        self._threads = threads
+        self._period = period
         self.announced = threading.Event()
         self._attempts: dict[TaskKind, Future[None]] = {}
         rows = {kind: kind.rows for kind in KINDS.values()}

@@ -27,7 +27,8 @@ _ENDED_WELL = "Its process ended and left it unfinished."
 
 class Runner:
     def __init__(self, store: Store, worker_id: str) -> None:
-        self.store, self.worker_id = store, worker_id
+        self.store = store
+        self.worker_id = worker_id
         self.stopping = threading.Event()
         self._processes = TaskProcesses(store.settings)
         self.device = self._processes.device
@@ -36,7 +37,10 @@ class Runner:
         """Make one attempt at a task, or help in one. False if it is no longer queued, or must wait for workers."""
         self.store.require_marked_artifacts()  # so that neither an outage nor a wrong setting uses up attempts
         is_for_gpu = wants_gpu(self.store, kind, task_id)
-        if self.stopping.is_set() or (lease := self._claim(kind, task_id)) is None:
+        if self.stopping.is_set():
+            return False
+        lease = self._claim(kind, task_id)
+        if lease is None:
             return False
         logger.info("%s %s", lease, f"joined as rank {lease.rank}" if lease.rank else "claimed")
         cause = None
@@ -80,7 +84,8 @@ class Runner:
 
     def _watch(self, attempt: Child, kind: TaskKind, lease: Lease[Task]) -> str | None:
         """Wait for the child. Returns what to blame if it leaves the task unfinished; a shutdown is blameless."""
-        started, silent_ticks = time.monotonic(), 0
+        started = time.monotonic()
+        silent_ticks = 0
         while True:
             attempt.process.join(_TICK_SECONDS)
             if self.stopping.is_set():
@@ -94,7 +99,10 @@ class Runner:
                     return None
                 leases.renew(self.store, lease)  # which is also how a cancel or a delete is noticed
                 # For a while, since after an outage of the database every worker has been silent.
-                silent_ticks = (silent_ticks + 1) * (lease.size > 1 and gangs.lacks_a_helper(self.store, lease))
+                if lease.size > 1 and gangs.lacks_a_helper(self.store, lease):
+                    silent_ticks += 1
+                else:
+                    silent_ticks = 0
                 if silent_ticks * _TICK_SECONDS > self.store.settings.lease_seconds / 2:
                     return gangs.LOST_WORKER
 

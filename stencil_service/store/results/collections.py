@@ -26,7 +26,8 @@ from stencil_service.store.store import Store
 
 Positions = Sequence[int] | NDArray[np.intp]
 
-_NODES_READ_AT_ONCE, _NUMBERS_READ_AT_ONCE = 5000, 2**19
+_NODES_READ_AT_ONCE = 5000
+_NUMBERS_READ_AT_ONCE = 2**19
 _SEGMENT_COLUMNS = "id", "job_id", "attempt", "node_type", "count", "dimensions", "is_patch"
 
 
@@ -202,4 +203,5 @@ def _answering(*, is_named: bool) -> Any:
 
 
 # Built once, since building one takes longer than running it.
-_BY_DEFAULT, _BY_REFERENCE = _answering(is_named=False), _answering(is_named=True)
+_BY_DEFAULT = _answering(is_named=False)
+_BY_REFERENCE = _answering(is_named=True)

@@ -15,6 +15,7 @@ from stencil_service.store.results.nodes import BLOCK_NODES, EDGE, SEPARATOR, bl
 
 Rank = tuple[int, int]
 
+_WHOLE, _AT_START, _WITHIN, _NO_MATCH = range(4)
 _BLOCKS_AT_ONCE = 10_000
 _GAP = rf"(?:[^\w{EDGE}]|_)*"
 _ARTICLES = "", "the ", "a ", "an "
@@ -27,7 +28,8 @@ def search_nodes(
 
     Whole matches come first, and then those that start so, be it after an article. Among equals, the shortest leads.
     """
-    part, total = fold(text), 0
+    part = fold(text)
+    total = 0
     if text and not part:
         return [], 0
     words = list(filter(None, re.split(r"(?<=\w)[ -]+(?=\w)", part)))
@@ -46,11 +48,18 @@ def search_nodes(
 
 
 def _rank(pattern: re.Pattern[str], texts: str) -> Rank:
-    ranks = [(3, 0)]
+    """The better of the id's and the name's."""
+    ranks = [(_NO_MATCH, 0)]
     for text in texts.split(EDGE):
-        if found := pattern.search(text):
-            starts = text[: found.start()] in _ARTICLES
-            ranks.append((2 - starts - (starts and found.end() == len(text)), len(text)))
+        found = pattern.search(text)
+        if found is None:
+            continue
+        if text[: found.start()] not in _ARTICLES:
+            ranks.append((_WITHIN, len(text)))
+        elif found.end() < len(text):
+            ranks.append((_AT_START, len(text)))
+        else:
+            ranks.append((_WHOLE, len(text)))
     return min(ranks)
 
 

@@ -14,7 +14,9 @@ from stencil_service.store.store import Store
 
 # The stored format: its name and version, its header's key and its arrays' keys. The weights may be absent.
 _FORMAT = "parts", 1
-_HAS_OWN, _VIEWS, _FEATURE_WEIGHTS = "has_own", "parts", "feature_weights"
+_HAS_OWN = "has_own"
+_VIEWS = "parts"
+_FEATURE_WEIGHTS = "feature_weights"
 
 
 class Parts(NamedTuple):

@@ -22,13 +22,16 @@ def run(store: Store, lease: Lease[Analysis]) -> None:
 
 
 def _find_clusters(collection: Collection, k: int) -> dict[str, Any]:
-    centres = find_centres(collection.stream_vectors(sample := sample_positions(collection, _CLUSTERED_SAMPLE)), k)
+    sample = sample_positions(collection, _CLUSTERED_SAMPLE)
+    centres = find_centres(collection.stream_vectors(sample), k)
     spans = (assign(collection.stream_vectors(span), centres) for span in collection.spans())
     numbers, cosines = map(np.concatenate, zip(*spans, strict=True))
-    sizes, most_typical_first = np.bincount(numbers, minlength=k), np.lexsort((-cosines, numbers))
+    sizes = np.bincount(numbers, minlength=k)
+    most_typical_first = np.lexsort((-cosines, numbers))
     members = np.split(most_typical_first, np.cumsum(sizes))
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    (graph, transforms), kind = graph_of(collection), collection.node_type
+    graph, transforms = graph_of(collection)
+    kind = collection.node_type
     descriptions = describe_clusters(graph, kind, numbers[sample], sample, transforms.column_names(kind), k)
 
     def describe(number: int) -> dict[str, Any]:

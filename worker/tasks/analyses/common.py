@@ -29,7 +29,8 @@ def analyse(store: Store, lease: Lease[Analysis], compute: Callable[[Collection,
 
 
 def graph_of(collection: Collection) -> tuple[Graph, Transforms]:
-    with (store := collection.store).database.read() as session:
+    store = collection.store
+    with store.database.read() as session:
         graph_id = get_job(session, collection.job_id).graph_id
     return load_graph(store, graph_id), load_transforms(store, graph_id)
 

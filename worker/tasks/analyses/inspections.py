@@ -20,7 +20,8 @@ def run(store: Store, lease: Lease[Analysis]) -> None:
 
 
 def _duplicates(collection: Collection, limit: int) -> dict[str, Any]:
-    (graph, transforms), kind = graph_of(collection), collection.node_type
+    graph, transforms = graph_of(collection)
+    kind = collection.node_type
     found = find_duplicates(graph, kind, limit, names=transforms.column_names(kind), has_text=transforms.has_text(kind))
 
     def stop(node_type: str, row: int) -> dict[str, Any]:
@@ -33,6 +34,7 @@ def _duplicates(collection: Collection, limit: int) -> dict[str, Any]:
 
 
 def _outliers(collection: Collection, limit: int) -> dict[str, Any]:
-    (graph, transforms), kind = graph_of(collection), collection.node_type
+    graph, transforms = graph_of(collection)
+    kind = collection.node_type
     vectors = collection.stream_all_vectors() if graph.nodes[kind].features is None else None
     return {"nodes": list(map(asdict, Outliers(graph, kind, vectors).worst(limit, transforms.column_names(kind))))}

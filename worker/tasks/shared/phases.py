@@ -16,7 +16,8 @@ class Phases:
     """For a process that makes one attempt and ends, since its thread is never stopped."""
 
     def __init__(self, first: str) -> None:
-        self.current, self._started = first, time.monotonic()
+        self.current = first
+        self._started = time.monotonic()
         self._process = psutil.Process()
         self._seconds: dict[str, float] = {}
         self._memory: dict[str, int] = {}
@@ -26,7 +27,8 @@ class Phases:
         self._sample()
         now = time.monotonic()
         self._seconds[self.current] = self._seconds.get(self.current, 0) + now - self._started
-        self.current, self._started = phase, now
+        self.current = phase
+        self._started = now
 
     def metrics(self) -> dict[str, Any]:
         self.begin(self.current)

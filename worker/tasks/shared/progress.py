@@ -25,7 +25,8 @@ class Reporter:
     """Training goes on while the database or the artifact store is away; a report or a checkpoint is then skipped."""
 
     def __init__(self, store: Store, lease: Lease[Job]) -> None:
-        self._store, self._lease = store, lease
+        self._store = store
+        self._lease = lease
         self.phases = Phases("reading")
         self._progress: dict[str, Any] = {"phase": "reading"}
         self._reported = self._checkpointed = time.monotonic()
@@ -33,8 +34,9 @@ class Reporter:
         self._losses: list[float] = []
 
     def on_progress(self, model: Stencil, progress: Progress) -> None:
-        if progress.phase != "preparing":
-            self.first_step = self.first_step or progress.step + (progress.phase != "training")
+        if progress.phase != "preparing" and not self.first_step:
+            # An attempt that resumes after the last step takes none, and so would have begun with the next.
+            self.first_step = progress.step if progress.phase == "training" else progress.step + 1
         is_due = time.monotonic() - self._checkpointed >= self._store.settings.checkpoint_seconds
         if progress.phase == "training" and (is_due or progress.step == progress.steps):
             self._save_checkpoint(model, progress.step)
@@ -59,7 +61,8 @@ class Reporter:
             with self._store.artifacts.create(key) as file:
                 model.save_checkpoint(file)
             with holding(self._store, self._lease) as job:
-                previous, job.checkpoint = job.checkpoint, key
+                previous = job.checkpoint
+                job.checkpoint = key
             if previous is not None:
                 self._store.artifacts.delete(previous)
         self._checkpointed = time.monotonic()

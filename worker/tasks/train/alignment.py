@@ -44,12 +44,15 @@ class SharedVectors:
 
     def align(self, model: Stencil) -> tuple[dict[str, Any], list[str]]:
         """The drift, and any warning of it."""
-        drift = measure_drift(model.align(self.rows, self.vectors), self.vectors, self.count)
-        warning = (
-            f"Even aligned, the vectors have a mean cosine of only {drift.mean_cosine:.2f} to those of job "
-            f"{self.job_id}. Refit what was built on those."
-        )
-        return {"job": self.job_id, **asdict(drift)}, [warning] * (drift.mean_cosine < _LOW_COSINE)
+        aligned = model.align(self.rows, self.vectors)
+        drift = measure_drift(aligned, self.vectors, self.count)
+        warnings = []
+        if drift.mean_cosine < _LOW_COSINE:
+            warnings.append(
+                f"Even aligned, the vectors have a mean cosine of only {drift.mean_cosine:.2f} to those of job "
+                f"{self.job_id}. Refit what was built on those."
+            )
+        return {"job": self.job_id, **asdict(drift)}, warnings
 
 
 def served_vectors(store: Store, job: Job, ids: Sequence[str]) -> SharedVectors | None:
@@ -90,17 +93,20 @@ class Previous:
                 raise ConflictError(f"Job {previous_id}, its start_from, was deleted. Submit the job again.") from None
             collection = get_collection(store, session, previous_id, job.target_type)
             key = trained_key(session, previous, MODEL_FILE)
-        if (shared := SharedVectors.read(collection, ids)).count < _FEWEST_SHARED:
+        shared = SharedVectors.read(collection, ids)
+        if shared.count < _FEWEST_SHARED:
             raise InvalidError(
                 f"The graph shares {shared.count} of its {quote(job.target_type)} nodes with job {previous_id}, so the "
                 "two cannot be aligned. Use the same ids, or leave start_from out."
             )
         model = load_model(store, key) if previous.target_type == job.target_type else None
-        warning = (
-            f"{(lost := collection.count - shared.count):,} nodes of job {previous_id} are not in this graph. To keep "
-            "those that extensions added, add them to the graph, or retrain on that job's own."
-        )
-        return cls(model, shared, dict(_later_labels(store, previous_id)), [warning] * bool(lost))
+        warnings = []
+        if lost := collection.count - shared.count:
+            warnings.append(
+                f"{lost:,} nodes of job {previous_id} are not in this graph. To keep those that extensions added, add "
+                "them to the graph, or retrain on that job's own."
+            )
+        return cls(model, shared, dict(_later_labels(store, previous_id)), warnings)
 
 
 def _later_labels(store: Store, job_id: str) -> Iterator[tuple[tuple[str, str], dict[str, Label | float]]]:

@@ -29,8 +29,10 @@ def hand_over(target: Vectors) -> None:
 def take_over(store: Store, lease: Lease[Job], graph: Graph, plan: Plan, dimensions: int) -> None:
     if lease.rank != _HELPER:
         return
-    nodes, scores = graph.nodes[plan.target_type], _no_scores()
-    dist.recv(torch.from_numpy(target := scratch.empty((len(nodes), dimensions), np.float32)), LEADER)
+    nodes = graph.nodes[plan.target_type]
+    scores = _no_scores()
+    target = scratch.empty((len(nodes), dimensions), np.float32)
+    dist.recv(torch.from_numpy(target), LEADER)
     scratch.release()
     store_vectors(store, lease, graph.nodes, JobVectors(graph, plan, target), unfilled={})
     with suppress(StencilError):  # which the leader then meets itself, and reports
@@ -41,7 +43,8 @@ def take_over(store: Store, lease: Lease[Job], graph: Graph, plan: Plan, dimensi
 
 def helpers_scores() -> Scores | None:
     """Waits until the vectors are stored."""
-    dist.recv(received := _no_scores(), _HELPER)
+    received = _no_scores()
+    dist.recv(received, _HELPER)
     micro_f1, macro_f1, *of_clusters, count = received.tolist()
     nmi, ari = (None if math.isnan(figure) else figure for figure in of_clusters)
     return None if math.isnan(count) else Scores(micro_f1, macro_f1, nmi, ari, int(count))

@@ -33,7 +33,8 @@ def joined(store: Store, lease: Lease[Job], device: str) -> Iterator[str]:
     if lease.size == 1:
         yield device
         return
-    host, patience = _own_address(store), timedelta(seconds=_LEASES_TO_MEET * store.settings.lease_seconds)
+    host = _own_address(store)
+    patience = timedelta(seconds=_LEASES_TO_MEET * store.settings.lease_seconds)
     os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = _interface_of(host)
     try:
         meeting = _connect(store, lease, patience) if lease.rank else _listen(store, lease, host, patience)
@@ -84,10 +85,9 @@ def _connect(store: Store, lease: Lease[Job], patience: timedelta) -> TCPStore:
 
 
 def _own_address(store: Store) -> str:
+    host = store.settings.worker_host
     try:
-        return socket.gethostbyname(
-            socket.gethostname() if (host := store.settings.worker_host) == "hostname" else host
-        )
+        return socket.gethostbyname(socket.gethostname() if host == "hostname" else host)
     except OSError:
         raise UnavailableError("STENCIL_WORKER_HOST has no IPv4 address. Give this worker's own.") from None
 

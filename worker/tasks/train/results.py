@@ -32,7 +32,8 @@ class JobVectors(Mapping[str, Vectors]):
 
     def __init__(self, graph: Graph, plan: Plan, target: Vectors) -> None:
         self.target_type = plan.target_type
-        self._kinds, self._target = [plan.target_type, *types_around(graph, plan.target_type)], target
+        self._kinds = [plan.target_type, *types_around(graph, plan.target_type)]
+        self._target = target
         self._others = cache(partial(spread, graph, plan.target_type, target, plan.view_cache, torch_product))
 
     def __getitem__(self, kind: str) -> Vectors:

@@ -53,7 +53,8 @@ class Scoring:
     ) -> None:
         if len(views[0].linked) >= FEWEST_NODES:
             with self.or_warn("The vectors were not evaluated."):
-                self.scores["evaluation"] = asdict(evaluation := evaluate(model, graph, views, probed, vectors))
+                evaluation = evaluate(model, graph, views, probed, vectors)
+                self.scores["evaluation"] = asdict(evaluation)
                 self.warnings += warn_of(evaluation)
 
     def add_label_set(
@@ -85,7 +86,8 @@ def fit_label_sets(
     carried: CarriedLabels,
 ) -> Scoring:
     """With a warning of each metapath that gives the labels away."""
-    found, target = Scoring(), views[0].metapath.target_type
+    found = Scoring()
+    target = views[0].metapath.target_type
     if given := graph.nodes[target].labels:
         with found.or_warn("The metapaths were not checked for giving the labels away."):
             found.warnings += warn_of_giveaways(views, given, torch_product)

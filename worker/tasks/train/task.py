@@ -133,7 +133,8 @@ def _align(
     store: Store, job: Job, graph: Graph, model: Stencil, previous: Previous | None
 ) -> tuple[dict[str, Any] | None, list[str]]:
     """Rotate the model onto the job that it started from, or else the one that its name serves. Gives the drift."""
-    ids, earlier = graph.nodes[job.target_type].ids, None
+    ids = graph.nodes[job.target_type].ids
+    earlier = None
     if job.align:
         earlier = previous.shared if previous else through_outages(store, lambda: served_vectors(store, job, ids))
     drift, warnings = earlier.align(model) if earlier else (None, [])
@@ -143,7 +144,8 @@ def _align(
 
 
 def _score(lease: Lease[Job], job: Job, graph: Graph, plan: Plan, fit: _Fit, vectors: JobVectors) -> Scoring:
-    target_vectors, labels = vectors[job.target_type], graph.nodes[job.target_type].labels
+    target_vectors = vectors[job.target_type]
+    labels = graph.nodes[job.target_type].labels
     # These fits are small, and the cores are busy with storing: a team of threads would only wait for one another.
     with _THREAD_POOLS.limit(limits=1):
         scoring = fit_label_sets(job.id, graph, plan.views, vectors, fit.previous.labels if fit.previous else {})
@@ -199,7 +201,8 @@ def _room_on(
 
 
 def _require_room(store: Store, graph: Graph, plan: Plan, config: Config, predict: str | None) -> None:
-    budget, room = budget_of(store.settings), memory_for_jobs(store.settings)
+    budget = budget_of(store.settings)
+    room = memory_for_jobs(store.settings)
     if (needed := forecast(graph, plan.views, config, predict, budget).memory_bytes) > _FORECAST_MARGIN * room:
         limit = " (STENCIL_MAX_JOB_MEMORY_BYTES)" if room == store.settings.max_job_memory_bytes else ""
         raise TooLargeError(

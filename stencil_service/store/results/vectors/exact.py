@@ -48,6 +48,7 @@ def recall_of(found: list[list[Match]], exact: list[list[Match]], tolerance: flo
     for some, nearest in zip(found, exact, strict=True):
         met = 0
         for best in nearest:  # a miss puts every later match a place forward, and must count only once
-            met += met < len(some) and some[met].score >= best.score - tolerance
+            if met < len(some) and some[met].score >= best.score - tolerance:
+                met += 1
         hits += met
     return hits / sum(map(len, exact))

@@ -26,10 +26,13 @@ _GATHERED_SHARE = 0.25  # past this, a scan of all is quicker
 
 
 class FileVectors:
-    most_scored, deepest = 20_000, 120
+    most_scored = 20_000
+    deepest = 120
 
     def __init__(self, folder: Path, fewest_indexed: int, cache: Cache) -> None:
-        self._folder, self.fewest_indexed, self._cache = folder, fewest_indexed, cache
+        self._folder = folder
+        self.fewest_indexed = fewest_indexed
+        self._cache = cache
         self._maps: dict[int, tuple[Vectors, NDArray[np.int32]]] = {}
 
     def create(self, session: Session, segment: Segment) -> None:
@@ -72,8 +75,10 @@ class FileVectors:
     def nearest(
         self, session: Session, segment: Segment, queries: Vectors, k: int, classes: Classes = None
     ) -> list[list[Match]]:
-        arrays, index = self._mapped(segment), self._index(segment) if classes is None else None
-        if index is None or (effort := index.effort_for(k)) is None:
+        arrays = self._mapped(segment)
+        index = self._index(segment) if classes is None else None
+        effort = None if index is None else index.effort_for(k)
+        if index is None or effort is None:
             return nearest_exactly(*arrays, queries, k, classes)
         matches = index.nearest(arrays[0], queries, k, effort)
         return exact_where_unsure(matches, queries, k, lambda unsure: nearest_exactly(*arrays, unsure, k, None))

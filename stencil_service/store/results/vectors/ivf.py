@@ -17,12 +17,16 @@ from stencil_service.store.results.vectors.base import LEAST_RECALL, Vectors
 from stencil_service.store.results.vectors.exact import probe_queries, recall_of
 
 # The stored format: its name and version, its header's key and its array's.
-_FORMAT, _EFFORTS, _FAISS = ("index", 1), "efforts", "faiss"
+_FORMAT = ("index", 1)
+_EFFORTS = "efforts"
+_FAISS = "faiss"
 
 _DEPTHS = 12, 120  # ten and a hundred neighbours, with room for those that a query leaves out
 _SPARE_CANDIDATES = 50, 100, 200, 400, 800, 1600
-_LISTS_GROWTH, _FEWEST_LISTS = 1.4, 4
-_TRAINING_ROWS_A_LIST, _TRAINING_ROUNDS = 64, 10
+_LISTS_GROWTH = 1.4
+_FEWEST_LISTS = 4
+_TRAINING_ROWS_A_LIST = 64
+_TRAINING_ROUNDS = 10
 _ROWS_AT_ONCE = 2**16
 _ROUNDING_ERROR = 1e-6
 
@@ -45,14 +49,17 @@ class IvfIndex:
     def build(cls, vectors: Vectors) -> tuple[Self, float]:
         """With its recall of the ten nearest."""
         count, width = vectors.shape
-        lists, codes = max(1, int(count**0.5)), width if width % 2 else width // 2
+        lists = max(1, int(count**0.5))
+        codes = width if width % 2 else width // 2
         # By distance, whose error shrinks as two vectors near each other; that of an inner product does not.
         index: Any = faiss.index_factory(width, f"IVF{lists},PQ{codes}x4fsr", faiss.METRIC_L2)
-        index.cp.niter, index.cp.min_points_per_centroid = _TRAINING_ROUNDS, 1
+        index.cp.niter = _TRAINING_ROUNDS
+        index.cp.min_points_per_centroid = 1
         index.train(vectors[sample_rows(count, lists * _TRAINING_ROWS_A_LIST)])
         for block in row_blocks(count, _ROWS_AT_ONCE):
             index.add(vectors[block])
-        untuned, queries = cls(index, []), probe_queries(vectors)
+        untuned = cls(index, [])
+        queries = probe_queries(vectors)
         exact = ExactIndex(vectors).nearest(queries, max(_DEPTHS))
         tuned = [untuned._least_effort(vectors, queries, [best[:depth] for best in exact]) for depth in _DEPTHS]
         return cls(index, [effort for effort, recall in tuned if recall >= LEAST_RECALL]), tuned[0][1]
@@ -63,12 +70,13 @@ class IvfIndex:
     def nearest(self, vectors: Vectors, queries: Vectors, k: int, effort: Effort) -> list[list[Match]]:
         """Fewer than `k`, where the lists that were searched hold no more."""
         parameters: Any = faiss.SearchParametersIVF()
-        parameters.nprobe, matches = effort.lists, []
-        for query, found in zip(
-            queries, self._codes.search(queries, effort.candidates, params=parameters)[1], strict=True
-        ):
+        parameters.nprobe = effort.lists
+        matches = []
+        _, candidates = self._codes.search(queries, effort.candidates, params=parameters)
+        for query, found in zip(queries, candidates, strict=True):
             rows = np.sort(found[found >= 0])
-            best = top_k(scores := vectors.take(rows, axis=0) @ query, k)
+            scores = vectors.take(rows, axis=0) @ query
+            best = top_k(scores, k)
             matches.append(list(map(Match, rows[best].tolist(), scores[best].tolist())))
         return matches
 

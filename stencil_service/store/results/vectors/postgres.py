@@ -41,17 +41,23 @@ INDEXING_LOCK = int.from_bytes(b"indexing")
 
 _MOST_CANDIDATES = 1000  # pgvector's cap on hnsw.ef_search
 _MANY_QUERIES = 20
-_PROBED_NEIGHBOURS, _NEAR_TIE = 10, 0.01
+_PROBED_NEIGHBOURS = 10
+_NEAR_TIE = 0.01
 _CLUMP_SIZE = 64  # hnsw.ef_construction: a clump this large fills the candidates of an insertion
-_CLUMP_COSINE, _CLUMPED_SHARE, _PROBES_IF_CLUMPED = 0.999, 0.05, 2000
-_NUMBERS_IN_MEMORY, _NUMBERS_SENT_AT_ONCE = 2**23, 2**18
+_CLUMP_COSINE = 0.999
+_CLUMPED_SHARE = 0.05
+_PROBES_IF_CLUMPED = 2000
+_NUMBERS_IN_MEMORY = 2**23
+_NUMBERS_SENT_AT_ONCE = 2**18
 
 
 class PostgresVectors:
-    most_scored, deepest = 2000, _MOST_CANDIDATES // 2
+    most_scored = 2000
+    deepest = _MOST_CANDIDATES // 2
 
     def __init__(self, database: Database, fewest_indexed: int) -> None:
-        self._database, self.fewest_indexed = database, fewest_indexed
+        self._database = database
+        self.fewest_indexed = fewest_indexed
 
     def create(self, session: Session, segment: Segment) -> None:
         columns = f"position int NOT NULL, class_number int NOT NULL, vector vector({segment.dimensions}) NOT NULL"
@@ -180,7 +186,10 @@ def _nearest_by_scan(
 
 def _blocks(session: Session, segment: Segment) -> Iterator[tuple[slice, Vectors, NDArray[np.int32]]]:
     query = f"SELECT vector_send(vector), class_number FROM {_table(segment)} WHERE position >= %s ORDER BY position"
-    for block in row_blocks(segment.count, size := _NUMBERS_IN_MEMORY // segment.dimensions)[: segment.count]:
+    if not segment.count:
+        return
+    size = _NUMBERS_IN_MEMORY // segment.dimensions
+    for block in row_blocks(segment.count, size):
         data, numbers = zip(*_rows(session, segment, f"{query} LIMIT {size:d}", block.start), strict=True)
         yield block, _decode(segment, data), np.array(numbers, dtype=np.int32)
 
