@@ -1,5 +1,6 @@
 """The mapping for the tables of an extension or an update, where none came with them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -17,7 +18,11 @@ from stencil_tables.sources.files import bare_name
 from stencil_tables.sources.registry import format_of
 from stencil_tables.sources.rows import read_sample
 
-_OF_ONE_TABLE = "csv", "tsv", "parquet"
+_FLAT_FORMATS = "csv", "tsv", "parquet"
+_OPTIONAL_ROLES = "label", "name", "time"
+
+_Header = dict[str, str]
+"""The names of a file's columns, by the keys under which their spellings are compared."""
 
 
 def first_mapping(store: Store, parent: Job, sent: dict[str, Path]) -> Mapping:
@@ -25,31 +30,60 @@ def first_mapping(store: Store, parent: Job, sent: dict[str, Path]) -> Mapping:
 
     A lone file may have any name. Any table may come as a file that is named after it, in another format.
     """
-    if (stored := layers_of(store, parent.graph_id)[0].mapping) is None:
+    stored = layers_of(store, parent.graph_id)[0].mapping
+    if stored is None:
         raise InvalidError("The form lacks the field 'mapping'. Add it, since the job's graph did not come as tables.")
     mapping = parse_mapping(stored)
-    flat = [name for name, path in sent.items() if format_of(Layout(name), path) in _OF_ONE_TABLE]
-    known = {bare for file in mapping.files for bare in (file, PureWindowsPath(file).name)}
-    named = {_stem(name): name for name in flat if name not in known}
-    has_several = len({table.layout.table for table in mapping.tables}) > 1
-    lone = next(iter(sent)) if len(sent) == len(mapping.files) == 1 and not (flat and has_several) else None
+    sent_files = _SentFiles(mapping, sent)
+    redirected = [replace(table, layout=sent_files.redirect(table.layout)) for table in mapping.tables]
+    tables = []
+    for table in without_unsent_parents(Mapping(redirected), sent).tables:
+        if table.layout.file in sent or _without_folder(table.layout.file) in sent:
+            tables.append(table)
 
-    def moved(layout: Layout) -> Layout:
-        layout = replace(layout, join=layout.join and replace(layout.join, layout=moved(layout.join.layout)))
-        if lone and not (layout.table and flat):
-            return replace(layout, file=lone)
-        name = lone or named.get(column_key(layout.table) if layout.table else _stem(layout.file))
-        return replace(layout, file=name, table=None, format=None) if name else layout
-
-    tables = [replace(table, layout=moved(table.layout)) for table in mapping.tables]
-    tables = without_unsent_parents(Mapping(tables), sent).tables
-    tables = [table for table in tables if {table.layout.file, PureWindowsPath(table.layout.file).name} & set(sent)]
-    if not tables or len(Mapping(tables).files) < len(sent):
-        names = [*mapping.files, *dict.fromkeys(f"{t.layout.table}.csv" for t in mapping.tables if t.layout.table)]
+    is_a_file_unused = len(Mapping(tables).files) < len(sent)
+    if not tables or is_a_file_unused:
+        table_files = [f"{table.layout.table}.csv" for table in mapping.tables if table.layout.table]
+        names = [*mapping.files, *dict.fromkeys(table_files)]
         raise InvalidError(
             f"Send files under the names that the graph's mapping has ({listing(names)}), or add a mapping."
         )
     return Mapping(tables)
+
+
+class _SentFiles:
+    """Finds, for each table of a mapping, the sent file that now holds its rows."""
+
+    def __init__(self, mapping: Mapping, sent: dict[str, Path]) -> None:
+        # A flat file holds one table, where a database or a workbook may hold several.
+        flat_files = [name for name, path in sent.items() if format_of(Layout(name), path) in _FLAT_FORMATS]
+        self._has_flat_file = bool(flat_files)
+        mapped_names = {*mapping.files, *map(_without_folder, mapping.files)}
+        self._by_stem = {_stem(name): name for name in flat_files if name not in mapped_names}
+
+        # One file stands for the mapping's only one, unless it is flat and that one held several tables.
+        has_several_tables = len({table.layout.table for table in mapping.tables}) > 1
+        is_one_for_one = len(sent) == 1 and len(mapping.files) == 1
+        self._lone_file = None
+        if is_one_for_one and not (flat_files and has_several_tables):
+            (self._lone_file,) = sent
+
+    def redirect(self, layout: Layout) -> Layout:
+        """It is left as it is, if no file of another name stands for its own."""
+        if layout.join:
+            join = replace(layout.join, layout=self.redirect(layout.join.layout))
+            layout = replace(layout, join=join)
+        has_become_flat = layout.table and self._has_flat_file
+        if self._lone_file and not has_become_flat:
+            return replace(layout, file=self._lone_file)
+        stem = column_key(layout.table) if layout.table else _stem(layout.file)
+        if flat_file := self._lone_file or self._by_stem.get(stem):
+            return replace(layout, file=flat_file, table=None, format=None)
+        return layout
+
+
+def _without_folder(file: str) -> str:
+    return PureWindowsPath(file).name
 
 
 def _stem(file: str) -> str:
@@ -57,7 +91,10 @@ def _stem(file: str) -> str:
 
 
 def for_columns_sent(mapping: Mapping, files: dict[str, Path], *, is_update: bool) -> tuple[Mapping, list[str]]:
-    """With a warning, new rows may lack the label, the name and attributes; changed rows, all but the id."""
+    """The mapping without the columns that the files lack and may lack, and a warning of those.
+
+    New rows may lack the label, the name, the time and attributes. Changed rows may lack all but the id.
+    """
     warnings: list[str] = []
     tables = [_as_sent(table, files[table.layout.file], warnings, is_update) for table in mapping.tables]
     return Mapping(tables), warnings
@@ -66,32 +103,52 @@ def for_columns_sent(mapping: Mapping, files: dict[str, Path], *, is_update: boo
 def _as_sent(table: NodeTable | EdgeTable, path: Path, warnings: list[str], is_update: bool) -> NodeTable | EdgeTable:
     if not isinstance(table, NodeTable) or table.layout.columns or table.layout.join:
         return table
-    if not (sample := read_sample(table.layout, path)).has_header:
+    sample = read_sample(table.layout, path)
+    if not sample.has_header:
         return table
-    header, file = {column_key(column.name) for column in sample.columns}, quote(table.layout.file)
+    header = {column_key(column.name): column.name for column in sample.columns}
 
-    def absent(*keys: Key | None) -> list[str]:
-        return [name for name in parts_of(*keys) if column_key(name) not in header]
-
-    attributes = {name: kind for name, kind in table.attributes.items() if not absent(name)}
-    left_out: dict[str, Any] = {key: None for key in ("label", "name", "time") if absent(getattr(table, key))}
+    attributes = {name: kind for name, kind in table.attributes.items() if not _absent(header, name)}
+    left_out: dict[str, Any] = {role: None for role in _OPTIONAL_ROLES if _absent(header, getattr(table, role))}
     sent = replace(table, attributes=attributes, **left_out)
     if is_update:
-        # Half of a link's columns would drop the links of the other half.
-        links = [link for link in table.links if len(absent(*link.columns)) < len(parts_of(*link.columns))]
-        features = [feature for feature in table.features if not absent(feature.column)]
-        sent = replace(sent, links=links, features=features, alias=None if absent(table.alias) else table.alias)
-        if lacking := [name for name in table.used_columns if name not in sent.used_columns]:
-            warnings.append(f"{file} lacks the columns {listing(lacking)}, so its nodes keep what they had of those.")
-            used = set(map(column_key, [*table.used_columns, *table.layout.where]))
-            if unused := [column.name for column in sample.columns if column_key(column.name) not in used]:
-                warnings.append(f"{file} has the columns {listing(unused)}, which the job does not use.")
+        sent = _without_absent_inputs(sent, header)
+        warnings.extend(_warn_of_update(table, sent, header))
     else:
-        warnings += [
-            f"{file} has no column {quote(absent(getattr(table, key))[0])}, so its nodes get no {key}."
-            for key in left_out
-        ]
-        if lacking := absent(*table.attributes):
-            warnings.append(f"{file} lacks the columns {listing(lacking)}, so its nodes get no such attributes.")
-    lists = {*sent.training_columns, *sent.attributes, sent.label}
-    return replace(sent, split={name: mark for name, mark in table.split.items() if name in lists})
+        warnings.extend(_warn_of_extension(table, header))
+
+    splittable = {*sent.training_columns, *sent.attributes, sent.label}
+    return replace(sent, split={name: mark for name, mark in table.split.items() if name in splittable})
+
+
+def _without_absent_inputs(table: NodeTable, header: _Header) -> NodeTable:
+    # A link that has some of its columns stays, and so is refused: reading half would drop the links of the other half.
+    links = [link for link in table.links if len(_absent(header, *link.columns)) < len(parts_of(*link.columns))]
+    features = [feature for feature in table.features if not _absent(header, feature.column)]
+    alias = None if _absent(header, table.alias) else table.alias
+    return replace(table, links=links, features=features, alias=alias)
+
+
+def _warn_of_update(table: NodeTable, sent: NodeTable, header: _Header) -> Iterator[str]:
+    lacking = [name for name in table.used_columns if name not in sent.used_columns]
+    if not lacking:
+        return
+    file = quote(table.layout.file)
+    yield f"{file} lacks the columns {listing(lacking)}, so its nodes keep what they had of those."
+    used = {column_key(name) for name in [*table.used_columns, *table.layout.where]}
+    if unused := [name for key, name in header.items() if key not in used]:  # which may be those, misspelt
+        yield f"{file} has the columns {listing(unused)}, which the job does not use."
+
+
+def _warn_of_extension(table: NodeTable, header: _Header) -> Iterator[str]:
+    file = quote(table.layout.file)
+    for role in _OPTIONAL_ROLES:
+        if lacking := _absent(header, getattr(table, role)):
+            yield f"{file} has no column {quote(lacking[0])}, so its nodes get no {role}."
+    if lacking := _absent(header, *table.attributes):
+        yield f"{file} lacks the columns {listing(lacking)}, so its nodes get no such attributes."
+
+
+def _absent(header: _Header, *keys: Key | None) -> list[str]:
+    """Those of the keys' columns that the header lacks."""
+    return [name for name in parts_of(*keys) if column_key(name) not in header]
