@@ -148,7 +148,7 @@ class LinkSplitter:
             offsets = rng.uniform(0, tuned.LATEST_OFFSET, source_count) * (degrees - counts)
             skipped[is_asked] = offsets[is_asked]
 
-        short_share = tuned.SHORT_SHARE * np.count_nonzero(is_asked) / max(1, np.count_nonzero(degrees))
+        short_share = tuned.SHORT_SHARE * np.count_nonzero(is_asked) / max(1, int(np.count_nonzero(degrees)))
         is_short = (degrees > 0) & (rng.random(source_count) < short_share)
         kept_if_short = np.minimum(rng.integers(tuned.LONGEST_SHORT + 1, size=source_count), degrees - 1)
         counts[is_short] = np.maximum(1, tuned.HELD_OUT_SHARE * degrees[is_short])
@@ -186,7 +186,7 @@ class LinkSplitter:
         np.minimum.at(first_hidden, rows[is_past_the_end], times[is_past_the_end])
         last_known = np.full(len(first_hidden), -np.inf)
         np.maximum.at(last_known, rows[~is_past_the_end], times[~is_past_the_end])
-        ends = np.where(np.isfinite(first_hidden), first_hidden - 1e-3, first_hidden)
+        ends = first_hidden - 1e-3  # for a source that has no known link
         has_both = np.isfinite(first_hidden) & np.isfinite(last_known)
         ends[has_both] = first_hidden[has_both] / 2 + last_known[has_both] / 2
         return ends
@@ -212,7 +212,7 @@ class LinkSplitter:
         degrees = self.links.source_degrees
         share = tuned.HELD_OUT_SHARE
         if self.hop.direction == "both":  # a source also loses what its partners hide
-            share /= 1 + min(1, size / max(1, np.count_nonzero(degrees > 1)))
+            share /= 1 + min(1, size / max(1, int(np.count_nonzero(degrees > 1))))
         drawn = np.minimum(share * degrees + rng.random(len(degrees)), degrees - 1).astype(np.int64)
         able = np.flatnonzero(drawn > 0)
         chosen = able[sample_rows(len(able), size, rng)]

@@ -115,7 +115,7 @@ class Collaborative:
                 vectors=vectors,
                 filters=low_passes,
                 inner=weights,
-                outer=1 / weights,
+                outer=np.reciprocal(weights),
                 width=len(tuned.LOW_PASS_RANKS),
                 **self._through_sources,
             )
