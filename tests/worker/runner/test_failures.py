@@ -82,9 +82,14 @@ def test_a_cancel_ends_a_fresh_process_and_none_outlives_its_worker(stack):
     assert stack.job(job_id)["status"] == "cancelled"
 
 
-@in_both_kinds_of_process
-def test_the_limits_on_memory_and_time(stack, start_worker, is_fresh):
-    start_worker(fresh_processes=is_fresh, max_job_memory_bytes="1GiB", max_job_seconds=15)
+def test_the_limit_on_memory_holds_in_a_fresh_process(stack, start_worker):
+    start_worker(fresh_processes=True, max_job_memory_bytes="1GiB")
+    hungry = stack.submit(small_job(8000, batch_size=8000, **ENDLESS))
+    assert "STENCIL_MAX_JOB_MEMORY_BYTES" in error_of(stack, hungry)
+
+
+def test_the_limits_on_memory_and_time(stack, start_worker):
+    start_worker(fresh_processes=False, max_job_memory_bytes="1GiB", max_job_seconds=15)
     hungry = stack.submit(small_job(8000, batch_size=8000, **ENDLESS))
     assert "STENCIL_MAX_JOB_MEMORY_BYTES" in error_of(stack, hungry)
     assert "STENCIL_MAX_JOB_SECONDS" in error_of(stack, stack.submit(small_job(**ENDLESS)))

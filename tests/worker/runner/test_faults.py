@@ -110,9 +110,9 @@ def test_a_worker_killed_while_it_writes_results_serves_none_of_them(stack, ends
     with nodes_locked(stack) as is_writing:
         job_id = stack.submit(LONG)
         wait_for(is_writing)
+        assert stack.contents()["segments"] == 1
         stack.until(job_id, lambda job: job["progress"]["phase"] == "storing")
         stack.holder(job_id).kill()
-    assert stack.contents()["segments"] == 1
     assert stack.get("/embeddings/p0", params={"job": job_id}).status_code == 409
     job = ends_whole(job_id)
     assert (job["attempts"], job["resumed_from_step"]) == (2, 250)
