@@ -30,7 +30,7 @@ class View:
 
     metapath: Metapath
     transitions: list[Matrix]
-    """Each `T_h`: the probability of each move. Moves into a dead end are left out."""
+    """Each `T_h`: the probability of each step. Steps into a dead end are left out."""
     degrees: NDArray[np.float64]
     """`[targets]`: the weight of each node's first hop."""
     linked: NDArray[np.bool_]
@@ -72,10 +72,12 @@ class ViewCache:
         self._hops: dict[Hop, _Transition] = {}
 
     def view(self, metapath: Metapath) -> View:
-        if (view := self._views.get(metapath)) is None:
-            view = self._views[metapath] = self._build(metapath)
-            if self.nbytes > self._budget_bytes:
-                del self._views[metapath]
+        if metapath in self._views:
+            return self._views[metapath]
+        view = self._build(metapath)
+        self._views[metapath] = view
+        if self.nbytes > self._budget_bytes:
+            del self._views[metapath]
         return view
 
     def transitions(self, hops: Sequence[Hop]) -> list[Matrix]:
@@ -84,7 +86,8 @@ class ViewCache:
 
     def keep_only(self, metapaths: Iterable[Metapath]) -> dict[Metapath, View]:
         """Their views, and all else is dropped. These stay whatever their size, since the job holds them anyway."""
-        budget_bytes, self._budget_bytes = self._budget_bytes, sys.maxsize
+        budget_bytes = self._budget_bytes
+        self._budget_bytes = sys.maxsize
         self._views = {metapath: self.view(metapath) for metapath in metapaths}
         self._budget_bytes = budget_bytes
         used = {id(matrix) for view in self._views.values() for matrix in view.transitions}
@@ -93,38 +96,57 @@ class ViewCache:
 
     @property
     def nbytes(self) -> int:
-        views, hops = self._views.values(), self._hops.values()
-        matrices = [*(matrix for view in views for matrix in view.transitions), *(hop.matrix for hop in hops)]
-        arrays: list[NDArray[Any]] = [part for m in matrices for part in (m.data, m.indices, m.indptr)]
-        arrays += [*(part for view in views for part in (view.degrees, view.linked)), *(hop.degrees for hop in hops)]
-        return sum({id(array): array.nbytes for array in arrays}.values())
+        """An array that several views share counts once."""
+        matrices: list[Matrix] = []
+        arrays: list[NDArray[Any]] = []
+        for view in self._views.values():
+            matrices += view.transitions
+            arrays += [view.degrees, view.linked]
+        for transition in self._hops.values():
+            matrices.append(transition.matrix)
+            arrays.append(transition.degrees)
+        for matrix in matrices:
+            arrays += [matrix.data, matrix.indices, matrix.indptr]
+        sizes = {id(array): array.nbytes for array in arrays}
+        return sum(sizes.values())
 
     def _build(self, metapath: Metapath) -> View:
         transitions = self._along(metapath.hops)
-        matrices, degrees = [transition.matrix for transition in transitions], transitions[0].degrees
-        # The lowest and highest target that each node can reach tell whether it reaches any but itself.
-        own = lowest = highest = np.arange(len(degrees), dtype=matrices[0].indices.dtype)
-        for matrix in reversed(matrices):
-            lowest, highest = reduce_rows(np.minimum, matrix, lowest, -1), reduce_rows(np.maximum, matrix, highest, -1)
-        return View(metapath, matrices, degrees, linked=(highest >= 0) & ((lowest != own) | (highest != own)))
+        matrices = [transition.matrix for transition in transitions]
+        return View(metapath, matrices, transitions[0].degrees, linked=_reaches_another(matrices))
 
     def _along(self, hops: Sequence[Hop]) -> list[_Transition]:
         """From the last hop back, since a node is a dead end if the hops after it lead nowhere."""
         transitions: list[_Transition] = []
         for hop in reversed(hops):
             transition = self._of_hop(hop)
-            is_dead = transitions[0].degrees == 0 if transitions else np.empty(0, dtype=bool)
-            if is_dead.any() and column_lengths(transition.matrix)[is_dead].any():
-                transition = _Transition.of(_without_columns(hop.matrix(), is_dead))
+            if transitions:
+                is_dead_end = transitions[0].degrees == 0
+                if is_dead_end.any() and column_lengths(transition.matrix)[is_dead_end].any():
+                    transition = _Transition.of(_without_columns(hop.matrix(), is_dead_end))
             transitions.insert(0, transition)
         return transitions
 
     def _of_hop(self, hop: Hop) -> _Transition:
-        if (transition := self._hops.get(hop)) is None:
-            transition = self._hops[hop] = _Transition.of(hop.matrix())
-            if self.nbytes > self._budget_bytes:
-                del self._hops[hop]
+        if hop in self._hops:
+            return self._hops[hop]
+        transition = _Transition.of(hop.matrix())
+        self._hops[hop] = transition
+        if self.nbytes > self._budget_bytes:
+            del self._hops[hop]
         return transition
+
+
+def _reaches_another(transitions: list[Matrix]) -> NDArray[np.bool_]:
+    """The lowest and the highest row that each node can reach tell whether it reaches any but its own."""
+    own = np.arange(transitions[0].shape[0], dtype=transitions[0].indices.dtype)
+    lowest = own
+    highest = own
+    for transition in reversed(transitions):
+        lowest = reduce_rows(np.minimum, transition, lowest, empty=-1)
+        highest = reduce_rows(np.maximum, transition, highest, empty=-1)
+    reaches_any = highest >= 0
+    return np.asarray(reaches_any & ((lowest != own) | (highest != own)))
 
 
 def _without_columns(matrix: Matrix, is_dropped: NDArray[np.bool_]) -> Matrix:
@@ -139,6 +161,12 @@ def build_view(metapath: Metapath) -> View:
     return ViewCache().view(metapath)
 
 
+def build_views(metapaths: Iterable[Metapath]) -> list[View]:
+    """Several views that share their hops, for a caller that has no `ViewCache`."""
+    cache = ViewCache()
+    return [cache.view(metapath) for metapath in metapaths]
+
+
 def transitions_along(hops: Sequence[Hop]) -> list[Matrix]:
     """As `ViewCache.transitions`, for a caller that has none."""
     return ViewCache().transitions(hops)
@@ -147,13 +175,15 @@ def transitions_along(hops: Sequence[Hop]) -> list[Matrix]:
 def select_views(
     graph: Graph, specs: Sequence[MetapathSpec], cache: ViewCache | None = None
 ) -> tuple[dict[int, View], list[str]]:
-    """The views worth training on, by their place in `specs`, and a warning for each one left out.
+    """The views worth training on, by their index in `specs`, and a warning for each one left out.
 
     From then on, `cache` holds the views of `specs` and no others.
     """
-    cache, metapaths = cache or ViewCache(), resolve_metapaths(graph, specs)
+    cache = cache or ViewCache()
+    metapaths = resolve_metapaths(graph, specs)
     built = cache.keep_only(metapaths)
-    views, warnings = {}, []
+    views = {}
+    warnings = []
     for number, metapath in enumerate(metapaths):
         if metapath in metapaths[:number]:
             warnings.append(f"The metapath {quote(metapath.name)} is listed more than once; it is used once.")

@@ -62,6 +62,10 @@ class FeatureStore(Generic[Values]):
         return len(self.values)
 
     @property
+    def width(self: "FeatureStore[Tensor]") -> int:
+        return self.values.shape[1]
+
+    @property
     def is_on_device(self) -> bool:
         return self.values.device.type == self.device.type
 

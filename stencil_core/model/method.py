@@ -35,22 +35,26 @@ class Encoding(NamedTuple):
     """`[nodes]`: whether nothing is known of a node."""
 
     def padded(self, views: Tensor) -> Tensor:
-        """Something made of `views`, with all the dimensions."""
+        """`views`, or something made of them, with the columns of zeros that bring it to all the dimensions."""
         missing = self.own.shape[1] - views.shape[-1]
         return nn.functional.pad(views, (0, missing)) if missing else views
 
-    def collected(self, shard: Shard, places: Tensor | None = None) -> "Encoding":
-        """From each process's rows to all of them, in the leader."""
-        views = empty(len(self.views), shard.count * (shard.rank == LEADER), self.views.shape[2], device=shard.device)
+    def collected(self, shard: Shard, out_rows: Tensor | None = None) -> "Encoding":
+        """From each process's rows to all of them, in the leader. Row `i` goes to `out_rows[i]`, if those are given."""
+        view_count, _, width = self.views.shape
+        node_count = shard.count if shard.rank == LEADER else 0
+        views = empty(view_count, node_count, width, device=shard.device)
         for view, out in zip(self.views, views, strict=True):
-            shard.collect(view, places, out)
-        relations = None if self.relations is None else shard.collect(self.relations, places)
-        return Encoding(views, shard.collect(self.own, places), relations)
+            shard.collect(view, out_rows, out)
+        relations = None if self.relations is None else shard.collect(self.relations, out_rows)
+        return Encoding(views, shard.collect(self.own, out_rows), relations)
 
     def means(self) -> Tensor:
         """Over the nodes: of each view, and then of any part from the relations."""
-        means = self.padded(self.views.mean(dim=1))
-        return means if self.relations is None else torch.cat([means, self.relations.mean(dim=0, keepdim=True)])
+        view_means = self.padded(self.views.mean(dim=1))
+        if self.relations is None:
+            return view_means
+        return torch.cat([view_means, self.relations.mean(dim=0, keepdim=True)])
 
 
 class Network(nn.Module, ABC):

@@ -32,17 +32,20 @@ class Readout(nn.Module):
         self.register_buffer("rotation", rotation)
 
     def forward(self, encoding: Encoding, rows: Tensor | slice = _ALL) -> Tensor:
-        vectors = self._rotated(unit_rows(self.raw(encoding, rows).sub_(self.centre)))
+        centred = self.raw(encoding, rows).sub_(self.centre)
+        vectors = self._rotated(unit_rows(centred))
         if encoding.is_blank is None:
             return vectors
+        # Nodes of which nothing is known all get one vector, which searches recognise.
         return torch.where(encoding.is_blank[rows, None], blank_value(vectors.shape[1]), vectors)
 
     def raw(self, encoding: Encoding, rows: Tensor | slice) -> Tensor:
-        """`h_i`"""
+        """`h_i`, in new memory."""
         own = encoding.own[rows]
-        raw = own.clone() if encoding.relations is None else own + encoding.relations[rows]
-        raw[:, : encoding.views.shape[2]] += fuse(encoding.views[:, rows], self.weights)
-        return raw
+        h = own.clone() if encoding.relations is None else own + encoding.relations[rows]
+        view_width = encoding.views.shape[2]  # the views fill only the first columns
+        h[:, :view_width] += fuse(encoding.views[:, rows], self.weights)
+        return h
 
     def vectors(self, encoding: Encoding, *, raw: bool = False) -> NDArray[np.float32]:
         """Every node's, brought to the host a row block at a time."""
@@ -59,14 +62,17 @@ class Readout(nn.Module):
         return np.concatenate(list(self.part_blocks(encoding).rows))
 
     def part_blocks(self, encoding: Encoding) -> Blocks:
-        """`parts`, to be written."""
+        """`parts`, made a row block at a time as they are written."""
         blocks = row_blocks(len(encoding.own), self.view_means.numel(), self.centre.device)
-        shape = len(encoding.own), *self.view_means.shape
-        return Blocks(shape, np.dtype(np.float16), (self._parts_of(encoding, rows) for rows in blocks))
+        shape = (len(encoding.own), *self.view_means.shape)
+        parts = (self._parts_of(encoding, rows) for rows in blocks)
+        return Blocks(shape, np.dtype(np.float16), parts)
 
     def _parts_of(self, encoding: Encoding, rows: slice) -> NDArray[np.float16]:
         view_count, _, view_width = encoding.views.shape
-        lengths = self.raw(encoding, rows).sub_(self.centre).norm(dim=1, keepdim=True).clamp_(min=1e-3)
+        centred = self.raw(encoding, rows).sub_(self.centre)
+        lengths = centred.norm(dim=1, keepdim=True).clamp_(min=1e-3)
+        del centred
         parts = torch.zeros(len(lengths), *self.view_means.shape, dtype=torch.float16, device=lengths.device)
         for view in range(view_count):
             centred = encoding.views[view, rows] - self.view_means[view, :view_width]

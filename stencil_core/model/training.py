@@ -1,4 +1,4 @@
-"""Mini-batch training. A step touches only its anchors and the nodes that their walks reach."""
+"""Mini-batch training. A step touches only its anchors, which are the batch's nodes, and those that they walk to."""
 
 import copy
 import math
@@ -56,7 +56,9 @@ class Trainer(ABC):
         mixed_precision: bool = False,
     ) -> None:
         """`keys` are those that a checkpoint stores the encoder's weights under."""
-        self.config, self._encoder, self._keys = config, encoder, keys
+        self.config = config
+        self._encoder = encoder
+        self._keys = keys
         self.optimizer = torch.optim.AdamW(groups, fused=True)
         self._mixed_precision = mixed_precision
         self.batch_size = config.batch_size
@@ -65,7 +67,9 @@ class Trainer(ABC):
         self.walkers = [Walker(view, self.device) for view in views]
         hardness = config.hardness if config.mixed_negatives else "none"
         generator = seeded(self.device, config.seed, Use.HARDNESS)
-        self._measures = [create_measure(hardness, *pair, generator) for pair in zip(views, self.walkers, strict=True)]
+        self._measures = [
+            create_measure(hardness, view, walker, generator) for view, walker in zip(views, self.walkers, strict=True)
+        ]
         self.average = copy.deepcopy(encoder).requires_grad_(False)
         """A moving average of the weights, which evens out the noise of sampling. It is the trained model."""
         self.losses: list[float] = []
@@ -76,7 +80,9 @@ class Trainer(ABC):
 
     @property
     def is_done(self) -> bool:
-        return len(self.losses) >= self.config.steps or (self.config.early_stopping and has_settled(self.losses))
+        if len(self.losses) >= self.config.steps:
+            return True
+        return self.config.early_stopping and has_settled(self.losses)
 
     @property
     def warnings(self) -> list[str]:
@@ -89,19 +95,25 @@ class Trainer(ABC):
 
     def run(self, on_progress: Callable[[Progress], None]) -> None:
         """Take the steps that are left."""
-        started, resumed_at = time.monotonic(), len(self.losses)
+        started = time.monotonic()
+        resumed_at = len(self.losses)
         while not self.is_done:
             self.advance()
             step = len(self.losses)
             steps = step if self.is_done else self.config.steps
-            pace = (time.monotonic() - started) / (step - resumed_at)
-            on_progress(Progress("training", step, steps, self.losses[-1], pace * (steps - step)))
+            seconds_per_step = (time.monotonic() - started) / (step - resumed_at)
+            seconds_left = seconds_per_step * (steps - step)
+            on_progress(Progress("training", step, steps, self.losses[-1], seconds_left))
 
     def advance(self) -> None:
         """Take one step; on a GPU, all the steps until training could next stop, whose losses are read together."""
-        taken, window = len(self.losses), tuning.STOPPING_WINDOW
-        count = min(window - taken % window, self.config.steps - taken) if is_asynchronous(self.device) else 1
-        for loss in torch.stack([self.step(number) for number in range(taken, taken + count)]).tolist():
+        taken = len(self.losses)
+        count = 1
+        if is_asynchronous(self.device):
+            left_in_window = tuning.STOPPING_WINDOW - taken % tuning.STOPPING_WINDOW
+            count = min(left_in_window, self.config.steps - taken)
+        losses = [self.step(number) for number in range(taken, taken + count)]
+        for loss in torch.stack(losses).tolist():
             self.losses.append(loss)
             if not math.isfinite(loss):
                 raise StencilError(f"Training diverged at step {len(self.losses)}. Lower config.learning_rate.")
@@ -110,21 +122,21 @@ class Trainer(ABC):
         """Take the step that follows `number` others, and give its loss. Nothing here waits for the device."""
         while (loss := self._backpropagate(number)) is None:
             self._halve_batch()
-        loss = self._averaged(loss)
+        if group.size() > 1:
+            self._average_over_group(loss)
         self.optimizer.step()
-        share = (1 - tuning.AVERAGE_DECAY) / (1 - tuning.AVERAGE_DECAY ** (number + 1))
-        with torch.no_grad():
-            torch._foreach_lerp_(list(self.average.parameters()), list(self._encoder.parameters()), share)
+        self._update_average(number + 1)
         return loss
 
     def _backpropagate(self, number: int) -> Tensor | None:
         """None if memory ran out. The error is dropped here, since its traceback holds the failed step's tensors."""
         generator = seeded(self.device, self.config.seed, Use.STEP, number)
+        precision = torch.autocast(self.device.type, torch.bfloat16) if self._mixed_precision else nullcontext()
         self._encoder.zero_grad()
         try:
-            with torch.autocast(self.device.type, torch.bfloat16) if self._mixed_precision else nullcontext():
+            with precision:
                 anchors = choose(self.walkers[0].node_count, self.batch_size, generator)
-                if group.size() > 1:  # each draws walks of its own
+                if group.size() > 1:  # all have the same anchors, but each draws walks of its own
                     generator = seeded(self.device, self.config.seed, Use.SHARE, number * group.size() + group.rank())
                 loss = self.loss(anchors, generator)
             loss.backward()  # type: ignore[no-untyped-call]
@@ -134,14 +146,21 @@ class Trainer(ABC):
             return None
         return loss.detach()
 
-    def _averaged(self, loss: Tensor) -> Tensor:
-        """With the gradients, over the group, in which each process has taken a part of the batch."""
-        if group.size() > 1:
-            parts = [loss, *(weight.grad for weight in self._encoder.parameters() if weight.grad is not None)]
-            means = group.all_reduce(torch.cat([part.flatten() for part in parts])) / group.size()
-            for part, mean in zip(parts, torch.split(means, [part.numel() for part in parts]), strict=True):
-                part.copy_(mean.view_as(part))
-        return loss
+    def _average_over_group(self, loss: Tensor) -> None:
+        """Replace the loss and each gradient by its mean over the processes, in a single exchange."""
+        gradients = [weight.grad for weight in self._encoder.parameters() if weight.grad is not None]
+        tensors = [loss, *gradients]
+        flat = torch.cat([tensor.flatten() for tensor in tensors])
+        means = group.all_reduce(flat) / group.size()
+        sizes = [tensor.numel() for tensor in tensors]
+        for tensor, mean in zip(tensors, torch.split(means, sizes), strict=True):
+            tensor.copy_(mean.view_as(tensor))
+
+    @torch.no_grad()
+    def _update_average(self, steps_taken: int) -> None:
+        """An exponential moving average with Adam's bias correction, so that the initial weights have no part in it."""
+        share = (1 - tuning.AVERAGE_DECAY) / (1 - tuning.AVERAGE_DECAY**steps_taken)
+        torch._foreach_lerp_(list(self.average.parameters()), list(self._encoder.parameters()), share)
 
     def _halve_batch(self) -> None:
         used = min(self.batch_size, self.walkers[0].node_count)
@@ -157,11 +176,15 @@ class Trainer(ABC):
     def negatives(
         self, view: int, anchors: Tensor, encode: Callable[[Tensor], Tensor], generator: torch.Generator
     ) -> Negatives | None:
-        if (measure := self._measures[view]) is None:
+        """Hard negatives for each anchor in one view, whose vectors `encode` gives. None if they are turned off."""
+        measure = self._measures[view]
+        if measure is None:
             return None
         hardest = measure(group.share_of(anchors), generator).hardest(self.config.hard_candidates)
         mixed = mix_negatives(hardest, self.config.mixed_negatives, encode, generator)
-        return Negatives(*(group.whole_batch(part, len(anchors)) for part in mixed))
+        vectors = group.whole_batch(mixed.vectors, len(anchors))
+        present = group.whole_batch(mixed.present, len(anchors))
+        return Negatives(vectors, present)
 
     def state(self) -> Arrays:
         """All that a resumed run needs to take the same steps as an unbroken one."""
@@ -175,10 +198,11 @@ class Trainer(ABC):
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
+        """Go on from a `state`."""
         saved = tensors_in(arrays, prefixed(CheckpointKeys.CURRENT, self._keys), CPU)
         # A checkpoint of version 3 has no fingerprint of its graph, so only its weights can tell.
-        count = sum(key.startswith(CheckpointKeys.CURRENT) for key in arrays)
-        if count != len(saved) or shapes_of(saved) != shapes_of(self._encoder.state_dict()):
+        weight_keys = [key for key in arrays if key.startswith(CheckpointKeys.CURRENT)]
+        if len(weight_keys) != len(saved) or shapes_of(saved) != shapes_of(self._encoder.state_dict()):
             raise StencilError(OTHER_GRAPH)
         self._encoder.load_state_dict(saved)
         self.average.load_state_dict(tensors_in(arrays, prefixed(CheckpointKeys.AVERAGE, self._keys), CPU))
@@ -186,16 +210,22 @@ class Trainer(ABC):
             moments = tensors_in(arrays, CheckpointKeys.OPTIMIZER, self.device, number)
             self.optimizer.state[self._encoder.get_parameter(name)] = moments
         progress = fields_in(arrays, CheckpointKeys.PROGRESS)
-        self.losses, self.batch_size = progress["losses"].tolist(), int(progress["batch_size"])
+        self.losses = progress["losses"].tolist()
+        self.batch_size = int(progress["batch_size"])
 
 
 def has_settled(losses: list[float]) -> bool:
     """Whether the last whole window's mean loss is not a standard error below that of the window before."""
     window = tuning.STOPPING_WINDOW
-    if len(losses) % window or len(losses) < 3 * window:  # the first window's steep fall would pass for noise
+    if len(losses) % window != 0:
         return False
-    before, latest = losses[-2 * window : -window], losses[-window:]
-    return bool(fmean(before) - fmean(latest) <= ((variance(before) + variance(latest)) / window) ** 0.5)
+    if len(losses) < 3 * window:  # the first window's steep fall would pass for noise
+        return False
+    before = losses[-2 * window : -window]
+    latest = losses[-window:]
+    improvement = fmean(before) - fmean(latest)
+    standard_error = ((variance(before) + variance(latest)) / window) ** 0.5
+    return bool(improvement <= standard_error)
 
 
 def shapes_of(tensors: dict[str, Tensor]) -> dict[str, torch.Size]:

@@ -29,20 +29,18 @@ class MetapathOperator:
         self, view: View, generator: torch.Generator, device: torch.device, *, remove_self_loops: bool = True
     ) -> None:
         """`generator` is on the CPU, and serves to estimate `diag(P)` for a view of over two hops."""
-        self.shard = shard = Shard(len(view.linked), device)
+        self.shard = Shard(len(view.linked), device)
         """The rows that every node matrix here has."""
         self.walk = SparseChain(view.transitions, device, is_divided=True)
         """`P`"""
-        first = view.transitions[0]
-        self.mean_first_hop = torch.as_tensor(first.sum(axis=0) / first.shape[0], dtype=torch.float32, device=device)
+        first_hop = view.transitions[0]
+        mean_row = first_hop.sum(axis=0) / first_hop.shape[0]
+        self.mean_first_hop = torch.as_tensor(mean_row, dtype=torch.float32, device=device)
         """The mean row of `T₁`."""
-        arrivals: Any = view.linked.astype(np.float64)
-        for hop in view.transitions:
-            arrivals = arrivals @ hop
-        self.connected = empty(len(shard), 1, device=device)
+        self.connected = empty(len(self.shard), 1, device=device)
         """`[nodes, 1]`: 1 for each node that reaches another, or that another reaches."""
-        self.connected[:, 0] = torch.from_numpy((view.linked | (arrivals > 0))[shard.rows])
-        self.diagonal = empty(len(shard), 1, device=device).zero_()
+        self.connected[:, 0] = torch.from_numpy(_is_connected(view)[self.shard.rows])
+        self.diagonal = empty(len(self.shard), 1, device=device).zero_()
         """`[nodes, 1]`: `diag(P)`, the probability that a walk returns to its start; 0 if self-loops stay."""
         if remove_self_loops:
             self.diagonal[:, 0] = self._return_probabilities(view, generator)
@@ -52,33 +50,42 @@ class MetapathOperator:
         return (self.walk @ z).addcmul_(self.diagonal, z, value=-1)
 
     def lazy(self, z: Tensor) -> "LazyProduct":
+        """`Â Z`, for a caller that needs only a sample, the mean, or a row block at a time."""
         return LazyProduct(self, self.diagonal).of(z)
 
     @cached_property
     def sampled_first_hop(self) -> SparseRows:
         """The sampled nodes' rows of `T₁`."""
-        first: SparseRows = self.walk.factors[-1]
-        return first[self.shard.sample.local]
+        first_hop: SparseRows = self.walk.factors[-1]  # which is applied last
+        return first_hop[self.shard.sample.local]
 
     def _return_probabilities(self, view: View, generator: torch.Generator) -> Tensor:
-        """Exact for up to two hops. Longer paths may pass through hubs, so there it is Hutchinson's estimator:
-
-        `diag(P) ≈ mean_s (s ⊙ P s)`, over vectors `s` of random signs.
-        """
-        own = self.shard.rows
+        """Exact for up to two hops. Longer paths may pass through hubs, so theirs are estimated."""
         match view.transitions:
             case [hop]:
-                return torch.as_tensor(hop.diagonal()[own])
+                return torch.as_tensor(hop.diagonal()[self.shard.rows])
             case [out, _] if view.metapath.hops[1] == view.metapath.hops[0].reverse:
                 return self._returns_by_the_same_edge(out, view.degrees)
             case [out, back]:
-                ways = row_slice(out, own), transposed(column_slice(back, own))
-                products = (row_slice(ways[0], rows).multiply(row_slice(ways[1], rows)) for rows in entry_blocks(*ways))
-                return torch.as_tensor(np.concatenate([part.sum(axis=1) for part in products]))
+                return self._returns_in_two_hops(out, back)
+        return self._estimated_returns(generator)
+
+    def _returns_in_two_hops(self, out: Matrix, back: Matrix) -> Tensor:
+        """`Σ_j out_ij · back_ji`"""
+        steps_out = row_slice(out, self.shard.rows)
+        steps_back = transposed(column_slice(back, self.shard.rows))
+        returns = []
+        for rows in entry_blocks(steps_out, steps_back):
+            round_trips = row_slice(steps_out, rows).multiply(row_slice(steps_back, rows))
+            returns.append(round_trips.sum(axis=1))
+        return torch.as_tensor(np.concatenate(returns))
+
+    def _estimated_returns(self, generator: torch.Generator) -> Tensor:
+        """Hutchinson's estimator: `diag(P) ≈ mean_s (s ⊙ P s)`, over vectors `s` of random signs."""
         total = torch.zeros_like(self.diagonal[:, 0])
+        shape = (self.shard.count, tuning.DIAGONAL_PROBES_AT_ONCE)
         for _ in range(tuning.DIAGONAL_PROBES // tuning.DIAGONAL_PROBES_AT_ONCE):
-            shape = self.shard.count, tuning.DIAGONAL_PROBES_AT_ONCE
-            bits = torch.randint(2, shape, generator=generator, dtype=torch.int8)[own]
+            bits = torch.randint(2, shape, generator=generator, dtype=torch.int8)[self.shard.rows]
             signs = empty(*bits.shape, device=total.device).copy_(bits).mul_(2).sub_(1)
             total += (self.walk @ signs).mul_(signs).sum(dim=1)
         return (total / tuning.DIAGONAL_PROBES).clamp_(0, 1)
@@ -88,9 +95,10 @@ class MetapathOperator:
 
         The second factor is the step back, which is then not looked up in a transpose.
         """
-        device, own = self.shard.device, self.shard.rows
+        device = self.shard.device
         far_totals = torch.as_tensor(degrees @ out, device=device)
-        own_steps, own_degrees = row_slice(out, own), torch.as_tensor(degrees[own], device=device)
+        own_steps = row_slice(out, self.shard.rows)
+        own_degrees = torch.as_tensor(degrees[self.shard.rows], device=device)
         returns = []
         for rows in device_blocks([own_steps], device):
             steps = Entries.of(own_steps, rows, device)
@@ -99,35 +107,55 @@ class MetapathOperator:
         return torch.cat(returns)
 
 
+def _is_connected(view: View) -> NDArray[np.bool_]:
+    """Whether a node reaches another, or another's walks arrive at it."""
+    arrivals: Any = view.linked.astype(np.float64)
+    for transition in view.transitions:
+        arrivals = arrivals @ transition
+    return np.asarray(view.linked | (arrivals > 0))
+
+
 class LazyProduct:
     """`P Z` with the product by `T₁` still to take, so that a sample, a row block or the mean costs only itself."""
 
     def __init__(self, operator: MetapathOperator, diagonal: Tensor | None = None) -> None:
         """Given a `diagonal`, it is `Â Z`."""
         *self._inner_hops, self._first_hop = operator.walk.factors
-        self._operator, self._diagonal = operator, diagonal
+        self._operator = operator
+        self._diagonal = diagonal
         self._buffers: dict[int, Tensor] = {}
 
     def of(self, z: Tensor) -> Self:
         """Become the product with `z`, in the memory of the last one."""
-        self._z, self._inner = z, z.contiguous()
+        self._z = z
+        self._inner = z.contiguous()
+        """`T₂ ⋯ T_k Z`"""
         for number, hop in enumerate(self._inner_hops):
-            self._inner = self._buffers[number] = hop.times(self._inner, self._buffers.get(number))
+            self._inner = hop.times(self._inner, spare=self._buffers.get(number))
+            self._buffers[number] = self._inner
+
         sample = self._operator.shard.sample
         self._own_sample = self._operator.sampled_first_hop @ self._inner
         if self._diagonal is not None:
             self._own_sample.addcmul_(self._diagonal[sample.local], z.index_select(0, sample.local), value=-1)
         self.sample = sample.join(self._own_sample)
+        """The product's sampled rows, from all workers."""
         return self
 
     def __getitem__(self, rows: slice) -> Tensor:
         if self._operator.shard.sample.is_all:
             return self._own_sample[rows]
         block: Tensor = self._first_hop[rows] @ self._inner
-        return block if self._diagonal is None else block.addcmul_(self._diagonal[rows], self._z[rows], value=-1)
+        if self._diagonal is not None:
+            block.addcmul_(self._diagonal[rows], self._z[rows], value=-1)
+        return block
 
     def mean(self) -> Tensor:
-        if (shard := self._operator.shard).sample.is_all:
+        """Of all rows: `mean(T₁) T₂ ⋯ T_k Z`, less the mean of `diag(P) Z`."""
+        shard = self._operator.shard
+        if shard.sample.is_all:
             return self.sample.mean(dim=0)
         mean = self._operator.mean_first_hop @ self._inner
-        return mean if self._diagonal is None else mean - all_reduce(self._diagonal[:, 0] @ self._z) / shard.count
+        if self._diagonal is None:
+            return mean
+        return mean - all_reduce(self._diagonal[:, 0] @ self._z) / shard.count

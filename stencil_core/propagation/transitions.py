@@ -29,13 +29,17 @@ class TransitionMatrices(NamedTuple):
 
 def transition_matrices(hops: list[Hop], own: slice, is_end: Tensor | None, device: torch.device) -> TransitionMatrices:
     """For the nodes `own`. A walk may end only at a node that `is_end`; by default, at any."""
-    inner = [hop for hop in hops if hop.direction == "both"]
-    outer = [hop for hop in hops if hop.direction != "both"]
-    back, ways_back = _way_back(outer, own, is_end, device) if outer else (None, [])
+    inner = [hop for hop in hops if hop.direction == "both"]  # within the type
+    outer = [hop for hop in hops if hop.direction != "both"]  # to another type
+    back = None
+    ways_back: list[Tensor] = []
+    if outer:
+        back, ways_back = _way_back(outer, own, is_end, device)
 
     inner_matrices = [row_slice(hop.matrix(), own) for hop in inner]
     outer_matrices = [row_slice(hop.matrix(), own) for hop in outer]
-    own_count, node_count = own.stop - own.start, hops[0].matrix().shape[0]
+    own_count = own.stop - own.start
+    node_count = hops[0].matrix().shape[0]
     outer_widths = [matrix.shape[1] for matrix in outer_matrices]
     within = RowWriter((own_count, node_count), sum(matrix.nnz for matrix in inner_matrices), device)
     out = RowWriter((own_count, sum(outer_widths)), sum(matrix.nnz for matrix in outer_matrices), device)
@@ -74,8 +78,10 @@ def _way_back(
 ) -> tuple[SparseColumns, list[Tensor]]:
     """The matrix `back`; and for each relation, how many nodes each far end leads back to."""
     matrices = [hop.reverse.matrix() for hop in hops]
-    shape = sum(matrix.shape[0] for matrix in matrices), own.stop - own.start
-    back = RowWriter(shape, sum(row_slice(hop.matrix(), own).nnz for hop in hops), device)
+    far_end_count = sum(matrix.shape[0] for matrix in matrices)
+    own_count = own.stop - own.start
+    entry_count = sum(row_slice(hop.matrix(), own).nnz for hop in hops)
+    back = RowWriter((far_end_count, own_count), entry_count, device)
     ways_back = []
     for matrix in matrices:
         counts = []
@@ -85,7 +91,7 @@ def _way_back(
                 edges = edges.where(edges.at_columns(is_end))
             counts.append(edges.row_lengths())
             steps = edges.with_values(edges.values / edges.at_rows(edges.row_sums()))
-            if shape[1] < matrix.shape[1]:
+            if own_count < matrix.shape[1]:  # each worker keeps the steps to its own nodes
                 steps = steps.where((steps.columns >= own.start) & (steps.columns < own.stop))
                 steps = steps._replace(columns=steps.columns - own.start)
             back.append(steps)
@@ -95,12 +101,15 @@ def _way_back(
 
 def unit_lists(matrices: list[SparseRows], widths: list[int]) -> SparseRows:
     """Each node's neighbours in the matrices, side by side and all alike, in rows of unit length."""
-    device, count = matrices[0].device, len(matrices[0])
+    device = matrices[0].device
+    count = len(matrices[0])
     entry_count = sum(len(matrix.values) for matrix in matrices)
     lists = RowWriter((count, sum(widths)), entry_count, device)
-    for rows in row_blocks(count, 4 * entry_count // max(1, count), device):
+    values_per_row = 4 * entry_count // max(1, count)  # an entry's temporaries are the size of four values
+    for rows in row_blocks(count, values_per_row, device):
         neighbours = side_by_side([Entries.of_rows(matrix[rows]) for matrix in matrices], widths)
-        lists.append(neighbours.with_values(neighbours.at_rows(neighbours.row_lengths().float().rsqrt())))
+        scales = neighbours.row_lengths().float().rsqrt()
+        lists.append(neighbours.with_values(neighbours.at_rows(scales)))
     return lists.matrix()
 
 
@@ -117,5 +126,6 @@ def transpose_relations(relations: list[Relation], device: torch.device) -> None
             parts = (torch.as_tensor(part, device=device) for part in (matrix.indptr, matrix.indices, matrix.data))
             flipped = SparseRows(*parts).transposed(width=matrix.shape[1])
             reverse = flipped.to_scipy(width=matrix.shape[0])
-            reverse.data, reverse.indices = scratch.kept(reverse.data), scratch.kept(reverse.indices)
+            reverse.data = scratch.kept(reverse.data)
+            reverse.indices = scratch.kept(reverse.indices)
             relation.set_transpose(reverse)

@@ -1,13 +1,12 @@
 """Leading eigenvectors and singular vectors."""
 
-from functools import reduce
-
 import torch
 from torch import Tensor
 
 from stencil_core.linalg.tensors.group import all_reduce, broadcast
 from stencil_core.linalg.tensors.memory import row_blocks
 from stencil_core.linalg.tensors.sampling import normal_rows
+from stencil_core.linalg.tensors.scaling import sum_in_place
 from stencil_core.linalg.tensors.shards import Shard
 from stencil_core.linalg.tensors.sparse import SparseRows
 from stencil_core.tuning import model as tuning
@@ -15,14 +14,22 @@ from stencil_core.tuning import model as tuning
 _LEAST_SHARE = 1e-12  # of the largest square; what is smaller is rounding error
 
 
+def shared_eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """`torch.linalg.eigh`, with the leader's answer in every process of a group."""
+    values, vectors = torch.linalg.eigh(matrix)
+    return broadcast(values), broadcast(vectors)
+
+
 def top_eigenpairs(matrix: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Of `M + Mᵀ`: the top eigenvalues `[count]`, as shares of the largest in size, and their vectors `[n, count]`."""
     values, vectors = torch.linalg.eigh((matrix + matrix.T).double())
     shares = values / values.abs().max().clamp(min=1e-30)
-    vectors = vectors.flip(1)[:, :count]
+    top_shares = shares.flip(0)[:count]
+    top_vectors = vectors.flip(1)[:, :count]
     # Solvers differ in the signs that they pick, and a checkpoint may be resumed on another device.
-    signs = vectors.gather(0, vectors.abs().argmax(dim=0, keepdim=True)).sign()
-    return broadcast(shares.flip(0)[:count].float()), broadcast((vectors * signs).float())
+    largest_entries = top_vectors.gather(0, top_vectors.abs().argmax(dim=0, keepdim=True))
+    top_vectors = top_vectors * largest_entries.sign()
+    return broadcast(top_shares.float()), broadcast(top_vectors.float())
 
 
 def principal_axes(rows: Tensor, count: int) -> Tensor:
@@ -31,11 +38,14 @@ def principal_axes(rows: Tensor, count: int) -> Tensor:
         return rows.new_zeros(0, 0)
     centred = rows - rows.mean(dim=0)
     if min(centred.shape) < tuning.WIDE_FOR_RANK * (count + tuning.SVD_OVERSAMPLING):
-        return top_eigenpairs(centred.T @ centred, count)[1]
-    basis = leading_subspace(
-        centred, centred.T, count, torch.Generator().manual_seed(0), iterations=tuning.PCA_ITERATIONS
-    )
-    return basis @ top_eigenpairs((within := centred @ basis).T @ within, count)[1]
+        _, axes = top_eigenpairs(centred.T @ centred, count)
+        return axes
+    # Few axes of a wide matrix are found faster within a subspace that holds them.
+    generator = torch.Generator().manual_seed(0)
+    basis = leading_subspace(centred, centred.T, count, generator, iterations=tuning.PCA_ITERATIONS)
+    projected = centred @ basis
+    _, rotation = top_eigenpairs(projected.T @ projected, count)
+    return basis @ rotation
 
 
 def orthonormal(columns: Tensor, *, is_shard: bool = False) -> Tensor:
@@ -43,13 +53,19 @@ def orthonormal(columns: Tensor, *, is_shard: bool = False) -> Tensor:
 
     A tall matrix is whitened by its Gram matrix, in two passes, where Householder's QR would take one for each column.
     """
-    if len(columns) <= tuning.LARGE_GRAPH and not is_shard:
-        return broadcast(torch.linalg.qr(columns).Q.contiguous())
-    if not is_shard and not (shard := Shard(len(columns), columns.device)).is_whole:
-        return shard.whole(orthonormal(columns[shard.rows], is_shard=True))
-    blocks = row_blocks(len(columns), 4 * columns.shape[1], columns.device)
-    gram = reduce(Tensor.add_, (block.T @ block for block in (columns[rows].double() for rows in blocks)))
-    values, vectors = map(broadcast, torch.linalg.eigh(all_reduce(gram) if is_shard else gram))
+    if not is_shard:
+        if len(columns) <= tuning.LARGE_GRAPH:
+            return broadcast(torch.linalg.qr(columns).Q.contiguous())
+        shard = Shard(len(columns), columns.device)
+        if not shard.is_whole:  # every worker has all the rows, and they divide the work
+            return shard.whole(orthonormal(columns[shard.rows], is_shard=True))
+
+    blocks = row_blocks(len(columns), 4 * columns.shape[1], columns.device)  # each is held twice, in 64 bits
+    doubles = (columns[rows].double() for rows in blocks)
+    gram = sum_in_place(block.T @ block for block in doubles)
+    if is_shard:
+        gram = all_reduce(gram)
+    values, vectors = shared_eigh(gram)
     whitener = vectors * values.clamp(min=_LEAST_SHARE * values[-1] + 1e-60).rsqrt()
     for rows in blocks:
         columns[rows] = columns[rows].double() @ whitener
@@ -73,14 +89,18 @@ def leading_subspace(
 
     Where the matrix is divided by rows, `row_count` is that of the whole; where by columns, the result is a `shard`.
     """
-    width, own = (len(transpose), slice(None)) if shard is None else (shard.count, shard.rows)
-    if width <= (columns := rank + tuning.SVD_OVERSAMPLING):
+    width = len(transpose) if shard is None else shard.count
+    own = slice(None) if shard is None else shard.rows
+    is_shard = shard is not None and not shard.is_whole
+    columns = rank + tuning.SVD_OVERSAMPLING
+    if width <= columns:
         return torch.eye(width, device=matrix.device)[own]
+
     columns = min(columns, len(matrix) if row_count is None else row_count)
     if width > tuning.LARGE_GRAPH:
         basis = normal_rows(width, columns, generator, matrix.device, own)
     else:
         basis = torch.randn(width, columns, generator=generator)[own].to(matrix.device)
     for _ in range(iterations):
-        basis = orthonormal(transpose @ (matrix @ basis), is_shard=shard is not None and not shard.is_whole)
+        basis = orthonormal(transpose @ (matrix @ basis), is_shard=is_shard)
     return basis

@@ -91,14 +91,17 @@ class RowWriter:
         self._offsets = empty(shape[0] + 1, device=device, dtype=index).zero_()
         self._columns = empty(most_entries, device=device, dtype=index)
         self._values = empty(most_entries, device=device)
-        self._row = self._entry = 0
+        self._row = 0
+        self._entry = 0
 
     def append(self, block: Entries) -> None:
-        last_row, last_entry = self._row + block.row_count, self._entry + len(block.values)
+        last_row = self._row + block.row_count
+        last_entry = self._entry + len(block.values)
         self._offsets[self._row + 1 : last_row + 1] = block.row_lengths().cumsum(0) + self._entry
         self._columns[self._entry : last_entry] = block.columns
         self._values[self._entry : last_entry] = block.values
-        self._row, self._entry = last_row, last_entry
+        self._row = last_row
+        self._entry = last_entry
 
     def matrix(self) -> SparseRows:
         return SparseRows(self._offsets, self._columns[: self._entry], self._values[: self._entry])

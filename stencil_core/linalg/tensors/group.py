@@ -21,7 +21,8 @@ _size = ContextVar("size", default=1)
 @contextmanager
 def sharing(workers: int) -> Iterator[None]:
     """Within it, work is divided among the default process group, unless there is to be one worker."""
-    if workers > 1 and (found := dist.get_world_size() if dist.is_initialized() else 1) != workers:
+    found = dist.get_world_size() if workers > 1 and dist.is_initialized() else 1
+    if found != workers:
         raise ConfigError(
             f"config.workers is {workers}, but torch.distributed has {found}. Start as many processes, as torchrun "
             "does, and call init_process_group in each; or leave workers out."
@@ -42,16 +43,18 @@ def rank() -> int:
 
 
 def all_reduce(values: Tensor) -> Tensor:
-    """Over the processes, in place."""
+    """The sum over the processes, which may be written over `values`."""
     if size() > 1 and values.numel():
-        dist.all_reduce(values := values.contiguous())
+        values = values.contiguous()
+        dist.all_reduce(values)
     return values
 
 
 def broadcast(values: Tensor, source: int = LEADER) -> Tensor:
     """One process's values, in place. Machines round differently, and may then pick another basis or another branch."""
     if size() > 1 and values.numel():
-        dist.broadcast(values := values.contiguous(), source)
+        values = values.contiguous()
+        dist.broadcast(values, source)
     return values
 
 
@@ -61,7 +64,9 @@ def broadcast_number(value: float) -> float:
 
 def share_of(batch: Tensor) -> Tensor:
     """This process's rows of a batch. One that is smaller than the group is not divided."""
-    return batch[rank() :: size()] if 1 < size() <= len(batch) else batch
+    if size() == 1 or len(batch) < size():
+        return batch
+    return batch[rank() :: size()]
 
 
 def whole_batch(share: Tensor, count: int) -> Tensor:
@@ -69,11 +74,12 @@ def whole_batch(share: Tensor, count: int) -> Tensor:
 
     Only this one's rows have a gradient, which is scaled so that the group's mean is that of one process with them all.
     """
-    if not 1 < size() <= count:
+    if size() == 1 or count < size():
         return share
-    own, whole = slice(rank(), None, size()), share.new_zeros(count, *share.shape[1:], dtype=torch.float32)
+    own = slice(rank(), None, size())
+    whole = share.new_zeros(count, *share.shape[1:], dtype=torch.float32)
     whole[own] = share.detach()
     all_reduce(whole)
     if share.requires_grad:
-        whole[own] += size() * (share - share.detach())
+        whole[own] += size() * (share - share.detach())  # which is zero, but has a gradient
     return whole.to(share.dtype)

@@ -17,15 +17,19 @@ class Shard:
     """This process's `rows` of `count`. A matrix `z` below has only those; what is said of it holds of the whole."""
 
     def __init__(self, count: int, device: torch.device) -> None:
-        self.count, self.device, self.rank = count, device, group.rank()
+        self.count = count
+        self.device = device
+        self.rank = group.rank()
         self.bounds = [count * number // group.size() for number in range(group.size() + 1)]
-        self.rows = slice(*self.bounds[self.rank : self.rank + 2])
+        """Where each process's rows start, and then the end."""
+        self.rows = slice(self.bounds[self.rank], self.bounds[self.rank + 1])
 
     def __len__(self) -> int:
         return self.bounds[self.rank + 1] - self.bounds[self.rank]
 
     @property
     def is_whole(self) -> bool:
+        """Whether this process works alone."""
         return len(self.bounds) == 2
 
     @cached_property
@@ -40,7 +44,7 @@ class Shard:
         return inverse_rms(self.sample(z))
 
     def standardise(self, z: Tensor) -> Tensor:
-        """`std(Z)`, in place."""
+        """Centre the columns and scale them to a joint root mean square of 1, in place."""
         scale = self.inverse_rms(z)
         return z.sub_(self.mean(z)).mul_(scale)
 
@@ -48,14 +52,15 @@ class Shard:
         """Every row, in every process."""
         return _joined(z, self.bounds, self.rank)
 
-    def collect(self, z: Tensor, places: Tensor | None = None, out: Tensor | None = None) -> Tensor:
-        """Every row, at its place, in the leader. The others get none."""
-        if self.is_whole and places is None and out is None:
+    def collect(self, z: Tensor, out_rows: Tensor | None = None, out: Tensor | None = None) -> Tensor:
+        """Every row, in the leader; the others get none. Row `i` goes to `out_rows[i]`, if those are given."""
+        if self.is_whole and out_rows is None and out is None:
             return z
         if self.rank != group.LEADER:
             for rows in row_blocks(len(z), z.shape[1], z.device):
                 dist.send(z[rows].contiguous(), group.LEADER)
             return z.new_empty(0, z.shape[1])
+
         whole = empty(self.count, z.shape[1], device=z.device) if out is None else out
         for source, (start, stop) in enumerate(pairwise(self.bounds)):
             for rows in row_blocks(stop - start, z.shape[1], z.device):
@@ -63,8 +68,9 @@ class Shard:
                 if source == self.rank:
                     block = z[rows]
                 else:
-                    dist.recv(block := whole[span] if places is None else torch.empty_like(whole[span]), source)
-                whole[span if places is None else places[span]] = block
+                    block = whole[span] if out_rows is None else torch.empty_like(whole[span])
+                    dist.recv(block, source)
+                whole[span if out_rows is None else out_rows[span]] = block
         return whole
 
 
@@ -72,11 +78,12 @@ class Selection:
     """Some of the rows, in rising order. Called with a matrix, it gives those to every process."""
 
     def __init__(self, shard: Shard, rows: Tensor) -> None:
-        self._rank, self.is_all = shard.rank, len(rows) == shard.count
+        self._rank = shard.rank
+        self.is_all = len(rows) == shard.count
         self._bounds = [0, len(rows)]
         if not shard.is_whole:
             self._bounds = torch.searchsorted(rows, rows.new_tensor(shard.bounds)).tolist()
-        self.own = slice(*self._bounds[shard.rank : shard.rank + 2])
+        self.own = slice(self._bounds[shard.rank], self._bounds[shard.rank + 1])
         """Where this process's rows stand among them."""
         self.local = rows[self.own] - shard.rows.start
         """Those rows, as numbered in the shard."""
@@ -86,7 +93,8 @@ class Selection:
 
     def __call__(self, z: Tensor) -> Tensor:
         """It may be `z` itself."""
-        return self.join(z if self.is_all else z.index_select(0, self.local.to(z.device)))
+        own_rows = z if self.is_all else z.index_select(0, self.local.to(z.device))
+        return self.join(own_rows)
 
     def join(self, values: Tensor) -> Tensor:
         """From a row for each of `local`."""
@@ -94,6 +102,7 @@ class Selection:
 
 
 def _joined(part: Tensor, bounds: list[int], rank: int) -> Tensor:
+    """Every process's part, stacked: an all-gather of parts of unequal length."""
     if len(bounds) == 2:
         return part
     whole = empty(bounds[-1], *part.shape[1:], device=part.device)

@@ -29,7 +29,9 @@ class SparseRows:
     ENTRY_BYTES = 8
 
     def __init__(self, offsets: Tensor, columns: Tensor, values: Tensor) -> None:
-        self.offsets, self.columns, self.values = offsets, columns, values
+        self.offsets = offsets
+        self.columns = columns
+        self.values = values
 
     @classmethod
     def from_scipy(cls, matrix: Any, device: torch.device) -> Self:
@@ -100,7 +102,8 @@ class SparseRows:
     def __getitem__(self, rows: Tensor | slice) -> "SparseRows":
         """The size of some chosen rows depends on which they are, so on a GPU choosing them waits for the device."""
         if isinstance(rows, slice):
-            first, last = int(self.host_offsets[rows.start]), int(self.host_offsets[rows.stop])
+            first = int(self.host_offsets[rows.start])
+            last = int(self.host_offsets[rows.stop])
             offsets = self.offsets[rows.start : rows.stop + 1] - first
             return SparseRows(offsets, self.columns[first:last], self.values[first:last])
         starts = self.offsets[rows]
@@ -117,7 +120,8 @@ class SparseRows:
         is_entry = entries < self.offsets[rows + 1, None]
         entries = entries.flatten() % len(self.values)
         offsets = torch.arange(len(rows) + 1, device=self.device) * self.longest
-        return SparseRows(offsets, self.columns[entries], self.values[entries] * is_entry.flatten())
+        values = torch.where(is_entry.flatten(), self.values[entries], 0)
+        return SparseRows(offsets, self.columns[entries], values)
 
     def bags(self, dense: Tensor) -> Tensor:
         return F.embedding_bag(
@@ -156,6 +160,8 @@ class SparseColumns(SparseRows):
 
 
 class _Gather(NamedTuple):
+    """A factor of a `SparseChain` that only brings every process's rows together."""
+
     shard: Shard
 
     def times(self, dense: Tensor, _: Tensor | None = None) -> Tensor:
@@ -172,18 +178,21 @@ class SparseChain:
     def __init__(
         self, transitions: list[Any], device: torch.device, *, transpose: bool = False, is_divided: bool = False
     ) -> None:
-        matrices = list(map(transposed, transitions[::-1])) if transpose else transitions
+        matrices = [transposed(matrix) for matrix in reversed(transitions)] if transpose else transitions
         self.factors: list[Any] = []
         """In the order in which they are applied."""
         if not is_divided or group.size() == 1:
             self.factors += [SparseRows.from_scipy(matrix, device) for matrix in matrices[::-1]]
             return
-        if len(matrices) % 2:
+        if len(matrices) % 2 == 1:  # the last is then divided by rows, and reads all of `Z`
             self.factors.append(_Gather(Shard(matrices[-1].shape[1], device)))
         for number, matrix in reversed(list(enumerate(matrices))):
-            own = Shard(matrix.shape[number % 2], device).rows
-            kind, part = (SparseColumns, column_slice) if number % 2 else (SparseRows, row_slice)
-            self.factors.append(kind.from_scipy(part(matrix, own), device))
+            if number % 2 == 0:
+                own_rows = Shard(matrix.shape[0], device).rows
+                self.factors.append(SparseRows.from_scipy(row_slice(matrix, own_rows), device))
+            else:
+                own_columns = Shard(matrix.shape[1], device).rows
+                self.factors.append(SparseColumns.from_scipy(column_slice(matrix, own_columns), device))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         for factor in self.factors:

@@ -1,8 +1,6 @@
 """The directions on which nodes agree with their neighbours, by canonical correlation analysis (CCA)."""
 
 import math
-from collections.abc import Iterable
-from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -12,7 +10,7 @@ from torch import Tensor
 from stencil_core.linalg.tensors.decompositions import top_eigenpairs
 from stencil_core.linalg.tensors.group import all_reduce, broadcast
 from stencil_core.linalg.tensors.memory import row_blocks, rows_at
-from stencil_core.linalg.tensors.scaling import inverse_rms
+from stencil_core.linalg.tensors.scaling import inverse_rms, sum_in_place
 from stencil_core.model.feature_store import FeatureStore
 from stencil_core.propagation.metapath import MetapathOperator
 from stencil_core.tuning import model as tuning
@@ -22,6 +20,7 @@ class Basis(NamedTuple):
     matrix: Tensor
     """`B`, of `[width, dimensions or more]`, with the best directions first."""
     is_above_chance: bool
+    """Whether neighbours agree more than nodes that are paired at random."""
 
 
 def components_for(dimensions: int) -> int:
@@ -43,57 +42,80 @@ def cca_basis(
     """
     shard = operators[0].shard
     sample = shard.sample(x.values).to(x.device)
-    is_large = shard.count > tuning.LARGE_GRAPH
-    gram = sample.T @ sample if is_large else all_reduce(_sum(rows.T @ rows for _, rows in x.blocks()))
+
+    # U, Λ and W
+    if shard.count > tuning.LARGE_GRAPH:
+        gram = sample.T @ sample
+    else:
+        gram = all_reduce(sum_in_place(block.T @ block for _, block in x.blocks()))
     variances, components = top_eigenpairs(gram, components_for(dimensions))
     whitener = components * variances.clamp(min=tuning.LEAST_VARIANCE) ** (-whitening / 2)
+
+    # V, Γ and B
     covariance = _cross_covariance(x, whitener, operators)
-    basis = components
-    if is_above_chance := _is_above_chance(covariance, x, whitener, operators):
-        agreement, directions = top_eigenpairs(covariance, len(covariance))
-        basis = whitener @ directions * agreement.clamp(min=tuning.LEAST_AGREEMENT) ** sharpening
-    basis = F.pad(basis, (0, max(0, dimensions - basis.shape[1])))
-    return Basis(basis * inverse_rms(sample @ basis[:, :dimensions]), is_above_chance)
+    is_above_chance = _is_above_chance(covariance, x, whitener, operators)
+    if is_above_chance:
+        agreements, directions = top_eigenpairs(covariance, len(covariance))
+        sharpener = agreements.clamp(min=tuning.LEAST_AGREEMENT) ** sharpening
+        basis = whitener @ directions * sharpener
+    else:
+        basis = components
+
+    # `Z = X B` is to have all its columns, and a root mean square of 1.
+    missing_columns = max(0, dimensions - basis.shape[1])
+    basis = F.pad(basis, (0, missing_columns))
+    scale = inverse_rms(sample @ basis[:, :dimensions])
+    return Basis(basis * scale, is_above_chance)
 
 
 def _is_above_chance(
     covariance: Tensor, x: FeatureStore[Tensor], whitener: Tensor, operators: list[MetapathOperator]
 ) -> bool:
     """A permutation test: whether the best agreement clearly beats that of the same rows, dealt out at random."""
-    found = broadcast(torch.linalg.eigvalsh(covariance))
+    agreements = broadcast(torch.linalg.eigvalsh(covariance))  # in rising order
+    best_agreement = agreements[-1]
+    worst_disagreement = -agreements[0]
     # Among many directions, chance gives as much disagreement as agreement, so most graphs need no permutation.
-    if len(found) >= tuning.MANY_DIRECTIONS and -found[0] < tuning.LITTLE_DISAGREEMENT * found[-1]:
+    if len(agreements) >= tuning.MANY_DIRECTIONS and worst_disagreement < tuning.LITTLE_DISAGREEMENT * best_agreement:
         return True
+
     generator = torch.Generator().manual_seed(0)
-    for _ in range(math.ceil(tuning.MANY_DIRECTIONS / len(found))):  # with few, one permutation could be unlucky
+    permutations = math.ceil(tuning.MANY_DIRECTIONS / len(agreements))  # with few directions, one could be unlucky
+    for _ in range(permutations):
         order = torch.randperm(len(x), generator=generator).to(x.values.device)
         shuffled = FeatureStore.of(rows_at(x.values, order), x.device)
-        chance = broadcast(torch.linalg.eigvalsh(_cross_covariance(shuffled, whitener, operators))).abs().max()
-        if found[-1] <= tuning.LEAD_OVER_CHANCE * chance:
+        shuffled_covariance = _cross_covariance(shuffled, whitener, operators)
+        chance = broadcast(torch.linalg.eigvalsh(shuffled_covariance)).abs().max()
+        if best_agreement <= tuning.LEAD_OVER_CHANCE * chance:
             return False
     return True
 
 
 def _cross_covariance(x: FeatureStore[Tensor], whitener: Tensor, operators: list[MetapathOperator]) -> Tensor:
-    """`C + Cᵀ`"""
-    if operators[0].shard.count > tuning.LARGE_GRAPH and whitener.shape[1] == len(whitener) and x.is_on_device:
-        covariance = whitener.T @ _with_neighbours(x, x.values, operators) @ whitener  # which spares making `X W`
+    """`C + Cᵀ`, where `C = Wᵀ Xᵀ Σ_p Â_p X W`."""
+    is_large = operators[0].shard.count > tuning.LARGE_GRAPH
+    narrows = whitener.shape[1] < x.width
+    if is_large and not narrows and x.is_on_device:
+        # Propagating `X` itself spares making `X W`.
+        covariance = whitener.T @ _with_neighbours(x, x.values, operators) @ whitener
     else:
         chunks = torch.split(whitener, tuning.CCA_COLUMNS_AT_ONCE, dim=1)
-        covariance = whitener.T @ torch.cat([_with_neighbours(x, x @ one, operators) for one in chunks], dim=1)
+        products = [_with_neighbours(x, x @ chunk, operators) for chunk in chunks]
+        covariance = whitener.T @ torch.cat(products, dim=1)
     return covariance + covariance.T
 
 
 def _with_neighbours(x: FeatureStore[Tensor], z: Tensor, operators: list[MetapathOperator]) -> Tensor:
-    """`Xᵀ Σ_p Â_p Z`, in which the last hop is taken a row block at a time."""
-    products = [operator.lazy(z) for operator in operators]
+    """`Xᵀ Σ_p Â_p Z`: over the sample in a large graph, and otherwise over all nodes, a row block at a time."""
+    propagated = [operator.lazy(z) for operator in operators]
     shard = operators[0].shard
     if shard.count > tuning.LARGE_GRAPH:
-        return shard.sample(x.values).to(x.device).T @ _sum(one.sample for one in products)
+        x_sample = shard.sample(x.values).to(x.device)
+        return x_sample.T @ sum_in_place(view.sample for view in propagated)
+
+    def of_block(rows: slice) -> Tensor:
+        neighbours = sum_in_place(view[rows] for view in propagated)
+        return x.values[rows].to(x.device).T @ neighbours
+
     blocks = row_blocks(len(x), z.shape[1], x.device)
-    return all_reduce(_sum(x.values[rows].to(x.device).T @ _sum(one[rows] for one in products) for rows in blocks))
-
-
-def _sum(parts: Iterable[Tensor]) -> Tensor:
-    """Written over the first part."""
-    return reduce(Tensor.add_, parts)
+    return all_reduce(sum_in_place(of_block(rows) for rows in blocks))

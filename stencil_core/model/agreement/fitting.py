@@ -35,38 +35,61 @@ if TYPE_CHECKING:  # and imported only to train, since PyG takes longer to load 
     from stencil_core.model.agreement.encoder import Encoder
 
 
-class AgreementFitting:
-    """Creating it finds the inputs `X`, the CCA basis `B` and the mixing weights. Training refines `Z = X B`.
+_NO_AGREEMENT = (
+    "Neighbours' features are no more alike than strangers', so either the features or the metapaths say little. "
+    "Try other metapaths, or leave the features out."
+)
 
-    `finish` then takes the positional encoding `S`, the first layer `H`, and the maps of the second layer and the PCA.
+
+class AgreementFitting:
+    """With `Â_p` the mean over a node's neighbours in view `p`, and `std` a centring and scaling to an RMS of 1:
+
+        X                                             the inputs (`inputs`)
+        Z = X B                                       the directions on which neighbours agree (`cca`)
+        H = layer(Z),  Y = layer(H)                   two layers of propagation (`layers`)
+        layer(U) = std(α std(Z) + std(Σ_p β_p std(Â_p U)))
+        S                                             a positional encoding (`positions`)
+        u = PCA([Y ‖ ω std(Σ_p β_p std(Â_p S))])
+
+    Creating it finds `X`, `B`, and the weights `α`, `β` and `ω` (`mixing`). Training refines `Z`, and puts attention
+    in place of the first layer's means. `finish` does the rest. In a graph with no features, `S` serves as `X` too.
     """
 
     def __init__(
         self, graph: Graph, views: list[View], config: Config, device: torch.device, recipe: tuning.Recipe
     ) -> None:
-        self._views, self._config, self._recipe, self._device = views, config, recipe, device
-        self._ids, self._dimensions = graph.nodes[views[0].metapath.target_type].ids, config.dimensions
+        self._views = views
+        self._config = config
+        self._recipe = recipe
+        self._device = device
+        self._ids = graph.nodes[views[0].metapath.target_type].ids
+        self._dimensions = config.dimensions
         # On the CPU, so that the inputs are the same on whichever device a checkpoint is resumed.
         self._generator = seeded(CPU, config.seed, Use.FEATURES)
         self._operators = operators_of(views, config.seed, device, remove_self_loops=recipe.remove_self_loops)
         self._shard = self._operators[0].shard
+
+        # X
         self._inputs, self._x, unused = Inputs.fit(graph, views, components_for(config.dimensions), config.seed, device)
         self.features = self._x
         """`X`, which has no columns where there are no features."""
         self._has_features = bool(self._inputs.transforms)
         self.warnings = [_unused_features(unused)] if unused else []
 
+        # B
         prior = torch.ones(len(views), device=device)
         if self._has_features:
             self._basis = cca_basis(self._x, self._operators, config.dimensions, recipe.whitening, recipe.sharpening)
-            # Features with few columns leave more room for structure.
-            position = min(1.0, recipe.position * max(1.0, config.dimensions / self._x.values.shape[1]) ** 0.5)
         else:
-            prior = prior_weights(self._operators, self._generator) if recipe.weigh_views else prior
-            self._x = FeatureStore(self._positional_encoding(prior), device)
-            self._basis = Basis(torch.eye(self._x.values.shape[1], device=device), is_above_chance=True)
-            position = tuning.POSITION_WEIGHT_ALONE
-        self._mixing = mixing_weights(self._x @ self._projection(), self._operators, prior, position, recipe)
+            if recipe.weigh_views:
+                prior = prior_weights(self._operators, self._generator)
+            self._x = FeatureStore(self._positional_encoding(prior), device)  # which is in a CCA basis already
+            self._basis = Basis(torch.eye(self._x.width, device=device), is_above_chance=True)
+
+        # α, β and ω
+        z = self._x @ self._projection()
+        self._mixing = mixing_weights(z, self._operators, prior, self._position_weight(), recipe)
+        del z
         if not self._basis.is_above_chance and len(self._ids) >= FEWEST_NODES:
             self.warnings.append(_NO_AGREEMENT)
             self._mixing = reweigh_by_structure(self._mixing, self._operators, recipe, self._generator)
@@ -78,13 +101,20 @@ class AgreementFitting:
 
     @torch.no_grad()
     def start_from(self, previous: Network) -> bool:
-        if not isinstance(previous, AgreementNetwork) or previous.hidden.shape[1] < 2 * self._dimensions:
+        """Set the encoder's correction so that `Z` is near the earlier first layer, for the nodes that both have."""
+        if not isinstance(previous, AgreementNetwork) or not self._basis.is_above_chance:
+            return False
+        earlier_width = previous.hidden.shape[1] // 2  # of `H`, in `[H ‖ S]`
+        if earlier_width < self._dimensions:
             return False
         rows, earlier_rows, _ = shared_rows(self._ids, previous.fitted_ids.ids)
-        if len(rows) < max(FEWEST_NODES, self._dimensions) or not self._basis.is_above_chance:
+        if len(rows) < max(FEWEST_NODES, self._dimensions):
             return False
-        x = (rows_of_all(self._x, self._shard, torch.from_numpy(rows).to(self._device)) @ self._basis.matrix).cpu()
-        self._encoder.correction.copy_(ridge_correction(x, previous.hidden.cpu()[earlier_rows, : self._dimensions]))
+
+        nodes = torch.from_numpy(rows).to(self._device)
+        projected = (rows_of_all(self._x, self._shard, nodes) @ self._basis.matrix).cpu()
+        earlier = previous.hidden.cpu()[earlier_rows, : self._dimensions]
+        self._encoder.correction.copy_(ridge_correction(projected, earlier))
         return True
 
     def trainer(self) -> Trainer:
@@ -100,75 +130,101 @@ class AgreementFitting:
         if trained:
             self._encoder.load_state_dict(trained.state_dict())
         projection = self._projection(is_trained=trained is not None)
-        positions = self._positions()  # first, while little else is held, since it needs the most
+
+        # S first, while little else is held, since it needs the most; then Z and H
+        positions = self._positions()
         z = self._x @ projection
         first = self._attention_layer(z) if trained else self._mean_layer(z)
 
+        # Y, the propagated S, and the PCA of both. These are linear, so only their maps are kept.
         mixing = self._mixing
-        content = second_layer(first, self._operators, mixing.views, mixing.is_homophilous)
-        content = with_skip_connection(content, z, mixing.own * self._has_features, self._shard)
+        neighbour_weight = 1.0 if mixing.is_homophilous else 0.0
+        own_weight = mixing.own if self._has_features else 0.0
+        content = second_layer(first, self._operators, mixing.views, rms=neighbour_weight)
+        content = with_skip_connection(content, z, own_weight, self._shard)
         del z
-        structure = second_layer(positions, self._operators, mixing.views, mixing.position)
+        structure = second_layer(positions, self._operators, mixing.views, rms=mixing.position)
         maps = output_maps(content, structure, width or self._dimensions)
         hidden = side_by_side([first, positions])
         del first, positions, content, structure
 
-        own_map = (projection @ maps.own)[: len(self._inputs.mean)]
-        own = self._x @ own_map if self._has_features else own_map.new_zeros(()).expand(len(hidden), own_map.shape[1])
+        # u = X W_own + Σ_p β_p Â_p [H ‖ S] W_p
+        own_map = projection @ maps.own
+        if self._has_features:
+            own = self._x @ own_map
+        else:
+            own_map = own_map[:0]
+            own = own_map.new_zeros(()).expand(len(hidden), own_map.shape[1])  # zeros that take no memory
         network = AgreementNetwork(
-            self._inputs,
-            self._config.seed,
-            self._recipe.remove_self_loops,
-            FittedIds(self._ids),
-            own_map,
-            hidden,
-            maps.views,
+            inputs=self._inputs,
+            seed=self._config.seed,
+            remove_self_loops=self._recipe.remove_self_loops,
+            ids=FittedIds(self._ids),
+            own_map=own_map,
+            hidden=hidden,
+            view_maps=maps.views,
         )
-        return Fitted(network, Encoding(network.aggregate(hidden, self._operators), own), mixing.views, maps.centre)
+        encoding = Encoding(views=network.aggregate(hidden, self._operators), own=own)
+        return Fitted(network, encoding, mixing.views, maps.centre)
 
     @cached_property
     def _encoder(self) -> "Encoder":
         from stencil_core.model.agreement.encoder import Encoder
 
-        generator, width = seeded(CPU, self._config.seed, Use.WEIGHTS), self._basis.matrix.shape[1]
-        return Encoder(len(self._views), width, self._dimensions, self._config.heads, generator).to(self._device)
+        encoder = Encoder(
+            views=len(self._views),
+            width=self._basis.matrix.shape[1],
+            dimensions=self._dimensions,
+            heads=self._config.heads,
+            generator=seeded(CPU, self._config.seed, Use.WEIGHTS),
+        )
+        return encoder.to(self._device)
 
     def _projection(self, *, is_trained: bool = False) -> Tensor:
         """`[width, dimensions]`, from `X` to `Z`."""
-        basis = self._basis.matrix
-        return basis @ self._encoder.projection() if is_trained else basis[:, : self._dimensions]
+        if is_trained:
+            return self._basis.matrix @ self._encoder.projection()
+        return self._basis.matrix[:, : self._dimensions]
+
+    def _position_weight(self) -> float:
+        """`ω`. Features with few columns leave more room for structure."""
+        if not self._has_features:
+            return tuning.POSITION_WEIGHT_ALONE
+        room = max(1.0, self._dimensions / self._x.width)
+        return float(min(1.0, self._recipe.position * room**0.5))
 
     def _mean_layer(self, z: Tensor) -> Tensor:
-        return first_layer(z, (operator(z) for operator in self._operators), self._mixing, self._shard)
+        means = (operator(z) for operator in self._operators)  # each is made only when it is needed
+        return first_layer(z, means, self._mixing, self._shard)
 
     def _attention_layer(self, z: Tensor) -> Tensor:
         """The first layer with trained attention in place of each `Â_p Z`. Semantic attention updates β."""
         attended = [self._encoder.attend_to_all(view, z, operator) for view, operator in enumerate(self._operators)]
-        samples = torch.stack([part * inverse_rms(part) for part in map(self._shard.sample, attended)])
-        self._mixing = self._mixing._replace(views=self._encoder.view_weights(samples, self._mixing.views))
-        del samples
+        self._mixing = self._mixing._replace(views=self._semantic_weights(attended))
         return first_layer(z, attended, self._mixing, self._shard)
+
+    def _semantic_weights(self, attended: list[Tensor]) -> Tensor:
+        samples = (self._shard.sample(view) for view in attended)
+        scaled = torch.stack([sample * inverse_rms(sample) for sample in samples])
+        return self._encoder.view_weights(scaled, prior=self._mixing.views)
 
     def _positions(self) -> Tensor:
         """`S`, of `[nodes, dimensions]`."""
         if not self._has_features:
             return copy_of(self._x.values[:, : self._dimensions])
-        if not self._mixing.position:
+        if self._mixing.position == 0:
             return empty(len(self._x), self._dimensions, device=self._device).zero_()
         encoding = self._positional_encoding(self._mixing.views)
-        return encoding if encoding.shape[1] == self._dimensions else copy_of(encoding[:, : self._dimensions])
+        if encoding.shape[1] == self._dimensions:
+            return encoding
+        return copy_of(encoding[:, : self._dimensions])  # a slice would keep the whole alive
 
-    def _positional_encoding(self, weights: Tensor) -> Tensor:
+    def _positional_encoding(self, view_weights: Tensor) -> Tensor:
         recipe = self._recipe
-        if not (self._has_features and self._basis.is_above_chance):
+        features_serve = self._has_features and self._basis.is_above_chance
+        if not features_serve:
             recipe = replace(recipe, position_rounds=tuning.POSITION_ROUNDS_ALONE)
-        return positional_encoding(self._operators, weights, self._dimensions, recipe, self._generator)
-
-
-_NO_AGREEMENT = (
-    "Neighbours' features are no more alike than strangers', so either the features or the metapaths say little. "
-    "Try other metapaths, or leave the features out."
-)
+        return positional_encoding(self._operators, view_weights, self._dimensions, recipe, self._generator)
 
 
 def _unused_features(node_types: list[str]) -> str:

@@ -19,7 +19,7 @@ class Mixing(NamedTuple):
     own: float
     """`α`: the weight of a node's own features, against 1 for all views together."""
     position: float
-    """The weight of the positional encoding, against 1 for the propagated features."""
+    """`ω`: the weight of the positional encoding, against 1 for the propagated features."""
     is_homophilous: bool
     """Whether neighbours are alike in any view. If not, averaging over them would only blur a node's features."""
 
@@ -31,20 +31,42 @@ def mixing_weights(
 
     `β ∝ prior ⊙` the views' eigenvector centrality in `R`, so that a view of random links gets next to nothing.
     """
-    parts = torch.stack([operators[0].shard.sample(z), *(operator.lazy(z).sample for operator in operators)])
-    for part in parts:
-        part.mul_(inverse_rms(part)).sub_(part.mean(dim=0))
-    parts = parts.flatten(1)
-    correlations = broadcast((parts @ parts.T / parts.shape[1]).double())
-    agreeing = correlations[0] > 0
-    correlations *= agreeing * agreeing[:, None]
-    is_homophilous = bool(agreeing[1:].any())
-    weights = torch.ones_like(prior)
+    correlations = _correlations(z, operators)
+
+    # A view in which neighbours are unlike a node has no say.
+    agrees = correlations[0] > 0
+    view_agrees = agrees[1:]
+    correlations = torch.where(agrees & agrees[:, None], correlations, 0)
+    is_homophilous = bool(view_agrees.any())
+
+    view_weights = torch.ones_like(prior)
     if is_homophilous and recipe.weigh_views:
-        centrality = torch.linalg.eigh(correlations.clamp(min=0).fill_diagonal_(0)).eigenvectors[1:, -1].abs()
-        weights = centrality.float() * agreeing[1:] * prior
-    own = tuning.LEAST_OWN_WEIGHT + _direct_share(correlations) if recipe.adapt_own_weight else tuning.FIXED_OWN_WEIGHT
-    return Mixing(F.normalize(weights, p=1, dim=0), own, position, is_homophilous)
+        view_centrality = _centrality(correlations)[1:].float()
+        view_weights = torch.where(view_agrees, view_centrality, 0) * prior
+
+    own_weight = tuning.FIXED_OWN_WEIGHT
+    if recipe.adapt_own_weight:
+        own_weight = tuning.LEAST_OWN_WEIGHT + _direct_share(correlations)
+    return Mixing(F.normalize(view_weights, p=1, dim=0), own_weight, position, is_homophilous)
+
+
+def _correlations(z: Tensor, operators: list[MetapathOperator]) -> Tensor:
+    """`R`, over all the entries of the sampled rows. `Z` has its first row and column."""
+    shard = operators[0].shard
+    samples = torch.stack([shard.sample(z), *(operator.lazy(z).sample for operator in operators)])
+    for sample in samples:
+        sample.mul_(inverse_rms(sample))
+        sample.sub_(sample.mean(dim=0))
+    flat = samples.flatten(1)
+    correlations = flat @ flat.T / flat.shape[1]
+    return broadcast(correlations.double())
+
+
+def _centrality(correlations: Tensor) -> Tensor:
+    """The leading eigenvector of the graph whose edges are the positive correlations."""
+    adjacency = correlations.clamp(min=0).fill_diagonal_(0)
+    leading: Tensor = torch.linalg.eigh(adjacency).eigenvectors[:, -1]
+    return leading.abs()
 
 
 def reweigh_by_structure(
@@ -66,8 +88,13 @@ def _direct_share(correlations: Tensor) -> float:
 
     It is low where the features only repeat the graph, as an author's words repeat the terms of her papers.
     """
-    precision = torch.linalg.inv(correlations + 1e-3 * torch.eye(len(correlations), device=correlations.device))
+    # The regression coefficients of each variable on the rest can be read off the inverse of `R`.
+    ridge = 1e-3 * torch.eye(len(correlations), device=correlations.device)
+    precision = torch.linalg.inv(correlations + ridge)
     coefficients = (-precision[0, 1:] / precision.diag()[1:]).clamp(min=0)
-    has_twin = correlations[1:, 1:].clone().fill_diagonal_(0).amax(dim=1) > tuning.TWIN_CORRELATION
     shares = (coefficients + tuning.CORRELATION_NOISE) / (correlations[0, 1:] + tuning.CORRELATION_NOISE)
+
+    # Two views that are nearly the same explain each other, whatever the features say.
+    between_views = correlations[1:, 1:].clone().fill_diagonal_(0)
+    has_twin = between_views.amax(dim=1) > tuning.TWIN_CORRELATION
     return float(shares.masked_fill(has_twin, 1).min().clamp(max=1))

@@ -42,7 +42,10 @@ class AgreementNetwork(Network):
         view_maps: Tensor,
     ) -> None:
         super().__init__()
-        self.inputs, self.seed, self.remove_self_loops, self._ids = inputs, seed, remove_self_loops, ids
+        self.inputs = inputs
+        self.seed = seed
+        self.remove_self_loops = remove_self_loops
+        self._ids = ids
         self.own_map = nn.Parameter(own_map, requires_grad=False)
         """`W_own`, of `[width of X, dimensions]`."""
         self.hidden = nn.Parameter(hidden, requires_grad=False)
@@ -95,21 +98,24 @@ class AgreementNetwork(Network):
         self.hidden.data[rows] = 0
 
     def uses_neighbours(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
-        is_fitted = (self.fitted_rows(graph, views[0].metapath.target_type) >= 0).astype(np.float64)
-        return np.asarray(sum(view.propagate(is_fitted) for view in views)) > 0
+        is_fitted = self.fitted_rows(graph, views[0].metapath.target_type) >= 0
+        fitted_mask = is_fitted.astype(np.float64)
+        fitted_shares = sum(view.propagate(fitted_mask) for view in views)
+        return np.asarray(fitted_shares) > 0
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         header, arrays = self.inputs.state()
-        arrays |= (
-            arrays_of(self, ModelKeys.AGREEMENT) | pack_ids(self._ids.ids) | {ModelKeys.RETIRED: self._ids.retired}
-        )
+        arrays |= arrays_of(self, ModelKeys.AGREEMENT)
+        arrays |= pack_ids(self._ids.ids)
+        arrays[ModelKeys.RETIRED] = self._ids.retired
         return header | values_of(self, ModelKeys.AGREEMENT_HEADER), arrays
 
     @classmethod
     def restore(cls, header: dict[str, Any], arrays: Arrays, config: Config, views: int, device: torch.device) -> Self:
         stored = fields_in(header, ModelKeys.AGREEMENT_HEADER)
         stored |= tensors_in(arrays, ModelKeys.AGREEMENT, device)
-        ids = FittedIds(header.get(ModelKeys.IDS_OF_VERSION_3) or unpack_ids(arrays), arrays.get(ModelKeys.RETIRED))
+        stored_ids = header.get(ModelKeys.IDS_OF_VERSION_3) or unpack_ids(arrays)
+        ids = FittedIds(stored_ids, retired=arrays.get(ModelKeys.RETIRED))
         return cls(Inputs.restore(header, arrays, device), config.seed, ids=ids, **stored)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
@@ -123,24 +129,34 @@ class AgreementNetwork(Network):
         return self.inputs(graph, views, self.hidden.device)
 
     def _recover_paths(self, graph: Graph, metapaths: list[Metapath]) -> None:
-        if self.inputs.steps is None:
-            is_fitted = self.fitted_rows(graph, metapaths[0].target_type) >= 0
-            if is_fitted.sum() == len(self._ids.ids) - len(self._ids.retired) > 0:
-                self.inputs.recover_paths(graph, metapaths, is_fitted)
+        """A model of version 3 stored no feature paths. They can be found in a graph that has all its nodes."""
+        if self.inputs.steps is not None:
+            return
+        is_fitted = self.fitted_rows(graph, metapaths[0].target_type) >= 0
+        live_count = len(self._ids.ids) - len(self._ids.retired)
+        if live_count > 0 and np.count_nonzero(is_fitted) == live_count:
+            self.inputs.recover_paths(graph, metapaths, is_fitted)
 
     def _aggregate_fitted(self, rows: Tensor, operators: list[MetapathOperator]) -> Tensor:
-        is_fitted = (rows >= 0).float()[:, None]
-        h = self.aggregate(self.hidden.index_select(0, rows.clamp(min=0)).mul_(is_fitted), operators)
-        if not is_fitted.all():
-            for view, operator in enumerate(operators):
-                h[view].div_((1 - operator(1 - is_fitted)).clamp(min=1e-3))
+        """`aggregate`, for nodes that have these `rows` of `[H ‖ S]`. A new one has -1, and passes on nothing."""
+        fitted_mask = (rows >= 0).float()[:, None]
+        hidden = self.hidden.index_select(0, rows.clamp(min=0)).mul_(fitted_mask)
+        h = self.aggregate(hidden, operators)
+        del hidden
+        if fitted_mask.all():
+            return h
+        for view, operator in enumerate(operators):
+            # The share of a node's walks that end at no new node, over which its mean is to be taken.
+            fitted_share = 1 - operator(1 - fitted_mask)
+            h[view].div_(fitted_share.clamp(min=1e-3))
         return h
 
     def _operators(self, views: list[View]) -> list[MetapathOperator]:
         return operators_of(views, self.seed, self.hidden.device, remove_self_loops=self.remove_self_loops)
 
     def _require_rows(self, graph: Graph, views: list[View]) -> Tensor:
-        if ((rows := self.fitted_rows(graph, views[0].metapath.target_type)) < 0).all() and not len(self._ids.retired):
+        rows = self.fitted_rows(graph, views[0].metapath.target_type)
+        if (rows < 0).all() and len(self._ids.retired) == 0:
             raise GraphError("The graph has none of the nodes that the model was fitted on. Include them, or refit.")
         return torch.from_numpy(rows).to(self.hidden.device)
 

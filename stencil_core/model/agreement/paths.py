@@ -37,7 +37,8 @@ def recover_path(
     """
 
     def distance(path: Path) -> float:
-        weights = is_fitted / is_fitted.sum()
+        """Between the stored mean and that which this path gives."""
+        weights = is_fitted.astype(np.float64) / np.count_nonzero(is_fitted)
         for transition in transitions_along(path):
             weights = weights @ transition
         return float(np.linalg.norm(weights.astype(np.float32) @ features - mean))
@@ -48,12 +49,15 @@ def recover_path(
 
 def candidates(graph: Graph, path: Path) -> list[Path]:
     """Other paths between the same two types, the shortest first."""
-    tried = islice(_simple_paths(graph, path[0].step.source_type), _MOST_TRIED)
-    others = [other for other in tried if other != path and other[-1].step.target_type == path[-1].step.target_type]
+    start = path[0].step.source_type
+    end = path[-1].step.target_type
+    tried = islice(_simple_paths(graph, start), _MOST_TRIED)
+    others = [other for other in tried if other != path and other[-1].step.target_type == end]
     return others[:_MOST_CANDIDATES]
 
 
 def _simple_paths(graph: Graph, start: str) -> Iterator[Path]:
+    """Those that visit no type twice, by a breadth-first search."""
     hops = undirected_hops(graph)
     waiting: deque[Path] = deque([()])
     while waiting:

@@ -24,7 +24,8 @@ def positional_encoding(
     columns = max(recipe.position_columns, dimensions)
     smoothed = fastrp(operators, weights, columns, recipe.position_rounds, generator, recipe.position_self_weight)
     embedding = FeatureStore(smoothed, weights.device)
-    return embedding @ cca_basis(embedding, operators, dimensions, tuning.POSITION_WHITENING, recipe.sharpening).matrix
+    basis = cca_basis(embedding, operators, dimensions, tuning.POSITION_WHITENING, recipe.sharpening)
+    return embedding @ basis.matrix
 
 
 def fastrp(
@@ -37,40 +38,53 @@ def fastrp(
 ) -> Tensor:
     """`[nodes, columns]`: a random projection, propagated and summed over rounds, as in FastRP (arXiv:1908.11512).
 
-    E₀ is Gaussian
-    E_{k+1} = the centred unit rows of  s · std(E_k) + std(Σ_p β_p std(P_p E_k))
-    E = std(E_last) + w · std(E_early)
+        E₀ is Gaussian
+        E_{k+1} = the centred unit rows of  s · std(E_k) + std(Σ_p β_p std(P_p E_k))
+        E = std(E_last) + w · std(E_early)
+
+    `P_p` is a view's random walk, `β` the `weights` and `s` the `self_weight`. `std` centres and scales to an RMS of 1.
     """
+    shard = operators[0].shard
     # Isolated nodes stay at zero and out of the means, or being isolated would become the main direction.
     connected = torch.stack([operator.connected for operator in operators]).amax(dim=0)
-    shard = operators[0].shard
-    x = normal_rows(shard.count, columns, generator, weights.device, shard.rows).mul_(connected)
-    # A view of one hop reads the rows of `x` to the end of a round, so they cannot be overwritten as it goes.
-    spare = empty_like(x) if any(len(operator.walk.factors) == 1 for operator in operators) else x
+    current = normal_rows(shard.count, columns, generator, weights.device, shard.rows).mul_(connected)
+
+    # A round is written over the last, unless a view of one hop reads those rows to the end of it.
+    has_single_hop = any(len(operator.walk.factors) == 1 for operator in operators)
+    following = empty_like(current) if has_single_hop else current
     products = [LazyProduct(operator) for operator in operators]
     for number in range(1, rounds + 1):
-        self_scale = self_weight * shard.inverse_rms(x)
-        x, spare = _round(x, [product.of(x) for product in products], weights, self_scale, connected, out=spare), x
+        self_scale = self_weight * shard.inverse_rms(current)
+        propagated = [product.of(current) for product in products]
+        _write_round(current, propagated, weights, self_scale, connected, out=following)
+        current, following = following, current
         if number == tuning.EARLY_ROUND:
-            early = torch.mul(x, tuning.EARLY_ROUND_WEIGHT * shard.inverse_rms(x), out=empty_like(x))
-    return x.mul_(shard.inverse_rms(x)).add_(early)
+            early_scale = tuning.EARLY_ROUND_WEIGHT * shard.inverse_rms(current)
+            early = torch.mul(current, early_scale, out=empty_like(current))
+    return current.mul_(shard.inverse_rms(current)).add_(early)
 
 
-def _round(
-    x: Tensor, propagated: list[LazyProduct], weights: Tensor, self_scale: Tensor, connected: Tensor, out: Tensor
-) -> Tensor:
+def _write_round(
+    current: Tensor, propagated: list[LazyProduct], weights: Tensor, self_scale: Tensor, connected: Tensor, out: Tensor
+) -> None:
     """`E_{k+1}`. Every scale comes from a sample first, so that each row block is then finished in one visit."""
-    scales = weights * torch.stack([inverse_rms(part.sample) for part in propagated])
-    overall = inverse_rms(weighted_sum((part.sample for part in propagated), scales))
-    scales *= overall
-    shift = -weighted_sum((part.mean() for part in propagated), scales)
+    # std(Σ_p β_p std(P_p E_k)) = Σ_p view_scales[p] · P_p E_k − mean
+    view_scales = weights * torch.stack([inverse_rms(view.sample) for view in propagated])
+    sum_scale = inverse_rms(weighted_sum((view.sample for view in propagated), view_scales))
+    view_scales *= sum_scale
+    mean = weighted_sum((view.mean() for view in propagated), view_scales)
     # If propagation gives every node the same, a node's own row is only noise.
-    self_scale = self_scale * (overall > 0)
-    total = torch.zeros_like(shift)
-    for rows in row_blocks(len(x), x.shape[1], x.device):
-        block = torch.mul(x[rows], self_scale, out=out[rows]).add_(shift)
-        for part, scale in zip(propagated, scales, strict=True):
-            block.addcmul_(part[rows], scale)
-        block *= connected[rows] / block.norm(dim=1, keepdim=True).clamp(min=1e-6)
-        total += block.sum(dim=0)
-    return out.addcmul_(connected, all_reduce(total) / all_reduce(connected.sum()).clamp(min=1), value=-1)
+    self_scale = torch.where(sum_scale > 0, self_scale, 0)
+
+    column_sums = torch.zeros_like(mean)
+    for rows in row_blocks(len(current), current.shape[1], current.device):
+        block = torch.mul(current[rows], self_scale, out=out[rows])
+        block.sub_(mean)
+        for view, scale in zip(propagated, view_scales, strict=True):
+            block.addcmul_(view[rows], scale)
+        lengths = block.norm(dim=1, keepdim=True).clamp(min=1e-6)
+        block *= connected[rows] / lengths
+        column_sums += block.sum(dim=0)
+
+    column_means = all_reduce(column_sums) / all_reduce(connected.sum()).clamp(min=1)
+    out.addcmul_(connected, column_means, value=-1)

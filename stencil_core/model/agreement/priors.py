@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from stencil_core.linalg.tensors.group import broadcast
+from stencil_core.linalg.tensors.shards import Shard
 from stencil_core.model.agreement.positions import fastrp
 from stencil_core.propagation.metapath import MetapathOperator
 from stencil_core.tuning import model as tuning
@@ -12,9 +13,10 @@ from stencil_core.tuning import model as tuning
 def prior_weights(operators: list[MetapathOperator], generator: torch.Generator) -> Tensor:
     """`[views]`, from 0 to 1: each view's agreement with the others, against that of the best."""
     if len(operators) < 3:  # two views that disagree cannot say which is wrong
-        return operators[0].diagonal.new_ones(len(operators))
+        return torch.ones(len(operators), device=operators[0].shard.device)
     agreement = _agreement_with_others(operators, generator).clamp(min=0) + 1e-3
-    return (agreement / (tuning.FULL_PRIOR_AGREEMENT * agreement.max())).clamp(max=1)
+    full_agreement = tuning.FULL_PRIOR_AGREEMENT * agreement.max()
+    return (agreement / full_agreement).clamp(max=1)
 
 
 def views_agree(operators: list[MetapathOperator], generator: torch.Generator) -> bool:
@@ -24,10 +26,17 @@ def views_agree(operators: list[MetapathOperator], generator: torch.Generator) -
 
 def _agreement_with_others(operators: list[MetapathOperator], generator: torch.Generator) -> Tensor:
     """`[views]`: `corr(E, Â_p E)`, where `E` is a FastRP embedding from all views but `p`."""
-    agreements, ones = [], operators[0].diagonal.new_ones(len(operators) - 1)
+    shard = operators[0].shard
+    equal_weights = torch.ones(len(operators) - 1, device=shard.device)
+    agreements = []
     for judged in operators:
         others = [other for other in operators if other is not judged]
-        embedding = fastrp(others, ones, tuning.PRIOR_COLUMNS, tuning.PRIOR_ROUNDS, generator)
-        shard = judged.shard
-        agreements.append(shard.mean(shard.standardise(judged(embedding)).mul_(shard.standardise(embedding))).mean())
+        embedding = fastrp(others, equal_weights, tuning.PRIOR_COLUMNS, tuning.PRIOR_ROUNDS, generator)
+        agreements.append(_correlation(judged(embedding), embedding, shard))
     return broadcast(torch.stack(agreements))
+
+
+def _correlation(first: Tensor, second: Tensor, shard: Shard) -> Tensor:
+    """Over all their entries. Both are overwritten."""
+    products = shard.standardise(first).mul_(shard.standardise(second))
+    return shard.mean(products).mean()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -22,8 +22,25 @@ from stencil_core.model.method import fuse
 from stencil_core.model.training import ParameterGroup, Trainer
 from stencil_core.tuning import model as tuning
 
-Project: TypeAlias = Callable[[list[Tensor]], list[tuple[Tensor, Tensor]]]
-"""From each array of node numbers to rows of `Z`, and the index of each node among those rows."""
+
+class _Projected(NamedTuple):
+    """`Z[nodes] = rows[index]`"""
+
+    rows: Tensor
+    index: Tensor
+
+
+Project: TypeAlias = Callable[[list[Tensor]], list[_Projected]]
+"""Gives the rows of `Z` for each of several arrays of nodes."""
+
+
+class _Batch(NamedTuple):
+    z: Tensor
+    """`[nodes, dimensions]`: the nodes' own rows of `Z`."""
+    views: list[Tensor]
+    """Each `h^p`, of the same shape."""
+    has_neighbour: Tensor
+    """`[nodes, views]`: whether any of a node's walks in a view counts."""
 
 
 class AgreementTrainer(Trainer):
@@ -37,14 +54,20 @@ class AgreementTrainer(Trainer):
         config: Config,
         recipe: tuning.Recipe,
     ) -> None:
-        self.encoder, self._x, self._basis, self._mixing, self._recipe = encoder, x, basis, mixing, recipe
+        self.encoder = encoder
+        self._x = x
+        self._basis = basis
+        self._mixing = mixing
+        self._recipe = recipe
         self._shard = Shard(len(views[0].linked), x.device)
+
+        # Where neighbours agree only by chance, the projection could learn nothing but that noise.
+        projection_rate = config.learning_rate if basis.is_above_chance else 0.0
+        attention_rate = config.learning_rate * tuning.ATTENTION_RATE if recipe.attention else 0.0
         attention = [encoder.node_attention, *encoder.semantic_attention.parameters()]
-        rate = config.learning_rate
         groups = [
-            # Where neighbours agree only by chance, the projection could learn nothing but that noise.
-            _group([encoder.correction], rate * basis.is_above_chance, tuning.PROJECTION_DECAY),
-            _group(attention, rate * tuning.ATTENTION_RATE * recipe.attention, tuning.ATTENTION_DECAY),
+            _parameter_group([encoder.correction], projection_rate, tuning.PROJECTION_DECAY),
+            _parameter_group(attention, attention_rate, tuning.ATTENTION_DECAY),
         ]
         super().__init__(encoder, groups, CheckpointKeys.AGREEMENT_WEIGHTS, views, config, recipe.mixed_precision)
 
@@ -53,59 +76,92 @@ class AgreementTrainer(Trainer):
 
         `z` and each `h^p` are `[anchors, dimensions]`, with an RMS of 1. An anchor counts where it has a neighbour.
         """
-        project, temperature, prior = self._projector(), self.config.temperature, self._mixing.views
-        encoded = self._attend(range(len(self.walkers)), project, generator, share_of(anchors))
-        sizes = [part.shape[1] for part in encoded]
-        z, *hs, counted = torch.split(whole_batch(torch.cat(encoded, dim=1), len(anchors)), sizes, dim=1)
-        views, z, has_neighbour = torch.stack(list(map(_unit_rms, hs))), _unit_rms(z), counted.T > 0
+        temperature = self.config.temperature
+        prior = self._mixing.views
+        project = self._projector()
+
+        # z and each h^p
+        share = self._attend(range(len(self.walkers)), project, generator, share_of(anchors))
+        batch = _of_all_workers(share, len(anchors))
+        views = torch.stack([_unit_rms(h) for h in batch.views])
+        z = _unit_rms(batch.z)
+
+        # β and h
         beta = self.encoder.view_weights(views, prior)
         fused = fuse(views, beta)
-        loss = info_nce(z, fused, has_neighbour.any(dim=0), temperature)
+
+        loss = info_nce(z, fused, batch.has_neighbour.any(dim=1), temperature)
         for view, h in enumerate(views):
-            negatives = self.negatives(view, anchors, partial(self._encode, view, project, generator), generator)
+            encode = partial(self._encode, view, project, generator)
+            negatives = self.negatives(view, anchors, encode, generator)
             rest = fused - beta[view] * h + self._mixing.own * z
-            loss = loss + prior[view] * info_nce(h, rest, has_neighbour[view], temperature, negatives)
+            loss = loss + prior[view] * info_nce(h, rest, batch.has_neighbour[:, view], temperature, negatives)
         return loss
 
     def _projector(self) -> Project:
-        """It projects all nodes or just those asked for, whichever is less work."""
+        """`Z = X B (I + Δ)`, for all nodes or just for those asked for, whichever is less work."""
         projection = self._basis.matrix @ self.encoder.projection()
-        is_few = len(self._x) <= self.batch_size * self.config.walks * len(self.walkers)
-        if is_few and self._shard.is_whole and not isinstance(self._x, HostFeatureStore):
+        walks_in_step = self.batch_size * self.config.walks * len(self.walkers)
+        is_at_hand = self._shard.is_whole and not isinstance(self._x, HostFeatureStore)
+        if is_at_hand and len(self._x) <= walks_in_step:
             z = self._x.values @ projection
-            return lambda arrays: [(z, nodes) for nodes in arrays]
+            return lambda arrays: [_Projected(z, nodes) for nodes in arrays]
+        return partial(self._project_only, projection)
 
-        def project(arrays: list[Tensor]) -> list[tuple[Tensor, Tensor]]:
-            rows = rows_of_all(self._x, self._shard, torch.cat([nodes.flatten() for nodes in arrays]))
-            pairs = zip(torch.split(rows, [nodes.numel() for nodes in arrays]), arrays, strict=True)
-            return [(x @ projection, torch.arange(len(x), device=x.device).view_as(nodes)) for x, nodes in pairs]
+    def _project_only(self, projection: Tensor, arrays: list[Tensor]) -> list[_Projected]:
+        """The rows of `X` are fetched at once, since they may be on the host or with other workers."""
+        fetched = rows_of_all(self._x, self._shard, torch.cat([nodes.flatten() for nodes in arrays]))
+        sizes = [nodes.numel() for nodes in arrays]
+        projected = []
+        for x, nodes in zip(torch.split(fetched, sizes), arrays, strict=True):
+            index = torch.arange(len(x), device=x.device).view_as(nodes)
+            projected.append(_Projected(x @ projection, index))
+        return projected
 
-        return project
+    def _attend(self, views: Sequence[int], project: Project, generator: torch.Generator, nodes: Tensor) -> _Batch:
+        """Encode the nodes in these views, over fresh walks."""
+        neighbours = [self._sample_neighbours(view, nodes, generator) for view in views]
+        masks = [self._counted_walks(nodes, ends) for ends in neighbours]
+        of_nodes, *of_neighbours = project([nodes, *neighbours])
+        z = of_nodes.rows.index_select(0, of_nodes.index)
+        attended = [
+            self.encoder(view, z, reached.rows, reached.index, mask)
+            for view, reached, mask in zip(views, of_neighbours, masks, strict=True)
+        ]
+        has_neighbour = torch.stack([mask.any(dim=1) for mask in masks], dim=1)
+        return _Batch(z, attended, has_neighbour)
 
-    def _attend(
-        self, views: Sequence[int], project: Project, generator: torch.Generator, nodes: Tensor
-    ) -> list[Tensor]:
-        """The nodes' `z`; each `h^p`, over fresh walks; and `[nodes, views]`, with 1 where any of those count."""
-        walkers = [self.walkers[view] for view in views]
-        ends = [one.walk(nodes[:, None], one.random_draws(generator, len(nodes), self.config.walks)) for one in walkers]
-        masks = [(one != nodes[:, None]) | (not self._recipe.remove_self_loops) for one in ends]
-        own, *reached = project([nodes, *ends])
-        z = _gather(*own)
-        hs = [self.encoder(view, z, *rows, mask) for view, rows, mask in zip(views, reached, masks, strict=True)]
-        return [z, *hs, torch.stack([mask.any(dim=1) for mask in masks], dim=1).to(z.dtype)]
+    def _sample_neighbours(self, view: int, nodes: Tensor, generator: torch.Generator) -> Tensor:
+        """`[nodes, walks]`: where random walks along the view end."""
+        walker = self.walkers[view]
+        draws = walker.random_draws(generator, len(nodes), self.config.walks)
+        return walker.walk(nodes[:, None], draws)
+
+    def _counted_walks(self, nodes: Tensor, ends: Tensor) -> Tensor:
+        if self._recipe.remove_self_loops:
+            return ends != nodes[:, None]
+        return torch.ones_like(ends, dtype=torch.bool)
 
     def _encode(self, view: int, project: Project, generator: torch.Generator, nodes: Tensor) -> Tensor:
-        return self._attend([view], project, generator, nodes)[1]
+        """`h^p`, for the nodes that hard negatives are mixed from."""
+        return self._attend([view], project, generator, nodes).views[0]
 
 
-def _gather(rows: Tensor, index: Tensor) -> Tensor:
-    return rows.index_select(0, index)
+def _of_all_workers(share: _Batch, anchor_count: int) -> _Batch:
+    """From each process's share of the anchors to them all. The parts go side by side, to take a single exchange."""
+    parts = [share.z, *share.views, share.has_neighbour.to(share.z.dtype)]
+    widths = [part.shape[1] for part in parts]
+    joined = whole_batch(torch.cat(parts, dim=1), anchor_count)
+    z, *views, has_neighbour = torch.split(joined, widths, dim=1)
+    return _Batch(z, views, has_neighbour > 0)
 
 
 def _unit_rms(z: Tensor) -> Tensor:
     return z * inverse_rms(z.detach(), exact=True)  # a sample is drawn on the host, which would stall a GPU
 
 
-def _group(parameters: list[nn.Parameter], rate: float, decay: float) -> ParameterGroup:
+def _parameter_group(parameters: list[nn.Parameter], rate: float, decay: float) -> ParameterGroup:
+    if rate == 0:
+        return {"params": parameters, "lr": rate, "weight_decay": 0}
     # A step shrinks a weight by rate times decay, which past 1 would flip it and past 2 blow it up.
-    return {"params": parameters, "lr": rate, "weight_decay": min(decay, 1 / rate) if rate else 0}
+    return {"params": parameters, "lr": rate, "weight_decay": min(decay, 1 / rate)}

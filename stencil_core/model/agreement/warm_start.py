@@ -14,7 +14,8 @@ def ridge_correction(x: Tensor, earlier: Tensor) -> Tensor:
     orthogonal Procrustes, and brings `H` nearest to the untrained projection.
     """
     untrained = x[:, : earlier.shape[1]]
-    target = earlier @ torch.from_numpy(rotation_onto(earlier.numpy(), untrained.numpy()))
-    gram = x.T @ x + tuning.WARM_START_RIDGE * len(x) * torch.eye(x.shape[1])
-    correction: Tensor = torch.linalg.solve(gram, x.T @ (target - untrained))
+    rotation = torch.from_numpy(rotation_onto(earlier.numpy(), untrained.numpy()))
+    target = earlier @ rotation
+    ridge = tuning.WARM_START_RIDGE * len(x) * torch.eye(x.shape[1])
+    correction: Tensor = torch.linalg.solve(x.T @ x + ridge, x.T @ (target - untrained))
     return correction

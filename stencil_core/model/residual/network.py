@@ -18,6 +18,7 @@ from stencil_core.graph.ordering import in_order_of_ids
 from stencil_core.graph.views import View
 from stencil_core.linalg.sparse import row_lengths
 from stencil_core.linalg.tensors.memory import empty, row_blocks
+from stencil_core.linalg.tensors.shards import Shard
 from stencil_core.model.agreement.network import AgreementNetwork
 from stencil_core.model.devices import CPU
 from stencil_core.model.feature_store import FeatureStore
@@ -28,18 +29,19 @@ from stencil_core.model.residual.ranks import with_normal_scores
 from stencil_core.propagation.metapath import MetapathOperator
 from stencil_core.propagation.random_walk import RandomWalkOperator, degrees_in
 
-_SHORTEST = 1e-4
+SHORTEST = 1e-4
+"""A shorter row is only rounding error, and is not blown up to unit length."""
 
 
 class Maps(NamedTuple):
-    """With `k` columns in the head, and `r` in the residual."""
+    """What `ResidualNetwork` has learned, with `k` columns in the head and `r` in the residual."""
 
     view_weights: Tensor
     """`β`"""
     view_means: Tensor
-    """`[views, k]`"""
+    """`[views, k]`: the mean of each view's part of the head."""
     own_mean: Tensor
-    """`[k]`"""
+    """`[k]`: the mean of the head's part from a node's own features."""
     quantiles: Tensor
     """Of a narrow `X`, which is then joined by its normal scores."""
     features: Tensor
@@ -49,13 +51,13 @@ class Maps(NamedTuple):
     degrees: Tensor
     """`W_d`, of `[degree columns, r]`."""
     messages: Tensor
-    """`M`, of `[fitted nodes, r]`."""
+    """`M`, of `[fitted nodes, r]`: what each node passes to those that reach it."""
     head: Tensor
     """`B`, of `[k, r]`: what the head explains."""
     shift: Tensor
-    """`[r]`"""
+    """`[r]`: what centres the residual."""
     weight: Tensor
-    """`w`"""
+    """`w`: the residual's length, beside 1 for the head."""
 
 
 class ResidualNetwork(Network):
@@ -66,9 +68,11 @@ class ResidualNetwork(Network):
 
     def __init__(self, head: AgreementNetwork, steps: list[Step], maps: Maps) -> None:
         super().__init__()
-        self.head, self.steps = head, steps
+        self.head = head
+        self.steps = steps
+        """The relations that `Q` walks."""
         self.maps = nn.ParameterDict(
-            {key: nn.Parameter(one, requires_grad=False) for key, one in maps._asdict().items()}
+            {name: nn.Parameter(value, requires_grad=False) for name, value in maps._asdict().items()}
         )
 
     def forward(
@@ -76,59 +80,83 @@ class ResidualNetwork(Network):
         x: FeatureStore[Tensor],
         fitted_rows: Tensor,
         operators: list[MetapathOperator],
-        relations: RandomWalkOperator,
+        walk: RandomWalkOperator,
         is_blank: Tensor,
-        order: Tensor,
+        sorted_rows: Tensor,
     ) -> Encoding:
-        is_fitted = (fitted_rows >= 0).float()[:, None]
-        own = self.of_features(x, None if is_fitted.all() else relations(is_fitted) == 0)
-        messages = self.maps["messages"][fitted_rows.clamp(min=0)] * is_fitted
-        whole = self.with_residual(self.head(x, fitted_rows, operators), own, messages, relations, places_of(order))
-        return whole._replace(is_blank=is_blank[order])
+        """The arguments are from `prepare`, and in the order of ids. The result is in the order of the graph."""
+        fitted_mask = (fitted_rows >= 0).float()[:, None]
+        lacks_neighbours = None
+        if not fitted_mask.all():
+            lacks_neighbours = walk(fitted_mask) == 0
+        feature_term = self.feature_term(x, lacks_neighbours)
+        messages = self.maps["messages"][fitted_rows.clamp(min=0)] * fitted_mask  # a new node passes on nothing
+        head = self.head(x, fitted_rows, operators)
+        encoding = self.with_residual(head, feature_term, messages, walk, given_rows_of(sorted_rows))
+        return encoding._replace(is_blank=is_blank[sorted_rows])
 
     def prepare(self, graph: Graph, views: list[View]) -> tuple[Any, ...]:
-        graph, views, order = in_order_of_ids(graph, views)
+        graph, views, sorted_rows = in_order_of_ids(graph, views)
         x, fitted_rows, operators = self.head.prepare(graph, views)
-        relations = RandomWalkOperator(self._hops(graph), x.device, (fitted_rows >= 0).cpu().numpy())
-        is_blank = blank_nodes(graph, views[0].metapath.target_type, relations.hops, x.device)
-        return x, fitted_rows, operators, relations, is_blank, torch.from_numpy(order).to(x.device)
+        is_fitted = (fitted_rows >= 0).cpu().numpy()
+        walk = RandomWalkOperator(self._hops(graph), x.device, is_fitted)
+        is_blank = blank_nodes(graph, views[0].metapath.target_type, walk.hops, x.device)
+        return x, fitted_rows, operators, walk, is_blank, torch.from_numpy(sorted_rows).to(x.device)
 
-    def of_features(self, x: FeatureStore[Tensor], lacks_neighbours: Tensor | None = None) -> Tensor:
-        """`X W_x`"""
-        own: Tensor = (x := with_normal_scores(x, self.maps["quantiles"])) @ self.maps["features"]
-        return own if lacks_neighbours is None else own + (x @ self.maps["unlinked_features"]) * lacks_neighbours
+    def feature_term(self, x: FeatureStore[Tensor], lacks_neighbours: Tensor | None = None) -> Tensor:
+        """`X W_x`. A node that `lacks_neighbours` has its own features stand in for theirs."""
+        x = with_normal_scores(x, self.maps["quantiles"])
+        term: Tensor = x @ self.maps["features"]
+        if lacks_neighbours is None:
+            return term
+        return term + torch.where(lacks_neighbours, x @ self.maps["unlinked_features"], 0)
 
     def with_residual(
         self,
         head: Encoding,
-        of_features: Tensor,
+        feature_term: Tensor,
         messages: Tensor,
-        relations: RandomWalkOperator,
-        places: Tensor | None,
+        walk: RandomWalkOperator,
+        given_rows: Tensor | None,
     ) -> Encoding:
-        """All arguments are in the order of ids, and each row goes to its place."""
-        maps, count, device = self.maps, len(messages), messages.device
-        diffused = relations.rows_of_product(messages)
-        k, r = maps["head"].shape
-        whole = Encoding(
-            empty(*head.views.shape, device=device),
-            empty(count, k + r, device=device),
-            rest := empty(count, k + r, device=device),
-        )
-        # A gradient would pass through every block's whole matrix.
-        for rows in [slice(0, count)] if torch.is_grad_enabled() else row_blocks(count, k + r, device):
-            views, head_own = head.views[:, rows] - maps["view_means"][:, None], head.own[rows] - maps["own_mean"]
-            raw = fuse(views, maps["view_weights"]) + head_own
-            head_scale = 1 / raw.norm(dim=1, keepdim=True).clamp(min=_SHORTEST)
-            own = of_features[rows]
-            others = diffused(rows) + relations.log_degrees[rows] @ maps["degrees"]
-            others = others - (raw * head_scale) @ maps["head"] - maps["shift"]
-            scale = maps["weight"] / (own + others).norm(dim=1, keepdim=True).clamp(min=_SHORTEST)
-            at = rows if places is None else places[rows]
-            whole.views[:, at] = views * head_scale
-            whole.own[at] = torch.cat([head_own * head_scale, own * scale], dim=1)
-            rest[at] = F.pad(others * scale, (k, 0))
-        return whole
+        """`[u ‖ w v]`, in parts. The arguments are in the order of ids, and each row goes to its `given_rows`."""
+        maps = self.maps
+        node_count = len(messages)
+        device = messages.device
+        head_width, residual_width = maps["head"].shape
+        dimensions = head_width + residual_width
+
+        diffused_rows = walk.rows_of_product(messages)
+        view_parts = empty(*head.views.shape, device=device)
+        own_part = empty(node_count, dimensions, device=device)
+        relations_part = empty(node_count, dimensions, device=device)
+        blocks = row_blocks(node_count, dimensions, device)
+        if torch.is_grad_enabled():  # a gradient would pass through the whole matrix once for every block
+            blocks = [slice(0, node_count)]
+
+        for rows in blocks:
+            # u = head_scale · (Σ_p β_p h^p + own), centred
+            head_views = head.views[:, rows] - maps["view_means"][:, None]
+            head_own = head.own[rows] - maps["own_mean"]
+            head_sum = fuse(head_views, maps["view_weights"]) + head_own
+            head_scale = 1 / _lengths(head_sum)
+
+            # w v = residual_scale · (X W_x + Q M + D W_d − u B − shift)
+            from_features = feature_term[rows]
+            from_relations = diffused_rows(rows) + walk.log_degrees[rows] @ maps["degrees"]
+            from_relations = from_relations - (head_sum * head_scale) @ maps["head"] - maps["shift"]
+            residual_scale = maps["weight"] / _lengths(from_features + from_relations)
+
+            out_rows = rows if given_rows is None else given_rows[rows]
+            view_parts[:, out_rows] = head_views * head_scale
+            own_part[out_rows] = torch.cat([head_own * head_scale, from_features * residual_scale], dim=1)
+            relations_part[out_rows] = F.pad(from_relations * residual_scale, (head_width, 0))
+        return Encoding(view_parts, own_part, relations_part)
+
+    def collect(self, shard: Shard) -> None:
+        """After a shared fit, bring to the leader what each worker has stored for its own nodes."""
+        for stored in self.head.hidden, self.maps["messages"]:
+            stored.data = shard.collect(stored.data)
 
     def unfreeze(self) -> None:
         self.requires_grad_()
@@ -146,13 +174,17 @@ class ResidualNetwork(Network):
     def feature_weights(self, node_type: str) -> NDArray[np.float32] | None:
         if not self.reads_features:
             return None
-        of_values_and_scores = self.maps["features"].split(len(self.head.own_map))
-        own_map = torch.cat([self.head.own_map, sum(of_values_and_scores) * self.maps["weight"]], dim=1)
+        # `W_x` has rows for the columns of `X`, and then as many for any normal scores of them.
+        residual_map = sum(self.maps["features"].split(len(self.head.own_map)))
+        own_map = torch.cat([self.head.own_map, residual_map * self.maps["weight"]], dim=1)
         return self.head.inputs.column_weights(node_type, own_map)
 
     def feature_paths(self, graph: Graph, metapaths: list[Metapath]) -> list[tuple[Hop, ...]]:
-        walks = [(hop,) if hop.direction == "both" else (hop, hop.reverse) for hop in self._hops(graph)]
-        return [*self.head.feature_paths(graph, metapaths), *walks]
+        paths = self.head.feature_paths(graph, metapaths)
+        for hop in self._hops(graph):
+            is_within_type = hop.direction == "both"
+            paths.append((hop,) if is_within_type else (hop, hop.reverse))
+        return paths
 
     @property
     def fitted_ids(self) -> FittedIds:
@@ -169,8 +201,9 @@ class ResidualNetwork(Network):
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         header, arrays = self.head.state()
-        maps = Maps(**self.maps)
-        return header | values_of(self, ModelKeys.RESIDUAL_HEADER), arrays | arrays_of(maps, ModelKeys.RESIDUAL)
+        header |= values_of(self, ModelKeys.RESIDUAL_HEADER)
+        arrays |= arrays_of(Maps(**self.maps), ModelKeys.RESIDUAL)
+        return header, arrays
 
     @classmethod
     def restore(cls, header: dict[str, Any], arrays: Arrays, config: Config, views: int, device: torch.device) -> Self:
@@ -185,18 +218,28 @@ class ResidualNetwork(Network):
             raise GraphError(f"The model reads every relation that its target type was fitted with. {error}") from None
 
 
-def places_of(order: Tensor) -> Tensor | None:
-    """For each node in the order of ids, its row as it was given; or None, if that is the same."""
-    if bool((order.diff() > 0).all()):
+def _lengths(vectors: Tensor) -> Tensor:
+    lengths: Tensor = vectors.norm(dim=1, keepdim=True)
+    return lengths.clamp(min=SHORTEST)
+
+
+def given_rows_of(sorted_rows: Tensor) -> Tensor | None:
+    """The inverse permutation: for each node in the order of ids, its row as given. None if that is the same."""
+    if bool((sorted_rows.diff() > 0).all()):
         return None
-    rows = torch.arange(len(order), device=order.device)
-    return torch.empty_like(rows).index_put_((order,), rows)
+    rows = torch.arange(len(sorted_rows), device=sorted_rows.device)
+    return torch.empty_like(rows).index_put_((sorted_rows,), rows)
 
 
 def blank_nodes(graph: Graph, target_type: str, hops: list[Hop], device: torch.device) -> Tensor:
-    """Those with no edge and no feature other than 0."""
-    is_blank, features = np.asarray(sum(degrees_in(hops))) == 0, graph.nodes[target_type].features
+    """Whether each node has no edge, and no feature other than 0."""
+    is_blank = np.asarray(sum(degrees_in(hops))) == 0
+    features = graph.nodes[target_type].features
     if features is not None:
-        unlinked = features[np.flatnonzero(is_blank)]
-        is_blank[is_blank] = ~unlinked.any(axis=1) if isinstance(unlinked, np.ndarray) else row_lengths(unlinked) == 0
+        unlinked = np.flatnonzero(is_blank)
+        their_features = features[unlinked]
+        if isinstance(their_features, np.ndarray):
+            is_blank[unlinked] = ~their_features.any(axis=1)
+        else:
+            is_blank[unlinked] = row_lengths(their_features) == 0
     return torch.as_tensor(is_blank, device=device)
