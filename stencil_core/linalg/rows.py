@@ -30,7 +30,8 @@ def row_stochastic(matrix: "sparse.csr_array[Float, tuple[int, int]]") -> "spars
     shares = scratch.empty(matrix.nnz, matrix.dtype)
     sums: Any = matrix.sum(axis=1)
     for rows in entry_blocks(matrix):
-        span, lengths = entries_of(matrix, rows), np.diff(matrix.indptr[rows.start : rows.stop + 1])
+        span = entries_of(matrix, rows)
+        lengths = np.diff(matrix.indptr[rows.start : rows.stop + 1])
         np.divide(matrix.data[span], np.repeat(sums[rows], lengths), out=shares[span])
     return sparse.csr_array((shares, matrix.indices, matrix.indptr), shape=matrix.shape)
 
@@ -39,6 +40,8 @@ def reduce_rows(reduction: np.ufunc, matrix: Any, values: NDArray[Any], empty: i
     """For each row of a CSR matrix, `reduction` over the `values` of its columns; `empty` where it has none."""
     reduced = np.full(matrix.shape[0], empty, dtype=values.dtype)
     for rows in entry_blocks(matrix):
-        filled = row_lengths(part := row_slice(matrix, rows)) > 0
-        reduced[rows][filled] = reduction.reduceat(values.take(part.indices), part.indptr[:-1][filled])
+        part = row_slice(matrix, rows)
+        is_filled = row_lengths(part) > 0
+        starts = part.indptr[:-1][is_filled]
+        reduced[rows][is_filled] = reduction.reduceat(values.take(part.indices), starts)
     return reduced

@@ -29,15 +29,18 @@ FEWEST_BYTES = 2**22
 """Smaller arrays are left to the allocator."""
 
 _LARGEST_FILE = 2**42
-_MOST_TOUCHED_BYTES, _TOUCHING_THREADS = 2**30, 8
+_MOST_TOUCHED_BYTES = 2**30
+_TOUCHING_THREADS = 8
 
 _current: ContextVar["Scratch | None"] = ContextVar("scratch", default=None)
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """As `np.empty`, but aligned, since BLAS rounds differently at each alignment."""
-    count, kind = shape if isinstance(shape, int) else math.prod(shape), np.dtype(dtype)
-    if count * kind.itemsize >= FEWEST_BYTES and (scratch := _current.get()):
+    count = shape if isinstance(shape, int) else math.prod(shape)
+    kind = np.dtype(dtype)
+    scratch = _current.get()
+    if scratch and count * kind.itemsize >= FEWEST_BYTES:
         return scratch.take(count, kind).reshape(shape)
     memory = np.empty(count + ALIGNMENT, kind)
     start = -memory.ctypes.data % ALIGNMENT // kind.itemsize
@@ -45,7 +48,8 @@ def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    (array := empty(shape, dtype)).fill(0)
+    array = empty(shape, dtype)
+    array.fill(0)
     return array
 
 
@@ -53,7 +57,8 @@ def as_type(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     """The array itself, if it has that type."""
     if array.dtype == dtype:
         return array
-    np.copyto(converted := empty(array.shape, dtype), array, casting="unsafe")
+    converted = empty(array.shape, dtype)
+    np.copyto(converted, array, casting="unsafe")
     return converted
 
 
@@ -61,13 +66,15 @@ def kept(array: NDArray[Any]) -> NDArray[Any]:
     """For an array that a library has made, and that will be held for long."""
     if array.nbytes < FEWEST_BYTES or _current.get() is None:
         return array
-    np.copyto(copy := empty(array.shape, array.dtype), array)
+    copy = empty(array.shape, array.dtype)
+    np.copyto(copy, array)
     return copy
 
 
 def take(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
     """`array[rows]`, for rows that are known to exist: checking them would take a temporary of the same size."""
-    return np.take(array, rows, axis=0, out=empty((len(rows), *array.shape[1:]), array.dtype), mode="clip")
+    out = empty((len(rows), *array.shape[1:]), array.dtype)
+    return np.take(array, rows, axis=0, out=out, mode="clip")
 
 
 def release() -> None:
@@ -77,13 +84,15 @@ def release() -> None:
 
 
 def disk_bytes() -> int:
-    return scratch.disk_bytes if (scratch := _current.get()) else 0
+    scratch = _current.get()
+    return scratch.disk_bytes if scratch else 0
 
 
 @contextmanager
 def copy_on_disk(source: IO[bytes], size: int) -> Iterator[IO[bytes]]:
     """In the folder of the current `Scratch`, or else the temporary one. A map of the copy outlives the block."""
-    folder = scratch.folder if (scratch := _current.get()) else tempfile.gettempdir()
+    scratch = _current.get()
+    folder = scratch.folder if scratch else tempfile.gettempdir()
     with tempfile.TemporaryFile(dir=folder) as file:
         _reserve(file, 0, size)
         shutil.copyfileobj(source, file, FEWEST_BYTES)
@@ -95,11 +104,15 @@ class Scratch:
     """Holds the large arrays that the library makes within its block. They stay valid after it.
 
     A new array takes the place of one that has been dropped, since touching fresh memory costs more than most products.
+
+    Args:
+        budget_bytes: The most memory that those arrays may take. The rest go to a file.
+        folder: Where that file is made: on a disk, with sparse files. By default it is the system's temporary one.
     """
 
     def __init__(self, budget_bytes: int, folder: str | os.PathLike[str] | None = None) -> None:
-        """`folder` must be on a disk, with sparse files. By default it is the system's temporary one."""
-        self.folder, self._lock = folder or tempfile.gettempdir(), threading.Lock()
+        self.folder = folder or tempfile.gettempdir()
+        self._lock = threading.Lock()
         self._memory = _Arena(mmap.mmap(-1, max(1, budget_bytes), flags=mmap.MAP_PRIVATE))
         self._disk: _Arena | None = None
         self.disk_bytes = 0
@@ -115,10 +128,12 @@ class Scratch:
     def take(self, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         size = count * dtype.itemsize
         with self._lock:
-            if (start := self._memory.first_gap(size)) + size <= len(self._memory.pages):
+            start = self._memory.first_gap(size)
+            if start + size <= len(self._memory.pages):
                 return self._memory.place(start, count, dtype)
             self._disk = self._disk or self._open_file()
-            _reserve(self._file, start := self._disk.first_gap(size), start + size)
+            start = self._disk.first_gap(size)
+            _reserve(self._file, start, start + size)
             self.disk_bytes = max(self.disk_bytes, start + size)
             return self._disk.place(start, count, dtype)
 
@@ -131,7 +146,8 @@ class Scratch:
     def _open_file(self) -> "_Arena":
         self._file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._file.truncate(size := min(shutil.disk_usage(self.folder).total, _LARGEST_FILE))
+        size = min(shutil.disk_usage(self.folder).total, _LARGEST_FILE)
+        self._file.truncate(size)  # a sparse file, which takes room only as it is reserved
         return _Arena(mmap.mmap(self._file.fileno(), size))
 
 
@@ -140,8 +156,10 @@ def _reserve(file: IO[bytes], start: int, end: int) -> None:
     try:
         if hasattr(os, "posix_fallocate"):
             os.posix_fallocate(file.fileno(), start, end - start)
-        elif (disk := os.fstatvfs(file.fileno())).f_bavail * disk.f_frsize < end - start:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        else:
+            disk = os.fstatvfs(file.fileno())
+            if disk.f_bavail * disk.f_frsize < end - start:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     except OSError as error:
         raise DiskFullError(
             f"The scratch disk cannot take the {end / 1e9:.2f} GB that do not fit in the memory budget: "
@@ -154,6 +172,8 @@ class DiskFullError(StencilError):
 
 
 class _Arena:
+    """Mapped pages, and the arrays that live in them. An array leaves a gap as soon as nothing refers to it."""
+
     def __init__(self, pages: mmap.mmap) -> None:
         self.pages = pages
         self._arrays = weakref.WeakValueDictionary[int, NDArray[Any]]()
@@ -172,14 +192,17 @@ class _Arena:
 
     def _gaps(self, end: int) -> Iterator[tuple[int, int]]:
         start = 0
-        for taken, length in sorted((place, array.nbytes) for place, array in self._arrays.items()):
-            yield start, taken
-            start = taken + length + -length % mmap.PAGESIZE
+        taken = sorted((offset, array.nbytes) for offset, array in self._arrays.items())
+        for offset, length in taken:
+            yield start, offset
+            padding = -length % mmap.PAGESIZE
+            start = offset + length + padding
         yield start, end
 
     def place(self, start: int, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         """Every view and tensor that is made of it keeps it alive."""
-        self._arrays[start] = array = np.frombuffer(self.pages, dtype, count, start)
+        array = np.frombuffer(self.pages, dtype, count, start)
+        self._arrays[start] = array
         if start + array.nbytes > self._touched_bytes:
             self._touch(max(start, self._touched_bytes), start + array.nbytes)
         return array

@@ -15,7 +15,8 @@ Sparse: TypeAlias = Any
 """A `csr_array`. SciPy's stubs cannot follow its products."""
 
 _PRODUCTS_AT_ONCE = 2**22
-_ENTRIES_AT_ONCE, _TRANSPOSED_AT_ONCE = 2**19, 2**23
+_ENTRIES_AT_ONCE = 2**19
+_TRANSPOSED_AT_ONCE = 2**23
 
 
 def compact(matrix: Sparse) -> Sparse:
@@ -28,8 +29,9 @@ def with_narrow_indices(matrix: Sparse) -> Sparse:
     index = _index_type(matrix.nnz, matrix.shape)
     if matrix.indices.dtype == matrix.indptr.dtype == index:
         return matrix
-    parts = matrix.data, scratch.as_type(matrix.indices, index), scratch.as_type(matrix.indptr, index)
-    return sparse.csr_array(parts, shape=matrix.shape)
+    indices = scratch.as_type(matrix.indices, index)
+    indptr = scratch.as_type(matrix.indptr, index)
+    return sparse.csr_array((matrix.data, indices, indptr), shape=matrix.shape)
 
 
 def _index_type(entries: int, shape: tuple[int, ...]) -> Any:
@@ -38,11 +40,15 @@ def _index_type(entries: int, shape: tuple[int, ...]) -> Any:
 
 def entry_blocks(*matrices: Sparse, size: int = 0) -> list[slice]:
     """Row blocks in which the matrices together have about `size` entries, which bounds a block's temporaries."""
-    size, count = size or _ENTRIES_AT_ONCE, matrices[0].shape[0]
-    if (entries := sum(matrix.nnz for matrix in matrices)) <= size:
-        return [slice(0, count)]
-    cuts = np.searchsorted(sum(matrix.indptr.astype(np.int64) for matrix in matrices), np.arange(size, entries, size))
-    return [slice(*ends) for ends in pairwise(np.unique([0, *cuts, count]).tolist())]
+    size = size or _ENTRIES_AT_ONCE
+    row_count = matrices[0].shape[0]
+    entry_count = sum(matrix.nnz for matrix in matrices)
+    if entry_count <= size:
+        return [slice(0, row_count)]
+    entries_before_row = sum(matrix.indptr.astype(np.int64) for matrix in matrices)
+    cuts = np.searchsorted(entries_before_row, np.arange(size, entry_count, size))
+    bounds = np.unique([0, *cuts, row_count]).tolist()
+    return [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
 def entries_of(matrix: Sparse, rows: slice) -> slice:
@@ -53,52 +59,70 @@ def row_slice(matrix: Sparse, rows: slice) -> Sparse:
     """`matrix[rows]`, which shares the entries of `matrix`."""
     if rows.stop - rows.start == matrix.shape[0]:
         return matrix
-    span, indptr = entries_of(matrix, rows), matrix.indptr[rows.start : rows.stop + 1]
-    return _sharing(matrix.data[span], matrix.indices[span], indptr - span.start, (len(indptr) - 1, matrix.shape[1]))
+    span = entries_of(matrix, rows)
+    indptr = matrix.indptr[rows.start : rows.stop + 1] - span.start
+    shape = (len(indptr) - 1, matrix.shape[1])
+    return _sharing(matrix.data[span], matrix.indices[span], indptr, shape)
 
 
 def _sharing(data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any], shape: tuple[int, int]) -> Sparse:
     """The constructor would copy an array that is a small view of a large one."""
     matrix = sparse.csr_array(shape)
-    matrix.data, matrix.indices, matrix.indptr = data, indices, indptr
+    matrix.data = data
+    matrix.indices = indices
+    matrix.indptr = indptr
     return matrix
 
 
 def column_slice(matrix: Sparse, columns: slice) -> Sparse:
-    if (width := columns.stop - columns.start) == matrix.shape[1]:
+    width = columns.stop - columns.start
+    if width == matrix.shape[1]:
         return matrix
     blocks = (row_slice(matrix, rows)[:, columns] for rows in entry_blocks(matrix))
-    return stacked(blocks, (matrix.shape[0], width), int(column_lengths(matrix)[columns].sum()))
+    entry_count = int(column_lengths(matrix)[columns].sum())
+    return stacked(blocks, (matrix.shape[0], width), entry_count)
 
 
 def stacked(blocks: Iterable[Sparse], shape: tuple[int, int], most_entries: int, dtype: Any = np.float32) -> Sparse:
     """As `vstack`, with one block in memory at a time."""
     index = _index_type(most_entries, shape)
-    data, indices = scratch.empty(most_entries, dtype), scratch.empty(most_entries, index)
-    indptr, row, entry = scratch.zeros(shape[0] + 1, index), 0, 0
+    data = scratch.empty(most_entries, dtype)
+    indices = scratch.empty(most_entries, index)
+    indptr = scratch.zeros(shape[0] + 1, index)
+    row = 0
+    entry = 0
     for block in blocks:
-        data[entry : entry + block.nnz], indices[entry : entry + block.nnz] = block.data, block.indices
+        data[entry : entry + block.nnz] = block.data
+        indices[entry : entry + block.nnz] = block.indices
         indptr[row + 1 : row + 1 + block.shape[0]] = block.indptr[1:].astype(index) + entry
-        row, entry = row + block.shape[0], entry + block.nnz
+        row += block.shape[0]
+        entry += block.nnz
     return _sharing(data[:entry], indices[:entry], indptr, shape)
 
 
 def transposed(matrix: Sparse) -> Sparse:
     """`Mᵀ` in CSR form. A large one is dealt out a row block at a time."""
     shape = matrix.shape[::-1]
-    if len(blocks := entry_blocks(matrix, size=_TRANSPOSED_AT_ONCE)) == 1:
+    blocks = entry_blocks(matrix, size=_TRANSPOSED_AT_ONCE)
+    if len(blocks) == 1:
         whole = matrix.T.tocsr()
-        return sparse.csr_array(tuple(map(scratch.kept, (whole.data, whole.indices, whole.indptr))), shape=shape)
+        arrays = (scratch.kept(whole.data), scratch.kept(whole.indices), scratch.kept(whole.indptr))
+        return sparse.csr_array(arrays, shape=shape)
+
     index = _index_type(matrix.nnz, shape)
-    data, indices = scratch.empty(matrix.nnz, matrix.dtype), scratch.empty(matrix.nnz, index)
-    free = (lengths := column_lengths(matrix)).cumsum() - lengths
+    data = scratch.empty(matrix.nnz, matrix.dtype)
+    indices = scratch.empty(matrix.nnz, index)
+    lengths = column_lengths(matrix)
+    next_free = lengths.cumsum() - lengths  # for each row of the result, where its next entry goes
     for rows in blocks:
         part = row_slice(matrix, rows).T.tocsr()
-        places = np.repeat(free - part.indptr[:-1], row_lengths(part))
-        places += np.arange(part.nnz)
-        data[places], indices[places] = part.data, part.indices + index(rows.start)
-        free += row_lengths(part)
-    return sparse.csr_array((data, indices, np.append(0, free).astype(index)), shape=shape)
+        destinations = np.repeat(next_free - part.indptr[:-1], row_lengths(part))
+        destinations += np.arange(part.nnz)
+        data[destinations] = part.data
+        indices[destinations] = part.indices + index(rows.start)
+        next_free += row_lengths(part)
+    indptr = np.append(0, next_free).astype(index)
+    return sparse.csr_array((data, indices, indptr), shape=shape)
 
 
 def row_lengths(matrix: Sparse) -> NDArray[Any]:
@@ -117,7 +141,7 @@ def entry_rows(matrix: Sparse) -> NDArray[np.intp]:
 
 
 def entry_keys(matrix: Sparse) -> NDArray[np.int64]:
-    """Each entry's place in the flattened matrix. They rise, if the indices are sorted."""
+    """Each entry's index in the flattened matrix. They rise, if the indices are sorted."""
     keys: NDArray[np.int64] = entry_rows(matrix) * matrix.shape[1] + matrix.indices
     return keys
 
@@ -144,17 +168,22 @@ def scaled(matrix: Sparse, rows: NDArray[Any] | None = None, columns: NDArray[An
 
 
 def kept_entries(matrix: Sparse, is_kept: NDArray[np.bool_]) -> Sparse:
-    places = np.flatnonzero(is_kept)
-    indptr = np.searchsorted(places, matrix.indptr).astype(matrix.indptr.dtype)
-    return sparse.csr_array((matrix.data[places], matrix.indices[places], indptr), shape=matrix.shape)
+    kept = np.flatnonzero(is_kept)
+    indptr = np.searchsorted(kept, matrix.indptr).astype(matrix.indptr.dtype)
+    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], indptr), shape=matrix.shape)
 
 
 def largest_in_rows(matrix: Sparse, count: int, priority: NDArray[Any] | None = None) -> Sparse:
     """Each row's `count` largest entries, by value or by a `priority` for each entry."""
-    if not len(long := np.flatnonzero(row_lengths(matrix) > count)):
+    long_rows = np.flatnonzero(row_lengths(matrix) > count)
+    if len(long_rows) == 0:
         return matrix
-    priority, is_kept = matrix.data if priority is None else priority, np.ones(matrix.nnz, dtype=bool)
-    for start, stop in zip(matrix.indptr[long].tolist(), matrix.indptr[long + 1].tolist(), strict=True):
+    if priority is None:
+        priority = matrix.data
+    is_kept = np.ones(matrix.nnz, dtype=bool)
+    starts = matrix.indptr[long_rows].tolist()
+    stops = matrix.indptr[long_rows + 1].tolist()
+    for start, stop in zip(starts, stops, strict=True):
         is_kept[start:stop] = False
         is_kept[start + np.argpartition(priority[start:stop], -count)[-count:]] = True
     return kept_entries(matrix, is_kept)
@@ -167,14 +196,17 @@ def product_work(left: Sparse, right: Sparse) -> NDArray[np.float64]:
 
 def product_blocks(left: Sparse, right: Sparse) -> Iterator[slice]:
     """Row blocks of `left`, each of whose products with `right` takes bounded memory."""
-    turns = np.minimum(product_work(left, right), right.shape[1]).cumsum() // _PRODUCTS_AT_ONCE
-    bounds = [0, *(np.flatnonzero(np.diff(turns)) + 1).tolist(), left.shape[0]]
+    most_entries = np.minimum(product_work(left, right), right.shape[1])  # in each row of the product
+    block_numbers = most_entries.cumsum() // _PRODUCTS_AT_ONCE
+    cuts = np.flatnonzero(np.diff(block_numbers)) + 1
+    bounds = [0, *cuts.tolist(), left.shape[0]]
     return (slice(start, stop) for start, stop in pairwise(bounds))
 
 
 def values_at(matrix: Sparse, columns: NDArray[Any]) -> NDArray[np.float32]:
     """`M[i, columns[i, j]]`. SciPy would scan a whole unsorted row for each."""
-    values, dense_row = np.empty(columns.shape, dtype=np.float32), np.zeros(matrix.shape[1], dtype=np.float32)
+    values = np.empty(columns.shape, dtype=np.float32)
+    dense_row = np.zeros(matrix.shape[1], dtype=np.float32)
     for row, wanted in enumerate(columns):
         filled, data = row_of(matrix, row)
         dense_row[filled] = data

@@ -29,12 +29,15 @@ def truncated_svd(
     """
     basis = leading_subspace(matrix, rank + oversampling, centre=centre, rounds=rounds, seed=seed)
     projected = matrix @ basis
-    projected -= projected.mean(axis=0) if centre else 0
+    if centre:
+        projected -= projected.mean(axis=0)
     squares, rotation = np.linalg.eigh(projected.T @ projected)
     axes = basis @ rotation[:, ::-1][:, :rank]
     if axes.size:
-        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    return TruncatedSVD(np.sqrt(squares[::-1][:rank].clip(min=0)), axes)
+        largest_entries = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
+        axes *= np.sign(largest_entries)
+    top_squares = squares[::-1][:rank].clip(min=0)
+    return TruncatedSVD(np.sqrt(top_squares), axes)
 
 
 def leading_subspace(

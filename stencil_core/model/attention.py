@@ -36,8 +36,10 @@ class AttentionConv(MessagePassing):  # type: ignore[misc]
         super().__init__(aggr="sum", node_dim=0)
 
     def forward(self, z: Tensor, neighbours: Tensor, alpha: Tensor) -> Tensor:
-        by_head, size = z.view(len(z), alpha.shape[2], -1), (len(z), len(neighbours))
-        return self.propagate(edges_of(neighbours), size, z=(by_head, None), alpha=alpha.flatten(0, 1)).flatten(1)
+        by_head = z.view(len(z), alpha.shape[2], -1)
+        size = (len(z), len(neighbours))
+        h = self.propagate(edges_of(neighbours), size, z=(by_head, None), alpha=alpha.flatten(0, 1))
+        return h.flatten(1)
 
     def message(self, z_j: Tensor, alpha: Tensor) -> Tensor:
         return alpha[..., None] * z_j
@@ -52,7 +54,9 @@ class AttentionConv(MessagePassing):  # type: ignore[misc]
         nodes, count, heads = alpha.shape
         rows = (neighbours[:, None] * heads + torch.arange(heads, device=z.device)[:, None]).view(-1, count)
         weights = alpha.transpose(1, 2).reshape(-1, count)
-        return F.embedding_bag(rows, z.view(len(z) * heads, -1), mode="sum", per_sample_weights=weights).view(nodes, -1)
+        by_head = z.view(len(z) * heads, -1)  # a row for each node and head, which `rows` number
+        h = F.embedding_bag(rows, by_head, mode="sum", per_sample_weights=weights)
+        return h.view(nodes, -1)
 
 
 class NodeAttention(nn.Module):
@@ -108,4 +112,9 @@ class SemanticAttention(nn.Module):
 
     def importance(self, views: Tensor) -> Tensor:
         """Each `w_p`."""
-        return torch.stack([F.linear(F.linear(h, self.weight, self.bias).tanh(), self.query).mean() for h in views])
+        importances = []
+        for h in views:
+            keys = F.linear(h, self.weight, self.bias).tanh()
+            importances.append(F.linear(keys, self.query).mean())
+            del keys  # before the next are made, since they have a row for each node
+        return torch.stack(importances)

@@ -13,7 +13,7 @@ CPU = torch.device("cpu")
 
 
 class Use(IntEnum):
-    """The numbers are part of a saved model's format."""
+    """What random numbers are drawn for. The values are part of a saved model's format."""
 
     WEIGHTS = 0
     FEATURES = 1
@@ -29,7 +29,10 @@ def resolve_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
+    if device.type != "cuda":
+        return device
+    count = torch.cuda.device_count()
+    if (device.index or 0) >= count:
         raise ConfigError(
             f"The device {name!r} was asked for, but torch {torch.__version__} finds {count} CUDA devices here. "
             "Check the driver and the torch build, or use 'auto' or 'cpu'."
@@ -55,9 +58,9 @@ def is_asynchronous(device: torch.device) -> bool:
 
 def seeded(device: torch.device, seed: int, use: Use, step: int = 0) -> torch.Generator:
     """A generator of its own for each use, so that a resumed run draws what an unbroken one would."""
-    return torch.Generator(device).manual_seed(
-        int(np.random.SeedSequence(seed, spawn_key=(use, step)).generate_state(1)[0])
-    )
+    sequence = np.random.SeedSequence(seed, spawn_key=(use, step))
+    own_seed = int(sequence.generate_state(1)[0])
+    return torch.Generator(device).manual_seed(own_seed)
 
 
 def uniform(generator: torch.Generator, *shape: int) -> torch.Tensor:
@@ -71,4 +74,6 @@ def choose(count: int, size: int, generator: torch.Generator) -> torch.Tensor:
     # One from each of `size` equal strata, all shifted together.
     bounds = torch.arange(size + 1, device=generator.device) * count // size
     draws = torch.randint(2**62, (size + 1,), generator=generator, device=generator.device)
-    return (bounds[:-1] + draws[1:] % bounds.diff() + draws[0] % count) % count
+    shift = draws[0] % count
+    within_strata = draws[1:] % bounds.diff()
+    return (bounds[:-1] + within_strata + shift) % count

@@ -10,7 +10,7 @@ import torch.distributed as dist
 import torch.nn.functional as F
 from torch import Tensor
 
-from stencil_core.linalg.tensors.group import broadcast_number
+from stencil_core.linalg.tensors.group import broadcast_flag
 from stencil_core.linalg.tensors.memory import empty, product, row_blocks
 from stencil_core.linalg.tensors.shards import Shard
 from stencil_core.linalg.tensors.sparse import SparseRows
@@ -39,11 +39,13 @@ def fits(size: int, device: torch.device) -> bool:
     if _are_streamed.get():
         return False
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return size <= tuning.FEATURE_SHARE_OF_DEVICE * (torch.cuda.mem_get_info(device)[0] + cached)
+    free, _ = torch.cuda.mem_get_info(device)
+    return size <= tuning.FEATURE_SHARE_OF_DEVICE * (free + cached)
 
 
 def storage_device(size: int, device: torch.device) -> torch.device:
-    return device if broadcast_number(fits(size, device)) else CPU
+    """The device if the features fit there, and otherwise the host. In a group, the leader decides for all."""
+    return device if broadcast_flag(fits(size, device)) else CPU
 
 
 class FeatureStore(Generic[Values]):
@@ -105,11 +107,21 @@ def rows_of_all(x: FeatureStore[Tensor], shard: Shard, nodes: Tensor) -> Tensor:
     """`X[nodes]`, where `x` is a shard. Every process asks at once, for nodes of its own choice."""
     if shard.is_whole:
         return x[nodes]
+
+    # Tell each process how many of its rows are wanted,
     wanted, order = nodes.sort()
-    asked = torch.searchsorted(wanted, nodes.new_tensor(shard.bounds)).diff()
-    dist.all_to_all_single(owed := torch.empty_like(asked), asked)
-    sent, received = asked.tolist(), owed.tolist()
-    dist.all_to_all_single(theirs := nodes.new_empty(sum(received)), wanted, received, sent)
-    rows = x[theirs - shard.rows.start]
-    dist.all_to_all_single(found := rows.new_empty(len(nodes), rows.shape[1]), rows, sent, received)
-    return torch.empty_like(found).index_copy_(0, order, found)
+    wanted_counts = torch.searchsorted(wanted, nodes.new_tensor(shard.bounds)).diff()
+    owed_counts = torch.empty_like(wanted_counts)
+    dist.all_to_all_single(owed_counts, wanted_counts)
+    wanted_sizes = wanted_counts.tolist()
+    owed_sizes = owed_counts.tolist()
+
+    # then which they are,
+    owed = nodes.new_empty(sum(owed_sizes))
+    dist.all_to_all_single(owed, wanted, owed_sizes, wanted_sizes)
+
+    # and then exchange them.
+    sent = x[owed - shard.rows.start]
+    received = sent.new_empty(len(nodes), sent.shape[1])
+    dist.all_to_all_single(received, sent, wanted_sizes, owed_sizes)
+    return torch.empty_like(received).index_copy_(0, order, received)

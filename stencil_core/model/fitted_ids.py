@@ -14,7 +14,8 @@ class FittedIds:
     """A row is retired when its node is removed or has changed much. A node of that id then counts as new."""
 
     def __init__(self, ids: Sequence[str], retired: NDArray[np.intp] | None = None) -> None:
-        self.ids, self.retired = ids, np.empty(0, dtype=np.intp) if retired is None else retired
+        self.ids = ids
+        self.retired = np.empty(0, dtype=np.intp) if retired is None else retired
         self._row_of: dict[str, int] = {}
 
     def rows(self, ids: Sequence[str]) -> NDArray[np.intp]:
@@ -29,6 +30,8 @@ class FittedIds:
 
     def erase(self, rows: NDArray[np.intp]) -> None:
         self.retire(rows)
-        self.ids, self._row_of = (ids := list(self.ids)), {}
+        ids = list(self.ids)
         for row in rows.tolist():
             ids[row] = _ERASED.format(row=row)
+        self.ids = ids
+        self._row_of = {}

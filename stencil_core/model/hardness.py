@@ -34,19 +34,23 @@ class _Visits(ABC):
     """A weighted sum of the walk's landing probabilities `P^t`, estimated by walks from the anchors."""
 
     def __init__(self, walker: Walker, walks: int, length: int) -> None:
-        self.walker, self.walks, self.length = walker, walks, length
+        self.walker = walker
+        self.walks = walks
+        self.length = length
 
     @abstractmethod
     def visit_weight(self, steps: Tensor) -> Tensor:
         """The weight of a visit after so many steps."""
 
     def __call__(self, anchors: Tensor, generator: torch.Generator) -> Candidates:
-        nodes, visits = anchors[:, None], []
+        nodes = anchors[:, None]
+        visits = []
         for _ in range(self.length):
             nodes = self.walker.walk(nodes, self.walker.random_draws(generator, len(anchors), self.walks))
             visits.append(nodes)
         visited, order = torch.cat(visits, dim=1).sort(dim=1)
-        weights = self.visit_weight(order // self.walks + 1) / self.walks
+        steps = order // self.walks + 1
+        weights = self.visit_weight(steps) / self.walks
         # Sorting made each node's visits one run; its total goes to the run's first slot.
         firsts = torch.searchsorted(visited, visited)
         scores = torch.zeros_like(weights).scatter_add_(1, firsts, weights)

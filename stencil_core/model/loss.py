@@ -24,12 +24,15 @@ def info_nce(
     `anchors` and `targets` are `u` and `v`, each `[anchors, dimensions]`, and `n` are the hard negatives.
     """
     anchors = F.normalize(anchors, dim=1, eps=1e-3) / temperature
-    logits = torch.addmm(_MASKED * ~mask, anchors, F.normalize(targets, dim=1, eps=1e-3).T)
+    targets = F.normalize(targets, dim=1, eps=1e-3)
+    penalties = torch.where(mask, 0.0, _MASKED)
+    logits = torch.addmm(penalties, anchors, targets.T)
     if negatives is not None:
         mixed = torch.einsum("ad,amd->am", anchors, F.normalize(negatives.vectors, dim=-1, eps=1e-3))
         logits = torch.cat([logits, mixed.masked_fill(~negatives.present[:, None], _MASKED)], dim=1)
-    losses = F.cross_entropy(logits, torch.arange(len(anchors), device=anchors.device), reduction="none")
-    return (losses * mask).sum() / mask.sum().clamp(min=1)
+    positives = torch.arange(len(anchors), device=anchors.device)
+    losses = F.cross_entropy(logits, positives, reduction="none")
+    return torch.where(mask, losses, 0).sum() / mask.count_nonzero().clamp(min=1)
 
 
 def contrastive_loss(view: Tensor, fused: Tensor, temperature: float, negatives: Negatives | None = None) -> Tensor:
@@ -39,14 +42,17 @@ def contrastive_loss(view: Tensor, fused: Tensor, temperature: float, negatives:
 
     `view` and `fused` are `h^p` and `h`, each `[anchors, dimensions]`, and `n` are the hard negatives.
     """
-    view, fused = F.normalize(view, dim=-1), F.normalize(fused, dim=-1)
+    view = F.normalize(view, dim=-1)
+    fused = F.normalize(fused, dim=-1)
+    positives = torch.arange(len(view), device=view.device)
     itself = torch.eye(len(view), dtype=torch.bool, device=view.device)
     between = view @ fused.T / temperature
     losses = []
     for anchors, across in (view, between), (fused, between.T):
-        logits = [across, (anchors @ anchors.T / temperature).masked_fill(itself, -torch.inf)]
+        within = (anchors @ anchors.T / temperature).masked_fill(itself, -torch.inf)
+        logits = [across, within]
         if negatives is not None:
             mixed = torch.einsum("ad,amd->am", anchors, F.normalize(negatives.vectors, dim=-1)) / temperature
             logits.append(mixed.masked_fill(~negatives.present[:, None], -torch.inf))
-        losses.append(F.cross_entropy(torch.cat(logits, dim=1), torch.arange(len(view), device=view.device)))
+        losses.append(F.cross_entropy(torch.cat(logits, dim=1), positives))
     return torch.stack(losses).mean()

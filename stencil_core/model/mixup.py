@@ -17,8 +17,12 @@ def mix_negatives(
 ) -> Negatives:
     """`λ h_a + (1 − λ) h_b` with λ from Beta(1, 1). `hardest` is sorted; `encode` gives nodes' vectors in the view."""
     anchors = len(hardest.nodes)
-    available = (hardest.scores > 0).sum(dim=1, keepdim=True)
-    pairs = hardest.nodes.gather(1, (uniform(generator, anchors, 2 * count) * available).long())
+    # The candidates that score above 0 come first.
+    available = (hardest.scores > 0).count_nonzero(dim=1)[:, None]
+    slots = (uniform(generator, anchors, 2 * count) * available).long()
+    pairs = hardest.nodes.gather(1, slots)
+
     nodes, index = distinct(pairs)
     first, second = F.embedding(index, encode(nodes)).chunk(2, dim=1)
-    return Negatives(torch.lerp(first, second, uniform(generator, anchors, count, 1)), available[:, 0] > 0)
+    shares = uniform(generator, anchors, count, 1)
+    return Negatives(torch.lerp(first, second, shares), present=available[:, 0] > 0)

@@ -10,7 +10,7 @@ from stencil_core.errors import GraphError
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.io.pyg.attributes import IDS
 from stencil_core.graph.metapaths import resolve_metapaths
-from stencil_core.graph.views import ViewCache
+from stencil_core.graph.views import build_views
 from stencil_core.model.stencil import Stencil
 
 if TYPE_CHECKING:
@@ -23,14 +23,19 @@ class StencilEncoder(nn.Module):
         encoder = StencilEncoder(Stencil(["PAP"]).fit(data))
         logits = torch.nn.Linear(encoder.out_channels, classes)(encoder(data))
 
-    It holds a copy of the model's weights, so fine-tuning leaves the model as it was. With `cached`, the views and
-    inputs are built once for as long as the same `data` object is passed, whose later changes are then not seen.
+    Args:
+        model: A fitted model. Its weights are copied, so fine-tuning leaves it as it was.
+        cached: Whether to build the views and inputs only once, for as long as the same `data` object is passed. Later
+            changes to that object are then not seen.
     """
 
     def __init__(self, model: Stencil, *, cached: bool = False) -> None:
         super().__init__()
-        self.metapaths, self.out_channels, self.cached = model.used_metapaths, model.config.dimensions, cached
-        self.network, self.readout = copy.deepcopy(model.network), copy.deepcopy(model.readout)
+        self.metapaths = model.used_metapaths
+        self.out_channels = model.config.dimensions
+        self.cached = cached
+        self.network = copy.deepcopy(model.network)
+        self.readout = copy.deepcopy(model.readout)
         self.network.unfreeze()
         self.readout.requires_grad_()
         self._cache: tuple[object, object, tuple[Any, ...]] | None = None
@@ -41,10 +46,12 @@ class StencilEncoder(nn.Module):
 
     def _prepared(self, data: "HeteroData | Data") -> tuple[Any, ...]:
         device = self.readout.centre.device
-        if self._cache and self._cache[0] is data and self._cache[1] == device:
-            return self._cache[2]
+        if self._cache is not None:
+            cached_data, cached_device, cached_arguments = self._cache
+            if cached_data is data and cached_device == device:
+                return cached_arguments
         graph = _read(data)
-        views = list(map(ViewCache().view, resolve_metapaths(graph, self.metapaths)))
+        views = build_views(resolve_metapaths(graph, self.metapaths))
         prepared = self.network.prepare(graph, views)
         self._cache = (data, device, prepared) if self.cached else None
         return prepared

@@ -26,18 +26,22 @@ def distinct(nodes: Tensor) -> tuple[Tensor, Tensor]:
 class _Hop:
     def __init__(self, transitions: Matrix, device: torch.device) -> None:
         narrow = with_narrow_indices(transitions)
-        self.offsets, self.targets = (torch.as_tensor(part, device=device) for part in (narrow.indptr, narrow.indices))
+        self.offsets = torch.as_tensor(narrow.indptr, device=device)
+        self.targets = torch.as_tensor(narrow.indices, device=device)
         self.totals = None
         if not all(_is_even(row_slice(transitions, rows)) for rows in entry_blocks(transitions)):
             # Each row sums to 1, so one running total serves a binary search in every row.
-            np.cumsum(transitions.data, out=(totals := scratch.zeros(transitions.nnz + 1, np.float64))[1:])
+            totals = scratch.zeros(transitions.nnz + 1, np.float64)
+            np.cumsum(transitions.data, out=totals[1:])
             self.totals = torch.as_tensor(totals, device=device)
 
     def degrees(self, nodes: Tensor) -> Tensor:
         return self.offsets[nodes + 1] - self.offsets[nodes]
 
     def move(self, nodes: Tensor, draws: Tensor) -> Tensor:
-        degrees = self.offsets[nodes + 1] - (starts := self.offsets[nodes])
+        """Where a step from each node leads, given a draw in [0, 1) for it."""
+        starts = self.offsets[nodes]
+        degrees = self.offsets[nodes + 1] - starts
         if self.totals is None:
             edges = starts + (draws.double() * degrees).long()
         else:
@@ -47,6 +51,7 @@ class _Hop:
 
 
 def _is_even(transitions: Matrix) -> bool:
+    """Whether all of a node's steps are equally likely."""
     degrees = row_lengths(transitions)
     return bool(np.abs(transitions.data * np.repeat(degrees, degrees) - 1).max(initial=0) <= 1e-9)
 

@@ -16,10 +16,8 @@ class _Adjacency:
     """`D^-1/2 A D^-1/2` less its trivial eigenvector, where A is the walk's flow between nodes, made symmetric."""
 
     def __init__(self, view: View, device: torch.device) -> None:
-        self.forward, self.backward = (
-            SparseChain(view.transitions, device),
-            SparseChain(view.transitions, device, transpose=True),
-        )
+        self.forward = SparseChain(view.transitions, device)
+        self.backward = SparseChain(view.transitions, device, transpose=True)
         outflow = view.degrees / view.degrees.max()
         self.outflow = torch.as_tensor(outflow[:, np.newaxis], dtype=torch.float32, device=device)
         root_degrees = self._flow(torch.ones_like(self.outflow)).sqrt()
@@ -27,7 +25,9 @@ class _Adjacency:
         self.trivial = F.normalize(root_degrees, dim=0)
 
     def _flow(self, x: Tensor) -> Tensor:
-        return (self.backward @ torch.mul(x, self.outflow, out=empty_like(x))).addcmul_(self.outflow, self.forward @ x)
+        """`A X = Pᵀ diag(outflow) X + diag(outflow) P X`"""
+        inward = self.backward @ torch.mul(x, self.outflow, out=empty_like(x))
+        return inward.addcmul_(self.outflow, self.forward @ x)
 
     def __matmul__(self, x: Tensor) -> Tensor:
         flow = self._flow(torch.mul(x, self.scale, out=empty_like(x))).mul_(self.scale)
@@ -49,13 +49,18 @@ def laplacian_eigenvectors(view: View, count: int, generator: torch.Generator) -
         # Capped, since a view in many pieces has more eigenvalues at 1 than there are vectors.
         cutoff = values[0].clamp(0, 0.95)
     # A node outside the view has no position; its rounding errors would pass for a likeness to others.
-    return basis.flip(1)[:, : min(count, nodes - 1)] * (adjacency.scale > 0)
+    lowest_first = basis.flip(1)[:, : min(count, nodes - 1)]
+    return torch.where(adjacency.scale > 0, lowest_first, 0)
 
 
 def _chebyshev_filter(adjacency: _Adjacency, basis: Tensor, cutoff: Tensor) -> Tensor:
     """Apply the Chebyshev polynomial that stays small on [-1, cutoff] and grows fast above it."""
-    centre, radius = (cutoff - 1) / 2, (cutoff + 1) / 2
-    previous, current = basis, (adjacency @ basis).addcmul_(basis, -centre).div_(radius)
+    centre = (cutoff - 1) / 2
+    radius = (cutoff + 1) / 2
+    # With `Y = (A − centre) / radius`: `T₁ = Y`, and `T_{k+1} = 2 Y T_k − T_{k−1}`.
+    previous = basis
+    current = (adjacency @ basis).addcmul_(basis, -centre).div_(radius)
     for _ in range(tuning.CHEBYSHEV_DEGREE - 1):
-        previous, current = current, (adjacency @ current).addcmul_(current, -centre).mul_(2 / radius).sub_(previous)
+        following = (adjacency @ current).addcmul_(current, -centre).mul_(2 / radius).sub_(previous)
+        previous, current = current, following
     return current

@@ -66,12 +66,18 @@ class Run:
 def fingerprint(graph: Graph, views: list[View]) -> int:
     """A checksum of every hop's degrees and of some rows' feature values, whatever form or order they are held in."""
     checksum = 0
-    for hop in (hop for view in views for hop in view.transitions):
-        checksum = zlib.crc32(np.diff(hop.indptr).astype(np.int64).data, checksum)
-    for kind in sorted(graph.nodes):
-        if (features := graph.nodes[kind].features) is not None:
-            values = sparse.csr_array(features[:: 1 + features.shape[0] // _FINGERPRINT_ROWS]).data
-            checksum = zlib.crc32(np.sort(values[values != 0]).astype(np.float32).data, checksum)
+    for view in views:
+        for hop in view.transitions:
+            degrees = np.diff(hop.indptr).astype(np.int64)
+            checksum = zlib.crc32(degrees.data, checksum)
+    for node_type in sorted(graph.nodes):
+        features = graph.nodes[node_type].features
+        if features is None:
+            continue
+        stride = 1 + features.shape[0] // _FINGERPRINT_ROWS
+        values = sparse.csr_array(features[::stride]).data
+        sorted_values = np.sort(values[values != 0]).astype(np.float32)
+        checksum = zlib.crc32(sorted_values.data, checksum)
     return checksum
 
 

@@ -90,7 +90,8 @@ WIDEST_UNREDUCED = 1024  # past this many numeric columns, an SVD narrows them, 
 WORD_SAMPLE_ROWS = 200_000  # that TF-IDF and its SVD are fitted on; a word that they lack has no part in the components
 SVD_OVERSAMPLING = 16  # spare columns, which make the last wanted singular vectors accurate
 SVD_ITERATIONS = 4  # only the subspace matters, since the CCA turns it again
-WIDE_FOR_RANK, PCA_ITERATIONS = 12, 6  # a matrix so many times wider than its wanted axes has them found by iteration
+WIDE_FOR_RANK = 12  # a matrix so many times wider than its wanted axes has them found by iteration
+PCA_ITERATIONS = 6  # of that search
 
 # Propagation
 DIAGONAL_PROBES = 128  # the estimated return probability has a standard error of under 0.09 (stored)
@@ -120,7 +121,8 @@ LAZY_POSITION_SELF_WEIGHT = 1.0  # cancels the flip between the two sides of a b
 EARLY_ROUND = 4  # small groups still show here, which a coarse view later wipes out
 EARLY_ROUND_WEIGHT = 0.15  # enough to tell them apart within a community
 POSITION_WEIGHT_ALONE = 2.0  # with no features, the other part is only the same positions smoothed once more
-PRIOR_COLUMNS, PRIOR_ROUNDS = 32, 8  # a rough encoding serves to judge a view, and one is made for each
+PRIOR_COLUMNS = 32  # a rough encoding serves to judge a view, and one is made for each
+PRIOR_ROUNDS = 8  # likewise
 
 # The residual
 DIFFUSED_COLUMNS = 256  # the features' principal components that are diffused
@@ -134,7 +136,8 @@ FULL_SHARED_VARIANCE = 0.02  # past chance, of what the head leaves; pure noise 
 LEAST_KEPT_VARIANCE = 0.01  # a round that has averaged nearly all away is not blown up again
 HEAD_RIDGE = 1e-4  # as a share of the head's variance; only for a head with empty columns
 HANDFUL = 4  # nodes, at which that ridge is the head's whole variance
-SMALL_GRAPH, MOST_RESIDUAL_GROWTH = 5000, 3  # the residual grows with the root of the nodes, up to the head's length
+SMALL_GRAPH = 5000  # nodes, past which the residual grows with their root
+MOST_RESIDUAL_GROWTH = 3  # which brings it to the head's length
 MOST_RESIDUAL_WEIGHT = 3.0  # so that a head which explains nothing is not lost to rounding
 
 # Training
@@ -143,7 +146,8 @@ STOPPING_WINDOW = 20  # steps whose mean loss is compared; a GPU's losses are re
 SMALLEST_BATCH = 16  # a smaller one has too few negatives to be worth a retry
 
 # Training `default`
-PROJECTION_DECAY, ATTENTION_DECAY = 2.5, 25.0  # pull towards `fast`, so that long training settles and does not drift
+PROJECTION_DECAY = 2.5  # pulls towards `fast`, so that long training settles and does not drift
+ATTENTION_DECAY = 25.0  # likewise
 ATTENTION_RATE = 0.2  # as a share of the learning rate, since one attention weight moves every node
 LARGEST_ATTENTION_SCORE = 5  # keeps the exponentials of full-graph attention well within float32
 SEMANTIC_RANGE = 0.2  # left free, attention gives all the weight to the view that is easiest to predict
@@ -151,17 +155,22 @@ WARM_START_RIDGE = 0.1  # per shared node; keeps the start near `fast` where the
 
 # Hard negatives
 PAGERANK_RESTART = 0.15  # the customary value
-PAGERANK_WALKS, PAGERANK_LENGTH = 32, 12  # twelve steps hold 86% of the weight that leaves the anchor
-DISTANCE_WALKS, DISTANCE_LENGTH = 128, 3  # as many visits as PageRank takes
+PAGERANK_WALKS = 32  # from each anchor
+PAGERANK_LENGTH = 12  # twelve steps hold 86% of the weight that leaves the anchor
+DISTANCE_LENGTH = 3  # the steps whose landing probabilities are averaged
+DISTANCE_WALKS = 128  # as many visits as PageRank takes
 EIGENVECTORS = 16  # the lowest ones, which describe communities
 EIGENVECTOR_OVERSAMPLING = 8  # spare columns, which make the last wanted ones converge
-EIGENVECTOR_ROUNDS, CHEBYSHEV_DEGREE = 12, 4  # a fixed number, so that no test of convergence waits for the device
+EIGENVECTOR_ROUNDS = 12  # a fixed number, so that no test of convergence waits for the device
+CHEBYSHEV_DEGREE = 4  # the products in a round
 CANDIDATE_POOL = 8192  # nodes searched in a step, so that its cost does not follow the graph's size
 
 # `paper`
-PAPER_DROPOUT, PAPER_WEIGHT_DECAY = 0.7, 0.3  # strong, or the loss is met by telling nodes apart by their noise
+PAPER_DROPOUT = 0.7  # strong, or the loss is met by telling nodes apart by their noise
+PAPER_WEIGHT_DECAY = 0.3  # likewise
 DENSE_SHARE = 0.5  # features that are emptier are not centred, so that they stay sparse
-STRUCTURE_COLUMNS, STRUCTURE_ROUNDS = 256, 16  # stand in for features, and are smoothed until neighbours agree (stored)
+STRUCTURE_COLUMNS = 256  # random ones, which stand in for features (stored)
+STRUCTURE_ROUNDS = 16  # they are smoothed until neighbours agree (stored)
 INFERENCE_WALKS = 128  # evenly spread, they come close to attention over all paths (stored)
 ATTENTION_AT_ONCE = 2**21  # coefficients in a batch of inference on the CPU, which bounds its memory
 GPU_ATTENTION_FACTOR = 32  # a GPU needs larger batches to outlast its kernels' launches

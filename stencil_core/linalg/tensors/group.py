@@ -62,6 +62,10 @@ def broadcast_number(value: float) -> float:
     return float(broadcast(torch.tensor([value], dtype=torch.float64)))
 
 
+def broadcast_flag(flag: bool) -> bool:
+    return broadcast_number(1.0 if flag else 0.0) == 1.0
+
+
 def share_of(batch: Tensor) -> Tensor:
     """This process's rows of a batch. One that is smaller than the group is not divided."""
     if size() == 1 or len(batch) < size():

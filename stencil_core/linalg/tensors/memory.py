@@ -23,8 +23,8 @@ def side_by_side(parts: Sequence[Tensor]) -> Tensor:
     widths = [part.shape[1] for part in parts]
     whole = empty(len(parts[0]), sum(widths), device=parts[0].device, dtype=parts[0].dtype)
     for rows in row_blocks(len(whole), whole.shape[1], whole.device):
-        for part, place in zip(parts, torch.split(whole[rows], widths, dim=1), strict=True):
-            place.copy_(part[rows])
+        for part, columns in zip(parts, torch.split(whole[rows], widths, dim=1), strict=True):
+            columns.copy_(part[rows])
     return whole
 
 

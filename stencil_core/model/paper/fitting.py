@@ -19,23 +19,27 @@ from stencil_core.tuning.model import Recipe
 
 class PaperFitting:
     def __init__(self, graph: Graph, views: list[View], config: Config, device: torch.device, _: Recipe) -> None:
-        self._views, self._config = views, config
+        self._views = views
+        self._config = config
         self.warnings: list[str] = []
         target = graph.nodes[views[0].metapath.target_type]
-        features, ids_digest = target.features, None
+        features = target.features
+        ids_digest = None
         if features is None or not varies(features):
             if features is not None:
                 self.warnings.append("Every node has the same features, so the graph's structure is used instead.")
-            features, ids_digest = structural_features(views, config.seed, device), digest(target.ids)
+            features = structural_features(views, config.seed, device)
+            ids_digest = digest(target.ids)
         self._network = PaperNetwork(config, len(views), Scaling.fit(features), ids_digest).to(device)
         self._x = self._network.scaling.apply(features, device)
 
     def start_from(self, previous: Network) -> bool:
         if not isinstance(previous, PaperNetwork) or previous.ids_digest != self._network.ids_digest:
             return False
-        if fits := shapes_of(previous.state_dict()) == shapes_of(self._network.state_dict()):
-            self._network.load_state_dict(previous.state_dict())
-        return fits
+        if shapes_of(previous.state_dict()) != shapes_of(self._network.state_dict()):
+            return False
+        self._network.load_state_dict(previous.state_dict())
+        return True
 
     def trainer(self) -> Trainer:
         return PaperTrainer(self._network.encoder, self._x, self._views, self._config)
@@ -47,7 +51,8 @@ class PaperFitting:
         if trained:
             network.encoder.load_state_dict(trained.state_dict())
         encoding = network(self._x, self._views)
-        if not (shard := Shard(len(self._x), self._x.device)).is_whole:
+        shard = Shard(len(self._x), self._x.device)
+        if not shard.is_whole:
             encoding = encoding.collected(shard)
         if shard.rank != LEADER:
             return None

@@ -15,17 +15,23 @@ from stencil_core.tuning import model as tuning
 
 def encode_all(encoder: Encoder, inputs: Inputs, views: list[View], walks: int, seed: int) -> Tensor:
     """Each `h^p`, `[views, nodes, dimensions]`, over walks from one Sobol sequence that all nodes share."""
-    first = encoder.projections[0]
-    own = Shard(len(views[0].linked), first.device).rows
-    nodes = torch.arange(own.start, own.stop, device=first.device)
+    device = encoder.projections[0].device
+    dimensions = encoder.projections[0].shape[1]
+    own = Shard(len(views[0].linked), device).rows
+    nodes = torch.arange(own.start, own.stop, device=device)
     walks = max(walks, tuning.INFERENCE_WALKS)
-    encoded = empty(len(views), len(nodes), first.shape[1], device=first.device)
-    at_once = tuning.ATTENTION_AT_ONCE * (tuning.GPU_ATTENTION_FACTOR if is_asynchronous(first.device) else 1)
+    coefficients_at_once = tuning.ATTENTION_AT_ONCE
+    if is_asynchronous(device):
+        coefficients_at_once *= tuning.GPU_ATTENTION_FACTOR
+
+    encoded = empty(len(views), len(nodes), dimensions, device=device)
     for number, view in enumerate(views):
-        walker, attention = Walker(view, first.device), encoder.attention(number)
+        walker = Walker(view, device)
+        attention = encoder.attention(number)
         z = inputs @ encoder.projections[number]
         draws = walker.even_draws(seed, walks)
         scores = attention.scores(z)
-        for batch in torch.split(nodes, max(1, at_once // (walks * attention.heads))):
+        batch_size = max(1, coefficients_at_once // (walks * attention.heads))
+        for batch in torch.split(nodes, batch_size):
             encoded[number, batch - own.start] = attention.infer(z, walker.neighbours(batch, draws), scores)
     return encoded

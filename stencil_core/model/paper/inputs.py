@@ -36,11 +36,12 @@ class Scaling:
         rows, width = features.shape
         filled = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
         if filled < tuning.DENSE_SHARE * rows * width:
-            return cls(_reciprocal(abs(sparse.csr_array(features)).max(axis=0).toarray()), None)
+            largest = abs(sparse.csr_array(features)).max(axis=0).toarray()
+            return cls(scale=_reciprocal(largest), shift=None)
         blocks = row_blocks(rows, width, CPU)
         mean = np.sum([dense(features[block]).sum(axis=0, dtype=np.float64) for block in blocks], axis=0) / rows
         squares = np.sum([np.square(dense(features[block]) - mean).sum(axis=0) for block in blocks], axis=0)
-        return cls(_reciprocal(np.sqrt(squares / rows)), mean)
+        return cls(scale=_reciprocal(np.sqrt(squares / rows)), shift=mean)
 
     def apply(self, features: Features, device: torch.device) -> Inputs:
         if self.shift is None:
@@ -49,7 +50,8 @@ class Scaling:
             return FeatureStore.of(SparseRows.from_scipy(scaled, storage), device)
         count, width = features.shape
         values = empty(count, width, device=storage_device(count * width * torch.float32.itemsize, device))
-        shift, scale = torch.tensor(self.shift, device=device), torch.tensor(self.scale, device=device)
+        shift = torch.tensor(self.shift, device=device)
+        scale = torch.tensor(self.scale, device=device)
         for rows in row_blocks(count, width, device):
             values[rows] = torch.tensor(dense(features[rows]), device=device).double().sub_(shift).mul_(scale).float()
         return FeatureStore.of(values, device)
@@ -64,13 +66,12 @@ def structural_features(views: list[View], seed: int, device: torch.device) -> F
     """As in FastRP (arXiv:1908.11512): from a Gaussian `X`, repeat `X ← the unit rows of the centred Σ_p P_p X`."""
     walks = [SparseChain(view.transitions, device) for view in views]
     # Drawn on the CPU, so that a saved model meets the same columns on any device.
-    x = torch.randn(len(views[0].linked), tuning.STRUCTURE_COLUMNS, generator=seeded(CPU, seed, Use.FEATURES)).to(
-        device
-    )
-    unreached = torch.as_tensor(~np.any([view.linked for view in views], axis=0), device=device)
+    generator = seeded(CPU, seed, Use.FEATURES)
+    x = torch.randn(len(views[0].linked), tuning.STRUCTURE_COLUMNS, generator=generator).to(device)
+    is_linked = torch.as_tensor(np.any([view.linked for view in views], axis=0), device=device)
     smoothed = empty_like(x)
     for _ in range(tuning.STRUCTURE_ROUNDS):
-        torch.mul(x, unreached[:, None], out=smoothed)
+        smoothed.copy_(x).masked_fill_(is_linked[:, None], 0)  # a node with no neighbour keeps its own row
         for walk in walks:
             smoothed += walk @ x
         F.normalize(smoothed.sub_(smoothed.mean(dim=0)), dim=1, out=x)
@@ -84,9 +85,10 @@ def rows_for(inputs: Inputs, nodes: Tensor) -> tuple[Tensor | SparseRows, Tensor
         rows, index = distinct(nodes)
         return inputs[rows], index
     if isinstance(values, Tensor):
-        if len(values) <= nodes.numel():
-            return values, nodes
-    elif len(values.values) <= nodes.numel() * values.longest:
+        are_all_fewer = len(values) <= nodes.numel()
+    else:
+        are_all_fewer = len(values.values) <= nodes.numel() * values.longest
+    if are_all_fewer:  # than those that would be gathered
         return values, nodes
     rows, index = distinct(nodes)
     return inputs[rows] if isinstance(values, Tensor) else values.padded(rows), index

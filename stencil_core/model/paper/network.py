@@ -27,7 +27,8 @@ class PaperNetwork(Network):
 
     def __init__(self, config: Config, views: int, scaling: Scaling, ids_digest: str | None) -> None:
         super().__init__()
-        self.config, self.scaling = config, scaling
+        self.config = config
+        self.scaling = scaling
         self.ids_digest = ids_digest
         """Set where the inputs come from structure, and so mean something for the same nodes only."""
         generator = seeded(CPU, config.seed, Use.WEIGHTS)
@@ -38,7 +39,8 @@ class PaperNetwork(Network):
         return Encoding(views=h, own=h.new_zeros(()).expand(h.shape[1:]))
 
     def prepare(self, graph: Graph, views: list[View]) -> tuple[Inputs, list[View]]:
-        target_type, device = views[0].metapath.target_type, self.encoder.projections[0].device
+        target_type = views[0].metapath.target_type
+        device = self.encoder.projections[0].device
         target = graph.nodes[target_type]
         if self.ids_digest is None:
             features = require_width(target.features, len(self.scaling.scale), target_type)
@@ -50,7 +52,8 @@ class PaperNetwork(Network):
 
     def unfreeze(self) -> None:
         """Semantic attention has given its β to the readout, and is kept only for a warm start."""
-        self.requires_grad_().encoder.semantic_attention.requires_grad_(False)
+        self.requires_grad_()
+        self.encoder.semantic_attention.requires_grad_(False)
 
     @property
     def reads_features(self) -> bool:

@@ -19,7 +19,8 @@ from stencil_core.tuning import model as tuning
 
 class PaperTrainer(Trainer):
     def __init__(self, encoder: Encoder, inputs: Inputs, views: list[View], config: Config) -> None:
-        self.encoder, self.inputs = encoder, inputs
+        self.encoder = encoder
+        self.inputs = inputs
         group = {"params": encoder.parameters(), "lr": config.learning_rate, "weight_decay": tuning.PAPER_WEIGHT_DECAY}
         super().__init__(encoder, [group], CheckpointKeys.paper_weights(len(views)), views, config)
 
@@ -28,17 +29,16 @@ class PaperTrainer(Trainer):
         encoders = [partial(self._encode, view, generator) for view in range(len(self.walkers))]
         views = torch.stack([whole_batch(encode(share_of(anchors)), len(anchors)) for encode in encoders])
         fused = fuse(views, self.encoder.semantic_attention(views))
-        losses = [
-            contrastive_loss(
-                views[view], fused, self.config.temperature, self.negatives(view, anchors, encode, generator)
-            )
-            for view, encode in enumerate(encoders)
-        ]
+        losses = []
+        for view, encode in enumerate(encoders):
+            negatives = self.negatives(view, anchors, encode, generator)
+            losses.append(contrastive_loss(views[view], fused, self.config.temperature, negatives))
         return torch.stack(losses).mean()
 
     def _encode(self, view: int, generator: torch.Generator, nodes: Tensor) -> Tensor:
         walker = self.walkers[view]
-        neighbours = walker.neighbours(nodes, walker.random_draws(generator, len(nodes), self.config.walks))
+        draws = walker.random_draws(generator, len(nodes), self.config.walks)
+        neighbours = walker.neighbours(nodes, draws)
         rows, index = rows_for(self.inputs, neighbours)
         h: Tensor = self.encoder(view, drop_out(rows, tuning.PAPER_DROPOUT, generator), index)
         return h
