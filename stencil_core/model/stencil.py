@@ -379,7 +379,7 @@ class Stencil:
         """
         stored, arrays = StoredModel.read(file, access)
         network_class = method_named(stored.method).network
-        options = stored.options | {"device": device}
+        options: dict[str, Any] = stored.options | {"device": device}
         model = cls(stored.metapaths, **options)
         model.method = stored.method
         model.losses = stored.losses

@@ -38,7 +38,7 @@ def weighted_sum(parts: Iterable[Tensor], weights: Tensor) -> Tensor:
     """`Σ_p w_p Z_p`, with one part in memory at a time."""
     terms = zip(parts, weights, strict=True)
     part, weight = next(terms)
-    total = part * weight
+    total = torch.mul(part, weight)
     for part, weight in terms:
         total.addcmul_(part, weight)
     return total

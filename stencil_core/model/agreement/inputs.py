@@ -45,25 +45,19 @@ class Inputs:
     def fit(
         cls, graph: Graph, views: list[View], rank: int, seed: int, device: torch.device
     ) -> tuple[Self, FeatureStore[Tensor], list[str]]:
-        """The inputs, `X`, and the types whose features say nothing. The target's own, if they do, are enough."""
-        generator, transforms, unused = seeded(CPU, seed, Use.SVD), {}, []
+        """The inputs, `X`, and the types whose features say nothing."""
         paths = feature_paths(graph, [view.metapath for view in views])
-        for kind, path in paths.items():
-            if (features := graph.nodes[kind].features) is None:
-                continue
-            transform = FeatureTransform.fit(features, rank, generator, device, graph.nodes[kind].column_kinds)
-            if not transform.is_informative:
-                unused.append(kind)
-                continue
-            transforms[kind] = transform
-            if not path:
-                break
-        inputs = cls(transforms, torch.empty(0), _steps_of(paths, transforms))
+        transforms, unused = _fit_transforms(graph, paths, rank, seed, device)
+        inputs = cls(transforms, mean=torch.empty(0), steps=_steps_of(paths, transforms))
         x = inputs._uncentred(graph, views, device)
+
+        # Features that differ among their own nodes may still come to the same at every target node.
         shard = Shard(len(views[0].linked), device)
-        if transforms and not shard.inverse_rms(x.values) > 0:
-            unused, inputs = [*unused, *transforms], cls({}, torch.empty(0), {})
+        if transforms and shard.inverse_rms(x.values) == 0:
+            unused += list(transforms)
+            inputs = cls(transforms={}, mean=torch.empty(0), steps={})
             x = inputs._uncentred(graph, views, device)
+
         inputs.mean = shard.mean(x.values)
         x.values -= inputs.mean
         return inputs, x, unused
@@ -74,19 +68,23 @@ class Inputs:
         return x
 
     def to(self, device: torch.device) -> Self:
-        transforms = {kind: transform.to(device) for kind, transform in self.transforms.items()}
+        transforms = {node_type: transform.to(device) for node_type, transform in self.transforms.items()}
         return replace(self, transforms=transforms, mean=self.mean.to(device))
 
     def paths(self, graph: Graph, metapaths: list[Metapath]) -> dict[str, Path]:
         if self.steps is None:
-            return {kind: path for kind, path in feature_paths(graph, metapaths).items() if kind in self.transforms}
-        return {kind: resolve_path(graph, kind, steps) for kind, steps in self.steps.items()}
+            return {
+                node_type: path
+                for node_type, path in feature_paths(graph, metapaths).items()
+                if node_type in self.transforms
+            }
+        return {node_type: resolve_path(graph, node_type, steps) for node_type, steps in self.steps.items()}
 
     def column_weights(self, node_type: str, own_map: Tensor) -> NDArray[np.float32] | None:
         """For each of a type's feature columns, the length of what it adds to `X own_map`."""
         start = 0
-        for kind, transform in self.transforms.items():
-            if kind == node_type:
+        for node_type, transform in self.transforms.items():
+            if node_type == node_type:
                 return transform.column_weights(own_map[start : start + transform.output_width])
             start += transform.output_width
         return None
@@ -94,44 +92,59 @@ class Inputs:
     def recover_paths(self, graph: Graph, metapaths: list[Metapath], is_fitted: NDArray[np.bool_]) -> None:
         """Fix the paths of a model of version 3, from a graph that has all its nodes."""
         paths = self.paths(graph, metapaths)
-        means = torch.split(self.mean.cpu(), [transform.output_width for transform in self.transforms.values()])
-        for (kind, features), mean in zip(self._features(graph, paths).items(), means, strict=True):
-            if paths[kind] and candidates(graph, paths[kind]):
-                transformed = self.transforms[kind](features, CPU).numpy()
-                paths[kind] = recover_path(graph, paths[kind], is_fitted, transformed, mean.numpy())
+        widths = [transform.output_width for transform in self.transforms.values()]
+        means = torch.split(self.mean.cpu(), widths)
+        for (node_type, features), mean in zip(self._features(graph, paths).items(), means, strict=True):
+            if paths[node_type] and candidates(graph, paths[node_type]):
+                transformed = self.transforms[node_type](features, CPU).numpy()
+                paths[node_type] = recover_path(graph, paths[node_type], is_fitted, transformed, mean.numpy())
         self.steps = _steps_of(paths, self.transforms)
 
     def _features(self, graph: Graph, paths: dict[str, Path]) -> dict[str, Features]:
-        return {
-            kind: require_width(graph.nodes[kind].features if kind in paths else None, transform.width, kind)
-            for kind, transform in self.transforms.items()
-        }
+        """By type. A graph that lacks any of them, or has another width, is refused."""
+        found = {}
+        for node_type, transform in self.transforms.items():
+            features = graph.nodes[node_type].features if node_type in paths else None
+            found[node_type] = require_width(features, transform.width, node_type)
+        return found
 
     def _uncentred(self, graph: Graph, views: list[View], device: torch.device) -> FeatureStore[Tensor]:
-        paths, count = self.paths(graph, [view.metapath for view in views]), len(views[0].linked)
+        paths = self.paths(graph, [view.metapath for view in views])
         features = self._features(graph, paths)
-        size = sum(max(count, features[kind].shape[0]) * self.transforms[kind].output_width for kind in features)
-        storage = storage_device(size * torch.float32.itemsize // group.size(), device)
-        parts = [
-            SparseChain(transitions_along(paths[kind]), storage, is_divided=True)
-            @ transform(features[kind], storage, Shard(features[kind].shape[0], device).rows)
-            for kind, transform in self.transforms.items()
-        ]
-        no_columns = torch.empty(len(Shard(count, device)), 0, device=storage)
-        values = parts[0] if len(parts) == 1 else side_by_side([no_columns, *parts])
-        return FeatureStore.of(values, device)
+        target_count = len(views[0].linked)
+        storage = storage_device(self._bytes_per_worker(features, target_count), device)
+
+        def part_of(node_type: str) -> Tensor:
+            """`P_t f_t(X_t)`"""
+            walk = SparseChain(transitions_along(paths[node_type]), storage, is_divided=True)
+            own_rows = Shard(features[node_type].shape[0], device).rows
+            return walk @ self.transforms[node_type](features[node_type], storage, own_rows)
+
+        parts = [part_of(node_type) for node_type in self.transforms]
+        if len(parts) == 1:
+            return FeatureStore.of(parts[0], device)
+        no_columns = torch.empty(len(Shard(target_count, device)), 0, device=storage)  # all of `X`, if there is no part
+        return FeatureStore.of(side_by_side([no_columns, *parts]), device)
+
+    def _bytes_per_worker(self, features: dict[str, Features], target_count: int) -> int:
+        """Each part is first made for its own type's nodes, and then for the target's."""
+        value_count = 0
+        for node_type, transform in self.transforms.items():
+            row_count = max(target_count, features[node_type].shape[0])
+            value_count += row_count * transform.output_width
+        return value_count * torch.float32.itemsize // group.size()
 
     @property
     def widths(self) -> dict[str, int]:
-        return {kind: transform.width for kind, transform in self.transforms.items()}
+        return {node_type: transform.width for node_type, transform in self.transforms.items()}
 
     @property
     def stored_paths(self) -> dict[str, list[list[str | None]]] | None:
         if self.steps is None:
             return None
         return {
-            kind: [[step.source_type, step.target_type, step.relation, step.direction] for step in steps]
-            for kind, steps in self.steps.items()
+            node_type: [[step.source_type, step.target_type, step.relation, step.direction] for step in steps]
+            for node_type, steps in self.steps.items()
         }
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
@@ -146,18 +159,41 @@ class Inputs:
     def restore(cls, header: dict[str, Any], arrays: Arrays, device: torch.device) -> Self:
         stored = fields_in(header, ModelKeys.INPUTS_HEADER)
         transforms = {
-            kind: FeatureTransform(
+            node_type: FeatureTransform(
                 width,
                 AsinhScaler(**fields_in(arrays, ModelKeys.SCALER, number)),
                 TfIdf(**fields_in(arrays, ModelKeys.TFIDF, number)),
                 **tensors_in(arrays, ModelKeys.COMPONENTS, device, number),
             )
-            for number, (kind, width) in enumerate(stored["widths"].items())
+            for number, (node_type, width) in enumerate(stored["widths"].items())
         }
         paths = stored.get("stored_paths") if transforms else {}
-        steps = None if paths is None else {kind: [Step(*step) for step in path] for kind, path in paths.items()}
+        steps = None
+        if paths is not None:
+            steps = {node_type: [Step(*step) for step in path] for node_type, path in paths.items()}
         return cls(transforms, steps=steps, **tensors_in(arrays, ModelKeys.INPUTS, device))
 
 
+def _fit_transforms(
+    graph: Graph, paths: dict[str, Path], rank: int, seed: int, device: torch.device
+) -> tuple[dict[str, FeatureTransform], list[str]]:
+    """Each `f_t`, and the types whose features say nothing."""
+    generator = seeded(CPU, seed, Use.SVD)
+    transforms = {}
+    unused = []
+    for node_type, path in paths.items():
+        nodes = graph.nodes[node_type]
+        if nodes.features is None:
+            continue
+        transform = FeatureTransform.fit(nodes.features, rank, generator, device, nodes.column_kinds)
+        if not transform.is_informative:
+            unused.append(node_type)
+            continue
+        transforms[node_type] = transform
+        if not path:  # these are the target's own features, which come first, and are enough
+            break
+    return transforms, unused
+
+
 def _steps_of(paths: dict[str, Path], node_types: Iterable[str]) -> dict[str, list[Step]]:
-    return {kind: [hop.step for hop in paths[kind]] for kind in node_types}
+    return {node_type: [hop.step for hop in paths[node_type]] for node_type in node_types}

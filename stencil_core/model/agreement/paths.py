@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ def recover_path(
 
     def distance(path: Path) -> float:
         """Between the stored mean and that which this path gives."""
-        weights = is_fitted.astype(np.float64) / np.count_nonzero(is_fitted)
+        weights: Any = is_fitted.astype(np.float64) / np.count_nonzero(is_fitted)
         for transition in transitions_along(path):
             weights = weights @ transition
         return float(np.linalg.norm(weights.astype(np.float32) @ features - mean))

@@ -24,10 +24,10 @@ from stencil_core.tuning import model as tuning
 
 
 class _Projected(NamedTuple):
-    """`Z[nodes] = rows[index]`"""
+    """`Z[nodes] = rows[indices]`"""
 
     rows: Tensor
-    index: Tensor
+    indices: Tensor
 
 
 Project: TypeAlias = Callable[[list[Tensor]], list[_Projected]]
@@ -114,8 +114,8 @@ class AgreementTrainer(Trainer):
         sizes = [nodes.numel() for nodes in arrays]
         projected = []
         for x, nodes in zip(torch.split(fetched, sizes), arrays, strict=True):
-            index = torch.arange(len(x), device=x.device).view_as(nodes)
-            projected.append(_Projected(x @ projection, index))
+            indices = torch.arange(len(x), device=x.device).view_as(nodes)
+            projected.append(_Projected(x @ projection, indices))
         return projected
 
     def _attend(self, views: Sequence[int], project: Project, generator: torch.Generator, nodes: Tensor) -> _Batch:
@@ -123,9 +123,9 @@ class AgreementTrainer(Trainer):
         neighbours = [self._sample_neighbours(view, nodes, generator) for view in views]
         masks = [self._counted_walks(nodes, ends) for ends in neighbours]
         of_nodes, *of_neighbours = project([nodes, *neighbours])
-        z = of_nodes.rows.index_select(0, of_nodes.index)
+        z = of_nodes.rows.index_select(0, of_nodes.indices)
         attended = [
-            self.encoder(view, z, reached.rows, reached.index, mask)
+            self.encoder(view, z, reached.rows, reached.indices, mask)
             for view, reached, mask in zip(views, of_neighbours, masks, strict=True)
         ]
         has_neighbour = torch.stack([mask.any(dim=1) for mask in masks], dim=1)

@@ -129,7 +129,7 @@ def test_when_no_batch_fits_the_error_names_the_cause_and_the_mend(monkeypatch):
 
 
 def test_running_out_of_memory_outside_training_names_the_cause_and_the_mend(monkeypatch):
-    def finish(*_):
+    def finish(*_, width):
         raise torch.OutOfMemoryError
 
     monkeypatch.setattr(AgreementFitting, "finish", finish)

@@ -65,7 +65,8 @@ class _Fit:
     """What every worker of the attempt does alike."""
 
     def __init__(self, store: Store, lease: Lease[Job], job: Job, graph: Graph, plan: Plan, device: str) -> None:
-        self.model = Stencil(plan.specs, **job.config | {"device": device, "workers": lease.size})
+        options: dict[str, Any] = job.config | {"device": device, "workers": lease.size}
+        self.model = Stencil(plan.specs, **options)
         nodes = graph.nodes[plan.target_type]
         self.previous = Previous.read(store, job, job.start_from, nodes.ids) if job.start_from else None
         self.probed: Baselines | None = None if job.predict else probed_nodes(nodes)
