@@ -19,6 +19,7 @@ from benchmarks.suite import CLASS_SETS, class_task
 from benchmarks.timing import report
 from stencil_core import Graph, Stencil
 from stencil_core.analysis.search import Vectors
+from stencil_core.config import Preset
 from stencil_core.graph.nodes import labelled
 from stencil_core.graph.ranking import choose_metapaths
 from stencil_core.graph.views import select_views
@@ -39,7 +40,7 @@ def main() -> None:
     print(report.section("Vectors on other graphs", report.table(["", *given.presets, *_BASELINES], rows)))
 
 
-def compare(graph: Graph, target: str, presets: list[str], seeds: int) -> list[str]:
+def compare(graph: Graph, target: str, presets: list[Preset], seeds: int) -> list[str]:
     metapaths, (rows, labels) = choose_metapaths(graph, target), labelled(graph.nodes[target])
     runs = [
         [Stencil(metapaths, preset=one, seed=seed).fit(graph).embed()[rows] for seed in range(seeds)] for one in presets

@@ -34,10 +34,12 @@ def run(load: Callable[[str], Dataset], graphs: list[str], seeds: int) -> str:
 def _figures(dataset: Dataset, seed: int) -> Iterator[float]:
     order = np.random.default_rng(seed).permutation(len(dataset.targets))
     earlier, target = round(len(order) * (1 - _HELD_OUT)), dataset.target_type
-    whole, options = keeping(dataset.graph, target, order), {"seed": seed, "device": "cpu"}
-    first = Stencil(dataset.metapaths, **options).fit(keeping(dataset.graph, target, order[:earlier]))
+    whole = keeping(dataset.graph, target, order)
+    first = Stencil(dataset.metapaths, seed=seed, device="cpu").fit(keeping(dataset.graph, target, order[:earlier]))
     old = first.embed()
-    retrained = [Stencil(dataset.metapaths, **options).fit(whole, start_from=start) for start in (None, first)]
+    retrained = [
+        Stencil(dataset.metapaths, seed=seed, device="cpu").fit(whole, start_from=start) for start in (None, first)
+    ]
     extended = np.concatenate([old, embed_new(first, whole, earlier, old.__getitem__).vectors])
     for vectors in extended, *(model.embed() for model in retrained):
         yield micro_f1(vectors, np.array(whole.nodes[target].labels), earlier)

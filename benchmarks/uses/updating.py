@@ -53,14 +53,14 @@ def _ends(edges: Any, sources: Sequence[str], targets: Sequence[str]) -> tuple[l
 
 
 def _figures(dataset: Dataset, seed: int) -> list[float]:
-    graph, target, options = dataset.graph, dataset.target_type, {"seed": seed, "device": "cpu"}
+    graph, target = dataset.graph, dataset.target_type
     order = np.random.default_rng(seed).permutation(len(dataset.targets))
     unchanged = len(order) - (count := round(_CHANGED * len(order)))
     rows, donors, labels = order[unchanged:], order[:count], np.array(graph.nodes[target].labels)
     labels[rows] = labels[donors]
-    old = (model := Stencil(dataset.metapaths, **options).fit(graph)).embed()
+    old = (model := Stencil(dataset.metapaths, seed=seed, device="cpu").fit(graph)).embed()
     change = update_graph(graph, taking_places(graph, target, rows, donors))
-    retrained = Stencil(dataset.metapaths, **options).fit(change.graph).embed()
+    retrained = Stencil(dataset.metapaths, seed=seed, device="cpu").fit(change.graph).embed()
     judged = order[count:]  # without the donors, which would be their twins
     all_three = embed_changed(model, change, old), retrained, old
     return [micro_f1(vectors[judged], labels[judged], unchanged - count) for vectors in all_three]
