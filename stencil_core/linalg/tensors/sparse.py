@@ -164,7 +164,7 @@ class _Gather(NamedTuple):
 
     shard: Shard
 
-    def times(self, dense: Tensor, _: Tensor | None = None) -> Tensor:
+    def times(self, dense: Tensor, spare: Tensor | None = None) -> Tensor:
         return self.shard.whole(dense)
 
 
