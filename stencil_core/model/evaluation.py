@@ -1,6 +1,7 @@
 """How good a fitted model's vectors are: by their labels, or else by held-out links. Nothing here steers a fit."""
 
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,7 +108,7 @@ def _by_links(model: Stencil, graph: Graph, target: str) -> Evaluation:
 
 def _cheaper(model: Stencil) -> Stencil:
     """An unfitted model with the same metapaths and settings, on one worker, that trains little or not at all."""
-    options = asdict(model.config) | {"workers": 1}
+    options: dict[str, Any] = asdict(model.config) | {"workers": 1}
     if model.method == "paper":
         options["steps"] = min(model.config.steps, tuned.REFITTED_STEPS)
     else:
