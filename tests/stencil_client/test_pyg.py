@@ -1,13 +1,13 @@
 import orjson
 import pytest
 import torch
-from tests.stencil_core.graph.io.pyg.forms import EDGE_FORMS, LABELS, NO_CLASSES, X_FORMS, X, hetero, plain
 
 from stencil_client import ClientError
 from stencil_client.sources import read_source
 from stencil_client.transport import as_json
 from stencil_core import Graph
 from stencil_core.graph.example import example_job
+from tests.stencil_core.graph.io.pyg.forms import EDGE_FORMS, LABELS, NO_CLASSES, X_FORMS, X, hetero, plain
 from tests.stencil_core.graphs import contents
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from tests.stencil_core.graph.io.pyg.forms import BY, EDGE_FORMS, LABELS, NO_CLASSES, X_FORMS, X, hetero, plain
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.transforms import ToSparseTensor, ToUndirected
 
 from stencil_core import Graph, GraphError
 from stencil_core.graph.metapaths import resolve_metapath
+from tests.stencil_core.graph.io.pyg.forms import BY, EDGE_FORMS, LABELS, NO_CLASSES, X_FORMS, X, hetero, plain
 from tests.stencil_core.graphs import DENSE, PAP, contents, library
 from tests.stencil_core.helpers import refused
 from tests.stencil_core.models import vectors_of

@@ -1,10 +1,10 @@
 import pytest
 import torch
-from tests.stencil_core.graph.io.pyg.forms import X, hetero
 from torch_geometric.transforms import ToUndirected
 
 from stencil_core import Graph
 from stencil_core.graph.example import example_job
+from tests.stencil_core.graph.io.pyg.forms import X, hetero
 from tests.stencil_core.graphs import contents
 
 GRAPHS = {
