@@ -60,7 +60,7 @@ def numeric_columns(sample: FeatureMatrix, kinds: ColumnKinds | None, *, narrow_
     columns = np.flatnonzero(is_number)
     values = dense_columns(sample, columns)
     is_flag = ((values == 0) | (values == values.max(axis=0))).all(axis=0)
-    return columns[~is_flag]
+    return np.asarray(columns[~is_flag])
 
 
 def word_columns(width: int, numeric: Columns) -> Columns:
