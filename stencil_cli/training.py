@@ -41,7 +41,8 @@ def job_body(
         doubts = (text for comments in mapping.table_comments for text in comments if text.startswith("Unsure"))
         remark(" ".join([mapping.comments[0], *doubts, "`stencil draft` shows every choice."]))
         body: dict[str, Any] = {"graph": Tables(mapping)}
-        urls += [source] * is_url(source)
+        if is_url(source):
+            urls.append(source)
     else:
         body = read_source(Path(source))
         if tables:

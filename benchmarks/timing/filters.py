@@ -27,7 +27,7 @@ def run(service: Service, job_id: str) -> str:
     wait_until_idle(service.pid)
     asker, queries, rows = Asker(service), rng.integers(len(ids), size=_QUERIES).tolist(), []
     for name, share in [("random", 1.0), *((name, share) for name in ranks for share in _SHARES)]:
-        where = f"&where={quote(json.dumps({name: {'lt': share * len(ids)}}))}" * (share < 1)
+        where = f"&where={quote(json.dumps({name: {'lt': share * len(ids)}}))}" if share < 1 else ""
         allowed, times, found = np.flatnonzero(ranks[name] < share * len(ids)), [], []
         asker.close()
         for row in queries:

@@ -19,6 +19,20 @@ class Node(NamedTuple):
     row: int
 
 
+class PathNode(NamedTuple):
+    """A node as a reason or an explanation shows it."""
+
+    type: str
+    node: str
+    name: str | None
+
+    @classmethod
+    def of(cls, graph: Graph, node: Node) -> "PathNode":
+        nodes = graph.nodes[node.type]
+        name = nodes.names[node.row] if nodes.names else None
+        return cls(node.type, nodes.ids[node.row], name)
+
+
 @dataclass(frozen=True)
 class Path:
     hops: Sequence[Hop]

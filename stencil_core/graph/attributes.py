@@ -70,7 +70,9 @@ class Attribute:
         """For each text, list item or boolean, the distinct values that hold it."""
         found: dict[Any, list[int]] = {}
         for code, value in enumerate(self.values.distinct):
-            for term in value if isinstance(value, list) else [value] * (value is not None):
+            if value is None:
+                continue
+            for term in value if isinstance(value, list) else [value]:
                 found.setdefault(term, []).append(code)
         return found
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stencil_core.analysis.explanations import shared_columns
-from stencil_core.analysis.paths import Adjacency, Node, Path
+from stencil_core.analysis.paths import Adjacency, Node, Path, PathNode
 from stencil_core.graph.metapaths import Hop, name_of
 from stencil_core.graph.relations import UNNAMED
 from stencil_core.linalg.sparse import row_of
@@ -18,12 +18,6 @@ from stencil_core.tuning import links as tuned
 
 MOST_REASONS = 3
 _MOST_SEARCHES = 6
-
-
-class PathNode(NamedTuple):
-    type: str
-    node: str
-    name: str | None
 
 
 class Reason(NamedTuple):
@@ -77,8 +71,9 @@ class Explainer:
             hops, nodes = (path.hops, path.nodes) if signal.start == "source" else self._from_source(queries, row, path)
             if len(set(nodes)) == len(nodes):
                 text = "".join(self._clauses(hops, nodes, is_basket=queries.sources[row] == NO_NODE))
-                stops, is_through_hub = list(map(self._stop, nodes)), any(map(self._is_hub, nodes[1:], hops[1:]))
-                return Reason(signal.name, f"{text}.", name_of(self._graph, hops), stops, [], is_through_hub)
+                path_nodes = self._path_nodes(nodes)
+                is_through_hub = any(map(self._is_hub, nodes[1:], hops[1:]))
+                return Reason(signal.name, f"{text}.", name_of(self._graph, hops), path_nodes, [], is_through_hub)
         return None
 
     def _is_hub(self, node: Node, onward: Hop) -> bool:
@@ -95,8 +90,9 @@ class Explainer:
         hops, nodes = self._from_source(queries, row, Path([], [Node(kind, closest)], 1))
         text = "".join(self._clauses(hops, nodes, is_basket=not hops))
         columns = shared_columns(features, closest, item, MOST_REASONS)
-        metapath, stops = name_of(self._graph, hops) if hops else None, list(map(self._stop, nodes))
-        return Reason(signal.name, f"{text}, which has similar features.", metapath, stops, columns)
+        metapath = name_of(self._graph, hops) if hops else None
+        path_nodes = self._path_nodes(nodes)
+        return Reason(signal.name, f"{text}, which has similar features.", metapath, path_nodes, columns)
 
     def _by_source_features(self, signal: Signal, queries: Queries, row: int, item: int) -> Reason | None:
         assert isinstance(signal, Walk)
@@ -107,7 +103,7 @@ class Explainer:
         nodes = [Node(kind, int(others[likeness.argmax()])), Node(self._hop.step.target_type, item)]
         asking, like = self._title(Node(kind, source)), self._title(nodes[0])
         text = f"Because {asking} has features like those of {like}, which is linked to it."
-        return Reason(signal.name, text, name_of(self._graph, [self._hop]), list(map(self._stop, nodes)), [])
+        return Reason(signal.name, text, name_of(self._graph, [self._hop]), self._path_nodes(nodes), [])
 
     def _from_source(self, queries: Queries, row: int, path: Path) -> tuple[list[Hop], list[Node]]:
         if (source := int(queries.sources[row])) == NO_NODE:
@@ -129,9 +125,8 @@ class Explainer:
             yield "it" if place == len(hops) and len(nodes) > 2 else self._title(nodes[place])
 
     def _title(self, node: Node) -> str:
-        stop = self._stop(node)
-        return f"{stop.type} {stop.name or stop.node}"
+        shown = PathNode.of(self._graph, node)
+        return f"{shown.type} {shown.name or shown.node}"
 
-    def _stop(self, node: Node) -> PathNode:
-        nodes = self._graph.nodes[node.type]
-        return PathNode(node.type, nodes.ids[node.row], nodes.names[node.row] if nodes.names else None)
+    def _path_nodes(self, nodes: Sequence[Node]) -> list[PathNode]:
+        return [PathNode.of(self._graph, node) for node in nodes]

@@ -12,7 +12,7 @@ from stencil_core.analysis.explanations import (
     shared_neighbours,
     shares_of,
 )
-from stencil_core.analysis.paths import Node, Path
+from stencil_core.analysis.paths import Node, Path, PathNode
 from stencil_core.analysis.search import are_blank
 from stencil_core.graph.metapaths import name_of
 from stencil_service.errors import InvalidError
@@ -22,13 +22,6 @@ from stencil_service.store.results.parts import Parts, read_parts
 from stencil_service.store.results.vectors.base import Vectors
 
 BLANK_NOTE = "No edge or feature places the node, so it has no neighbours and is no one's. Give it some, and retrain."
-
-
-@dataclass(frozen=True)
-class PathNode:
-    type: str
-    node: str
-    name: str | None
 
 
 @dataclass(frozen=True)
@@ -67,8 +60,8 @@ def explain(index: TypeIndex, source_id: str, target_index: TypeIndex, target_id
     found = joining_paths(loaded.adjacency, loaded.views, source, target, limit)
     answer = Explanation(
         job=index.job_id,
-        source=_path_node(loaded, source),
-        target=_path_node(loaded, target),
+        source=PathNode.of(loaded.graph, source),
+        target=PathNode.of(loaded.graph, target),
         score=float(np.clip(vectors[0] @ vectors[1], -1, 1)),
         shares=_shares(loaded, parts, vectors) if parts else None,
         paths=[named_path(loaded, path) for path in found.paths],
@@ -77,7 +70,7 @@ def explain(index: TypeIndex, source_id: str, target_index: TypeIndex, target_id
     )
     if found.are_shortest:
         shared = shared_neighbours(loaded.adjacency, loaded.views, source, target, limit)
-        answer.shared_neighbors = [_path_node(loaded, node) for node in shared]
+        answer.shared_neighbors = [PathNode.of(loaded.graph, node) for node in shared]
     return answer
 
 
@@ -123,10 +116,5 @@ def _shared_features(loaded: LoadedGraph, source: Node, target: Node, limit: int
 
 
 def named_path(loaded: LoadedGraph, path: Path) -> NamedPath:
-    nodes = [_path_node(loaded, node) for node in path.nodes]
+    nodes = [PathNode.of(loaded.graph, node) for node in path.nodes]
     return NamedPath(name_of(loaded.graph, path.hops), nodes, path.strength)
-
-
-def _path_node(loaded: LoadedGraph, node: Node) -> PathNode:
-    nodes = loaded.graph.nodes[node.type]
-    return PathNode(node.type, nodes.ids[node.row], nodes.names[node.row] if nodes.names else None)
