@@ -97,7 +97,26 @@ class EventReader:
         columns = self._columns(name, details, numbering)
         keys = self._keys(parts, details, columns, numbering)
         links = [links for edges in parts for links in _links(edges, numbering)]
-        return EventTable(name, numbering.count, links, _times(parts, numbering), keys, columns)
+        table = EventTable(name, numbering.count, links, _times(parts, numbering), keys, columns)
+        return table.where(self._has_parents(parts, numbering)) if self._is_update else table
+
+    def _has_parents(self, parts: list[Edges], numbering: _Numbering) -> NDArray[np.bool_]:
+        """A row that names a parent and comes without it is not whole, so it must not replace or repeat itself."""
+        has_parents = np.ones(numbering.count, dtype=bool)
+        seen_joins = []
+        for edges in parts:
+            join = edges.entry.layout.join
+            if join is None or join in seen_joins:
+                continue
+            seen_joins.append(join)
+            rows = self._unfiltered_rows(edges, parts_of(join.by, *join.take))
+            names_parent = numbering.cells_of(key_column(rows, join.by)).filled
+            is_matched = np.any([numbering.cells_of(rows[name]).filled for name in join.take], axis=0)
+            has_parents &= is_matched | ~names_parent
+        if not has_parents.all():
+            count = np.count_nonzero(~has_parents)
+            parts[0].tally.remark(f"the update leaves out {count:,} of its rows, for which the join finds nothing")
+        return has_parents
 
     def _event_rows(self, parts: list[Edges], details: _Details) -> list[NDArray[Any]]:
         """Those that give an edge. In an update, a row that no longer does still replaces its earlier self."""
@@ -143,7 +162,9 @@ class EventReader:
 
     def _columns(self, table_name: str, details: _Details, numbering: _Numbering) -> Attributes:
         """Those that have any value."""
-        earlier = self._earlier[table_name].columns if table_name in self._earlier else {}
+        # A file under a new name may continue any earlier table.
+        continued = [self._earlier[table_name]] if table_name in self._earlier else self._earlier.values()
+        earlier = {name: column for table in continued for name, column in table.columns.items()}
         columns = {}
         for name, (edges, column) in details.attributes.items():
             kind = edges.entry.attributes[name] or (earlier[name].kind if name in earlier else None)

@@ -15,6 +15,7 @@ Source: TypeAlias = EventTable | tuple[EdgeType, EdgeList]
 """A table of events, or some edges with no more to them."""
 
 Shape: TypeAlias = tuple[int, int]
+_Feed: TypeAlias = tuple[EventTable, EventLinks]
 
 
 class Derived(NamedTuple):
@@ -32,17 +33,24 @@ def derive_relations(sources: Sequence[Source], node_counts: Mapping[str, int]) 
     tables = [source for source in sources if isinstance(source, EventTable)]
     tables += _tables_of_edge_lists([source for source in sources if not isinstance(source, EventTable)], tables)
 
-    edges: dict[EdgeType, list[EdgeList]] = defaultdict(list)
+    plain: dict[EdgeType, list[EdgeList]] = defaultdict(list)
+    fed: dict[EdgeType, list[_Feed]] = defaultdict(list)
+    edge_types: list[EdgeType] = []
     for source in sources:
         if isinstance(source, EventTable):
             for links in source.links:
-                edges[links.edge_type].append(_merged_edges(source, links, _shape(links.edge_type, node_counts)))
+                fed[links.edge_type].append((source, links))
+                edge_types.append(links.edge_type)
         else:
-            edges[source[0]].append(source[1])
+            edge_type, edge_list = source
+            plain[edge_type].append(edge_list)
+            edge_types.append(edge_type)
 
     relations, warnings = [], []
-    for edge_type, lists in edges.items():
-        matrix = _summed(lists, _shape(edge_type, node_counts))
+    for edge_type in dict.fromkeys(edge_types):
+        shape = _shape(edge_type, node_counts)
+        lists = [*plain[edge_type], *_edge_lists(fed[edge_type], shape)]
+        matrix = _summed(lists, shape)
         is_weighted = any(part.weights is not None for part in lists)
         repeats = sum(len(part.source) for part in lists) - matrix.nnz
         if repeats:
@@ -75,12 +83,9 @@ def changed_edge_types(before: Sequence[EventTable], after: Sequence[EventTable]
 
 def _derived(relation: Relation, tables: Sequence[EventTable]) -> Relation:
     shape = relation.matrix.shape
-    lists: list[EdgeList] = []
-    mirror_lists: list[EdgeList] = []
-    for table in tables:
-        for links in table.links:
-            if links.edge_type == relation.edge_type:
-                (mirror_lists if links.is_mirror else lists).append(_merged_edges(table, links, shape))
+    feeds = [(table, links) for table in tables for links in table.links if links.edge_type == relation.edge_type]
+    lists = _edge_lists([(table, links) for table, links in feeds if not links.is_mirror], shape)
+    mirror_lists = _edge_lists([(table, links) for table, links in feeds if links.is_mirror], shape)
     matrix = _summed(lists, shape)
     if mirror_lists:
         matrix = matrix.maximum(_summed(mirror_lists, shape)).tocsr()
@@ -88,16 +93,28 @@ def _derived(relation: Relation, tables: Sequence[EventTable]) -> Relation:
     return replace(relation, matrix=matrix, times=times_in(matrix, [*lists, *mirror_lists]))
 
 
-def _merged_edges(table: EventTable, links: EventLinks, shape: Shape) -> EdgeList:
-    """Each pair once, with its weights summed and damped, and its latest time."""
-    times = None if table.times is None else table.times_of(links)
-    edges = EdgeList(links.source, links.target, links.weights, times)
-    matrix = _summed([edges], shape)
-    if links.damp:
-        np.log1p(matrix.data, out=matrix.data)
-    latest = times_in(matrix, [edges])
+def _edge_lists(feeds: Sequence[_Feed], shape: Shape) -> list[EdgeList]:
+    """Damped weights are summed over all tables first, so that it does not matter how rows are cut into files."""
+    lists = [_merged_edges([(table, links)], shape) for table, links in feeds if not links.damp]
+    damped_feeds = [(table, links) for table, links in feeds if links.damp]
+    if damped_feeds:
+        damped = _merged_edges(damped_feeds, shape)
+        if damped.weights is not None:
+            np.log1p(damped.weights, out=damped.weights)
+        lists.append(damped)
+    return lists
+
+
+def _merged_edges(feeds: Sequence[_Feed], shape: Shape) -> EdgeList:
+    """Each pair once, with the sum of its weights and its latest time."""
+    lists = []
+    for table, links in feeds:
+        times = None if table.times is None else table.times_of(links)
+        lists.append(EdgeList(links.source, links.target, links.weights, times))
+    matrix = _summed(lists, shape)
+    has_weights = any(edges.weights is not None for edges in lists)
     source, target = matrix.tocoo(copy=False).coords
-    return EdgeList(source, target, None if links.weights is None else matrix.data, latest)
+    return EdgeList(source, target, matrix.data if has_weights else None, times_in(matrix, lists))
 
 
 def _summed(lists: Sequence[EdgeList], shape: Shape) -> Matrix:

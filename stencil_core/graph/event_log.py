@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from stencil_core.errors import GraphError, listing, quote
 from stencil_core.graph.events import NO_KEY, EventLinks, EventTable, fed_edge_types, pair_codes
 from stencil_core.graph.relations import EdgeType, Relation
 
@@ -35,28 +36,40 @@ class EventLog:
         else:
             can_join = not like.damp or weights.max(initial=0) < _LARGEST_DAMPED
         if incoming.keys is not None and can_join:
-            raw_weights = None if like.weights is None else np.expm1(weights) if like.damp else weights
-            links = replace(table.links[0], weights=raw_weights, damp=like.damp)
+            raw_weights = np.expm1(weights) if like.damp else weights
+            links = replace(table.links[0], weights=None if like.weights is None else raw_weights, damp=like.damp)
             keys = np.full(table.count, NO_KEY, dtype=np.uint64)
             table = replace(table, name=incoming.name, links=[links], keys=keys)
-        self._append(table)
+        self._append(table, self._number_of(table, [table]))
 
     def add(self, incoming: Sequence[EventTable], *, replace_known: bool) -> None:
         """The tables of one addition, or with `replace_known` of one update."""
+        numbers = [self._number_of(table, incoming) for table in incoming]
         if replace_known:  # for all first, or one table could replace what another has just added
-            for table in incoming:
-                self._remove_known(table)
-        for table in incoming:
-            self._append(self._dated(table))
+            for table, number in zip(incoming, numbers, strict=True):
+                if number is None:
+                    self._require_new_rows(table, incoming)
+                self._remove_known(table, number)
+        for table, number in zip(incoming, numbers, strict=True):
+            self._append(self._dated(table), number)
             self.changed |= fed_edge_types([table])
 
-    def _remove_known(self, incoming: EventTable) -> None:
-        """Take out the events that an update gives anew."""
-        number = self._number_of(incoming)
+    def _require_new_rows(self, incoming: EventTable, upload: Sequence[EventTable]) -> None:
+        """Under a new name, a known key may be a row that is sent again, or another table's row with the same id."""
+        candidates = [self.tables[number] for number in self._unnamed_feeders(incoming, upload)]
+        names = [table.name for table in candidates if _has_key_of(table, incoming).any()]
+        if names:
+            raise GraphError(
+                f"The table {quote(incoming.name)} is new, but has keys of rows in {listing(names)}. "
+                "Set table_name to the table that it continues, or add it as a new one by an extension."
+            )
+
+    def _remove_known(self, incoming: EventTable, number: int | None) -> None:
+        """Take out the events that an update gives anew. `number` is that of the table that it continues."""
         for place, table in enumerate(self.tables):
             kept = table
-            if place == number and incoming.keys is not None and table.keys is not None:
-                kept = kept.where(~np.isin(table.keys, incoming.keys))
+            if place == number:
+                kept = kept.where(~_has_key_of(table, incoming))
             kept = kept.with_links_where([~_are_restated(kept, links, incoming) for links in kept.links])
             if kept is not table:
                 self.tables[place] = kept
@@ -71,22 +84,32 @@ class EventLog:
             return incoming
         return replace(incoming, times=np.full(incoming.count, np.nextafter(latest, np.inf)))
 
-    def _append(self, incoming: EventTable) -> None:
-        number = self._number_of(incoming)
+    def _append(self, incoming: EventTable, number: int | None) -> None:
         if number is None:
             self.tables.append(incoming)
         else:
             self.tables[number] = self.tables[number].followed_by(incoming)
 
-    def _number_of(self, incoming: EventTable) -> int | None:
+    def _number_of(self, incoming: EventTable, upload: Sequence[EventTable]) -> int | None:
         """The table that it continues: that of its name, or else the only one that feeds the same relations."""
-        alike = [number for number, table in enumerate(self.tables) if (table.keys is None) == (incoming.keys is None)]
-        named = [number for number in alike if self.tables[number].name == incoming.name]
+        for number, table in enumerate(self.tables):
+            if table.name == incoming.name and _are_keyed_alike(table, incoming):
+                return number
+        feeders = self._unnamed_feeders(incoming, upload)
+        known_names = {table.name for table in self.tables}
+        new_tables = [table for table in upload if table.name not in known_names and table is not incoming]
+        has_rival = any(self._unnamed_feeders(table, upload) == feeders for table in new_tables)
+        return feeders[0] if len(feeders) == 1 and not has_rival else None
+
+    def _unnamed_feeders(self, incoming: EventTable, upload: Sequence[EventTable]) -> list[int]:
+        """The tables that feed all its relations, but for those that the same upload continues by name."""
+        names = {table.name for table in upload}
         edge_types = fed_edge_types([incoming])
-        feeding = [number for number in alike if fed_edge_types([self.tables[number]]) >= edge_types]
-        if named:
-            return named[0]
-        return feeding[0] if len(feeding) == 1 else None
+        return [
+            number
+            for number, table in enumerate(self.tables)
+            if table.name not in names and _are_keyed_alike(table, incoming) and fed_edge_types([table]) >= edge_types
+        ]
 
     def _latest_time(self, edge_types: set[EdgeType]) -> float:
         latest = -np.inf
@@ -94,6 +117,17 @@ class EventLog:
             if table.times is not None and fed_edge_types([table]) & edge_types:
                 latest = np.fmax.reduce(table.times, initial=latest)
         return float(latest)
+
+
+def _are_keyed_alike(table: EventTable, other: EventTable) -> bool:
+    return (table.keys is None) == (other.keys is None)
+
+
+def _has_key_of(table: EventTable, incoming: EventTable) -> NDArray[np.bool_]:
+    """For each event of `table`."""
+    if table.keys is None or incoming.keys is None:
+        return np.zeros(table.count, dtype=bool)
+    return np.isin(table.keys, incoming.keys)
 
 
 def _are_restated(table: EventTable, links: EventLinks, incoming: EventTable) -> NDArray[np.bool_]:
@@ -123,6 +157,8 @@ def _are_restated(table: EventTable, links: EventLinks, incoming: EventTable) ->
         lacks_a_time = np.isnan(times) | np.isneginf(earliest[pair_numbers])
         # A complex number holds a pair's number and a time, so that `isin` compares both.
         is_same_moment = np.isin(pair_numbers + 1j * np.nan_to_num(times), numbers + 1j * np.nan_to_num(given_times))
-        is_covered = has_no_key[candidates] & (earliest[pair_numbers] <= times) & (table.keys is not None)
+        # Only in a table with keys does an event with none stand for earlier rows. Elsewhere it is one timed edge.
+        stands_for_rows = has_no_key[candidates] & (table.keys is not None)
+        is_covered = stands_for_rows & (earliest[pair_numbers] <= times)
         is_restated[candidates[lacks_a_time | is_same_moment | is_covered]] = True
     return is_restated

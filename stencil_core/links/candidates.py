@@ -91,8 +91,9 @@ class Candidates:
         proposed = np.ascontiguousarray(relative[:, : tuned.CANDIDATES].transpose(0, 2, 1))
         best = np.partition(proposed, -tuned.SCALE_TOP, axis=2)[..., -tuned.SCALE_TOP :]
         scales = np.maximum(np.abs(best).mean(axis=2), 1e-12)[:, None]
-        # Only an item beyond the candidates can pass the bound.
+        # No candidate can exceed `n` times the mean of the best `n`, so only an item beyond them is clipped.
         values[..., self.is_relative] = np.arcsinh(tuned.SCALE_GAIN * (relative / scales).clip(None, tuned.SCALE_TOP))
+        # The ranker also sees some of the scales, as logarithms that are shrunk to the range of its other inputs.
         values[..., -len(self._shown) :] = np.log(scales[..., self._shown] + 1e-7) / 3
         return values
 

@@ -65,6 +65,7 @@ class Collaborative:
         models = self._models
         degrees = links.item_degrees.clip(min=1)
         activity = np.log1p(links.source_degrees)
+        # This takes popularity out of a vector's length, which leaves how well the leading components explain the item.
         scales = 1 / item_weights(links) / np.sqrt(degrees)
         columns = [
             links.binary.T @ (activity - activity.mean()) / degrees,

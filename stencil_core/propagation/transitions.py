@@ -52,7 +52,7 @@ def transition_matrices(hops: list[Hop], own: slice, is_end: Tensor | None, devi
         for matrix, ways in zip(outer_matrices, ways_back, strict=True):
             entries = Entries.of(matrix, rows, device)
             # An edge is of use if its far end leads back to a node other than this one.
-            ways_to_itself = 1 if is_end is None else entries.at_rows(is_end[own][rows])
+            ways_to_itself = 1 if is_end is None else torch.where(entries.at_rows(is_end[own][rows]), 1, 0)
             edges.append(entries.where(entries.at_columns(ways) > ways_to_itself))
         steps = _as_probabilities(edges)
         if inner:

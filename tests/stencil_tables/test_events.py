@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from stencil_core import Graph
+from stencil_core import Graph, GraphError
 from stencil_core.graph.extension import add_to
 from stencil_core.graph.updating import update_graph
 from stencil_tables import Transforms, parse_mapping, read_tables
@@ -187,3 +187,77 @@ def test_an_odd_cell_in_another_column_stops_nothing(read):
     graph = read(as_csv(rows), "source: a, target: b, attributes: size").graph
     assert graph.events[0].columns["size"].kind == "text"
     assert "'size' is kept as text" in graph.warnings[0]
+
+
+def tables_of(keys, *files):
+    return "tables: [" + ", ".join(f"{{file: {file}, source: user, target: item, {keys}}}" for file in files) + "]"
+
+
+def test_weights_are_damped_together_in_any_number_of_files(read_all):
+    keys = "weight: count, damp: log1p, time: at"
+    files = {"jan.csv": "user,item,count,at\nu,x,3,1\n", "feb.csv": "user,item,count,at\nu,x,3,2\n"}
+    at_once = read_all(tables_of(keys, *files), files).graph
+    first = read_all(tables_of(keys, "jan.csv"), {"jan.csv": files["jan.csv"]}).graph
+    in_parts = add_to(first, read_all(tables_of(keys, "feb.csv"), {"feb.csv": files["feb.csv"]}, earlier=first).graph)
+    for graph in at_once, at_once.as_of(2), in_parts:
+        assert weights_of(graph) == {("u", "x"): pytest.approx(math.log(7))}
+
+
+def test_a_new_table_does_not_replace_the_rows_of_one_that_comes_with_it(read_all):
+    graph = read_all(tables_of("id: id", "web.csv"), {"web.csv": "id,user,item\n1,u,x\n"}).graph
+    files = {"web.csv": "id,user,item\n2,u,y\n", "store.csv": "id,user,item\n1,v,x\n"}
+    reading = read_all(tables_of("id: id", *files), files, transforms=Transforms(), earlier=graph, is_update=True)
+    assert set(weights_of(update_graph(graph, reading.as_update()).graph)) == {("u", "x"), ("u", "y"), ("v", "x")}
+
+
+def test_known_rows_under_a_name_that_could_mean_two_tables_are_refused(read_all, updated):
+    files = {"web.csv": "user,item,at\nu,x,1\n", "store.csv": "user,item,at\nv,y,1\n"}
+    graph = read_all(tables_of("time: at, count_repeats: true", *files), files).graph
+    keys = "source: user, target: item, time: at, count_repeats: true"
+    with pytest.raises(GraphError, match="has keys of rows in 'web'"):
+        updated(graph, files["web.csv"], keys)
+    assert weights_of(updated(graph, files["web.csv"], f"{keys}, table_name: web").graph) == weights_of(graph)
+    assert weights_of(updated(graph, "user,item,at\nu,x,2\n", keys).graph)["u", "x"] == 2
+
+
+def test_an_update_may_hold_only_cancelled_rows(read, updated):
+    keys = "source: user, target: item, id: id, where: {paid: {gt: 0}}"
+    changed = updated(read(SALES, keys).graph, "id,user,item,paid\n1,u,x,0\n", keys).graph
+    assert weights_of(changed) == {("u", "y"): 1}
+
+
+def test_a_renamed_file_keeps_the_kinds_of_its_columns(read, extended):
+    keys = "source: user, target: item, attributes: note"
+    graph = extended(read(SALES, keys, file="sales.csv").graph, "user,item,note\nv,y,7\n", keys)
+    assert graph.events[0].columns["note"].tolist() == ["gift", None, "gift", "7"]
+
+
+@pytest.mark.parametrize("loses_edges_first", [False, True])
+def test_a_forgotten_id_leaves_the_rows_that_have_no_edge_of_it(read_all, loses_edges_first):
+    mapping = """tables:
+      - {file: sales.csv, source: user, target: item, weight: paid, attributes: buyer}
+      - {file: sales.csv, source: item, target: shop}
+    """
+    sales = "user,item,shop,paid,buyer\nann,x,s,0,ann\nann,y,s,3,ann\nbob,y,t,1,bob\n"
+    graph = read_all(mapping, {"sales.csv": sales}).graph
+    if loses_edges_first:
+        her_edges = {"source_type": "user", "target_type": "item", "source": ["ann"]}
+        graph = update_graph(graph, {"remove": {"edges": [her_edges]}}).graph
+    graph = update_graph(graph, {"remove": {"nodes": {"user": ["ann"]}}}).graph
+    assert graph.events[0].columns["buyer"].tolist() == [None, None, "bob"]
+
+
+def test_lines_that_are_sent_again_without_their_order_change_nothing(read_all):
+    join = "join: {file: orders.csv, by: order, take: [user, at]}, time: at, weight: count"
+    mapping = f"""tables:
+      - {{file: lines.csv, source: order, target: item, {join}}}
+      - {{file: lines.csv, source: user, target: item, {join}}}
+    """
+    lines = "order,item,count\na,x,2\n"
+    first = read_all(mapping, {"orders.csv": "order,user,at\na,u,1\n", "lines.csv": lines})
+    later = {"orders.csv": "order,user,at\nb,v,2\n", "lines.csv": lines + "b,y,1\n"}
+    reading = read_all(mapping, later, transforms=first.transforms, earlier=first.graph, is_update=True)
+    graph = update_graph(first.graph, reading.as_update()).graph
+    assert weights_of(graph, 0) == {("a", "x"): 2, ("b", "y"): 1}
+    assert weights_of(graph, 1) == {("u", "x"): 2, ("v", "y"): 1}
+    assert any("leaves out 1 of its rows" in warning for warning in reading.graph.warnings)

@@ -56,7 +56,8 @@ def update_graph(graph: Graph, update: Mapping[str, Any] | Update) -> Change:
 
 def checked_change(graph: Graph, update: Update) -> Change:
     """As `change_of`, with the checks of a request."""
-    if not (update.graph.node_count or update.removal.nodes or update.removal.edges):
+    has_events = any(table.count for table in update.graph.events)
+    if not (update.graph.node_count or has_events or update.removal.nodes or update.removal.edges):
         raise GraphError("There is nothing to change. Give nodes or edges under graph, or under remove.")
     for kind, ids in update.removal.nodes.items():
         if kind not in graph.nodes:

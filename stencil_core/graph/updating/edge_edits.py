@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.graph.columns import rows_of
+from stencil_core.graph.columns import rows_of, take
 from stencil_core.graph.events import EventTable, fed_edge_types
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.growth import grown
@@ -50,7 +50,7 @@ class EdgeEdits:
             ends = relation.ends(entries_of_removed(relation, new_rows))
             for kind, rows in zip((relation.source_type, relation.target_type), ends, strict=True):
                 self._lost[kind].append(new_rows[kind][rows] if kind in new_rows else rows)
-        tables = [table.without_values(_has_removed_node(table, removed)) for table in self.graph.events]
+        tables = [table.without_values(self._concerns_removed(table, removed)) for table in self.graph.events]
         self.graph = replace(self.graph, events=tables).subgraph(self.kept)
 
     def add_nodes(self, nodes: Mapping[str, Nodes]) -> None:
@@ -105,6 +105,23 @@ class EdgeEdits:
         gained = np.bincount(np.concatenate(self._gained[kind]), minlength=count)[rows]
         return rows[lost > degrees - gained].astype(np.intp)
 
+    def _concerns_removed(self, table: EventTable, removed: Rows) -> NDArray[np.bool_]:
+        """For each event, whether it has an edge of a removed node, or names one in a column in place of an edge."""
+        concerns_one = np.zeros(table.count, dtype=bool)
+        for kind, rows in removed.items():
+            has_edge_of_type = np.zeros(table.count, dtype=bool)
+            for links in table.links:
+                ends = (links.edge_type.source_type, links.source), (links.edge_type.target_type, links.target)
+                for end_type, end_rows in ends:
+                    if end_type == kind:
+                        has_edge_of_type[links.events] = True
+                        concerns_one[links.events[np.isin(end_rows, rows)]] = True
+            # A row gives no edge if its weight is 0, if it fails a filter, or once that edge is removed.
+            if has_edge_of_type.any() and not has_edge_of_type.all():
+                ids = take(self.graph.nodes[kind].ids, rows)
+                concerns_one |= ~has_edge_of_type & _holds_text(table, ids)
+        return concerns_one
+
     def _rows(self, kind: str, ids: Sequence[str]) -> Indices:
         """-1 for an id that is no node's."""
         known = rows_of(self.graph.nodes[kind].ids, ids) if kind in self.graph.nodes else {}
@@ -138,10 +155,11 @@ def _count_edges(graph: Graph, given: EdgeType, sources: Indices, targets: Indic
     return len(relation.entries(targets, sources) if is_reversed else relation.entries(sources, targets))
 
 
-def _has_removed_node(table: EventTable, removed: Rows) -> NDArray[np.bool_]:
-    has_one = np.zeros(table.count, dtype=bool)
-    for links in table.links:
-        is_removed = np.isin(links.source, removed.get(links.edge_type.source_type, _NONE))
-        is_removed |= np.isin(links.target, removed.get(links.edge_type.target_type, _NONE))
-        has_one[links.events[is_removed]] = True
-    return has_one
+def _holds_text(table: EventTable, texts: Sequence[str]) -> NDArray[np.bool_]:
+    """For each event, whether any of its cells is one of the texts."""
+    holds_one = np.zeros(table.count, dtype=bool)
+    for column in table.columns.values():
+        if column.kind in ("text", "list"):
+            codes = [code for text in texts for code in column.codes_by_term.get(text, [])]
+            holds_one |= np.isin(column.values.codes, codes)
+    return holds_one

@@ -50,6 +50,7 @@ def _wait_for_memory(device: str, need: GpuMemory, settings: Settings, on_waitin
 def _reserve_either(device: str, need: GpuMemory) -> bool | None:
     """Whether it was the streamed need that fitted; None if neither does for now."""
     try:
+        torch.cuda.empty_cache()  # what this task has used and dropped would otherwise count against it
         free, total = torch.cuda.mem_get_info(device)
         usable = int(_USABLE_SHARE * total)
         if need.streamed > _FORECAST_MARGIN * usable:
