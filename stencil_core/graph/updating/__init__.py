@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from stencil_core.graph.columns import rows_of, take
 from stencil_core.graph.features import LazyRows
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.growth import grown
+from stencil_core.graph.selection import new_rows_of
 from stencil_core.graph.subgraph import Rows
-from stencil_core.graph.updating.edge_edits import EdgeEdits
+from stencil_core.graph.updating.edge_edits import EdgeCounts, EdgeEdits
 from stencil_core.graph.updating.node_edits import Edited, edited
 from stencil_core.graph.updating.update import Update
 
@@ -32,6 +33,33 @@ class Change:
     """Those whose name or label has."""
     retired: dict[str, list[str]] = field(default_factory=dict)
     """The ids of the nodes that are removed, or have lost most of their edges: what a model knew of them is wrong."""
+    edges: EdgeCounts = field(default_factory=EdgeCounts)
+
+    @classmethod
+    def of_growth(cls, earlier: Graph, graph: Graph) -> Self:
+        """For an extension, which keeps every node as it is, in its row."""
+        kept = {kind: np.arange(len(nodes)) for kind, nodes in earlier.nodes.items()}
+        return cls(graph, kept, edges=EdgeCounts(added=graph.edge_count - earlier.edge_count))
+
+    def followed_by(self, later: "Change") -> "Change":
+        """Both as one change. `later` is a change to this one's graph."""
+        kept: Rows = {}
+        reembedded: Rows = {}
+        metadata_changed: Rows = {}
+        retired = {}
+        for kind, kept_later in later.kept.items():
+            # A node that this change added is new in the whole, whatever the later one does to it.
+            kept[kind] = self.kept[kind][kept_later[kept_later < len(self.kept[kind])]]
+            new_rows = new_rows_of(kept_later, len(self.graph.nodes[kind]))
+            for whole, first, second in (
+                (reembedded, self.reembedded, later.reembedded),
+                (metadata_changed, self.metadata_changed, later.metadata_changed),
+            ):
+                rows = np.union1d(new_rows[first.get(kind, _NO_ROWS)], second.get(kind, _NO_ROWS))
+                whole[kind] = rows[(rows >= 0) & (rows < len(kept[kind]))].astype(np.intp)
+            retired[kind] = [*self.retired.get(kind, []), *later.retired.get(kind, [])]
+        edges = EdgeCounts(*(first + second for first, second in zip(self.edges, later.edges, strict=True)))
+        return Change(later.graph, kept, reembedded, metadata_changed, retired, edges)
 
     def new(self, kind: str) -> np.ndarray:
         return np.arange(len(self.kept[kind]), len(self.graph.nodes[kind]))
@@ -97,7 +125,14 @@ def change_of(graph: Graph, update: Update) -> Change:
     if absent:
         warnings.append(f"{absent:,} of the edges to remove were not there.")
     changed_graph = replace(edge_edits.graph, nodes=nodes, warnings=warnings)
-    return Change(changed_graph, edge_edits.kept, reembedded, metadata_changed, retired)
+    return Change(changed_graph, edge_edits.kept, reembedded, metadata_changed, retired, edge_edits.counts)
+
+
+def without_nodes(graph: Graph, removed: Rows) -> Graph:
+    """As an update removes them: with their edges, and their part in every event. The rows are in rising order."""
+    edge_edits = EdgeEdits(graph)
+    edge_edits.remove_nodes(removed)
+    return edge_edits.graph
 
 
 def with_layers(graph: Graph, layers: Sequence[Graph | Update]) -> Graph:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,13 @@ Indices = NDArray[np.intp]
 
 _NONE = np.empty(0, dtype=np.intp)
 _ROUNDING_ERROR = 1e-12  # as a share of a weight, whose events may be summed in another order
+
+
+class EdgeCounts(NamedTuple):
+    added: int = 0
+    changed: int = 0
+    """Those that were given another weight."""
+    removed: int = 0
 
 
 class EdgeEdits:
@@ -82,6 +89,13 @@ class EdgeEdits:
         for old, new in zip(before.relations, self.graph.relations, strict=True):
             self._record_differences(old, new)
         return absent
+
+    @property
+    def counts(self) -> EdgeCounts:
+        def count(record: dict[str, list[Indices]]) -> int:
+            return sum(len(rows) for parts in record.values() for rows in parts) // 2  # an edge has two ends
+
+        return EdgeCounts(count(self._gained), count(self._reweighted), count(self._lost))
 
     def touched(self, kind: str) -> Indices:
         """The nodes that stay, and whose edges have changed."""

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from stencil_core import Graph
 from stencil_core.graph.columns import rows_of
-from stencil_core.graph.updating.edge_edits import EdgeEdits
+from stencil_core.graph.updating import without_nodes
 from stencil_service.errors import ConflictError, NotFoundError
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.cleanup import schedule_cleanup
@@ -80,14 +80,11 @@ def _forget_in_upload(store: Store, lease: Lease[Compaction], compacted: StoredG
 
 
 def _without_nodes(graph: Graph, removed_ids: NodeIds) -> Graph:
-    """As an update removes them: with their edges, and their part in every event."""
     removed_rows = {}
     for node_type, ids in removed_ids.items():
         row_of_id = rows_of(graph.nodes[node_type].ids, ids)
         removed_rows[node_type] = np.array(sorted(row_of_id.values()), dtype=np.intp)
-    edits = EdgeEdits(graph)
-    edits.remove_nodes(removed_rows)
-    return edits.graph
+    return without_nodes(graph, removed_rows)
 
 
 def _due(session: Session) -> Iterator[str]:
