@@ -30,6 +30,6 @@ class Fingerprint:
             return
         if earlier.request_digest != self.request_digest:
             raise InvalidError(
-                f"This Idempotency-Key made {table.kind} {earlier.id}, from another body. Use a new key."
+                f"This Idempotency-Key made {table.noun} {earlier.id}, from another body. Use a new key."
             )
         raise RepeatedRequestError(earlier.id)

@@ -123,7 +123,7 @@ class Driver:
 
     def _checkpoint_steps(self, job_id: str) -> list[int]:
         name = re.compile("1-" + CHECKPOINT_FILE.format(step=r"(\d+)"))  # of the first attempt
-        files = (self._folder / "artifacts" / task_folder(Job.kind, job_id)).glob("*")
+        files = (self._folder / "artifacts" / task_folder(Job.noun, job_id)).glob("*")
         matches = [name.fullmatch(file.name) for file in files]
         return [int(match[1]) for match in matches if match]
 

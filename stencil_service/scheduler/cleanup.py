@@ -57,7 +57,7 @@ def end_task(store: Store, session: Session, task: Task, status: Status, error: 
     task.lease_ends = None
     if isinstance(task, Job):
         task.checkpoint = None
-    schedule_cleanup(store, session, task.kind, task.id)
+    schedule_cleanup(store, session, task.noun, task.id)
 
 
 @contextmanager
@@ -132,11 +132,11 @@ def run_cleanups(store: Store) -> None:
 
 def _clean(store: Store, cleanup: Cleanup) -> None:
     """The other kinds of task leave nothing behind."""
-    if cleanup.kind == Job.kind:
+    if cleanup.kind == Job.noun:
         _clean_job(store, cleanup.owner_id)
-    elif cleanup.kind == StoredGraph.kind:
+    elif cleanup.kind == StoredGraph.noun:
         _clean_graph(store, cleanup.owner_id)
-    elif cleanup.kind == Compaction.kind:
+    elif cleanup.kind == Compaction.noun:
         _clean_compaction(store, cleanup.owner_id)
 
 
@@ -144,7 +144,7 @@ def _clean_compaction(store: Store, task_id: str) -> None:
     with store.database.read() as session:
         task = session.get(Compaction, task_id)
     if task is None or task.status not in UNFINISHED:
-        store.artifacts.delete(task_folder(Compaction.kind, task_id))
+        store.artifacts.delete(task_folder(Compaction.noun, task_id))
 
 
 def _clean_graph(store: Store, graph_id: str) -> None:

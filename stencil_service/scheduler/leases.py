@@ -35,11 +35,11 @@ class Lease(Generic[T]):
     """Of the workers that share the attempt, of which rank 0 leads."""
 
     def __str__(self) -> str:
-        return f"{self.table.kind}={self.task_id} attempt={self.attempt}"
+        return f"{self.table.noun}={self.task_id} attempt={self.attempt}"
 
     def key(self, name: str) -> str:
         """Where the attempt writes an artifact."""
-        return attempt_key(self.table.kind, self.task_id, self.attempt, name)
+        return attempt_key(self.table.noun, self.task_id, self.attempt, name)
 
 
 def _is_claimable(store: Store, table: type[Task]) -> ColumnElement[bool]:
@@ -139,7 +139,7 @@ def let_go(store: Store, lease: Lease[Task], cause: str | None) -> None:
     An attempt with no `cause`, such as one stopped by a shutdown, does not count against the task.
     """
     with store.database.write() as session:
-        schedule_cleanup(store, session, lease.table.kind, lease.task_id, delay=0)
+        schedule_cleanup(store, session, lease.table.noun, lease.task_id, delay=0)
         with suppress(LeaseLostError):
             task = held(session, lease)
             _requeue(store, session, task, cause)
@@ -184,14 +184,14 @@ def _requeue_abandoned(store: Store, table: type[Task], condition: ColumnElement
             return
     with store.database.write() as session:
         for task in session.scalars(abandoned.with_for_update(skip_locked=True)).all():
-            schedule_cleanup(store, session, task.kind, task.id)
+            schedule_cleanup(store, session, task.noun, task.id)
             task.not_before = store.database.now
             _requeue(store, session, task, "Its worker died, or lost the database. Check the worker's log.")
 
 
 def _requeue(store: Store, session: Session, task: Task, cause: str | None) -> None:
     if cause is not None:
-        logger.warning("%s=%s attempt=%d was lost. %s", task.kind, task.id, task.attempt, cause)
+        logger.warning("%s=%s attempt=%d was lost. %s", task.noun, task.id, task.attempt, cause)
         task.failed_attempts += 1
     if cause is not None and task.failed_attempts >= store.settings.max_attempts:
         end_task(store, session, task, Status.FAILED, f"Gave up after attempt {task.attempt}. {cause}")

@@ -81,7 +81,7 @@ class Task(Base):
     """Work that a worker claims, and holds under a lease."""
 
     __abstract__ = True
-    kind: ClassVar[str]
+    noun: ClassVar[str]
     """Names it in logs and cleanups; in the plural, it is the folder of its artifacts."""
 
     id: Mapped[str]
@@ -106,7 +106,7 @@ class StoredGraph(Task):
 
     __tablename__ = "graphs"
     __table_args__ = (Index(None, "status"), Index(None, "idempotency_key", unique=True))
-    kind = "graph"
+    noun = "graph"
 
     id: Mapped[str] = mapped_column(primary_key=True)
     standalone: Mapped[bool]
@@ -131,7 +131,7 @@ class StoredGraph(Task):
 class Job(Task):
     __tablename__ = "jobs"
     __table_args__ = (Index(None, "status", "number"), Index(None, "name", "number"))
-    kind = "job"
+    noun = "job"
 
     number: Mapped[int] = mapped_column(primary_key=True)
     """The order of submission, which no clock can be trusted to give."""
@@ -200,7 +200,7 @@ class StoredPredictor(Task):
 
     __tablename__ = "predictors"
     __table_args__ = (Index(None, "status"), Index(None, "label_set_id", unique=True))
-    kind = "predictor"
+    noun = "predictor"
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     label_set_id: Mapped[str] = mapped_column(ForeignKey("label_sets.id", ondelete="CASCADE"))
@@ -222,7 +222,7 @@ class Analysis(Task):
 
     __tablename__ = "analyses"
     __table_args__ = (Index(None, "status"), Index(None, "job_id", "node_type", "method", "size", unique=True))
-    kind = "analysis"
+    noun = "analysis"
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
@@ -238,7 +238,7 @@ class IndexBuild(Task):
 
     __tablename__ = "indexes"
     __table_args__ = (Index(None, "status"), Index(None, "segment_id", unique=True))
-    kind = "index"
+    noun = "index"
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     segment_id: Mapped[int] = mapped_column(ForeignKey("segments.id", ondelete="CASCADE"))
@@ -248,7 +248,7 @@ class Compaction(Task):
     """One pass over all that is stored, which erases what no job serves."""
 
     __tablename__ = "compactions"
-    kind = "compaction"
+    noun = "compaction"
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
 

@@ -38,7 +38,7 @@ def attempt(settings: Settings, module: str, lease: Lease[Task], *arguments: obj
             import_module(module).run(store, lease, *arguments)
         logger.info("Succeeded")
     except LeaseLostError:
-        logger.info("Stopped, since the %s is no longer this worker's", lease.table.kind)
+        logger.info("Stopped, since the %s is no longer this worker's", lease.table.noun)
     except UnavailableError:
         raise
     except Exception as error:

@@ -110,7 +110,7 @@ class Runner:
         settings = self.store.settings
         if seconds > settings.max_job_seconds:
             return (
-                f"The {kind.table.kind} ran past its time limit of {settings.max_job_seconds:g} seconds. "
+                f"The {kind.table.noun} ran past its time limit of {settings.max_job_seconds:g} seconds. "
                 f"{kind.time_mend}, or raise STENCIL_MAX_JOB_SECONDS."
             )
         if settings.max_job_memory_bytes and memory_bytes > settings.max_job_memory_bytes:

@@ -42,7 +42,7 @@ class TaskKind:
 
     @property
     def see_log(self) -> str:
-        return f"The worker's log has the details, under this {self.table.kind}'s id."
+        return f"The worker's log has the details, under this {self.table.noun}'s id."
 
 
 TRAIN = TaskKind(
