@@ -23,6 +23,8 @@ from app.http.bodies import BodyMiddleware
 from app.http.errors import errors, handle_errors
 from app.http.examples import add_examples
 from app.http.parsing import LARGE_QUERIES_AT_ONCE
+from app.http.turns import QUERY_TURN, query_turns
+from app.jobs.references import JobPathMiddleware
 from app.jobs.routes import router as jobs
 from app.labels.routes import router as labels
 from app.names.routes import router as names
@@ -45,6 +47,7 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
         app.state.registry = registry
         app.state.is_stopping = is_stopping
         app.state.large_queries = asyncio.Semaphore(LARGE_QUERIES_AT_ONCE)
+        app.state.query_turns = query_turns(store.database)
         yield
 
     app = FastAPIOffline(
@@ -56,11 +59,13 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
         lifespan=lifespan,
     )
     # Routes are tried in order.
-    for router in queries, jobs, exports, graphs, recommendations, explanations, labels, analyses, names, example:
-        app.include_router(router, dependencies=[KEY], responses=errors(401, 403, 422, 503))
+    routers = queries, jobs, exports, graphs, recommendations, explanations, labels, analyses, names, example
+    for router in routers:
+        app.include_router(router, dependencies=[KEY, QUERY_TURN], responses=errors(401, 403, 422, 503))
     app.include_router(health)
     add_dashboard(app)
     app.add_middleware(BodyMiddleware, settings=store.settings)
+    app.add_middleware(JobPathMiddleware, store=store, routers=routers)
     app.add_middleware(AccessMiddleware, settings=store.settings)
     app.add_middleware(RequestTimer, registry=registry)
     handle_errors(app)

@@ -20,7 +20,7 @@ from app.analyses.schemas import (
 from app.deps import StoreDep
 from app.exports.rows import ROW_RESPONSES, download_rows
 from app.http.errors import errors
-from app.http.fields import Text
+from app.jobs.references import JobId
 from app.search.schemas import Neighbor, node_fields
 from stencil_service.analyses.clusters import all_assignments, queue_clusters, queue_map, read_clusters, read_map
 from stencil_service.analyses.inspections import queue_inspection, read_duplicates, read_outliers
@@ -31,14 +31,14 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["analyses"], responses=errors(
 
 
 @router.post("/clusters", status_code=202, responses=errors(429))
-def start_clusters(store: StoreDep, job_id: Text, options: Annotated[ClusterOptions, Query()]) -> Clusters:
+def start_clusters(store: StoreDep, job_id: JobId, options: Annotated[ClusterOptions, Query()]) -> Clusters:
     """Have a worker run k-means, unless that is done or under way. Follow it by GET."""
     k = queue_clusters(store, job_id, options.type, options.k)
     return get_clusters(store, job_id, options.model_copy(update={"k": k}))
 
 
 @router.get("/clusters")
-def get_clusters(store: StoreDep, job_id: Text, options: Annotated[ClusterOptions, Query()]) -> Clusters:
+def get_clusters(store: StoreDep, job_id: JobId, options: Annotated[ClusterOptions, Query()]) -> Clusters:
     """Each cluster's title, traits, size and typical members."""
     with open_job(store, job_id, options.type) as index:
         analysis, found = read_clusters(index, options.k)
@@ -50,7 +50,7 @@ def get_clusters(store: StoreDep, job_id: Text, options: Annotated[ClusterOption
 
 
 @router.get("/clusters/export", response_class=StreamingResponse, responses=ROW_RESPONSES)
-def export_clusters(store: StoreDep, job_id: Text, options: Annotated[ClusterExport, Query()]) -> StreamingResponse:
+def export_clusters(store: StoreDep, job_id: JobId, options: Annotated[ClusterExport, Query()]) -> StreamingResponse:
     """Every node's cluster, and its cosine to the centre."""
     with open_job(store, job_id, options.type) as index:
         rows = all_assignments(index, options.k)
@@ -58,14 +58,14 @@ def export_clusters(store: StoreDep, job_id: Text, options: Annotated[ClusterExp
 
 
 @router.post("/map", status_code=202, responses=errors(429))
-def start_map(store: StoreDep, job_id: Text, options: Annotated[MapOptions, Query()]) -> Map:
+def start_map(store: StoreDep, job_id: JobId, options: Annotated[MapOptions, Query()]) -> Map:
     """Have a worker lay out a sample of the nodes in the plane, unless that is done or under way. Follow it by GET."""
     size = queue_map(store, job_id, options.type, options.size)
     return get_map(store, job_id, options.model_copy(update={"size": size}))
 
 
 @router.get("/map")
-def get_map(store: StoreDep, job_id: Text, options: Annotated[MapOptions, Query()]) -> Map:
+def get_map(store: StoreDep, job_id: JobId, options: Annotated[MapOptions, Query()]) -> Map:
     """The points of the layout, by t-SNE. What is near is alike; far distances say little."""
     with open_job(store, job_id, options.type) as index:
         analysis, found = read_map(index, options.size, options.clusters, options.label_set, options.nodes)
@@ -74,14 +74,14 @@ def get_map(store: StoreDep, job_id: Text, options: Annotated[MapOptions, Query(
 
 
 @router.post("/duplicates", status_code=202, responses=errors(429))
-def start_duplicates(store: StoreDep, job_id: Text, options: Annotated[ListOptions, Query()]) -> Duplicates:
+def start_duplicates(store: StoreDep, job_id: JobId, options: Annotated[ListOptions, Query()]) -> Duplicates:
     """Have a worker look for nodes that are one thing, unless that is done or under way. Follow it by GET."""
     limit = queue_inspection(store, job_id, options.type, "duplicates", options.limit)
     return get_duplicates(store, job_id, options.model_copy(update={"limit": limit}))
 
 
 @router.get("/duplicates")
-def get_duplicates(store: StoreDep, job_id: Text, options: Annotated[ListOptions, Query()]) -> Duplicates:
+def get_duplicates(store: StoreDep, job_id: JobId, options: Annotated[ListOptions, Query()]) -> Duplicates:
     """The pairs that are most alike in names and features, with their reasons."""
     with open_job(store, job_id, options.type) as index:
         analysis, found = read_duplicates(index, options.limit)
@@ -93,14 +93,14 @@ def get_duplicates(store: StoreDep, job_id: Text, options: Annotated[ListOptions
 
 
 @router.post("/outliers", status_code=202, responses=errors(429))
-def start_outliers(store: StoreDep, job_id: Text, options: Annotated[ListOptions, Query()]) -> Outliers:
+def start_outliers(store: StoreDep, job_id: JobId, options: Annotated[ListOptions, Query()]) -> Outliers:
     """Have a worker compare each node with its neighbours, unless that is done or under way. Follow it by GET."""
     limit = queue_inspection(store, job_id, options.type, "outliers", options.limit)
     return get_outliers(store, job_id, options.model_copy(update={"limit": limit}))
 
 
 @router.get("/outliers")
-def get_outliers(store: StoreDep, job_id: Text, options: Annotated[ListOptions, Query()]) -> Outliers:
+def get_outliers(store: StoreDep, job_id: JobId, options: Annotated[ListOptions, Query()]) -> Outliers:
     """The nodes that are least like their own neighbours, each with why."""
     with open_job(store, job_id, options.type) as index:
         analysis, found = read_outliers(index, options.limit)

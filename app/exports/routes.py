@@ -7,7 +7,7 @@ from app.deps import StoreDep
 from app.exports.formats import PARQUET, stream_csv, stream_jsonl, stream_npz, stream_parquet
 from app.exports.rows import MEDIA_TYPES, RowOptions, download
 from app.http.errors import errors
-from app.http.fields import Text
+from app.jobs.references import JobId
 from stencil_service.store.results.collections import get_collection
 
 _MEDIA_TYPES = {**MEDIA_TYPES, "parquet": PARQUET, "npz": "application/octet-stream"}
@@ -24,7 +24,7 @@ class ExportOptions(RowOptions):
     response_class=StreamingResponse,
     responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}, **errors(404, 409)},
 )
-def export_embeddings(store: StoreDep, job_id: Text, options: Annotated[ExportOptions, Query()]) -> StreamingResponse:
+def export_embeddings(store: StoreDep, job_id: JobId, options: Annotated[ExportOptions, Query()]) -> StreamingResponse:
     """Every vector, in the order in which the nodes were given."""
     with store.database.read() as session:
         collection = get_collection(store, session, job_id, options.type)

@@ -68,7 +68,7 @@ async def upload_graph(
 )
 async def draft_mapping(readers: ReadersDep, upload: UploadDep) -> Draft:
     """Guess a mapping, to check and edit. The first rows of a text file are enough. Nothing is stored."""
-    return await readers.run(0, draft, upload)
+    return await readers.advise(0, draft, upload)
 
 
 @router.get("")
@@ -96,7 +96,7 @@ async def list_metapaths(
             f"Give target=, the node type that is to get vectors. The types are: {listing(graph.nodes)}."
         )
     size = _BYTES_AN_EDGE * sum(relation.edges for relation in graph.relations)
-    return await readers.run(size, suggest_metapaths, graph_id, target)
+    return await readers.advise(size, suggest_metapaths, graph_id, target)
 
 
 @router.delete("/{graph_id}", status_code=204, responses=errors(404, 409))

@@ -18,6 +18,11 @@ _OPEN_PATHS = ("/", "/health", "/ready", "/docs", "/openapi.json")
 _BATCH_QUERIES = ("/embeddings", "/neighbors", "/classify", "/regress", "/recommend", "/links/score")
 
 
+def is_reading(request: Request) -> bool:
+    is_batch_query = request.method == "POST" and route_path(request.scope) in _BATCH_QUERIES
+    return is_batch_query or request.method in ("GET", "HEAD")
+
+
 class AccessMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app = app
@@ -43,8 +48,7 @@ class AccessMiddleware:
         if _is_among(given, self._full_keys):
             return None
         if _is_among(given, self._read_keys):
-            is_reading = request.method in ("GET", "HEAD") or (request.method == "POST" and path in _BATCH_QUERIES)
-            return None if is_reading else problem(403, "This key only reads. Use one from STENCIL_API_KEYS.")
+            return None if is_reading(request) else problem(403, "This key only reads. Use one from STENCIL_API_KEYS.")
         detail = "The API key is missing or wrong. Send it in the header Authorization: Bearer KEY."
         return problem(401, detail, {"WWW-Authenticate": "Bearer"})
 

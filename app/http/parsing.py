@@ -47,12 +47,19 @@ def parse_json(data: bytes, settings: Settings) -> Any:
     return value
 
 
-def _parse_query(data: bytes, settings: Settings) -> Any:
-    """Parsing and validating hold the interpreter's lock, so what would take seconds is refused by counting first."""
+def parse_counted(data: bytes, settings: Settings) -> Any:
+    """For any body but a graph's.
+
+    Parsing and validating hold the interpreter's lock, so what would take seconds is refused by counting first.
+    """
     brackets = data.count(b"[") + data.count(b"{")
     require_within(settings, "max_query_brackets", brackets, "The number of opening brackets", TooLargeError)
     require_within(settings, "max_query_commas", data.count(b","), "The number of commas", TooLargeError)
-    body = parse_json(data, settings)
+    return parse_json(data, settings)
+
+
+def _parse_query(data: bytes, settings: Settings) -> Any:
+    body = parse_counted(data, settings)
     if isinstance(body, dict):
         _require_short_lists(body, settings)
     return body

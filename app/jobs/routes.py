@@ -10,7 +10,7 @@ from fastapi.sse import EventSourceResponse
 
 from app.deps import StoreDep
 from app.http.errors import errors
-from app.http.fields import Text
+from app.jobs.references import JobId, JobReference
 from app.jobs.schemas import (
     EXAMPLE_EXTENSION,
     EXAMPLE_JOB,
@@ -32,6 +32,7 @@ from app.uploads.readers import ReadersDep
 from app.uploads.spools import UploadDep
 from stencil_service.errors import DatabaseDownError, NotFoundError
 from stencil_service.jobs.waits import waiting_for
+from stencil_service.names.references import job_to_cancel, job_to_delete
 from stencil_service.store import jobs
 from stencil_service.store.models import UNFINISHED
 
@@ -77,7 +78,7 @@ async def create_job(
 @router.post("/estimate", responses=errors(404, 409, 413), openapi_extra=_JOB_BODY)
 async def estimate(readers: ReadersDep, upload: UploadDep) -> Estimate:
     """Forecast a job's memory and time, and measure its views. Nothing is stored."""
-    return Estimate.model_validate(await readers.run(upload.size, estimate_upload, upload), from_attributes=True)
+    return Estimate.model_validate(await readers.advise(upload.size, estimate_upload, upload), from_attributes=True)
 
 
 @router.get("")
@@ -96,7 +97,7 @@ def list_jobs(store: StoreDep, query: Annotated[JobFilter, Query()]) -> JobList:
 
 
 @router.get("/{job_id}", responses=errors(404))
-def get_job(store: StoreDep, job_id: Text) -> JobAnswer:
+def get_job(store: StoreDep, job_id: JobId) -> JobAnswer:
     with store.database.read() as session:
         job = jobs.get_job(session, job_id)
         (wait,) = waiting_for(store, session, [job])
@@ -121,13 +122,13 @@ async def follow_job(
 
 
 @router.get("/{job_id}/metrics", response_model_exclude_none=True, responses=errors(404, 409))
-def get_metrics(store: StoreDep, job_id: Text) -> Metrics:
+def get_metrics(store: StoreDep, job_id: JobId) -> Metrics:
     with store.database.read() as session:
         return Metrics(**jobs.require_results(jobs.get_job(session, job_id)).metrics)
 
 
 @router.get("/{job_id}/loss", responses=errors(404))
-def get_loss(store: StoreDep, job_id: Text) -> LossCurve:
+def get_loss(store: StoreDep, job_id: JobId) -> LossCurve:
     """The loss so far, whatever the job's status."""
     with store.database.read() as session:
         metrics = jobs.get_job(session, job_id).metrics
@@ -137,7 +138,12 @@ def get_loss(store: StoreDep, job_id: Text) -> LossCurve:
 
 @router.post("/{job_id}/extend", status_code=202, responses=errors(404, 409, 413, 429), openapi_extra=_EXTENSION_BODY)
 async def extend_job(
-    store: StoreDep, readers: ReadersDep, upload: UploadDep, job_id: Text, response: Response, key: KeyHeader = None
+    store: StoreDep,
+    readers: ReadersDep,
+    upload: UploadDep,
+    job_id: JobReference,
+    response: Response,
+    key: KeyHeader = None,
 ) -> JobAnswer:
     """Embed new nodes by the stored model. The new job holds every earlier vector unchanged, and the new nodes' too."""
     extension_id = await readers.run(upload.size, submit_extension, job_id, upload, key)
@@ -148,9 +154,14 @@ async def extend_job(
 
 @router.post("/{job_id}/update", status_code=202, responses=errors(404, 409, 413, 429), openapi_extra=_UPDATE_BODY)
 async def update_job(
-    store: StoreDep, readers: ReadersDep, upload: UploadDep, job_id: Text, response: Response, key: KeyHeader = None
+    store: StoreDep,
+    readers: ReadersDep,
+    upload: UploadDep,
+    job_id: JobReference,
+    response: Response,
+    key: KeyHeader = None,
 ) -> JobAnswer:
-    """Change or remove nodes and edges, of a job by its id or name. Only the nodes that change are embedded again."""
+    """Change or remove nodes and edges. Only the nodes that change are embedded again."""
     update_id = await readers.run(upload.size, submit_update, job_id, upload, key)
     response.headers["Location"] = f"/jobs/{update_id}"
     logger.info("job=%s accepted", update_id)
@@ -158,11 +169,12 @@ async def update_job(
 
 
 @router.post("/{job_id}/cancel", responses=errors(404, 409))
-def cancel_job(store: StoreDep, job_id: Text) -> JobAnswer:
-    return get_job(store, jobs.cancel_job(store, job_id).id)
+def cancel_job(store: StoreDep, job_id: JobReference) -> JobAnswer:
+    """Stop a job. A name means its unfinished job."""
+    return get_job(store, jobs.cancel_job(store, job_to_cancel(store, job_id)).id)
 
 
 @router.delete("/{job_id}", status_code=204, responses=errors(404, 409))
-def delete_job(store: StoreDep, job_id: Text) -> None:
-    """Stop the job, and remove it with all that only it uses."""
-    jobs.delete_job(store, job_id)
+def delete_job(store: StoreDep, job_id: JobReference) -> None:
+    """Stop the job, and remove it with all that only it uses. A name means the one job that it serves."""
+    jobs.delete_job(store, job_to_delete(store, job_id))

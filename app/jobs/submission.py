@@ -13,7 +13,7 @@ from app.uploads.spools import Upload
 from stencil_core.graph.updating.update import Removal
 from stencil_core.graph.values import as_object
 from stencil_service.errors import InvalidError
-from stencil_service.idempotency import RepeatedRequestError
+from stencil_service.idempotency import Fingerprint, RepeatedRequestError
 from stencil_service.jobs.estimates import Estimate, estimate_job
 from stencil_service.jobs.layers import (
     extendable_job,
@@ -26,6 +26,7 @@ from stencil_service.jobs.layers import (
 from stencil_service.jobs.mappings import first_mapping, for_columns_sent
 from stencil_service.jobs.specs import JobSpec, Request, make_spec
 from stencil_service.jobs.submission import admit, queue_job
+from stencil_service.names.references import job_meant
 from stencil_service.store.artifacts import upload_key
 from stencil_service.store.graphs import NewGraph
 from stencil_service.store.models import Job
@@ -46,11 +47,11 @@ def submit_job(store: Store, upload: Upload, idempotency_key: str | None) -> str
         return repeat.first_id
 
 
-def submit_extension(store: Store, job_id: str, upload: Upload, idempotency_key: str | None) -> str:
-    """The id of the job that extends `job_id`, made now or when this request was first sent."""
-    fingerprint = fingerprint_of(upload, idempotency_key, scope=job_id)
+def submit_extension(store: Store, reference: str, upload: Upload, idempotency_key: str | None) -> str:
+    """The id of the job that extends `reference`, an id or a name, made now or when this request was first sent."""
+    fingerprint = fingerprint_of(upload, idempotency_key, scope=reference)
     try:
-        parent = extendable_job(store, job_id, fingerprint)
+        parent = extendable_job(store, _job_id(store, reference, fingerprint), fingerprint)
         if upload.body:
             body = _json_body(ExtensionRequest, store, upload)
             name = body.name
@@ -68,7 +69,7 @@ def submit_update(store: Store, reference: str, upload: Upload, idempotency_key:
     """The id of the job that updates `reference`, an id or a name, made now or when this request was first sent."""
     fingerprint = fingerprint_of(upload, idempotency_key, scope=f"{reference}/update")
     try:
-        parent = updatable_job(store, reference, fingerprint)
+        parent = updatable_job(store, _job_id(store, reference, fingerprint), fingerprint)
         if upload.body:
             body = _json_body(UpdateRequest, store, upload)
             name = body.name
@@ -84,6 +85,13 @@ def submit_update(store: Store, reference: str, upload: Upload, idempotency_key:
 
 def estimate_upload(store: Store, upload: Upload) -> Estimate:
     return estimate_job(store, _job_spec(store, upload))
+
+
+def _job_id(store: Store, reference: str, fingerprint: Fingerprint) -> str:
+    """A request that is sent again is known by its reference, whatever job that means by now."""
+    with store.database.read() as session:
+        fingerprint.require_new(session, Job)
+    return job_meant(store, reference)
 
 
 def _job_spec(store: Store, upload: Upload) -> JobSpec:

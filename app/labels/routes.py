@@ -7,8 +7,9 @@ from fastapi.responses import StreamingResponse
 from app.deps import StoreDep
 from app.exports.rows import ROW_RESPONSES, RowOptions, download_rows
 from app.http.errors import errors
-from app.http.fields import Name, Text
-from app.http.parsing import parse_json
+from app.http.fields import Name
+from app.http.parsing import parse_counted
+from app.jobs.references import JobId
 from app.labels.schemas import (
     EXAMPLE_LABELS,
     LabelChanges,
@@ -41,17 +42,17 @@ router = APIRouter(prefix="/jobs/{job_id}/labels", tags=["labels"], responses=er
 
 
 def _fit_upload(store: Store, job_id: str, node_type: str | None, name: str, upload: Upload) -> None:
-    body = as_object(parse_json(upload.json_bytes(), store.settings), "The body", ("labels",), ("kind",))
+    body = as_object(parse_counted(upload.json_bytes(), store.settings), "The body", ("labels",), ("kind",))
     fit_label_set(store, job_id, node_type, name, body.pop("labels"), body.get("kind", "class"))
 
 
 def _amend_by_upload(store: Store, job_id: str, node_type: str | None, name: str, upload: Upload) -> None:
-    body = as_object(parse_json(upload.json_bytes(), store.settings), "The body", ("labels",), ("start_from",))
+    body = as_object(parse_counted(upload.json_bytes(), store.settings), "The body", ("labels",), ("start_from",))
     amend_label_set(store, job_id, node_type, name, body["labels"], body.get("start_from"))
 
 
 @router.get("")
-def list_sets(store: StoreDep, job_id: Text) -> LabelSetList:
+def list_sets(store: StoreDep, job_id: JobId) -> LabelSetList:
     """Newest first. The set `graph` holds the labels that came with the graph."""
     return LabelSetList(label_sets=list(map(LabelSetAnswer.of, all_label_sets(store, job_id))))
 
@@ -61,7 +62,7 @@ async def put_labels(
     store: StoreDep,
     readers: ReadersDep,
     upload: UploadDep,
-    job_id: Text,
+    job_id: JobId,
     name: Name,
     options: Annotated[SetOptions, Query()],
 ) -> LabelSetAnswer:
@@ -75,7 +76,7 @@ async def amend_labels(
     store: StoreDep,
     readers: ReadersDep,
     upload: UploadDep,
-    job_id: Text,
+    job_id: JobId,
     name: Name,
     options: Annotated[SetOptions, Query()],
 ) -> LabelSetAnswer:
@@ -85,7 +86,7 @@ async def amend_labels(
 
 
 @router.get("/{name}")
-def get_labels(store: StoreDep, job_id: Text, name: Name, options: Annotated[SetOptions, Query()]) -> LabelSetAnswer:
+def get_labels(store: StoreDep, job_id: JobId, name: Name, options: Annotated[SetOptions, Query()]) -> LabelSetAnswer:
     """A set's classes; and on request its cross-validated scores and confusion matrix."""
     with open_job(store, job_id, options.type) as index:
         served = ServedSet(store, index.session, get_label_set(index.session, index.collection, name))
@@ -94,7 +95,7 @@ def get_labels(store: StoreDep, job_id: Text, name: Name, options: Annotated[Set
 
 @router.get("/{name}/predictions", response_class=StreamingResponse, responses=ROW_RESPONSES)
 def export_predictions(
-    store: StoreDep, job_id: Text, name: Name, options: Annotated[RowOptions, Query()]
+    store: StoreDep, job_id: JobId, name: Name, options: Annotated[RowOptions, Query()]
 ) -> StreamingResponse:
     """Every node's predicted class, with probabilities; or its number, with the interval."""
     with open_job(store, job_id, options.type) as index:
@@ -103,27 +104,27 @@ def export_predictions(
 
 
 @router.get("/{name}/uncertain")
-def list_uncertain(store: StoreDep, job_id: Text, name: Name, options: Annotated[ListOptions, Query()]) -> Listed:
+def list_uncertain(store: StoreDep, job_id: JobId, name: Name, options: Annotated[ListOptions, Query()]) -> Listed:
     """The unlabelled nodes to label next, least certain first."""
     with open_job(store, job_id, options.type) as index:
         return Listed.of(index, Scan(index, name).uncertain(options.limit))
 
 
 @router.get("/{name}/likely")
-def list_likely(store: StoreDep, job_id: Text, name: Name, options: Annotated[LikelyOptions, Query()]) -> Listed:
+def list_likely(store: StoreDep, job_id: JobId, name: Name, options: Annotated[LikelyOptions, Query()]) -> Listed:
     """The unlabelled nodes that are likeliest to have a class, best first."""
     with open_job(store, job_id, options.type) as index:
         return Listed.of(index, Scan(index, name).likely(options.label, options.limit))
 
 
 @router.get("/{name}/suspect")
-def list_suspect(store: StoreDep, job_id: Text, name: Name, options: Annotated[ListOptions, Query()]) -> Listed:
+def list_suspect(store: StoreDep, job_id: JobId, name: Name, options: Annotated[ListOptions, Query()]) -> Listed:
     """The labelled nodes whose label is likeliest to be wrong, worst first."""
     with open_job(store, job_id, options.type) as index:
         return Listed.of(index, Scan(index, name).suspect(options.limit))
 
 
 @router.delete("/{name}", status_code=204)
-def delete_labels(store: StoreDep, job_id: Text, name: Name, options: Annotated[OfType, Query()]) -> None:
+def delete_labels(store: StoreDep, job_id: JobId, name: Name, options: Annotated[OfType, Query()]) -> None:
     """Remove a set, and its classifier."""
     delete_label_set(store, job_id, options.type, name)

@@ -11,6 +11,7 @@ from app.exports.rows import MEDIA_TYPES, csv_rows, download, json_lines
 from app.http.errors import errors
 from app.http.fields import Text
 from app.http.parsing import JsonRoute
+from app.jobs.references import JobId
 from app.recommendations.schemas import (
     ExportOptions,
     LinksRequest,
@@ -71,7 +72,7 @@ def score_links(store: StoreDep, body: LinksRequest, scope: Annotated[JobScope, 
     responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
 )
 def export_recommendations(
-    store: StoreDep, job_id: Text, options: Annotated[ExportOptions, Query()]
+    store: StoreDep, job_id: JobId, options: Annotated[ExportOptions, Query()]
 ) -> StreamingResponse:
     """Every source's list: a line for each source in `jsonl`, and otherwise a row for each recommendation."""
     batches = Recommending.of_job(store, job_id).for_everyone(options.k)

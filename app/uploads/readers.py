@@ -18,18 +18,35 @@ T = TypeVar("T")
 _LARGE_BYTES = 2**26
 
 
-class Readers:
+class _Turns:
     """Large graphs take turns, to bound memory; small ones do not wait behind them."""
+
+    def __init__(self, small_at_once: int) -> None:
+        self._small = anyio.CapacityLimiter(small_at_once)
+        self._large = anyio.CapacityLimiter(1)
+
+    def for_size(self, size: int) -> anyio.CapacityLimiter:
+        return self._large if size > _LARGE_BYTES else self._small
+
+
+class Readers:
+    """Requests that store something have turns of their own, so that they never wait for those that only ask."""
 
     def __init__(self, settings: Settings) -> None:
         start_fork_server(settings, "app.main", "sqlalchemy.dialects.postgresql", "typer")
         self._settings = settings
-        self._small_turns = anyio.CapacityLimiter(4)
-        self._large_turns = anyio.CapacityLimiter(1)
+        self._writing = _Turns(small_at_once=4)
+        self._advising = _Turns(small_at_once=2)
 
     async def run(self, size: int, handle: Callable[Concatenate[Store, P], T], *args: P.args, **_: P.kwargs) -> T:
-        """The result of `handle(store, *args)`, which reads about `size` bytes."""
-        turns = self._large_turns if size > _LARGE_BYTES else self._small_turns
+        """The result of `handle(store, *args)`, which reads about `size` bytes and stores something."""
+        return await self._in_turn(self._writing.for_size(size), handle, *args)
+
+    async def advise(self, size: int, handle: Callable[Concatenate[Store, P], T], *args: P.args, **_: P.kwargs) -> T:
+        """As `run`, where nothing is stored."""
+        return await self._in_turn(self._advising.for_size(size), handle, *args)
+
+    async def _in_turn(self, turns: anyio.CapacityLimiter, handle: Callable[..., T], *args: object) -> T:
         handle_in_child = partial(isolated, self._settings, handle, *args)
         return await anyio.to_thread.run_sync(handle_in_child, limiter=turns)
 

@@ -18,10 +18,11 @@ from starlette.requests import ClientDisconnect
 
 from stencil_core.errors import quote
 from stencil_core.graph.values import as_text
-from stencil_service.errors import InvalidError
+from stencil_service.errors import InvalidError, TooLargeError
 
 _WRITE_BYTES = 2**21
 _MOST_PARTS = 100
+_LONGEST_MAPPING = 2**20
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,13 @@ class _WholeFormParser(MultiPartParser):
 
 
 async def _parse_form(request: Request) -> FormData:
-    parser = _WholeFormParser(request.headers, request.stream(), max_files=_MOST_PARTS, max_fields=_MOST_PARTS)
+    parser = _WholeFormParser(
+        request.headers,
+        request.stream(),
+        max_files=_MOST_PARTS,
+        max_fields=_MOST_PARTS,
+        max_part_size=request.app.state.store.settings.max_query_bytes,  # a field is held in memory, as a query is
+    )
     try:
         form = await parser.parse()
     except MultiPartException as error:
@@ -145,13 +152,14 @@ def _of_form(form: FormData) -> Upload:
             upload.fields[name] = part
         elif name in ("mapping", "remove"):  # `curl -F mapping=@mapping.yaml` sends a field as a file
             _require_once(name, upload.fields)
-            most_bytes = MultiPartParser.max_part_size if name == "mapping" else -1
-            upload.fields[name] = part.file.read(most_bytes)
+            upload.fields[name] = part.file.read()
         else:
             file_name = as_text(part.filename or name, "A file's name")
             _require_once(file_name, upload.files)
             upload.files[file_name] = Spool(part.file.fileno())
             part.file.flush()
+    if len(upload.fields.get("mapping", "")) > _LONGEST_MAPPING:
+        raise TooLargeError("The mapping is past the limit of 1 MiB. Check that it is the mapping, and not a table.")
     return upload
 
 

@@ -107,7 +107,7 @@ class Recommending:
         limit = "max_explained_neighbors" if query.explain else "max_request_neighbors"
         require_within(settings, limit, count * min(query.k, items), "Nodes times k", TooLargeError)
         for name, ids in ("ids", query.ids), ("exclude", query.exclude):
-            require_within(settings, "max_request_nodes", len(ids or ()), f"The length of {name}", TooLargeError)
+            require_within(settings, "max_request_neighbors", len(ids or ()), f"The length of {name}", TooLargeError)
         require_within(
             settings, "max_request_neighbors", count * len(query.ids or ()), "Nodes times ids", TooLargeError
         )

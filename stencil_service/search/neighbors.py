@@ -156,7 +156,7 @@ def _require_answerable(among: TypeIndex, queries: QueryVectors, query: Neighbor
     total = len(queries.nodes) * min(query.k, among.collection.count)
     limit = "max_explained_neighbors" if query.explain else "max_request_neighbors"
     require_within(settings, limit, total, "Nodes times k", TooLargeError)
-    require_within(settings, "max_request_nodes", len(query.ids or ()), "The number of ids", TooLargeError)
+    require_within(settings, "max_request_neighbors", len(query.ids or ()), "The number of ids", TooLargeError)
     if (query.explain or query.exclude_linked) and None in queries.nodes:
         raise InvalidError(
             "A raw vector or a text has no edges, so explain and exclude_linked need nodes. Leave them out."

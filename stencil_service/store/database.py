@@ -35,6 +35,8 @@ logger = logging.getLogger(__name__)
 
 SQLITE_FILE = "stencil.db"
 
+_SQLITE_CONNECTIONS = 50
+_POSTGRES_CONNECTIONS = 20
 _BUSY_SECONDS = 30
 _WIPE_SECONDS = 0.1
 _LARGEST_REBUILT = 2**28
@@ -46,6 +48,7 @@ class Database:
         self.url = _url(settings)
         self.is_postgres = self.url.get_backend_name() != "sqlite"
         self.engine = _postgres(self.url, settings) if self.is_postgres else _sqlite(self.url)
+        self.most_connections = _POSTGRES_CONNECTIONS if self.is_postgres else _SQLITE_CONNECTIONS
         event.listen(self.engine, "handle_error", _recognise_outage)
         self._writer = self.engine.execution_options(writes=True)
         options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT"} if self.is_postgres else {"asks": True}
@@ -179,7 +182,11 @@ def _url(settings: Settings) -> URL:
 def _sqlite(url: URL) -> Engine:
     Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
     engine = create_engine(
-        url, connect_args={"timeout": _BUSY_SECONDS}, pool_size=10, max_overflow=40, hide_parameters=True
+        url,
+        connect_args={"timeout": _BUSY_SECONDS},
+        pool_size=10,
+        max_overflow=_SQLITE_CONNECTIONS - 10,
+        hide_parameters=True,
     )
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
@@ -211,7 +218,7 @@ def _postgres(url: URL, settings: Settings) -> Engine:
         url.update_query_dict({key: value for key, value in timeouts.items() if key not in url.query}),
         connect_args={"client_encoding": "utf8", "cursor_factory": _LastResultCursor},
         pool_size=8,
-        max_overflow=8,
+        max_overflow=_POSTGRES_CONNECTIONS - 8,
         pool_pre_ping=True,
         hide_parameters=True,
     )

@@ -5,11 +5,12 @@ import zipfile
 
 import pytest
 
-from tests.services import LocalService, small_job
+from tests.services import LocalService, few_labels, small_job
 
 LIMITS = {
     "max_body_bytes": "8MiB",
     "max_query_bytes": 2000,
+    "max_query_brackets": 40,
     "max_parse_bytes": "64MiB",
     "max_nesting": 8,
     "max_nodes": 150,
@@ -108,3 +109,43 @@ def test_a_workbook_counts_by_its_unpacked_size(limited, path):
     fields = {"mapping": "tables: [{file: t.xlsx, source: a, target: b}]"} if path == "/graphs" else {}
     reply = limited.post(path, data=fields, files={"files": ("t.xlsx", packed.getvalue())})
     assert (reply.status_code, "STENCIL_MAX_BODY_BYTES" in reply.text) == (413, True)
+
+
+@pytest.mark.parametrize("route", ["extend", "update"])
+def test_a_change_may_be_as_large_as_a_job(limited, route):
+    job_id = limited.train(few_labels(small_job(name=f"a/{route}")))
+    edges = [{"source_type": "paper", "target_type": "author", "source": ["p0"], "target": ["new"]}]
+    edges[0]["relation"] = small_job()["graph"]["edges"][0].get("relation")
+    body = json.dumps({"graph": {"edges": edges}})
+    assert limited.post(f"/jobs/{job_id}/{route}", content=body + " " * 2**22).status_code == 202
+    reply = limited.post(f"/jobs/a/{route}/{route}", content=body + " " * 2**23)
+    assert (reply.status_code, "STENCIL_MAX_BODY_BYTES" in reply.text) == (413, True)
+
+
+def test_labels_are_held_to_the_limit_on_brackets(limited):
+    job_id = limited.get("/jobs", params={"status": "succeeded"}).json()["jobs"][0]["id"]
+    reply = limited.put(f"/jobs/{job_id}/labels/many", json={"labels": {f"p{row}": ["a"] for row in range(50)}})
+    assert (reply.status_code, "STENCIL_MAX_QUERY_BRACKETS" in reply.text) == (413, True)
+
+
+def test_a_long_mapping_is_refused_and_not_cut_off(limited):
+    mapping = "tables: [{file: t.csv, source: a, target: b}]\n#" + " " * 2**20 + "\ntarget: a"
+    reply = limited.post("/graphs", files={"mapping": ("m.yaml", mapping), "files": ("t.csv", "a,b\n1,2\n")})
+    assert (reply.status_code, "1 MiB" in reply.text) == (413, True)
+
+
+def test_lists_of_ids_may_be_longer_than_a_batch(service):
+    body = few_labels(small_job()) | {"predict": "paper-author", "config": {"preset": "fast"}}
+    job_id = service.train(body)
+    unknown = [f"{number:060}" for number in range(20_000)]
+    query = {"job": job_id, "nodes": ["p0"], "k": 1}
+
+    def best(route, key, **options):
+        return service.post(route, json=query | options).raise_for_status().json()["results"][0][key][0]["node"]
+
+    item = best("/recommend", "recommendations")
+    assert best("/recommend", "recommendations", exclude=[*unknown, item]) != item
+    assert best("/recommend", "recommendations", ids=[*unknown, item]) == item
+    assert best("/neighbors", "neighbors", ids=[*unknown, "p7"]) == "p7"
+    removal = json.dumps({"nodes": {"paper": ["p59"]}}) + " " * 2**20
+    assert service.post(f"/jobs/{job_id}/update", files={"remove": (None, removal)}).status_code == 202
