@@ -23,6 +23,9 @@ from stencil_service.store.store import Store
 
 logger = logging.getLogger(__name__)
 
+WORKER_LOG = "worker.log"
+"""In the data folder, of the last command that ran with no server. Its errors may quote a node, so it is not kept."""
+
 _STOP_SECONDS = 10
 _RESTART_SECONDS = 1
 
@@ -33,15 +36,16 @@ def serve_locally(settings: Settings, host: str, port: int) -> None:
         store = Store(settings.model_copy(update={"broker_url": None}))  # its own worker polls the database
         migrate(store.database)
         store.mark_artifacts()
+        (folder / WORKER_LOG).unlink(missing_ok=True)
         with kept_worker(folder) as worker_start:
             serve_api(store, listener, worker_start)
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, patience: float = 2) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(folder / "serve.lock").acquire(timeout=2)
+        lock = filelock.FileLock(folder / "serve.lock").acquire(timeout=patience)
     except filelock.Timeout:
         raise ConflictError(
             f"Another `stencil serve` or `stencil train` is using {folder}. Stop it, or pass another --data-dir. "

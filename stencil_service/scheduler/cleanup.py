@@ -35,9 +35,10 @@ logger = logging.getLogger(__name__)
 
 WIPE = "wipe"
 """The kind of cleanup that clears deleted rows out of the database's own files."""
+PAUSE = "pause"
+"""The kind of cleanup that holds all the others back until it is due."""
 
 _GRACE_SECONDS = 1.0
-_PAUSE = "pause"
 _LEASES_A_PAUSE = 4
 
 
@@ -66,7 +67,7 @@ def cleanups_paused(store: Store) -> Iterator[None]:
     database = store.database
     lease = store.settings.lease_seconds
     ended = threading.Event()
-    pause = Cleanup(kind=_PAUSE, owner_id="", due=database.now + _LEASES_A_PAUSE * lease)
+    pause = Cleanup(kind=PAUSE, owner_id="", due=database.now + _LEASES_A_PAUSE * lease)
     with database.write() as session:
         session.add(pause)
 
@@ -94,7 +95,7 @@ def cleanups_paused(store: Store) -> Iterator[None]:
 
 def _require_unpaused(store: Store, session: Session) -> None:
     """Call it after reading what is dead. A pause that starts later then finds those things dead too."""
-    if session.scalar(select(Cleanup.id).where(Cleanup.kind == _PAUSE, Cleanup.due > store.database.now).limit(1)):
+    if session.scalar(select(Cleanup.id).where(Cleanup.kind == PAUSE, Cleanup.due > store.database.now).limit(1)):
         raise _PausedError
 
 
