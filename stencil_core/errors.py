@@ -17,6 +17,10 @@ class GraphError(StencilError):
     """A malformed graph."""
 
 
+class SchemaError(GraphError):
+    """A graph that differs from an earlier one in a way that no update can bring about, so that it needs a training."""
+
+
 class MetapathError(StencilError):
     """A metapath that does not fit its graph."""
 

@@ -13,12 +13,13 @@ from stencil_core.graph.attributes import Attribute, Attributes
 from stencil_core.graph.events import NO_KEY, EventLinks, EventTable
 from stencil_core.graph.times import Times
 from stencil_core.linalg.blocks import row_blocks
+from stencil_core.linalg.hashing import Hashes, hash_numbers
 from stencil_tables.attributes import event_attribute
 from stencil_tables.cells.keys import key_column, key_text
 from stencil_tables.columns import TEXT, Column, Rows
 from stencil_tables.counts import Tally
 from stencil_tables.edges import Edges, Gatherers
-from stencil_tables.hashes import Hashes, hash_numbers, hash_texts, in_role
+from stencil_tables.hashes import hash_texts, in_role
 from stencil_tables.headers import column_key
 from stencil_tables.mapping import EdgeTable, Key, parts_of
 from stencil_tables.sources.rows import Upload, joined

@@ -131,3 +131,27 @@ def contents(graph):
         for source, target, weight in zip(*(part.tolist() for part in relation.edges()[:3]), strict=True):
             found[relation.name, sources[source], targets[target]] = weight
     return found
+
+
+def whole_contents(graph):
+    """As `contents`, with the nodes' numbers and times, and each table's events in no order."""
+    found = contents(graph)
+    for kind, nodes in graph.nodes.items():
+        for field in "numbers", "times":
+            values = [] if getattr(nodes, field) is None else getattr(nodes, field).tolist()
+            found |= {(field, kind, nodes.ids[row]): value for row, value in enumerate(values) if not np.isnan(value)}
+    for table in graph.events:
+        events = [[] for _ in range(table.count)]
+        for links in table.links:
+            sources, targets = (graph.nodes[kind].ids for kind in links.edge_type[::2])
+            for edge, event in enumerate(links.events):
+                weight = None if links.weights is None else links.weights[edge]
+                events[event].append(
+                    (links.edge_type, sources[links.source[edge]], targets[links.target[edge]], weight)
+                )
+        for row, values in enumerate(values_at(table.columns, np.arange(table.count))):
+            events[row] += [(name, value) for name, value in values.items() if value is not None]
+            events[row].append(None if table.keys is None else table.keys[row])
+            events[row].append(np.nan if table.times is None else float(table.times[row]))
+        found["events", table.name] = sorted(sorted(map(str, event)) for event in events)
+    return {key: round(value, 9) if isinstance(value, float) else value for key, value in found.items()}

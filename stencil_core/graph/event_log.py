@@ -54,6 +54,28 @@ class EventLog:
             self._append(self._dated(table), number)
             self.changed |= fed_edge_types([table])
 
+    def remove(self, name: str, keys: Sequence[int] | None) -> None:
+        """The events of a table that have these keys, or with None, the table itself."""
+        remaining = []
+        for table in self.tables:
+            if table.name != name:
+                remaining.append(table)
+                continue
+            self.changed |= fed_edge_types([table])
+            if keys is not None:
+                unwanted = np.array(keys, dtype=np.uint64)
+                remaining.append(table if table.keys is None else table.where(~np.isin(table.keys, unwanted)))
+        self.tables = remaining
+
+    def put(self, incoming: EventTable) -> None:
+        """Into the table of its name and no other, in place of the events that have its keys."""
+        number = self._number_by_name(incoming)
+        if number is not None:
+            table = self.tables[number]
+            self.tables[number] = table.where(~_has_key_of(table, incoming))
+        self._append(incoming, number)
+        self.changed |= fed_edge_types([incoming])
+
     def _require_new_rows(self, incoming: EventTable, upload: Sequence[EventTable]) -> None:
         """Under a new name, a known key may be a row that is sent again, or another table's row with the same id."""
         candidates = [self.tables[number] for number in self._unnamed_feeders(incoming, upload)]
@@ -92,14 +114,20 @@ class EventLog:
 
     def _number_of(self, incoming: EventTable, upload: Sequence[EventTable]) -> int | None:
         """The table that it continues: that of its name, or else the only one that feeds the same relations."""
-        for number, table in enumerate(self.tables):
-            if table.name == incoming.name and _are_keyed_alike(table, incoming):
-                return number
+        number = self._number_by_name(incoming)
+        if number is not None:
+            return number
         feeders = self._unnamed_feeders(incoming, upload)
         known_names = {table.name for table in self.tables}
         new_tables = [table for table in upload if table.name not in known_names and table is not incoming]
         has_rival = any(self._unnamed_feeders(table, upload) == feeders for table in new_tables)
         return feeders[0] if len(feeders) == 1 and not has_rival else None
+
+    def _number_by_name(self, incoming: EventTable) -> int | None:
+        for number, table in enumerate(self.tables):
+            if table.name == incoming.name and _are_keyed_alike(table, incoming):
+                return number
+        return None
 
     def _unnamed_feeders(self, incoming: EventTable, upload: Sequence[EventTable]) -> list[int]:
         """The tables that feed all its relations, but for those that the same upload continues by name."""

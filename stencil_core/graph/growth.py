@@ -59,7 +59,7 @@ def grown(graph: Graph, *additions: Graph, replace_known: bool = False) -> Graph
     waiting: dict[EdgeType, list[_PlainEdges]] = {edge_type: [] for edge_type in relations}
 
     for addition, rows in zip(additions, rows_by_addition, strict=True):
-        tables = _tables_in_whole(graph, addition, rows)
+        tables = tables_in_whole(graph, addition, rows)
         for table in tables:
             for edge_type in dict.fromkeys(links.edge_type for links in table.links):
                 if not log.feeds(relations[edge_type]):
@@ -102,7 +102,7 @@ def _with_nodes(graph: Graph, additions: Sequence[Graph]) -> tuple[dict[str, Nod
     return nodes, list(rows_by_addition)
 
 
-def _tables_in_whole(graph: Graph, addition: Graph, rows: NodeRows) -> list[EventTable]:
+def tables_in_whole(graph: Graph, addition: Graph, rows: NodeRows) -> list[EventTable]:
     """The addition's tables, with the whole graph's rows and relations."""
     matches = {given: match_relation(graph.relations, given) for given in fed_edge_types(addition.events)}
     given_forwards = {relation for relation, is_reversed in matches.values() if not is_reversed}

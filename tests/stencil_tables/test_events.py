@@ -12,9 +12,10 @@ import pytest
 from stencil_core import Graph, GraphError
 from stencil_core.graph.extension import add_to
 from stencil_core.graph.updating import update_graph
+from stencil_core.linalg.hashing import hash_numbers
 from stencil_tables import Transforms, parse_mapping, read_tables
 from stencil_tables.extracts import extract
-from stencil_tables.hashes import hash_numbers, hash_texts, in_role
+from stencil_tables.hashes import hash_texts, in_role
 from stencil_tables.sources.connections import connect_to_file
 from tests.stencil_tables.helpers import as_csv
 

@@ -73,7 +73,8 @@ def update_graph(graph: Graph, update: Mapping[str, Any] | Update) -> Change:
 
     Args:
         graph: The graph so far.
-        update: An object with `graph`, `remove` or both, as the service takes it; or `Reading.as_update()` of tables.
+        update: An object with `graph`, `remove` or both, as the service takes it; `Reading.as_update()` of tables;
+            or a `difference`.
 
     Returns:
         The new graph, whose `warnings` are about the update alone, with the nodes that have changed.
@@ -84,8 +85,7 @@ def update_graph(graph: Graph, update: Mapping[str, Any] | Update) -> Change:
 
 def checked_change(graph: Graph, update: Update) -> Change:
     """As `change_of`, with the checks of a request."""
-    has_events = any(table.count for table in update.graph.events)
-    if not (update.graph.node_count or has_events or update.removal.nodes or update.removal.edges):
+    if update.is_empty:
         raise GraphError("There is nothing to change. Give nodes or edges under graph, or under remove.")
     for kind, ids in update.removal.nodes.items():
         if kind not in graph.nodes:
@@ -104,10 +104,10 @@ def checked_change(graph: Graph, update: Update) -> Change:
 def change_of(graph: Graph, update: Update) -> Change:
     """Dense features come as `LazyRows`. A node to be removed that is not there is passed over."""
     edge_edits = EdgeEdits(_lazy(graph))
-    removed = {kind: rows_of(graph.nodes[kind].ids, ids) for kind, ids in update.removal.nodes.items()}
+    removed = {kind: rows_of(graph.nodes[kind].ids, ids) for kind, ids in update.removal.all_nodes.items()}
     edge_edits.remove_nodes({kind: np.array(sorted(rows.values()), dtype=np.intp) for kind, rows in removed.items()})
     edge_edits.add_nodes(update.graph.nodes)
-    absent = edge_edits.replace_edges(update.removal.edges, update.graph)
+    absent = edge_edits.replace_edges(update)
     _require_schema(graph, edge_edits.graph)
 
     nodes = dict(edge_edits.graph.nodes)

@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stencil_core.graph.columns import rows_of, take
+from stencil_core.graph.derivation import derived_again
+from stencil_core.graph.event_log import EventLog
 from stencil_core.graph.events import EventTable, fed_edge_types
 from stencil_core.graph.graph import Graph
-from stencil_core.graph.growth import grown
+from stencil_core.graph.growth import grown, tables_in_whole
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.relations import EdgeType, Relation, match_relation
 from stencil_core.graph.selection import entries_of_removed, new_rows_of, without_edges
 from stencil_core.graph.subgraph import Rows
-from stencil_core.graph.updating.update import RemovedEdges
+from stencil_core.graph.updating.update import RemovedEvents, Update
 from stencil_core.linalg.sparse import row_lengths
 
 Indices = NDArray[np.intp]
@@ -63,11 +65,18 @@ class EdgeEdits:
     def add_nodes(self, nodes: Mapping[str, Nodes]) -> None:
         self.graph = grown(self.graph, Graph(dict(nodes), []))
 
-    def replace_edges(self, removals: Sequence[RemovedEdges], addition: Graph) -> int:
-        """An edge or an event that is given again replaces the old one. Gives how many `removals` were not there."""
+    def replace_edges(self, update: Update) -> int:
+        """An edge or event that is given again replaces the old. Gives how many edges to remove were not there."""
         before = self.graph
+        addition = update.graph
+        self._restate_events(update.removal.events, addition if update.is_exact else Graph({}, []))
+        if update.is_exact:
+            fed = fed_edge_types(addition.events)
+            plain = [relation for relation in addition.relations if relation.edge_type not in fed]
+            addition = replace(addition, relations=[relation for relation in plain if relation.matrix.nnz], events=[])
+
         absent = 0
-        for edge_type, source_ids, target_ids in removals:
+        for edge_type, source_ids, target_ids in update.removal.edges:
             sources = self._rows(edge_type.source_type, source_ids)
             targets = None if target_ids is None else self._rows(edge_type.target_type, target_ids)
             if target_ids:
@@ -118,6 +127,18 @@ class EdgeEdits:
                 degrees += np.bincount(relation.matrix.indices, minlength=count)[rows]
         gained = np.bincount(np.concatenate(self._gained[kind]), minlength=count)[rows]
         return rows[lost > degrees - gained].astype(np.intp)
+
+    def _restate_events(self, removals: Sequence[RemovedEvents], exact: Graph) -> None:
+        """Remove events, and put in those of an exact update, before any relation is derived again."""
+        log = EventLog(self.graph.events)
+        for removal in removals:
+            log.remove(removal.table, removal.keys)
+        if exact.events:
+            rows = {kind: self._rows(kind, nodes.ids) for kind, nodes in exact.nodes.items()}
+            for table in tables_in_whole(self.graph, exact, rows):
+                log.put(table)
+        relations = derived_again(self.graph.relations, log.tables, log.changed)
+        self.graph = replace(self.graph, relations=relations, events=log.tables)
 
     def _concerns_removed(self, table: EventTable, removed: Rows) -> NDArray[np.bool_]:
         """For each event, whether it has an edge of a removed node, or names one in a column in place of an edge."""

@@ -43,11 +43,15 @@ def edited(kind: str, nodes: Nodes, earlier_count: int, listed: Nodes, given: Se
     for one in given:
         own_rows = np.array(one.rows, dtype=np.intp)
         own_rows = own_rows[listed_rows[own_rows] < earlier_count]
-        if len(own_rows):
+        if one.field == "times":
+            nodes = _without_times(nodes, listed_rows[own_rows])
+        elif len(own_rows):
             places = np.searchsorted(touched, listed_rows[own_rows])
             after = _with_field(kind, after, places, listed.take(own_rows), one.field, one.part)
 
-    has_new_features = _features_differ(before, after)
+    has_new_features = np.zeros(len(touched), dtype=bool)
+    if after.features is not before.features:
+        has_new_features = features_differ(before.features, after.features)
     if has_new_features.any():
         new_features = after.take(np.flatnonzero(has_new_features)).features
         nodes = _with_features(nodes, touched[has_new_features], new_features)
@@ -65,12 +69,20 @@ def edited(kind: str, nodes: Nodes, earlier_count: int, listed: Nodes, given: Se
     return Edited(nodes, touched[has_new_features], touched[has_new_metadata])
 
 
-def _features_differ(before: Nodes, after: Nodes) -> NDArray[np.bool_]:
-    if after.features is before.features:
-        return np.zeros(len(before), dtype=bool)
-    both: list[Any] = [before.features, after.features]
-    differences = sparse.csr_array(both[0]) != sparse.csr_array(both[1])
+def features_differ(before: Any, after: Any) -> NDArray[np.bool_]:
+    """For each row of two matrices, dense or sparse."""
+    if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
+        return np.asarray((before != after).any(axis=1))
+    differences = sparse.csr_array(before) != sparse.csr_array(after)
     return np.asarray(row_lengths(differences) > 0)
+
+
+def _without_times(nodes: Nodes, rows: Indices) -> Nodes:
+    if nodes.times is None:
+        return nodes
+    times = nodes.times.copy()
+    times[rows] = np.nan
+    return replace(nodes, times=times)
 
 
 def _with_times(nodes: Nodes, rows: Indices, given: NDArray[np.float64] | None) -> Nodes:
@@ -146,5 +158,5 @@ def _names(nodes: Nodes) -> Sequence[Any]:
 
 def _labels(nodes: Nodes) -> Sequence[Any]:
     if nodes.numbers is not None:
-        return [[] if np.isnan(number) else number for number in nodes.numbers]
+        return [[] if np.isnan(number) else number for number in nodes.numbers.tolist()]
     return list(map(classes_in, nodes.labels or [None] * len(nodes)))

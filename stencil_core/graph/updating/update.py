@@ -16,6 +16,7 @@ from stencil_core.graph.values import as_column, as_list, as_object, as_text, re
 
 # The file is a graph's, with this key in its header. Under it, each tuple below is a list of its fields in order.
 _UPDATE, _GIVEN, _NODES, _EDGES = "update", "given", "removed_nodes", "removed_edges"
+_EVENTS, _DROPPED, _IS_EXACT = "removed_events", "dropped_nodes", "is_exact"  # which format 4 added
 
 
 class Given(NamedTuple):
@@ -25,7 +26,7 @@ class Given(NamedTuple):
     rows: list[int]
     """In the update's own graph."""
     field: str
-    """`names`, `labels`, `attributes` or `features`."""
+    """`names`, `labels`, `times`, `attributes` or `features`."""
     part: Any = None
     """An attribute's name; or the first feature column and the one after the last, where None is all."""
 
@@ -37,10 +38,24 @@ class RemovedEdges(NamedTuple):
     """None for all that leave the sources."""
 
 
+class RemovedEvents(NamedTuple):
+    table: str
+    keys: list[int] | None
+    """None for the whole table."""
+
+
 @dataclass(frozen=True)
 class Removal:
     nodes: dict[str, list[str]] = field(default_factory=dict)
     edges: list[RemovedEdges] = field(default_factory=list)
+    events: list[RemovedEvents] = field(default_factory=list)
+    dropped_nodes: dict[str, list[str]] = field(default_factory=dict)
+    """Those whose rows have left their table. They go as `nodes` do, but nobody has asked that they be forgotten."""
+
+    @property
+    def all_nodes(self) -> dict[str, list[str]]:
+        node_types = self.nodes | self.dropped_nodes
+        return {one: [*self.nodes.get(one, []), *self.dropped_nodes.get(one, [])] for one in node_types}
 
     @classmethod
     def read(cls, value: Any) -> Self:
@@ -64,6 +79,13 @@ class Update:
     graph: Graph
     given: list[Given]
     removal: Removal
+    is_exact: bool = False
+    """Whether its events stay as they are given: in the tables of their names, and with no time if they have none."""
+
+    @property
+    def is_empty(self) -> bool:
+        has_events = any(table.count for table in self.graph.events)
+        return not (self.graph.node_count or has_events) and self.removal == Removal()
 
     @classmethod
     def read(cls, earlier: Graph, value: Any) -> Self:
@@ -75,7 +97,14 @@ class Update:
         return cls(graph, list(_given_in(given.get("nodes") or {})), Removal.read(fields.get("remove", {})))
 
     def save(self, file: File) -> None:
-        stored = {_GIVEN: self.given, _NODES: self.removal.nodes, _EDGES: self.removal.edges}
+        stored = {
+            _GIVEN: self.given,
+            _NODES: self.removal.nodes,
+            _EDGES: self.removal.edges,
+            _EVENTS: self.removal.events,
+            _DROPPED: self.removal.dropped_nodes,
+            _IS_EXACT: self.is_exact,
+        }
         graph = self.graph
         save_graph(file, graph.nodes, graph.relations, graph.warnings, graph.events, {_UPDATE: stored})
 
@@ -86,7 +115,9 @@ class Update:
         given = [Given(*one) for one in stored[_GIVEN]]
         edges = [RemovedEdges(EdgeType(*edge_type), *ends) for edge_type, *ends in stored[_EDGES]]
         wanted = [one for one in given if features or one.field != "features"]
-        return cls(Graph.load(file, features=features), wanted, Removal(stored[_NODES], edges))
+        events = [RemovedEvents(*one) for one in stored.get(_EVENTS, [])]
+        removal = Removal(stored[_NODES], edges, events, stored.get(_DROPPED, {}))
+        return cls(Graph.load(file, features=features), wanted, removal, stored.get(_IS_EXACT, False))
 
 
 def _given_in(nodes: Mapping[Any, Any]) -> Iterator[Given]:
