@@ -18,10 +18,11 @@ from stencil_tables.attributes import event_attribute
 from stencil_tables.cells.keys import key_column, key_text
 from stencil_tables.columns import TEXT, Column, Rows
 from stencil_tables.counts import Tally
+from stencil_tables.coverage import Coverage
 from stencil_tables.edges import Edges, Gatherers
 from stencil_tables.hashes import hash_texts, in_role
 from stencil_tables.headers import column_key
-from stencil_tables.mapping import EdgeTable, Key, parts_of
+from stencil_tables.mapping import EdgeTable, Key, Layout, parts_of
 from stencil_tables.sources.rows import Upload, joined
 
 _HASHED_AT_ONCE = 2**16
@@ -67,13 +68,20 @@ class EventReader:
     """Makes the event tables of one upload, once all its edges are read."""
 
     def __init__(
-        self, upload: Upload, nodes: Gatherers, earlier: list[EventTable], parents: dict[str, str], *, is_update: bool
+        self,
+        upload: Upload,
+        nodes: Gatherers,
+        earlier: list[EventTable],
+        parents: dict[str, str],
+        coverage: Coverage | None,
     ) -> None:
+        """Only an update has a `coverage`."""
         self._upload = upload
         self._nodes = nodes
         self._earlier = {table.name: table for table in earlier}
         self._time_parents = parents
-        self._is_update = is_update
+        self._coverage = coverage
+        self._is_update = coverage is not None
         self._id_hashes: dict[str, Hashes] = {}
 
     def are_bare_pairs(self, entries: list[EdgeTable]) -> bool:
@@ -127,9 +135,19 @@ class EventReader:
                 rows.append(edges.file_rows)
             else:
                 rows.append(edges.file_rows[edges.weights > 0])
-        if self._is_update and details.ids:
-            rows.append(details.ids.rows[details.ids.filled])
+        if self._coverage and details.ids:
+            rows_with_keys = details.ids.rows[details.ids.filled]
+            for edges in parts:
+                rows.append(self._picked(rows_with_keys, self._coverage.picking_layout(edges.entry)))
         return rows
+
+    def _picked(self, rows: NDArray[Any], layout: Layout) -> NDArray[Any]:
+        """Those of the rows that pass its `where`."""
+        if not layout.where:
+            return rows
+        column = next(iter(layout.where))
+        passing = joined(self._upload.slabs(layout, [column], Tally(layout.title)))[column]
+        return np.intersect1d(rows, passing.rows)
 
     def _details(self, parts: list[Edges]) -> _Details:
         details = _Details()

@@ -31,7 +31,7 @@ def extract(mapping: Mapping, databases: Places, folder: Path) -> tuple[Mapping,
             layout = replace(layout, join=replace(layout.join, layout=moved(layout.join.layout)))
         if layout.origin not in names:
             return layout
-        return replace(layout, file=names[layout.origin], table=None, query=None, format=None)
+        return replace(layout, file=names[layout.origin], table=None, query=None, format=None, copy_of=layout.identity)
 
     return replace(mapping, tables=[replace(table, layout=moved(table.layout)) for table in mapping.tables]), copies
 

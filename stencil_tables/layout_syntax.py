@@ -12,11 +12,11 @@ from stencil_tables.sources.registry import FORMATS
 from stencil_tables.sources.urls import is_url, require_no_password
 from stencil_tables.syntax import as_key, as_names, as_switch, converted, entries_in, one_of
 
-_PLACES = ("file", "table", "query", "where", "table_name")
+_PLACES = ("file", "table", "query", "where", "table_name", "copy_of")
 
 
 def as_layout(fields: dict[str, Any], place: str, defaults: dict[str, Any]) -> Layout:
-    readers = {"file": as_file, "table": as_text, "query": as_text, "where": _where, "table_name": as_text}
+    readers = dict.fromkeys(_PLACES, as_text) | {"file": as_file, "where": _where}
     given = defaults | converted(fields, place, readers | SHARED_KEYS)
     if "file" not in given:
         raise TableError(f"{place} lacks the key 'file'. Add it, or give a 'database' at the top.")

@@ -1,6 +1,7 @@
 """What a mapping says, once it has been checked."""
 
 from dataclasses import asdict, dataclass, field
+from hashlib import sha256
 from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
 
@@ -42,6 +43,18 @@ class Layout:
     """Names for the columns of a file with no header."""
     table_name: str | None = None
     """`parse_mapping` always sets it, so that the table keeps its name when its rows come in another file."""
+    copy_of: str | None = None
+    """For rows that a command copied from a database, the `identity` of the table or the query that they are from."""
+
+    @property
+    def identity(self) -> str:
+        """Tells its table from those of other databases, without naming the database."""
+        digest = sha256(repr(self.origin).encode()).hexdigest()[:16]
+        return self.copy_of or f"{'query' if self.query else 'table'} {digest}"
+
+    @property
+    def is_query(self) -> bool:
+        return self.identity.startswith("query")
 
     @property
     def name(self) -> str:

@@ -16,6 +16,7 @@ from stencil_core.graph.updating.update import Given, Removal, RemovedEdges, Upd
 from stencil_tables.cells.rules import RuleBook
 from stencil_tables.columns import Rows
 from stencil_tables.counts import Tally
+from stencil_tables.coverage import Coverage
 from stencil_tables.edges import Edges, Gatherers, Indices, read_edges, read_links
 from stencil_tables.errors import TableError
 from stencil_tables.events import EventReader
@@ -25,9 +26,11 @@ from stencil_tables.headers import column_key
 from stencil_tables.mapping import EdgeTable, Feature, Mapping, NodeTable, parts_of
 from stencil_tables.nodes import NodeGatherer
 from stencil_tables.parents import time_parents, with_parents_times
+from stencil_tables.sources.base import Places
 from stencil_tables.sources.objects import Files, located
 from stencil_tables.sources.rows import Upload, joined, with_ids
 from stencil_tables.sources.urls import is_url
+from stencil_tables.withdrawals import Withdrawals
 
 _TOTALS = ("total", "totals", "grandtotal", "sum")
 
@@ -43,13 +46,14 @@ class Reading:
     listed: dict[str, int]
     """For each type, how many of its first nodes are from node tables."""
     given: list[Given]
-    relinked: list[RemovedEdges]
-    """The links that the rows of node tables state in full."""
+    removal: Removal
+    """The links that the rows of node tables state in full, and the rows that no longer belong in the graph."""
 
     def as_update(self, removal: Removal | None = None) -> Update:
         """Each row replaces what its columns say of its node, links included."""
-        removal = removal or Removal()
-        return Update(self.graph, self.given, replace(removal, edges=[*removal.edges, *self.relinked]))
+        asked = removal or Removal()
+        edges = [*asked.edges, *self.removal.edges]
+        return Update(self.graph, self.given, replace(self.removal, nodes=asked.nodes, edges=edges))
 
 
 def read_tables(
@@ -59,6 +63,7 @@ def read_tables(
     transforms: Transforms | None = None,
     earlier: Graph | None = None,
     is_update: bool = False,
+    first_mapping: Mapping | None = None,
 ) -> Reading:
     """Read tables into a graph.
 
@@ -69,26 +74,35 @@ def read_tables(
             rules, and features get their columns.
         earlier: That graph. Ids are spelled as in it, and attributes keep its kinds.
         is_update: Whether the rows are for `Reading.as_update`. They may then lack some of the features.
+        first_mapping: For an update, the mapping that the graph came with. A row that now fails its `where` is removed,
+            and so is one that has gone from a database's table which both mappings read whole. Without it, all of
+            `mapping`'s own `where` counts so, and no absent row is removed.
 
     Raises:
         TableError: If a file is missing, or a cell cannot be read. It names the row, and says what to do.
     """
     _require_files(mapping, files)
     if transforms is not None:
-        _require_applicable(mapping, transforms, is_update)
-    earlier = earlier or Graph({}, [])
+        require_applicable(mapping, transforms, is_update=is_update)
+    with located(files) as places:
+        coverage = Coverage(first_mapping, mapping, places) if is_update else None
+        return _read(mapping, places, transforms, earlier or Graph({}, []), coverage)
+
+
+def _read(
+    mapping: Mapping, places: Places, transforms: Transforms | None, earlier: Graph, coverage: Coverage | None
+) -> Reading:
     rules = RuleBook(transforms.cell_rules if transforms else {})
     parents = transforms.time_parents if transforms else {}
     tallies = [_tally_for(table) for table in mapping.tables]
     node_types = dict.fromkeys(node_type for table in mapping.tables for node_type in table.types)
     gatherers = {one: NodeGatherer(one, earlier.nodes.get(one, Nodes([]))) for one in node_types}
 
-    with located(files) as places:
-        upload = Upload(places, rules, mapping.columns_by_origin(), is_first=transforms is None)
-        # Node tables go before any edge, so that listed nodes keep their order and unlisted ones are known.
-        links, relinked = _read_node_tables(mapping, upload, gatherers, tallies)
-        event_reader = EventReader(upload, gatherers, earlier.events, parents, is_update=is_update)
-        edges, edge_types = _read_edge_tables(mapping, upload, gatherers, tallies, event_reader)
+    upload = Upload(places, rules, mapping.columns_by_origin(), is_first=transforms is None)
+    # Node tables go before any edge, so that listed nodes keep their order and unlisted ones are known.
+    links, relinked = _read_node_tables(mapping, upload, gatherers, tallies)
+    event_reader = EventReader(upload, gatherers, earlier.events, parents, coverage)
+    edges, edge_types = _read_edge_tables(mapping, upload, gatherers, tallies, event_reader)
     for tally in tallies:
         if not tally.counts["rows"]:
             tally.remark("it has no rows")
@@ -101,7 +115,7 @@ def read_tables(
     warnings = [warning for tally in tallies for warning in tally.warnings()]
     graph = assemble(nodes, [*links, *edges], warnings)
     _put_in_order(graph.relations, [*(edge_type for edge_type, _ in links), *edge_types])
-    unused = [name for name in files if name not in mapping.files]
+    unused = [name for name in places if name not in mapping.files]
     graph.warnings.extend(f"{quote(name)} is not in the mapping, and was not read." for name in unused)
 
     if transforms is None:
@@ -110,15 +124,18 @@ def read_tables(
         transforms = Transforms(encoders, rules.found(), time_parents(mapping))
     counts = [tally.counts for tally in tallies]
     listed = {node_type: gatherer.ids.listed for node_type, gatherer in gatherers.items()}
-    if not is_update:
-        return Reading(graph, transforms, counts, listed, given=[], relinked=[])
+    if coverage is None:
+        return Reading(graph, transforms, counts, listed, given=[], removal=Removal())
     given = [one for node_type, gatherer in gatherers.items() for one in gatherer.given(encoders[node_type])]
     removed = [
         RemovedEdges(edge_type, list(take(nodes[edge_type.source_type].ids, rows)), None)
         for edge_type, rows in relinked
         if len(rows)
     ]
-    return Reading(graph, transforms, counts, listed, given, removed)
+    withdrawals = Withdrawals(coverage, upload, transforms, earlier, graph, listed)
+    removal = withdrawals.find(tallies)
+    graph.warnings.extend(withdrawals.warnings)
+    return Reading(graph, transforms, counts, listed, given, replace(removal, edges=[*removal.edges, *removed]))
 
 
 def _read_node_tables(
@@ -221,7 +238,8 @@ def _require_edges(graph: Graph, warnings: list[str]) -> None:
     raise TableError(" ".join(["The tables give no edges.", *warnings[:3], mend]))
 
 
-def _require_applicable(mapping: Mapping, transforms: Transforms, is_update: bool) -> None:
+def require_applicable(mapping: Mapping, transforms: Transforms, *, is_update: bool) -> None:
+    """Refuse a mapping whose rows the transforms of an earlier reading cannot encode."""
     features: dict[str, list[Feature]] = defaultdict(list)
     for table in mapping.tables:
         if isinstance(table, NodeTable):

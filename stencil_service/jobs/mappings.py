@@ -70,6 +70,7 @@ class _SentFiles:
 
     def redirect(self, layout: Layout) -> Layout:
         """It is left as it is, if no file of another name stands for its own."""
+        layout = replace(layout, copy_of=None)  # whatever its name, a sent file may hold only some rows
         if layout.join:
             join = replace(layout.join, layout=self.redirect(layout.join.layout))
             layout = replace(layout, join=join)
