@@ -7,13 +7,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
 from stencil_core.graph.times import COMPACT_DATE, TIME_MEND, Times, seconds_of, with_plain_dates
 from stencil_tables.cells.gaps import without_gap_words
 from stencil_tables.cells.numbers import read_numbers, share_of_numbers
-from stencil_tables.columns import Column, matches
+from stencil_tables.columns import Column, all_match, matches
 
 _WRITTEN = re.compile(
     r"(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?:,? +(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?\s?([AP]M)?)?",
@@ -29,6 +30,13 @@ _RESPELLINGS = {
     r"^([12]\d{3})-(0[1-9]|1[0-2])$": r"\1-\2-01",
 }
 _DATES_AS_NUMBERS = {r"^([12]\d{3})$": r"\1-01-01", COMPACT_DATE.pattern: r"\1-\2-\3"}
+# In these centuries a float holds every microsecond, so Arrow's reading is Python's, bit for bit.
+_ISO_DAY = r"(1[89]|2[01])\d\d-\d\d-\d\d"
+_ISO_CLOCK = r"[T ]([01]\d|2[0-3]):\d\d:[0-5]\d(\.\d{1,6})?"
+_ISO_FORMS = {
+    rf"^{_ISO_DAY}({_ISO_CLOCK})?$": pa.timestamp("us"),
+    rf"^{_ISO_DAY}{_ISO_CLOCK}(Z|[+-]\d\d:\d\d)$": pa.timestamp("us", "UTC"),
+}
 _LONGEST, _TRIED, _FIRST_OF_1900S = 48, 200, 69
 
 
@@ -43,6 +51,9 @@ def share_of_dates(column: Column) -> float:
 
 def read_dates(column: Column) -> Times:
     """As `read_times`, where a number must be a year, a date such as 20240317, or Unix time."""
+    seconds = _iso_times(column)
+    if seconds is not None:
+        return seconds
     texts = without_gap_words(column)
     for pattern, plain in _DATES_AS_NUMBERS.items():
         texts = pc.replace_substring_regex(texts, pattern, plain)
@@ -53,6 +64,9 @@ def read_dates(column: Column) -> Times:
 
 def read_times(column: Column) -> Times:
     """Seconds since 1970, or NaN for a gap. Numbers are taken as they are."""
+    seconds = _iso_times(column)
+    if seconds is not None:
+        return seconds
     if not column.filled.any() or share_of_numbers(column) == 1:
         return read_numbers(column)
     cells = pc.dictionary_encode(without_gap_words(column), null_encoding="encode")
@@ -64,6 +78,23 @@ def read_times(column: Column) -> Times:
     if order and column.findings is not None:
         column.findings.dates = order
     return np.array(month_first if order == "month-first" else day_first)
+
+
+def _iso_times(column: Column) -> Times | None:
+    """A fast path, for a column that is all written as databases write times. None for any other."""
+    if column.holds_lists or column.holds_numbers:
+        return None
+    cells = pc.dictionary_encode(column.text())
+    for pattern, arrow_type in _ISO_FORMS.items():
+        if all_match(cells.dictionary, pattern):
+            try:
+                microseconds = cells.dictionary.cast(arrow_type).cast(pa.int64()).take(cells.indices)
+            except pa.ArrowInvalid:  # a day that does not exist, whose row the slow path names
+                return None
+            if column.findings is not None and column.dates:
+                column.findings.dates = column.dates
+            return np.asarray(microseconds.to_numpy(zero_copy_only=False) / 1e6)
+    return None
 
 
 def _date_order(column: Column, day_first: Times, month_first: Times) -> str | None:

@@ -1,9 +1,15 @@
-from datetime import UTC, datetime
+import random
+from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
+from stencil_core.graph.times import seconds_of
 from stencil_tables import TableError, parse_mapping, read_tables
+from stencil_tables.cells.times import read_times
+from stencil_tables.columns import TEXT, Column
 
 DAY = datetime(2024, 3, 17, tzinfo=UTC).timestamp()
 
@@ -49,3 +55,19 @@ def test_what_cannot_be_read_is_refused_with_its_row(tmp_path, cells, message):
     (path := tmp_path / "log.csv").write_text("user,item,at\na,x,{}\na,y,{}\n".format(*cells))
     with pytest.raises(TableError, match=message):
         read(path)
+
+
+@pytest.mark.parametrize("zones", [[""], ["Z", "+00:00", "-03:30"]])
+def test_a_column_of_iso_times_is_read_just_as_each_is_alone(zones):
+    """Stored events are known by hashes of their times, so the fast path may not differ by a bit."""
+    chance = random.Random(0)
+    moments = (datetime(1800, 1, 1) + timedelta(microseconds=chance.randrange(12 * 10**15)) for _ in range(500))
+    texts = [moment.isoformat(chance.choice("T "), "microseconds")[: chance.choice([19, 22, 26])] for moment in moments]
+    texts = [text + chance.choice(zones) for text in texts]
+
+    def times_of(cells):
+        return read_times(Column("t", "at", pa.array(cells, TEXT), np.arange(len(cells))))
+
+    np.testing.assert_array_equal(times_of([*texts, None]), list(map(seconds_of, [*texts, None])))
+    with pytest.raises(TableError, match=r"row 500.* is no time"):
+        times_of([*texts, f"2023-02-29 00:00:00{zones[0]}"])
