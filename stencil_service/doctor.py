@@ -13,11 +13,12 @@ from stencil_core.graph.example import example_job
 from stencil_service.errors import DatabaseDownError, NotFoundError, ServiceError, UnavailableError
 from stencil_service.explanations.pairs import explain
 from stencil_service.idempotency import Fingerprint
+from stencil_service.jobs.ending import delete_job
 from stencil_service.jobs.specs import Request, make_spec
 from stencil_service.jobs.submission import queue_job
 from stencil_service.scheduler.workers import online_workers
 from stencil_service.search.type_index import open_job
-from stencil_service.store.jobs import TRIAL_NAME, delete_job, get_job
+from stencil_service.store.jobs import TRIAL_NAME, get_job
 from stencil_service.store.migrate import require_migrated
 from stencil_service.store.models import UNFINISHED, Job, Status
 from stencil_service.store.store import Store

@@ -33,8 +33,8 @@ def submit_graph(store: Store, upload: Upload, idempotency_key: str | None, keep
         with store.database.read() as session:
             fingerprint.require_new(session, StoredGraph)
         stored, files = _prepare(upload, store.settings, standalone=keep, **asdict(fingerprint))
-        with adding_graph(store, stored, files) as session:
-            fingerprint.require_new(session, StoredGraph)  # again, since another request may have overtaken this one
+        with adding_graph(store, stored, files):
+            pass
     except RepeatedRequestError as repeat:
         return repeat.first_id
     return stored.id

@@ -31,7 +31,9 @@ from app.uploads.openapi import as_json, as_tables, upload_body
 from app.uploads.readers import ReadersDep
 from app.uploads.spools import UploadDep
 from stencil_service.errors import DatabaseDownError, NotFoundError
+from stencil_service.jobs import ending
 from stencil_service.jobs.waits import waiting_for
+from stencil_service.names.history import catch_ups_of
 from stencil_service.names.references import job_to_cancel, job_to_delete
 from stencil_service.store import jobs
 from stencil_service.store.models import UNFINISHED
@@ -89,8 +91,9 @@ def list_jobs(store: StoreDep, query: Annotated[JobFilter, Query()]) -> JobList:
         evaluations = jobs.evaluations_of(session, found)
         waits = waiting_for(store, session, found)
         trained_ids = jobs.trained_ids(session, found)
+        catch_ups = catch_ups_of(session, found)
         answers = [
-            JobAnswer.of(job, wait, trained_id, evaluations.get(job.id))
+            JobAnswer.of(job, wait, trained_id, catch_ups.get(job.id), evaluations.get(job.id))
             for job, wait, trained_id in zip(found, waits, trained_ids, strict=True)
         ]
         return JobList(jobs=answers, total=total)
@@ -102,7 +105,7 @@ def get_job(store: StoreDep, job_id: JobId) -> JobAnswer:
         job = jobs.get_job(session, job_id)
         (wait,) = waiting_for(store, session, [job])
         (trained_id,) = jobs.trained_ids(session, [job])
-        return JobAnswer.of(job, wait, trained_id)
+        return JobAnswer.of(job, wait, trained_id, catch_ups_of(session, [job]).get(job.id))
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse, responses=errors(404))
@@ -171,10 +174,10 @@ async def update_job(
 @router.post("/{job_id}/cancel", responses=errors(404, 409))
 def cancel_job(store: StoreDep, job_id: JobReference) -> JobAnswer:
     """Stop a job. A name means its unfinished job."""
-    return get_job(store, jobs.cancel_job(store, job_to_cancel(store, job_id)).id)
+    return get_job(store, ending.cancel_job(store, job_to_cancel(store, job_id)).id)
 
 
 @router.delete("/{job_id}", status_code=204, responses=errors(404, 409))
 def delete_job(store: StoreDep, job_id: JobReference) -> None:
     """Stop the job, and remove it with all that only it uses. A name means the one job that it serves."""
-    jobs.delete_job(store, job_to_delete(store, job_id))
+    ending.delete_job(store, job_to_delete(store, job_id))

@@ -13,7 +13,7 @@ from stencil_core.config import overrides_in
 from stencil_core.errors import quote
 from stencil_core.graph.metapath_syntax import FORM_MEND, has_form
 from stencil_service.errors import InvalidError
-from stencil_service.store.models import Job, Status
+from stencil_service.store.models import Job, JobKind, Status
 
 EXAMPLE_JOB = {"name": "library", "graph": EXAMPLE_GRAPH, "metapaths": ["paper-author-paper"], "config": {"seed": 0}}
 EXAMPLE_EXTENSION = {
@@ -138,20 +138,17 @@ class Evaluation(BaseModel):
     other_metrics: dict[str, dict[str, float]] = Field(description="By metric: `score`, and each baseline's.")
 
 
-def _kind_of(job: Job) -> Literal["training", "extension", "update"]:
-    if job.is_update:
-        return "update"
-    return "extension" if job.extends else "training"
-
-
 class JobAnswer(BaseModel):
     id: str
     name: str | None
     graph_id: str
-    kind: Literal["training", "extension", "update"]
+    kind: JobKind
     extends: str | None = Field(description="The id of the job that it extends or updates.")
     trained_as: str = Field(description="The id of the job that trained its model, which may be its own.")
     start_from: str | None = Field(description="The id of the job that it started from.")
+    catch_up: str | None = Field(
+        description="The id of the job that gives its model the changes that came during its training, if any did."
+    )
     target: str | None
     metapaths: list[str] = Field(description="Empty until a worker has chosen them, or has read the graph.")
     predict: str | None
@@ -169,17 +166,20 @@ class JobAnswer(BaseModel):
     finished_at: datetime | None
 
     @classmethod
-    def of(cls, job: Job, waiting_for: str | None, trained_as: str, evaluation: Any = None) -> Self:
+    def of(
+        cls, job: Job, waiting_for: str | None, trained_as: str, catch_up: str | None, evaluation: Any = None
+    ) -> Self:
         planned_steps = 0 if job.extends else job.config["steps"]
         progress = {"steps": planned_steps, **job.progress}
         return cls(
             id=job.id,
             name=job.name,
             graph_id=job.graph_id,
-            kind=_kind_of(job),
+            kind=JobKind(job.kind),
             extends=job.extends,
             trained_as=trained_as,
             start_from=job.start_from,
+            catch_up=catch_up,
             target=job.target_type or None,
             metapaths=job.metapaths,
             predict=job.predict,

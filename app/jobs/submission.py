@@ -16,11 +16,11 @@ from stencil_service.errors import InvalidError
 from stencil_service.idempotency import Fingerprint, RepeatedRequestError
 from stencil_service.jobs.estimates import Estimate, estimate_job
 from stencil_service.jobs.layers import (
-    extendable_job,
+    changeable_job,
     extension_layer,
+    job_to_change,
     queue_layer,
     removal_file,
-    updatable_job,
     update_layer,
 )
 from stencil_service.jobs.mappings import first_mapping, for_columns_sent
@@ -51,11 +51,11 @@ def submit_extension(store: Store, reference: str, upload: Upload, idempotency_k
     """The id of the job that extends `reference`, an id or a name, made now or when this request was first sent."""
     fingerprint = fingerprint_of(upload, idempotency_key, scope=reference)
     try:
-        parent = extendable_job(store, _job_id(store, reference, fingerprint), fingerprint)
+        parent = changeable_job(store, _job_id(store, reference, fingerprint), fingerprint)
         if upload.body:
             body = _json_body(ExtensionRequest, store, upload)
             name = body.name
-            layer = extension_layer(store, parent, body.graph)
+            layer = extension_layer(store, parent, name, body.graph)
         else:
             form = _validated(ExtensionForm, upload.fields, "The form")
             name = form.name
@@ -69,7 +69,7 @@ def submit_update(store: Store, reference: str, upload: Upload, idempotency_key:
     """The id of the job that updates `reference`, an id or a name, made now or when this request was first sent."""
     fingerprint = fingerprint_of(upload, idempotency_key, scope=f"{reference}/update")
     try:
-        parent = updatable_job(store, _job_id(store, reference, fingerprint), fingerprint)
+        parent = changeable_job(store, _job_id(store, reference, fingerprint), fingerprint)
         if upload.body:
             body = _json_body(UpdateRequest, store, upload)
             name = body.name
@@ -121,7 +121,7 @@ def _layer_of_tables(store: Store, parent: Job, upload: Upload, form: ExtensionF
         return prepare_tables(upload, mapping, store.settings, standalone=False, is_update=is_update)
 
     sent_paths = {name: spool.path for name, spool in upload.files.items()}
-    mapping = first_mapping(store, parent, sent_paths)
+    mapping = first_mapping(store, job_to_change(store, parent, form.name), sent_paths)
     layer = prepare_tables(upload, mapping, store.settings, standalone=False, is_update=is_update)
     mapped_paths = {name: file_named(upload.files, name).path for name in mapping.files}
     narrowed, warnings = for_columns_sent(mapping, mapped_paths, is_update=is_update)

@@ -28,10 +28,14 @@ def read_addition(graph: Graph, value: Any) -> Graph:
     """Read a `graph` object whose edges may also name the nodes of `graph`."""
     nodes, edges = read_graph(value, earlier=graph.nodes)
     addition = assemble(nodes, as_sources(edges))
-    given = {str(kind): (fields or {}).get("ids") for kind, fields in (value.get("nodes") or {}).items()}
-    listed = {kind: len(ids) for kind, ids in given.items() if ids is not None}
-    addition.warnings.extend(warn_of_earlier(graph, addition, listed))
+    addition.warnings.extend(warn_of_earlier(graph, addition, listed_in(value)))
     return addition
+
+
+def listed_in(value: Any) -> dict[str, int]:
+    """For a `graph` object that has been read: how many nodes of each type it lists, and not only names in an edge."""
+    given = {str(kind): (fields or {}).get("ids") for kind, fields in (value.get("nodes") or {}).items()}
+    return {kind: len(ids) for kind, ids in given.items() if ids is not None}
 
 
 def warn_of_earlier(graph: Graph, addition: Graph, listed: Mapping[str, int]) -> Iterator[str]:

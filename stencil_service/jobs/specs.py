@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from stencil_core import Config, Graph
+from stencil_core.config import overrides_in
 from stencil_service.errors import ConflictError, InvalidError, NotFoundError
 from stencil_service.limits import read_graph_within, require_within
 from stencil_service.settings import Settings
-from stencil_service.store.graphs import get_graph
+from stencil_service.store.graphs import get_graph, layers_of
 from stencil_service.store.jobs import answering_job
 from stencil_service.store.models import Job, StoredGraph
 from stencil_service.store.store import Store
@@ -40,11 +41,15 @@ class JobSpec:
     config: Config
     start_from: str | None
     align: bool
+    inherits_graph: bool
+    """Whether `graph` is that of `start_from`, since the request had none."""
 
 
 def make_spec(store: Store, request: Request) -> JobSpec:
-    if previous := _previous(store, request):
-        request = _inheriting(request, previous)
+    inherits_graph = request.graph is None and not request.graph_id
+    previous = _previous(store, request)
+    if previous:
+        request = _inheriting(store, request, previous)
     if (request.graph is None) == (request.graph_id is None):
         raise InvalidError("The body must have exactly one of graph and graph_id.")
     config = _config(request, previous, store.settings)
@@ -67,9 +72,8 @@ def make_spec(store: Store, request: Request) -> JobSpec:
             "The body lacks the key 'metapaths'. Add it, or give a 'target' type or a hop to 'predict' to have them "
             "chosen."
         )
-    return JobSpec(
-        request.name, graph, target, specs, predict, config, previous.id if previous else None, request.align
-    )
+    start_from = previous.id if previous else None
+    return JobSpec(request.name, graph, target, specs, predict, config, start_from, request.align, inherits_graph)
 
 
 def _previous(store: Store, request: Request) -> Job | None:
@@ -85,17 +89,26 @@ def _previous(store: Store, request: Request) -> Job | None:
             raise
 
 
-def _inheriting(request: Request, previous: Job) -> Request:
+def _inheriting(store: Store, request: Request, previous: Job) -> Request:
     """A retrain takes from the job before it whatever its own request is silent on."""
     has_same_target = request.target in (None, previous.target_type)
+    given_config = {key: value for key, value in (request.config or {}).items() if value is not None}
     return replace(
         request,
         name=request.name or previous.name,
         graph_id=request.graph_id or (previous.graph_id if request.graph is None else None),
         metapaths=request.metapaths or (previous.metapath_specs if has_same_target else None),
-        predict=previous.predict if request.predict is None else request.predict,
-        config=request.config or previous.config,
+        predict=_inherited_predict(store, previous) if request.predict is None else request.predict,
+        config=overrides_in(previous.config) | given_config,
     )
+
+
+def _inherited_predict(store: Store, previous: Job) -> str | Literal[False] | None:
+    """A job that predicts nothing, though its mapping does, was told not to."""
+    if previous.predict:
+        return previous.predict
+    mapping = layers_of(store, previous.graph_id)[0].mapping or {}
+    return False if mapping.get("predict") else None
 
 
 def _config(request: Request, previous: Job | None, settings: Settings) -> Config:

@@ -12,6 +12,9 @@ from stencil_service.errors import BusyError
 from stencil_service.idempotency import Fingerprint
 from stencil_service.jobs.plans import plan_job, target_of
 from stencil_service.jobs.specs import JobSpec
+from stencil_service.names.log import Kind
+from stencil_service.names.queue import accept
+from stencil_service.names.stored_log import read_log
 from stencil_service.store.artifacts import graph_key
 from stencil_service.store.graphs import adding_graph, get_graph, load_graph, new_graph
 from stencil_service.store.models import UNFINISHED, Job, Status, new_id
@@ -39,10 +42,23 @@ def queue_job(store: Store, spec: JobSpec, fingerprint: Fingerprint) -> str:
         transaction = store.database.write(exclusive=True)
     with transaction as session:
         admit(store, session, fingerprint)  # again, since other requests may have overtaken this one
-        session.flush()
         job.graph_id = get_graph(session, stored.id).id  # which refuses, if it was deleted meanwhile
+        session.flush()
         session.add(job)
+        accept(store, session, job, Kind.TRAINING, has_own_graph=not _takes_names_graph(session, spec))
     return job.id
+
+
+def _takes_names_graph(session: Session, spec: JobSpec) -> bool:
+    """A retrain of a job that has gone into its name's head is one of the head, or it would lose later changes."""
+    if not (spec.inherits_graph and spec.name and spec.start_from):
+        return False
+    log = read_log(session, spec.name)
+    previous = log.entry_of(spec.start_from)
+    line = log.line(log.head)
+    if previous is None or previous.number not in line:
+        return False
+    return not any(number > previous.number and log.entries[number].has_own_graph for number in line)
 
 
 def _planned(store: Store, spec: JobSpec) -> dict[str, Any]:

@@ -28,6 +28,8 @@ def _need(job: Job, workers: list[Worker], unread: set[str]) -> str | None:
         return "memory on its GPU"
     if job.status != Status.QUEUED:
         return None
+    if job.is_waiting and workers:
+        return "what was sent before it under its name"
     if job.graph_id in unread and workers:
         return "its graph to be read"
     able = [worker for worker in workers if worker.device.startswith("cuda") or not job.needs_gpu]

@@ -1,43 +1,52 @@
-"""Label sets that come after training: giving, listing and deleting them."""
+"""Label sets that come after training: giving, listing and deleting them.
+
+Writes to one set take turns. Each is fitted with no lock held, and starts over if another has been saved meanwhile.
+"""
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import delete
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
 
-from stencil_core.analysis.label_sets import LabelSet
-from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.errors import choices, listing, quote
 from stencil_core.graph.labels import LABEL_KINDS, as_label, as_number, read_labels
 from stencil_core.graph.values import as_column, as_text
 from stencil_service.errors import ConflictError, InvalidError
+from stencil_service.labels.named import JobNodes, adopt_labels, labels_in, refresh_name, set_labels
 from stencil_service.labels.served_sets import ServedSet
-from stencil_service.search.type_index import open_job
+from stencil_service.names.forgotten import forgotten_of
+from stencil_service.names.history import counts_of_labels
+from stencil_service.names.log import Kind, State
+from stencil_service.names.stored_log import open_log, read_log
 from stencil_service.store.jobs import get_job, require_results
-from stencil_service.store.label_sets import GRAPH_LABELS, get_label_set, labels_by_id, list_label_sets, put_label_set
-from stencil_service.store.models import StoredLabelSet
+from stencil_service.store.label_sets import (
+    GRAPH_LABELS,
+    get_label_set,
+    labels_by_id,
+    list_label_sets,
+    new_label_set,
+    replace_label_set,
+)
+from stencil_service.store.models import NamedLabels, StoredLabelSet, utc_now
+from stencil_service.store.results.collections import get_collection
 from stencil_service.store.store import Store
+
+
+class _Content(NamedTuple):
+    labels: dict[str, Any]
+    kind: str
 
 
 def fit_label_set(store: Store, job_id: str, node_type: str | None, name: str, given: Any, kind: Any = "class") -> None:
     """`given` is the user's object of labels by node id. Only the linear model is fitted here."""
     _require_own_name(name)
-    labels = _read(given, kind)
-    with open_job(store, job_id, node_type) as index:
-        found = index.collection.by_id(index.session, labels)
-    if unknown := [node for node in labels if node not in found]:
-        raise InvalidError(
-            f"Job {job_id} has no {quote(index.type)} with these ids: {listing(unknown)}. "
-            "Give ids, not names; and for another type than the target, give the type."
-        )
-    nodes = sorted(found.values())
-    read = index.collection.stream_vectors
-    rows = np.array([node.position for node in nodes], dtype=np.intp)
-    values = [labels[node.id] for node in nodes]
-    fitted = NumberSet.fit(rows, np.array(values), read) if kind == "number" else LabelSet.fit(rows, values, read)
-    put_label_set(index.collection, name, fitted)
+    content = _Content(_read(given, kind), kind)
+    label_set = _OneSet(store, job_id, node_type, name)
+    while not label_set.write(label_set.version(), content, given_ids=list(content.labels)):
+        pass
 
 
 def amend_label_set(
@@ -45,25 +54,124 @@ def amend_label_set(
 ) -> None:
     """As `fit_label_set`, over the labels of that set, or while there is none, of the set `start_from`."""
     _require_own_name(name)
-    labels = dict[str, Any]()
-    kind = "class"
-    with open_job(store, job_id, node_type) as index:
-        exists = any((one.node_type, one.name) == (index.type, name) for one in list_label_sets(index.session, job_id))
-        if exists or start_from is not None:
-            stored = get_label_set(
-                index.session, index.collection, name if exists else as_text(start_from, "start_from")
-            )
-            labels = labels_by_id(index.session, index.collection, stored)
-            kind = stored.kind
-    fit_label_set(store, job_id, node_type, name, labels | given if isinstance(given, dict) else given, kind)
+    label_set = _OneSet(store, job_id, node_type, name)
+    while True:
+        version = label_set.version()
+        earlier = label_set.content()
+        if earlier is None and start_from is not None:
+            earlier = label_set.content_in_job(as_text(start_from, "start_from"))
+        earlier = earlier or _Content({}, "class")
+        labels = _read(earlier.labels | given if isinstance(given, dict) else given, earlier.kind)
+        if label_set.write(version, _Content(labels, earlier.kind), [node for node in given if node in labels]):
+            return
 
 
 def delete_label_set(store: Store, job_id: str, node_type: str | None, name: str) -> None:
     _require_own_name(name)
-    with open_job(store, job_id, node_type) as index:
-        same = StoredLabelSet.id == get_label_set(index.session, index.collection, name).id
-    with store.database.write() as session:
-        session.execute(delete(StoredLabelSet).where(same))
+    _OneSet(store, job_id, node_type, name).delete()
+
+
+class _OneSet:
+    """A set of the job's name; or, where the job has no name, of the job alone."""
+
+    def __init__(self, store: Store, job_id: str, node_type: str | None, name: str) -> None:
+        self._store = store
+        self._job_id = job_id
+        self._name = name
+        with store.database.read() as session:
+            self._collection = get_collection(store, session, job_id, node_type)
+            self._owner = get_job(session, job_id).name
+        self._type = self._collection.node_type
+        self._key = {"job_id": job_id, "node_type": self._type, "name": name}
+        if self._owner:
+            adopt_labels(store, self._owner)
+
+    def version(self) -> str | None:
+        with self._store.database.read() as session:
+            return self._version(session)
+
+    def content(self) -> _Content | None:
+        """None while there is no such set."""
+        with self._store.database.read() as session:
+            named = self._named(session)
+            if named:
+                return None if named.content is None else _Content(labels_in(named), named.kind)
+            stored = session.scalar(select(StoredLabelSet).filter_by(**self._key))
+            return None if stored is None else _Content(labels_by_id(session, self._collection, stored), stored.kind)
+
+    def content_in_job(self, name: str) -> _Content:
+        with self._store.database.read() as session:
+            stored = get_label_set(session, self._collection, name)
+            return _Content(labels_by_id(session, self._collection, stored), stored.kind)
+
+    def write(self, version: str | None, content: _Content, given_ids: list[str]) -> bool:
+        """False if the set is no longer at `version`."""
+        nodes = JobNodes.of_stored(self._store, self._job_id)
+        self._require_known(nodes, given_ids)
+        fitted = nodes.fit(self._type, content.kind, content.labels)
+        stored = new_label_set(self._job_id, self._type, self._name, fitted)
+        with self._store.database.write(exclusive=True) as session:
+            get_job(session, self._job_id)  # it may have been deleted meanwhile
+            if self._version(session) != version:
+                return False
+            stored.version = self._give_to_name(session, content)
+            replace_label_set(session, stored, len(fitted.rows))
+        self._refresh_others()
+        return True
+
+    def delete(self) -> None:
+        with self._store.database.write(exclusive=True) as session:
+            named = self._named(session)
+            if named is None or named.content is None:
+                get_label_set(session, self._collection, self._name)  # which says what sets there are
+            self._give_to_name(session, None)
+            session.execute(delete(StoredLabelSet).filter_by(**self._key))
+        self._refresh_others()
+
+    def _named(self, session: Session) -> NamedLabels | None:
+        return session.get(NamedLabels, (self._owner, self._type, self._name)) if self._owner else None
+
+    def _version(self, session: Session) -> str | None:
+        named = self._named(session)
+        return named.version if named else session.scalar(select(StoredLabelSet.id).filter_by(**self._key))
+
+    def _require_known(self, nodes: JobNodes, ids: list[str]) -> None:
+        """To the job; or to its name's head, since that may have replaced it just now."""
+        found = nodes.rows_of(self._type, ids)
+        unknown = [node for node in ids if node not in found]
+        if unknown and self._owner:
+            with self._store.database.read() as session:
+                head_id = read_log(session, self._owner).head_job
+            found = JobNodes.of_stored(self._store, head_id).rows_of(self._type, unknown) if head_id else {}
+            unknown = [node for node in unknown if node not in found]
+        if unknown:
+            raise InvalidError(
+                f"Job {self._job_id} has no {quote(self._type)} with these ids: {listing(unknown)}. "
+                "Give ids, not names; and for another type than the target, give the type."
+            )
+
+    def _give_to_name(self, session: Session, content: _Content | None) -> str | None:
+        """With an entry in its log. Gives the labels' version."""
+        if self._owner is None:
+            return None
+        forgotten = forgotten_of(session, self._owner)
+        labels = content.labels if content else {}
+        if refused := [node for node in labels if forgotten.has(self._type, node)]:
+            raise InvalidError(f"The name {quote(self._owner)} has forgotten {listing(refused)}. Leave them out.")
+        named = self._named(session) or NamedLabels(name=self._owner, node_type=self._type, set_name=self._name)
+        with open_log(session, self._owner) as opened:
+            entry = opened.row(opened.log.append(Kind.LABELS, State.APPLIED))
+            entry.label_set = self._name
+            entry.counts = counts_of_labels(labels_in(named), labels)
+        named.kind = content.kind if content else named.kind or "class"
+        named.created_at = utc_now()
+        set_labels(named, labels if content else None)
+        session.add(named)
+        return named.version
+
+    def _refresh_others(self) -> None:
+        if self._owner:
+            refresh_name(self._store, self._owner)
 
 
 def all_label_sets(store: Store, job_id: str) -> Iterator[ServedSet]:

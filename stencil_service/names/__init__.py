@@ -1,1 +1,4 @@
-"""What a name serves: its pin, and the extensions and updates that build on one another under it."""
+"""Names. Each owns an ordered log of what was accepted for it, and serves the result of applying that.
+
+`log` has the rules, and knows no database. `queue` acts on them.
+"""

@@ -1,56 +1,53 @@
-"""Pins, which hold a name to one job, and the clearing out of a name's older jobs."""
-
-import logging
+"""Pins, which hold a name to one job, and so roll it back."""
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from stencil_core.errors import quote
-from stencil_service.errors import NotFoundError
-from stencil_service.names.lineage import last_number
-from stencil_service.store.jobs import answering_job, remove_job
-from stencil_service.store.models import UNFINISHED, Job, Pin, Status
+from stencil_service.errors import ConflictError, NotFoundError
+from stencil_service.labels.named import adopt_labels, refresh_labels, refresh_name
+from stencil_service.names.forgotten import forgotten_of
+from stencil_service.names.queue import advancing, restart
+from stencil_service.store.jobs import answering_job, get_job
+from stencil_service.store.models import StoredName
 from stencil_service.store.store import Store
 
-logger = logging.getLogger(__name__)
 
+def pin_name(store: Store, name: str, job_reference: str, *, restore_forgotten: bool = False) -> str:
+    """Gives the job's id. The name's labels stay, so one of its own jobs first gets them."""
+    with store.database.read() as session:
+        job = answering_job(session, job_reference)
+    if job.name == name:
+        adopt_labels(store, name)
+        refresh_labels(store, name, job.id)
 
-def pin_name(store: Store, name: str, job_reference: str) -> Pin:
-    with store.database.write(exclusive=True) as session:
-        job_id = answering_job(session, job_reference).id
-        if (pin := session.get(Pin, name)) and pin.job_id == job_id:
-            return pin
-        return session.merge(Pin(name=name, job_id=job_id, follows=last_number(session, name)))
+    with store.database.write(exclusive=True) as session, advancing(store, session, name) as opened:
+        log = opened.log
+        if log.pinned_job == job.id:
+            return job.id
+        forgotten = forgotten_of(session, name)
+        restored = forgotten.held_by(store, get_job(session, job.id))
+        if restored and not restore_forgotten:
+            counts = ", ".join(f"{len(ids):,} of the type {quote(node_type)}" for node_type, ids in restored.items())
+            raise ConflictError(
+                f"Job {job.id} holds nodes that {quote(name)} has forgotten: {counts}. Pinning it would serve them "
+                'again. Pin a later job; or to bring them back, add "restore_forgotten": true.'
+            )
+        restart(store, session, log.pin(job.id))
+        opened.row(log.entries[log.last_number]).relists = forgotten.hashes_of(restored) or None
+    refresh_name(store, name)  # for labels that were given meanwhile
+    return job.id
 
 
 def free_name(store: Store, name: str) -> None:
-    with store.database.write(exclusive=True) as session:
-        if (pin := session.get(Pin, name)) is None:
+    with store.database.write(exclusive=True) as session, advancing(store, session, name) as opened:
+        if opened.log.pinned_job is None:
             raise NotFoundError(f"The name {quote(name)} is not pinned. GET /names lists those that are.")
-        session.delete(pin)
+        restart(store, session, opened.log.unpin())
+    refresh_name(store, name)
 
 
-def list_pins(session: Session, limit: int, offset: int) -> tuple[list[Pin], int]:
-    total = session.execute(select(func.count()).select_from(Pin)).scalar_one()
-    return list(session.scalars(select(Pin).order_by(Pin.name).limit(limit).offset(offset))), total
-
-
-def remove_superseded(store: Store) -> None:
-    """Delete each ended, unpinned job that enough later jobs of its name have succeeded."""
-    if (keep := store.settings.keep_jobs_per_name) is None:
-        return
-    rank = func.row_number().over(partition_by=Job.name, order_by=Job.number.desc()).label("rank")
-    succeeded = select(Job.name, Job.number, rank).where(Job.status == Status.SUCCEEDED).subquery()
-    superseded = (
-        select(Job)
-        .join(succeeded, (succeeded.c.name == Job.name) & (succeeded.c.rank == keep))
-        .where(Job.number < succeeded.c.number, Job.status.not_in(UNFINISHED), Job.id.not_in(select(Pin.job_id)))
-        .limit(100)
-    )
-    with store.database.read() as session:
-        if session.scalars(superseded).first() is None:
-            return
-    with store.database.write(exclusive=True) as session:
-        for job in session.scalars(superseded).all():
-            logger.info("job=%s deleted, since %d later jobs of its name have succeeded", job.id, keep)
-            remove_job(store, session, job)
+def list_pins(session: Session, limit: int, offset: int) -> tuple[list[StoredName], int]:
+    total = session.execute(select(func.count()).where(StoredName.is_pinned)).scalar_one()
+    page = select(StoredName).where(StoredName.is_pinned).order_by(StoredName.name).limit(limit).offset(offset)
+    return list(session.scalars(page)), total

@@ -8,17 +8,16 @@ from sqlalchemy.orm import Session
 from stencil_core.errors import listing, quote
 from stencil_service.errors import ConflictError
 from stencil_service.store.jobs import answering_job
-from stencil_service.store.models import UNFINISHED, Job, Pin, Status
+from stencil_service.store.models import UNFINISHED, Job, Status, StoredName
 from stencil_service.store.store import Store
 
 
 def first_known(store: Store, references: Sequence[str]) -> str | None:
     """The first that is a job's id or a name."""
     ids = select(Job.id).where(Job.id.in_(references))
-    names = select(Job.name).where(Job.name.in_(references))
-    pinned_names = select(Pin.name).where(Pin.name.in_(references))
+    names = select(StoredName.name).where(StoredName.name.in_(references))
     with store.database.ask() as session:
-        known = set(session.scalars(union(ids, names, pinned_names)))
+        known = set(session.scalars(union(ids, names)))
     return next((reference for reference in references if reference in known), None)
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from stencil_service.errors import DatabaseDownError, UnavailableError
-from stencil_service.store.artifacts import attempt_key, graph_key, task_folder
+from stencil_service.store.artifacts import attempt_key, graph_key, task_folder, upload_prefix
 from stencil_service.store.models import (
     UNFINISHED,
     Ancestor,
@@ -21,6 +21,7 @@ from stencil_service.store.models import (
     Compaction,
     IndexBuild,
     Job,
+    LogEntry,
     NodeBlock,
     Segment,
     Status,
@@ -59,6 +60,11 @@ def end_task(store: Store, session: Session, task: Task, status: Status, error: 
     if isinstance(task, Job):
         task.checkpoint = None
     schedule_cleanup(store, session, task.noun, task.id)
+
+
+def is_held(session: Session, graph_id: str) -> bool:
+    """Whether a name keeps the graph as it was sent, since a new model may have to catch up with it."""
+    return session.scalar(select(LogEntry.number).where(LogEntry.layer_id == graph_id).limit(1)) is not None
 
 
 @contextmanager
@@ -152,6 +158,7 @@ def _clean_graph(store: Store, graph_id: str) -> None:
     folder = task_folder("graph", graph_id)
     with store.database.read() as session:
         graph = session.get(StoredGraph, graph_id)
+        keeps_uploads = is_held(session, graph_id)
         _require_unpaused(store, session)
     if graph is None or graph.status == Status.FAILED:
         store.artifacts.delete(graph_key(graph_id))
@@ -159,6 +166,8 @@ def _clean_graph(store: Store, graph_id: str) -> None:
     elif graph.status == Status.SUCCEEDED:
         # A compaction may be writing the next attempt's.
         kept = tuple(attempt_key("graph", graph_id, graph.attempt + later, "") for later in (0, 1))
+        if keeps_uploads:
+            kept += (upload_prefix(graph_id),)
         keys = store.artifacts.keys(folder)
         if graph.is_compacted:
             keys.append(graph_key(graph_id))

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, aliased
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.leases import Lease
 from stencil_service.scheduler.workers import is_online
-from stencil_service.store.models import Helper, Job, Status, Task, Worker
+from stencil_service.store.models import Helper, Job, JobKind, Status, Task, Worker
 from stencil_service.store.store import Store
 
 LOST_WORKER = "One of the workers that shared it died, or could not be reached. Check their logs."
@@ -77,7 +77,7 @@ def lacks_a_helper(store: Store, lease: Lease[Task]) -> bool:
 def _helpers_for(store: Store, session: Session, job: Job, worker_id: str) -> list[str] | None:
     others = select(Worker).where(is_online(store), _HAS_GPU if job.needs_gpu else true(), Worker.id != worker_id)
     online = session.scalars(others.order_by(Worker.device.desc(), Worker.id)).all()
-    training = select(Job.worker_id).where(Job.status == Status.RUNNING, Job.extends.is_(None))
+    training = select(Job.worker_id).where(Job.status == Status.RUNNING, Job.kind == JobKind.TRAINING)
     busy = {*session.scalars(training), *session.scalars(_helping())}
     # One that has not been heard from since the last attempt was lost may be the one that died.
     free = [worker.id for worker in online if worker.id not in busy and worker.seen >= job.not_before]

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from stencil_service.scheduler.cleanup import end_task, schedule_cleanup
 from stencil_service.store.artifacts import attempt_key
-from stencil_service.store.models import TASKS, UNFINISHED, Base, Job, Status, StoredGraph, Task, utc_now
+from stencil_service.store.models import TASKS, UNFINISHED, Job, Status, StoredGraph, Task, utc_now
 from stencil_service.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,9 @@ def _is_claimable(store: Store, table: type[Task]) -> ColumnElement[bool]:
     is_due = (table.status == Status.QUEUED) & (table.not_before <= store.database.now)
     if table is not Job:
         return is_due
-    return is_due & ~exists().where(StoredGraph.id == Job.graph_id, StoredGraph.status.in_(UNFINISHED))
+    return (
+        is_due & ~Job.is_waiting & ~exists().where(StoredGraph.id == Job.graph_id, StoredGraph.status.in_(UNFINISHED))
+    )
 
 
 def next_queued(store: Store, table: type[Task], condition: ColumnElement[bool]) -> ScalarSelect[str]:
@@ -108,11 +110,10 @@ def renew(store: Store, lease: Lease[Task]) -> None:
             task.lease_ends = store.database.now + store.settings.lease_seconds
 
 
-def succeed(store: Store, lease: Lease[Task], *rows: Base, **results: Any) -> None:
-    """Publish all that the attempt has written, in one update, which also saves `rows` and sets `results`."""
-    with succeeding(store, lease, **results) as session:
-        for row in rows:
-            session.merge(row)
+def succeed(store: Store, lease: Lease[Task], **results: Any) -> None:
+    """Publish all that the attempt has written, in one update, which also sets `results`."""
+    with succeeding(store, lease, **results):
+        pass
 
 
 @contextmanager
@@ -121,10 +122,14 @@ def succeeding(store: Store, lease: Lease[Task], **results: Any) -> Iterator[Ses
     with store.database.write() as session:
         task = held(session, lease)
         yield session
-        for column, value in results.items():
-            setattr(task, column, value)
-        task.progress = {**task.progress, "phase": "done", "seconds_left": 0}
-        end_task(store, session, task, Status.SUCCEEDED)
+        mark_succeeded(store, session, task, results)
+
+
+def mark_succeeded(store: Store, session: Session, task: Task, results: dict[str, Any]) -> None:
+    for column, value in results.items():
+        setattr(task, column, value)
+    task.progress = {**task.progress, "phase": "done", "seconds_left": 0}
+    end_task(store, session, task, Status.SUCCEEDED)
 
 
 def fail(store: Store, lease: Lease[Task], error: str) -> None:

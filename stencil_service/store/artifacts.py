@@ -48,8 +48,12 @@ def task_folder(kind: str, task_id: str) -> str:
     return f"{kind}s/{task_id}"
 
 
+def upload_prefix(graph_id: str) -> str:
+    return f"{task_folder('graph', graph_id)}/upload-"
+
+
 def upload_key(graph_id: str, number: int) -> str:
-    return f"{task_folder('graph', graph_id)}/upload-{number}"
+    return f"{upload_prefix(graph_id)}{number}"
 
 
 def attempt_key(kind: str, task_id: str, attempt: int, name: str) -> str:

@@ -23,7 +23,8 @@ from stencil_core.graph.nodes import labelled
 from stencil_core.graph.updating import in_memory, with_layers
 from stencil_core.graph.updating.update import Update
 from stencil_service.errors import ConflictError, NotFoundError
-from stencil_service.scheduler.cleanup import schedule_cleanup
+from stencil_service.idempotency import Fingerprint
+from stencil_service.scheduler.cleanup import is_held, schedule_cleanup
 from stencil_service.scheduler.compactions import queue_compaction
 from stencil_service.store.artifacts import GRAPH_FILE, attempt_key, graph_key
 from stencil_service.store.models import UNFINISHED, Cleanup, Job, Status, StoredGraph, new_id, utc_now
@@ -50,7 +51,9 @@ class NewGraph(NamedTuple):
 def new_graph(graph: Graph | None, **columns: Any) -> StoredGraph:
     """A row for a graph that is at hand, or for one that a worker is to read."""
     status = Status.QUEUED if graph is None else Status.SUCCEEDED
-    return StoredGraph(id=new_id(), status=status, summary=summarise(graph or Graph({}, [])), **columns)
+    graph_id = new_id()
+    columns.setdefault("origin_id", graph_id)
+    return StoredGraph(id=graph_id, status=status, summary=summarise(graph or Graph({}, [])), **columns)
 
 
 @contextmanager
@@ -71,9 +74,10 @@ def adding_graph(
                 store.artifacts.copy_in(key, content)
         with store.database.write(exclusive=True) as session:
             session.execute(withdraw_cleanup)
-            with session.no_autoflush:
-                session.add(stored)
-                yield session
+            # Another request with the same key may have overtaken this one.
+            Fingerprint(stored.idempotency_key, stored.request_digest).require_new(session, StoredGraph)
+            session.add(stored)
+            yield session
     except Exception:
         with store.database.write() as session:
             session.execute(withdraw_cleanup)
@@ -143,21 +147,24 @@ def bytes_without_events(store: Store, graph_id: str) -> int:
 def load_graph(store: Store, graph_id: str, *, features: bool = True, access: Access = "again") -> Graph:
     """The whole graph, with every layer applied. `features` and `access` are as in `Graph.load`."""
 
-    def load_file(stored: StoredGraph) -> Graph:
-        with store.artifacts.open(file_key(stored), is_mapped=features) as file:
-            return Graph.load(file, features=features, access=access)
-
     def apply_layers(layers: list[StoredGraph]) -> Graph:
-        changes: list[Graph | Update] = []
-        for layer in layers[1:]:
-            if layer.is_update:
-                changes.append(load_update(store, layer, features=features))
-            else:
-                changes.append(load_file(layer))
-        return with_layers(load_file(layers[0]), changes)
+        changes = [load_layer(store, layer, features=features, access=access) for layer in layers[1:]]
+        return with_layers(_load_file(store, layers[0], features, access), changes)
 
     graph = from_layers(store, graph_id, apply_layers)
     return graph if access == "lazy" else in_memory(graph)
+
+
+def load_layer(store: Store, stored: StoredGraph, *, features: bool = True, access: Access = "copy") -> Graph | Update:
+    """Only what it adds to its parent, or changes in it."""
+    if stored.is_update:
+        return load_update(store, stored, features=features)
+    return _load_file(store, stored, features, access)
+
+
+def _load_file(store: Store, stored: StoredGraph, features: bool, access: Access) -> Graph:
+    with store.artifacts.open(file_key(stored), is_mapped=features) as file:
+        return Graph.load(file, features=features, access=access)
 
 
 def load_update(store: Store, stored: StoredGraph, *, features: bool = True) -> Update:
@@ -178,7 +185,7 @@ def delete_graph(store: Store, graph_id: str) -> None:
             raise ConflictError(f"Graph {graph_id} is used by the jobs {listing(users)}. Delete those first.")
         if _leads_to_removal(session, graph_id):
             stored.standalone = False  # so it goes once a compaction has made the later graphs stand alone
-        elif _is_extended(session, graph_id):
+        elif is_used(session, graph_id):
             raise ConflictError(f"Graph {graph_id} is part of the graphs of extensions. Delete those jobs first.")
         else:
             _remove(store, session, stored)
@@ -205,7 +212,7 @@ def remove_abandoned(store: Store) -> None:
 
 
 def is_used(session: Session, graph_id: str) -> bool:
-    return bool(_users(session, graph_id)) or _is_extended(session, graph_id)
+    return bool(_users(session, graph_id)) or _is_extended(session, graph_id) or is_held(session, graph_id)
 
 
 def _leads_to_removal(session: Session, graph_id: str) -> bool:

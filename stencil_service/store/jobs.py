@@ -1,19 +1,15 @@
-"""What users do with jobs. What workers do with them is in `leases`."""
+"""Finds jobs, and the one that answers for a name."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Text, bindparam, case, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from stencil_core.errors import listing, quote
 from stencil_service.errors import ConflictError, NotFoundError
-from stencil_service.scheduler.cleanup import end_task, schedule_cleanup
-from stencil_service.scheduler.compactions import queue_compaction
 from stencil_service.store.artifacts import attempt_key
-from stencil_service.store.graphs import release_graph
-from stencil_service.store.models import UNFINISHED, Ancestor, Job, Pin, Status
-from stencil_service.store.store import Store
+from stencil_service.store.models import UNFINISHED, Ancestor, Job, Status, StoredName
 
 TRIAL_NAME = "stencil-doctor"
 """Its jobs answer only when they are named, so that a check of the service changes no one's answers."""
@@ -77,21 +73,26 @@ def require_results(job: Job) -> Job:
 def answering_id(*, is_named: bool) -> ColumnElement[str]:
     """SQL for the id of the job that answers: for the parameter `reference`, an id or a name; or else by default."""
     job = aliased(Job)
-    latest = select(job.id).where(job.status == Status.SUCCEEDED).order_by(job.number.desc()).limit(1)
+    served = select(StoredName.job_id)
     if is_named:
         reference = bindparam("reference", type_=Text)
         with_that_id = select(job.id).where(job.id == reference)
-        pinned = select(Pin.job_id).where(Pin.name == reference)
-        latest_of_name = latest.where(job.name == reference)
-        return func.coalesce(with_that_id.scalar_subquery(), pinned.scalar_subquery(), latest_of_name.scalar_subquery())
+        of_name = served.where(StoredName.name == reference)
+        return func.coalesce(with_that_id.scalar_subquery(), of_name.scalar_subquery())
 
     other = aliased(Job)
     has_other_names = exists().where(
         other.status == Status.SUCCEEDED, other.name.is_distinct_from(job.name), _is_no_trial(other)
     )
-    pinned = select(Pin.job_id).where(Pin.name == _DEFAULT_NAME)
-    latest_of_only_name = latest.where(_is_no_trial(job), ~has_other_names)
-    return func.coalesce(pinned.scalar_subquery(), latest_of_only_name.scalar_subquery())
+    of_its_name = case((job.name.is_(None), job.id), else_=served.where(StoredName.name == job.name).scalar_subquery())
+    of_only_name = (
+        select(of_its_name)
+        .where(job.status == Status.SUCCEEDED, _is_no_trial(job), ~has_other_names)
+        .order_by(job.number.desc())
+        .limit(1)
+    )
+    pinned = served.where(StoredName.name == _DEFAULT_NAME, StoredName.is_pinned)
+    return func.coalesce(pinned.scalar_subquery(), of_only_name.scalar_subquery())
 
 
 def _is_no_trial(job: type[Job]) -> ColumnElement[bool]:
@@ -114,7 +115,11 @@ def answering_job(session: Session, reference: str | None) -> Job:
         job = session.scalar(newest.where(Job.name == reference))
         if job is None:
             raise NotFoundError(f"No job has the id or name {quote(reference)}. GET /jobs lists those that exist.")
-    return require_results(job)
+    require_results(job)
+    raise ConflictError(
+        f"The name {quote(job.name)} serves no job, since those that are left hold nodes that it has forgotten. "
+        "Train it again, or pin one of them."
+    )
 
 
 def _require_one_name(session: Session) -> None:
@@ -138,31 +143,3 @@ def trained_key(session: Session, job: Job, name: str) -> str:
         trained = ancestors[0]
         return attempt_key("job", trained.ancestor_id, trained.attempt, name)
     return attempt_key("job", job.id, job.attempt, name)
-
-
-def cancel_job(store: Store, job_id: str) -> Job:
-    with store.database.write() as session:
-        job = get_job(session, job_id, lock=True)
-        if job.status in UNFINISHED:
-            end_task(store, session, job, Status.CANCELLED)
-        elif job.status != Status.CANCELLED:
-            raise ConflictError(f"Job {job.id} has already {job.status}. To remove it, use DELETE /jobs/{job.id}.")
-        return job
-
-
-def delete_job(store: Store, job_id: str) -> None:
-    with store.database.write(exclusive=True) as session:
-        job = get_job(session, job_id, lock=True)
-        if names := session.scalars(select(Pin.name).where(Pin.job_id == job.id)).all():
-            raise ConflictError(f"Job {job.id} is pinned to {listing(names)}. Free or move each at /names first.")
-        remove_job(store, session, job)
-
-
-def remove_job(store: Store, session: Session, job: Job) -> None:
-    ancestors = ancestors_of(session, job.id)
-    schedule_cleanup(store, session, "job", job.id)
-    for ancestor in ancestors:  # it may have been the last to share their results
-        schedule_cleanup(store, session, "job", ancestor.ancestor_id)
-    session.delete(job)
-    queue_compaction(session)
-    release_graph(store, session, job.graph_id)

@@ -10,7 +10,6 @@ from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.errors import listing, quote
 from stencil_service.errors import ConflictError, NotFoundError
-from stencil_service.store.jobs import get_job
 from stencil_service.store.models import StoredLabelSet, new_id
 from stencil_service.store.predictors import predictors_for
 from stencil_service.store.results.collections import Collection
@@ -30,15 +29,13 @@ def new_label_set(job_id: str, node_type: str, name: str, labels: Labels) -> Sto
     )
 
 
-def put_label_set(collection: Collection, name: str, labels: Labels) -> None:
-    stored = new_label_set(collection.job_id, collection.node_type, name, labels)
-    with collection.store.database.write(exclusive=True) as session:
-        get_job(session, collection.job_id)  # it may have been deleted meanwhile
-        same = StoredLabelSet.job_id == stored.job_id, StoredLabelSet.node_type == stored.node_type
-        session.execute(delete(StoredLabelSet).where(*same, StoredLabelSet.name == name))
-        session.add(stored)
-        session.flush()
-        session.add_all(predictors_for(stored, len(labels.rows)))
+def replace_label_set(session: Session, stored: StoredLabelSet, label_count: int) -> None:
+    """Add a set, in place of any of its name in its job, and queue its predictor."""
+    key = {"job_id": stored.job_id, "node_type": stored.node_type, "name": stored.name}
+    session.execute(delete(StoredLabelSet).filter_by(**key))
+    session.merge(stored)
+    session.flush()
+    session.add_all(predictors_for(stored, label_count))
 
 
 def list_label_sets(session: Session, job_id: str) -> list[StoredLabelSet]:

@@ -29,6 +29,12 @@ class Status(StrEnum):
     CANCELLED = "cancelled"
 
 
+class JobKind(StrEnum):
+    TRAINING = "training"
+    EXTENSION = "extension"
+    UPDATE = "update"
+
+
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
 
 
@@ -116,6 +122,10 @@ class StoredGraph(Task):
     """Set if it came as tables."""
     parent_id: Mapped[str | None] = mapped_column(index=True)
     """Set if its file holds only what it adds to that graph, or changes in it."""
+    origin_id: Mapped[str | None]
+    """The first upload that it descends from, which may be itself, and may have been deleted."""
+    listed: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    """Of a layer: for each type, how many of its first nodes it lists. The others are only named by its edges."""
     is_update: Mapped[bool] = mapped_column(server_default=false())
     removes_nodes: Mapped[bool] = mapped_column(server_default=false())
     is_compacted: Mapped[bool] = mapped_column(server_default=false())
@@ -137,6 +147,9 @@ class Job(Task):
     """The order of submission, which no clock can be trusted to give."""
     id: Mapped[str] = mapped_column(unique=True, default=new_id)
     name: Mapped[str | None]
+    kind: Mapped[str] = mapped_column(default=JobKind.TRAINING, server_default="training")
+    is_waiting: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Until its turn in its name's log has come, no worker takes it."""
     graph_id: Mapped[str] = mapped_column(ForeignKey("graphs.id"), index=True)
     target_type: Mapped[str]
     metapaths: Mapped[list[str]]
@@ -158,9 +171,6 @@ class Job(Task):
     extends: Mapped[str | None]
     depth: Mapped[int] = mapped_column(server_default="0")
     """How many extensions and updates lead from training to this job."""
-    is_update: Mapped[bool] = mapped_column(server_default=false())
-    follows: Mapped[int] = mapped_column(server_default="0")
-    """An update moves onto any job of its name past this number that succeeds while it waits."""
     retired: Mapped[bytes | None] = mapped_column(deferred=True)
     """The rows of the shared model that no longer stand for their nodes, as little-endian 64-bit integers."""
     trained_size: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
@@ -192,6 +202,8 @@ class StoredLabelSet(Base):
     name: Mapped[str]
     kind: Mapped[str] = mapped_column(server_default="class")
     content: Mapped[bytes] = mapped_column(deferred=True)
+    version: Mapped[str | None]
+    """That of the `NamedLabels` which it was fitted to."""
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
@@ -256,13 +268,66 @@ class Compaction(Task):
 TASKS: tuple[type[Task], ...] = (Job, StoredGraph, Analysis, StoredPredictor, IndexBuild, Compaction)
 
 
-class Pin(Base):
-    __tablename__ = "pins"
+class StoredName(Base):
+    """With its entries, it holds a `names.log.Log`. It exists while it has a job or a pin."""
+
+    __tablename__ = "names"
 
     name: Mapped[str] = mapped_column(primary_key=True)
-    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"))
-    follows: Mapped[int] = mapped_column(server_default="0")
-    """The number of the name's last job when it was pinned. Updates pass over those up to it, as rolled back."""
+    job_id: Mapped[str | None]
+    """The job that it serves."""
+    is_pinned: Mapped[bool]
+    last_number: Mapped[int]
+    head: Mapped[int | None]
+    head_before_pin: Mapped[int | None]
+    salt: Mapped[str]
+    """For the hashes of the ids that it has forgotten."""
+
+
+class LogEntry(Base):
+    """Its first columns are those of `names.log.Entry`."""
+
+    __tablename__ = "log_entries"
+
+    name: Mapped[str] = mapped_column(ForeignKey("names.name", ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    state: Mapped[str] = mapped_column(index=True)
+    job_id: Mapped[str | None] = mapped_column(index=True)
+    has_own_graph: Mapped[bool]
+    parent: Mapped[int | None]
+    replays: Mapped[list[Any]]
+    passed_over: Mapped[list[Any]]
+    is_deleted: Mapped[bool]
+
+    source_id: Mapped[str | None]
+    """The job from outside the name that a change builds on."""
+    layer_id: Mapped[str | None] = mapped_column(index=True)
+    """A graph that is kept for a catch-up, as it is and with its uploaded tables, even if its job is deleted."""
+    forgets: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True), deferred=True)
+    relists: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True), deferred=True)
+    """By type, the hashes of the ids that it has forgotten, and of those that it has brought back."""
+    counts: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """Of what it has added, changed and removed."""
+    label_set: Mapped[str | None]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
+class NamedLabels(Base):
+    """The labels of one set of a name."""
+
+    __tablename__ = "named_labels"
+
+    name: Mapped[str] = mapped_column(ForeignKey("names.name", ondelete="CASCADE"), primary_key=True)
+    node_type: Mapped[str] = mapped_column(primary_key=True)
+    set_name: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    version: Mapped[str]
+    """New whenever they change."""
+    count: Mapped[int]
+    content: Mapped[bytes | None] = mapped_column(deferred=True)
+    """JSON: each node's label, by id. None once the set is deleted."""
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
 class Worker(Base):

@@ -7,8 +7,8 @@ from sqlalchemy import Row, insert, select
 from sqlalchemy.orm import Session
 
 from stencil_service.errors import ConflictError
-from stencil_service.scheduler.cleanup import cleanups_paused, drop_segment, schedule_cleanup
-from stencil_service.store.artifacts import attempt_key, graph_key, task_folder
+from stencil_service.scheduler.cleanup import cleanups_paused, drop_segment, is_held, schedule_cleanup
+from stencil_service.store.artifacts import attempt_key, graph_key, task_folder, upload_prefix
 from stencil_service.store.models import (
     UNFINISHED,
     Ancestor,
@@ -45,7 +45,8 @@ def copy_store(source: Store, target: Store) -> int:
         with target.database.write() as session:  # which clear away a copy that is cut short, and leave a whole one
             for kind, owner_id in [*(("graph", graph.id) for graph in graphs), *(("job", job) for job, _ in attempts)]:
                 schedule_cleanup(target, session, kind, owner_id)
-        for key in [*(key for graph in graphs for key in _graph_keys(source, graph)), *_job_keys(source, attempts)]:
+        graph_keys = [key for graph in graphs for key in _graph_keys(source, snapshot, graph)]
+        for key in [*graph_keys, *_job_keys(source, attempts)]:
             with source.artifacts.open(key) as file:
                 target.artifacts.copy_in(key, file)
         for segment in snapshot.scalars(select(Segment).order_by(Segment.id)).all():
@@ -66,12 +67,14 @@ def _attempts_with_results(snapshot: Session) -> Attempts:
     return {(job_id, attempt) for job_id, attempt in snapshot.execute(succeeded.union(shared))}
 
 
-def _graph_keys(source: Store, graph: StoredGraph) -> list[str]:
+def _graph_keys(source: Store, snapshot: Session, graph: StoredGraph) -> list[str]:
     if graph.status == Status.FAILED:
         return []
     folder = task_folder("graph", graph.id)
-    wanted = f"{folder}/upload-" if graph.status in UNFINISHED else attempt_key("graph", graph.id, graph.attempt, "")
-    keys = [key for key in source.artifacts.keys(folder) if key.startswith(wanted)]
+    wanted = [] if graph.status in UNFINISHED else [attempt_key("graph", graph.id, graph.attempt, "")]
+    if graph.status in UNFINISHED or is_held(snapshot, graph.id):
+        wanted.append(upload_prefix(graph.id))
+    keys = [key for key in source.artifacts.keys(folder) if key.startswith(tuple(wanted))]
     if not graph.is_compacted and source.artifacts.exists(graph_key(graph.id)):
         keys.append(graph_key(graph.id))
     return keys
@@ -118,13 +121,13 @@ def _copy_rows(snapshot: Session, target: Store) -> None:
             if table.name not in _COPIED_APART | _LEFT_BEHIND:
                 rows = select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
                 for batch in snapshot.execute(rows).partitions():
-                    session.execute(insert(table), list(map(_at_rest, batch)))
+                    session.execute(insert(table), [_at_rest(row, table.name) for row in batch])
 
 
-def _at_rest(row: Row[Any]) -> dict[str, Any]:
+def _at_rest(row: Row[Any], table_name: str) -> dict[str, Any]:
     values = row._asdict()
-    values.pop("number", None)  # the target numbers the jobs itself, in the same order
-    if "checkpoint" in values:
+    if table_name == Job.__tablename__:
+        del values["number"]  # the target numbers the jobs itself, in the same order
         values["checkpoint"] = None
     if values.get("status") == Status.RUNNING:
         values |= {"status": Status.QUEUED, "lease_ends": None, "progress": {}}

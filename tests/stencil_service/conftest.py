@@ -2,6 +2,8 @@ from contextlib import closing
 
 import pytest
 
+from stencil_service.names.log import Kind
+from stencil_service.names.queue import accept
 from stencil_service.settings import Settings
 from stencil_service.store.migrate import migrate
 from stencil_service.store.models import Job, StoredGraph, new_id
@@ -27,6 +29,8 @@ def queue(store):
             session.add(graph)
             session.flush()
             session.add(job)
+            session.flush()
+            accept(store, session, job, Kind.TRAINING, has_own_graph=True)
         return job.id
 
     return add

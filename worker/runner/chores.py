@@ -9,7 +9,8 @@ from functools import partial
 
 from stencil_service.errors import DatabaseDownError, UnavailableError
 from stencil_service.memory import memory_for_jobs
-from stencil_service.names.pins import remove_superseded
+from stencil_service.names.queue import advance_names
+from stencil_service.names.removal import remove_superseded
 from stencil_service.scheduler.cleanup import run_cleanups
 from stencil_service.scheduler.compactions import retry_compactions
 from stencil_service.scheduler.indexes import queue_indexes
@@ -31,7 +32,7 @@ def sweeping(runner: Runner) -> Iterator[None]:
     store = runner.store
     beating = repeat(_Heartbeat(runner), runner.stopping)
     repeat(Reclaimer(store), runner.stopping)
-    for chore in remove_superseded, run_cleanups, queue_indexes, retry_compactions:
+    for chore in advance_names, remove_superseded, run_cleanups, queue_indexes, retry_compactions:
         repeat(partial(chore, store), runner.stopping)
     repeat(partial(remove_abandoned, store), runner.stopping, _RARELY_SECONDS)
     logger.info("The worker is ready, on %s", runner.device.name)

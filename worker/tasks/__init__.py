@@ -11,12 +11,12 @@ from sqlalchemy import ColumnElement, exists, true
 from sqlalchemy.orm import aliased
 
 from stencil_service.memory import PARSING_MEND
-from stencil_service.names.lineage import is_next_of_its_name
 from stencil_service.store.models import (
     Analysis,
     Compaction,
     IndexBuild,
     Job,
+    JobKind,
     Status,
     StoredGraph,
     StoredLabelSet,
@@ -48,7 +48,7 @@ class TaskKind:
 TRAIN = TaskKind(
     "worker.tasks.train.task",
     Job,
-    Job.extends.is_(None),
+    Job.kind == JobKind.TRAINING,
     activity="training",
     memory_mend="Lower config.batch_size, walks or dimensions, or use a larger worker.",
     time_mend="Lower config.steps",
@@ -70,7 +70,7 @@ _SHORT_KINDS = (
     TaskKind(
         "worker.tasks.extend.task",
         Job,
-        Job.extends.is_not(None) & is_next_of_its_name(),
+        Job.kind != JobKind.TRAINING,
         activity="embedding",
         memory_mend="Add or change fewer nodes at once, or use a larger worker.",
         time_mend="Add or change fewer nodes at once",
@@ -78,7 +78,10 @@ _SHORT_KINDS = (
     TaskKind(
         "worker.tasks.read_graph",
         StoredGraph,
-        true(),
+        # The tables of a change are read in its turn, since their rows may name what those before it add.
+        ~exists().where(
+            Job.graph_id == StoredGraph.id, Job.is_waiting, Job.status == Status.QUEUED, Job.kind != JobKind.TRAINING
+        ),
         activity="reading",
         memory_mend=PARSING_MEND,
         time_mend="Send a smaller graph",

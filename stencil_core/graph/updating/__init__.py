@@ -34,6 +34,7 @@ class Change:
     retired: dict[str, list[str]] = field(default_factory=dict)
     """The ids of the nodes that are removed, or have lost most of their edges: what a model knew of them is wrong."""
     edges: EdgeCounts = field(default_factory=EdgeCounts)
+    attributes_changed: Rows = field(default_factory=dict)
 
     @classmethod
     def of_growth(cls, earlier: Graph, graph: Graph) -> Self:
@@ -43,23 +44,31 @@ class Change:
 
     def followed_by(self, later: "Change") -> "Change":
         """Both as one change. `later` is a change to this one's graph."""
-        kept: Rows = {}
-        reembedded: Rows = {}
-        metadata_changed: Rows = {}
-        retired = {}
-        for kind, kept_later in later.kept.items():
-            # A node that this change added is new in the whole, whatever the later one does to it.
-            kept[kind] = self.kept[kind][kept_later[kept_later < len(self.kept[kind])]]
-            new_rows = new_rows_of(kept_later, len(self.graph.nodes[kind]))
-            for whole, first, second in (
-                (reembedded, self.reembedded, later.reembedded),
-                (metadata_changed, self.metadata_changed, later.metadata_changed),
-            ):
-                rows = np.union1d(new_rows[first.get(kind, _NO_ROWS)], second.get(kind, _NO_ROWS))
+        # A node that this change added is new in the whole, whatever the later one does to it.
+        kept = {kind: self.kept[kind][rows[rows < len(self.kept[kind])]] for kind, rows in later.kept.items()}
+        new_rows = {kind: new_rows_of(rows, len(self.graph.nodes[kind])) for kind, rows in later.kept.items()}
+
+        def united(first: Rows, second: Rows) -> Rows:
+            whole = {}
+            for kind in kept:
+                rows = np.union1d(new_rows[kind][first.get(kind, _NO_ROWS)], second.get(kind, _NO_ROWS))
                 whole[kind] = rows[(rows >= 0) & (rows < len(kept[kind]))].astype(np.intp)
-            retired[kind] = [*self.retired.get(kind, []), *later.retired.get(kind, [])]
-        edges = EdgeCounts(*(first + second for first, second in zip(self.edges, later.edges, strict=True)))
-        return Change(later.graph, kept, reembedded, metadata_changed, retired, edges)
+            return whole
+
+        return Change(
+            graph=later.graph,
+            kept=kept,
+            reembedded=united(self.reembedded, later.reembedded),
+            metadata_changed=united(self.metadata_changed, later.metadata_changed),
+            retired={kind: [*self.retired.get(kind, []), *later.retired.get(kind, [])] for kind in kept},
+            edges=EdgeCounts(*(first + second for first, second in zip(self.edges, later.edges, strict=True))),
+            attributes_changed=united(self.attributes_changed, later.attributes_changed),
+        )
+
+    def changed(self, kind: str) -> np.ndarray:
+        """The nodes that stay, and differ in anything."""
+        parts = self.reembedded, self.metadata_changed, self.attributes_changed
+        return np.unique(np.concatenate([part.get(kind, _NO_ROWS) for part in parts]))
 
     def new(self, kind: str) -> np.ndarray:
         return np.arange(len(self.kept[kind]), len(self.graph.nodes[kind]))
@@ -111,21 +120,24 @@ def change_of(graph: Graph, update: Update) -> Change:
     _require_schema(graph, edge_edits.graph)
 
     nodes = dict(edge_edits.graph.nodes)
-    reembedded, metadata_changed, retired = {}, {}, {}
+    reembedded, metadata_changed, attributes_changed, retired = {}, {}, {}, {}
     for kind, kept in edge_edits.kept.items():
         given = [one for one in update.given if one.node_type == kind]
-        edits = Edited(nodes[kind], features_changed=_NO_ROWS, metadata_changed=_NO_ROWS)
+        edits = Edited(nodes[kind], features_changed=_NO_ROWS, metadata_changed=_NO_ROWS, attributes_changed=_NO_ROWS)
         if kind in update.graph.nodes and (given or update.graph.nodes[kind].times is not None):
             edits = edited(kind, nodes[kind], len(kept), update.graph.nodes[kind], given)
         nodes[kind] = edits.nodes
         metadata_changed[kind] = edits.metadata_changed
+        attributes_changed[kind] = edits.attributes_changed
         reembedded[kind] = np.union1d(edits.features_changed, edge_edits.touched(kind))
         retired[kind] = [*removed.get(kind, ()), *take(nodes[kind].ids, edge_edits.stale(kind))]
     warnings = list(update.graph.warnings)
     if absent:
         warnings.append(f"{absent:,} of the edges to remove were not there.")
     changed_graph = replace(edge_edits.graph, nodes=nodes, warnings=warnings)
-    return Change(changed_graph, edge_edits.kept, reembedded, metadata_changed, retired, edge_edits.counts)
+    return Change(
+        changed_graph, edge_edits.kept, reembedded, metadata_changed, retired, edge_edits.counts, attributes_changed
+    )
 
 
 def without_nodes(graph: Graph, removed: Rows) -> Graph:

@@ -26,6 +26,7 @@ class Edited(NamedTuple):
     """The rows whose features differ now."""
     metadata_changed: Indices
     """Those whose name or label does."""
+    attributes_changed: Indices
 
 
 def edited(kind: str, nodes: Nodes, earlier_count: int, listed: Nodes, given: Sequence[Given]) -> Edited:
@@ -62,11 +63,14 @@ def edited(kind: str, nodes: Nodes, earlier_count: int, listed: Nodes, given: Se
         if any(differs):
             nodes = _with_field(kind, nodes, touched, after, field)
             has_new_metadata |= differs
+    has_new_attributes = np.zeros(len(touched), dtype=bool)
     if len(touched):
         for name in dict.fromkeys(one.part for one in given if one.field == "attributes"):
             nodes = _with_field(kind, nodes, touched, after, "attributes", name)
+            pairs = zip(_attribute(before, name), _attribute(after, name), strict=True)
+            has_new_attributes |= [old != new for old, new in pairs]
     nodes = _with_times(nodes, listed_rows, listed.times)
-    return Edited(nodes, touched[has_new_features], touched[has_new_metadata])
+    return Edited(nodes, touched[has_new_features], touched[has_new_metadata], touched[has_new_attributes])
 
 
 def features_differ(before: Any, after: Any) -> NDArray[np.bool_]:
@@ -154,6 +158,10 @@ def _replacing(count: int, rows: Indices) -> Indices:
 
 def _names(nodes: Nodes) -> Sequence[Any]:
     return nodes.names or [None] * len(nodes)
+
+
+def _attribute(nodes: Nodes, name: str) -> Sequence[Any]:
+    return nodes.attributes[name].tolist() if name in nodes.attributes else [None] * len(nodes)
 
 
 def _labels(nodes: Nodes) -> Sequence[Any]:

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from stencil_core import Graph, GraphError
 from stencil_core.graph.growth import read_addition
-from stencil_core.graph.updating import in_memory, update_graph, with_layers
+from stencil_core.graph.updating import Change, change_of, in_memory, update_graph, with_layers
 from stencil_core.graph.updating.update import Update
 from tests.changes import Library, contents
 
@@ -85,3 +85,24 @@ def test_a_node_is_retired_only_once_it_has_lost_most_of_its_edges():
 def test_a_bad_update_is_refused(request_, cause):
     with pytest.raises(GraphError, match=cause):
         update_graph(Graph.from_dict(Library(0).graph()), request_)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_changes_that_are_joined_tell_which_nodes_stay_and_which_differ(seed):
+    library = Library(seed)
+    first = Graph.from_dict(library.graph())
+    whole, touched, removed = Change.of_growth(first, first), set(), set()
+    for _ in range(4):
+        request, changed = library.update()
+        whole = whole.followed_by(change_of(whole.graph, Update.read(whole.graph, request)))
+        touched |= changed
+        removed |= {node for ids in request["remove"]["nodes"].values() for node in ids}
+    graph = in_memory(whole.graph)
+    assert graph.edge_count == first.edge_count + whole.edges.added - whole.edges.removed
+    before, after = contents(first), contents(graph)
+    for kind, nodes in graph.nodes.items():
+        staying = [node for node in first.nodes[kind].ids if node not in removed]
+        assert [first.nodes[kind].ids[row] for row in whole.kept[kind]] == staying == list(nodes.ids)[: len(staying)]
+        assert {nodes.ids[row] for row in whole.reembedded[kind]} == touched & set(staying)
+        differing = {node for node in staying if before[kind, node] != after[kind, node]}
+        assert differing <= {nodes.ids[row] for row in whole.changed(kind)}

@@ -8,11 +8,14 @@ from sqlalchemy import literal, select, true
 
 from stencil_core.graph.nodes import Nodes
 from stencil_service.errors import ConflictError, NotFoundError
-from stencil_service.names.pins import pin_name, remove_superseded
+from stencil_service.jobs.ending import cancel_job, delete_job
+from stencil_service.names.pins import pin_name
+from stencil_service.names.queue import publishing
+from stencil_service.names.removal import remove_superseded
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.cleanup import run_cleanups
 from stencil_service.scheduler.leases import LeaseLostError
-from stencil_service.store.jobs import answering_job, cancel_job, delete_job, get_job
+from stencil_service.store.jobs import answering_job, get_job
 from stencil_service.store.models import Job, Segment
 from stencil_service.store.results.segments import write_segment
 
@@ -28,9 +31,14 @@ def expire(store, lease):
     leases.Reclaimer(store)()
 
 
+def publish(store, lease):
+    with publishing(store, lease, metrics={}):
+        pass
+
+
 WRITES = {
     "renew": leases.renew,
-    "succeed": lambda store, lease: leases.succeed(store, lease, metrics={}),
+    "succeed": publish,
     "fail": lambda store, lease: leases.fail(store, lease, "late"),
     "segment": lambda store, lease: write_segment(store, lease, "paper", Nodes(["a"]), np.eye(1, 2, dtype="f4")),
 }
@@ -144,7 +152,7 @@ def test_a_name_keeps_its_newest_succeeded_jobs_and_the_pinned(store, queue):
 def test_the_latest_job_answers_by_default_only_if_all_have_one_name(store, queue, names, is_clear):
     jobs = list(map(queue, names))
     for job_id in jobs:
-        leases.succeed(store, leases.claim(store, Job, job_id, "worker"))
+        publish(store, leases.claim(store, Job, job_id, "worker"))
     queue("unfinished")
     with store.database.read() as session:
         if is_clear:

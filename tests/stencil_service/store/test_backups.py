@@ -6,11 +6,11 @@ import pytest
 from sqlalchemy import select, update
 
 from stencil_service.errors import UnavailableError
+from stencil_service.jobs.ending import delete_job
 from stencil_service.scheduler.cleanup import cleanups_paused, run_cleanups
 from stencil_service.settings import Settings
 from stencil_service.store.backups import back_up, restore
 from stencil_service.store.graphs import load_graph
-from stencil_service.store.jobs import delete_job
 from stencil_service.store.migrate import migrate
 from stencil_service.store.models import Cleanup, Job
 from stencil_service.store.store import Store
@@ -80,7 +80,7 @@ def test_jobs_that_are_deleted_during_a_backup_come_back_whole(released, tmp_pat
     def delete_everything_first(folder):
         monkeypatch.undo()
         with released.database.write() as session:
-            session.connection().exec_driver_sql("DELETE FROM pins")
+            session.connection().exec_driver_sql("UPDATE names SET is_pinned = false")
             ids = session.scalars(select(Job.id)).all()
         for job_id in ids:
             delete_job(released, job_id)

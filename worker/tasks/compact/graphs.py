@@ -27,7 +27,7 @@ from stencil_service.store.graphs import (
     release_graph,
     summarise,
 )
-from stencil_service.store.models import Compaction, Job, Status, StoredGraph
+from stencil_service.store.models import Compaction, Job, LogEntry, Status, StoredGraph
 from stencil_service.store.store import Store
 from stencil_service.store.transforms import load_transforms
 
@@ -93,9 +93,11 @@ def _due(session: Session) -> Iterator[str]:
     layers = {row.id: row for row in session.execute(select(*columns).where(StoredGraph.parent_id.is_not(None)))}
     used = set(session.scalars(select(Job.graph_id)))
     # Until its job has succeeded, a layer is still to be applied, and may move onto another parent.
-    unapplied = set(
+    # One that a log holds is still to be applied to a new model.
+    unapplied: set[str | None] = set(
         session.scalars(select(Job.graph_id).where(Job.extends.is_not(None), Job.status != Status.SUCCEEDED))
     )
+    unapplied.update(session.scalars(select(LogEntry.layer_id).where(LogEntry.layer_id.is_not(None))))
     children = defaultdict(list)
     for layer in layers.values():
         children[layer.parent_id].append(layer.id)
@@ -126,8 +128,7 @@ def _flatten(store: Store, lease: Lease[Compaction], graph_id: str) -> None:
     layers = layers_of(store, graph_id)
     graph = load_graph(store, graph_id)
     first = layers[0]
-    upload_id = first.id if first.standalone else first.upload_id
-    forgotten = _forgotten(store, layers, graph, upload_id) if upload_id else {}
+    upload_id, forgotten = forgotten_in_upload(store, layers, graph)
     _write(store, lease, layers[-1], graph)
 
     with store.database.write(exclusive=True) as session:
@@ -147,8 +148,11 @@ def _flatten(store: Store, lease: Lease[Compaction], graph_id: str) -> None:
         release_graph(store, session, parent_id)
 
 
-def _forgotten(store: Store, layers: list[StoredGraph], graph: Graph, upload_id: str) -> NodeIds:
-    """The nodes that the layers removed for good, and that the upload still has."""
+def forgotten_in_upload(store: Store, layers: list[StoredGraph], graph: Graph) -> tuple[str | None, NodeIds]:
+    """The kept upload that the layers start from, if any; and its nodes that they have removed for good."""
+    upload_id = layers[0].id if layers[0].standalone else layers[0].upload_id
+    if upload_id is None:
+        return None, {}
     removals = [layers[0].forgotten or {}]
     removals += [load_update(store, layer).removal.nodes for layer in layers if layer.removes_nodes]
     removed: NodeIds = defaultdict(list)
@@ -157,16 +161,17 @@ def _forgotten(store: Store, layers: list[StoredGraph], graph: Graph, upload_id:
             removed[node_type] += ids
     with store.database.read() as session:
         if not removed or session.get(StoredGraph, upload_id) is None:
-            return {}
+            return upload_id, {}
 
     upload = load_graph(store, upload_id, features=False, access="lazy")
     forgotten = {}
-    for node_type, ids in removed.items():
+    for node_type in removed.keys() & upload.nodes.keys():
+        ids = removed[node_type]
         in_upload = rows_of(upload.nodes[node_type].ids, ids)
         added_again = rows_of(graph.nodes[node_type].ids, in_upload)
         if gone := in_upload.keys() - added_again.keys():
             forgotten[node_type] = sorted(gone)
-    return forgotten
+    return upload_id, forgotten
 
 
 def _write(store: Store, lease: Lease[Compaction], stored: StoredGraph, graph: Graph) -> None:

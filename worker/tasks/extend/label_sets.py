@@ -21,7 +21,7 @@ from stencil_core.graph.nodes import Nodes, labelled
 from stencil_core.graph.updating import Change
 from stencil_core.tuning.analysis import MOST_CLASSES_OF_A_JOB, REFITTED_SHARE
 from stencil_service.store.label_sets import GRAPH_LABELS, Labels, list_label_sets, load_label_set, new_label_set
-from stencil_service.store.models import Job, StoredLabelSet, StoredPredictor
+from stencil_service.store.models import Job, JobKind, StoredLabelSet, StoredPredictor
 from stencil_service.store.predictors import predictor_of, predictors_for
 from stencil_service.store.store import Store
 
@@ -70,7 +70,7 @@ def relabel(store: Store, job: Job, change: Change, earlier_counts: dict[str, in
         if has_removals or len(given_rows):
             _carry_over(relabelling, job, change, stored, earlier, given_rows, read)
 
-    if job.is_update:
+    if job.kind == JobKind.UPDATE:
         labelled_types = {stored.node_type for stored, _ in label_sets if stored.name == GRAPH_LABELS}
         for node_type in earlier_counts:
             if node_type not in labelled_types:
@@ -93,7 +93,7 @@ def _carry_over(
     given = _labels_at(change.graph.nodes[node_type], given_rows)
     carried = earlier.relabelled(kept, given_rows, given)  # which keeps the linear model as it was fitted
     labels: Labels | None = carried
-    if job.is_update and _is_due_a_fit(earlier, carried, kept, given_rows):
+    if job.kind == JobKind.UPDATE and _is_due_a_fit(earlier, carried, kept, given_rows):
         labels = _fitted(carried.rows, carried.known(carried.rows), node_type, read)
     if labels is None or len(labels.rows) == 0:
         relabelling.emptied.append(stored.id)
@@ -111,6 +111,7 @@ def _carry_over(
             )
     replacement = new_label_set(job.id, node_type, stored.name, labels)
     replacement.id = stored.id  # which is safe, since the API has not yet cached anything under it
+    replacement.version = stored.version
     relabelling.replacements.append((replacement, len(labels.rows)))
 
 

@@ -2,19 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from stencil_core.analysis.search import Rows, are_blank
 from stencil_core.errors import quote
 from stencil_core.graph.extension import warn_of_growth
-from stencil_core.graph.updating import Change, change_of
+from stencil_core.graph.updating import Change
 from stencil_core.model.extension import retire
 from stencil_core.model.stencil import Stencil
 from stencil_core.tuning.analysis import MUCH_GROWTH
-from stencil_service.names.lineage import rebase, trained_size
+from stencil_service.labels.named import JobNodes, Refit, adopt_labels, drop_labels
+from stencil_service.names.forgotten import forgotten_of, ids_at
+from stencil_service.names.history import counts_of_change
+from stencil_service.names.lineage import trained_size
+from stencil_service.names.log import Kind
+from stencil_service.names.queue import entry_row, publishing
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.compactions import add_compaction, queue_compaction
 from stencil_service.scheduler.leases import Lease
@@ -23,20 +30,19 @@ from stencil_service.store.graphs import (
     LONGEST_CHAIN,
     get_graph,
     layers_in,
-    load_graph,
-    load_update,
-    require_read,
     summarise,
 )
 from stencil_service.store.jobs import trained_key
-from stencil_service.store.models import Job
+from stencil_service.store.models import Job, JobKind, LogEntry, StoredLabelSet
 from stencil_service.store.predictors import cancel_superseded
-from stencil_service.store.results.collections import Collection, collections_of
+from stencil_service.store.results.collections import collections_of
 from stencil_service.store.results.layouts import packed, unpacked
 from stencil_service.store.results.merges import Merge, plan_merge
 from stencil_service.store.store import Store
 from worker.runner.outages import through_outages
+from worker.tasks.extend.catch_up import catch_up
 from worker.tasks.extend.label_sets import Relabelling, relabel
+from worker.tasks.extend.layers import Applied, apply_layer
 from worker.tasks.extend.vectors import ChangedVectors
 from worker.tasks.shared.model_files import load_model
 from worker.tasks.shared.progress import Reporter
@@ -58,11 +64,13 @@ class _Inherited:
 
 def run(store: Store, lease: Lease[Job]) -> None:
     reporter = Reporter(store, lease)
-    job, inherited = _begin(store, lease)
+    job, entry, inherited = _begin(store, lease)
     with store.database.read() as session:
         earlier = collections_of(store, session, job)  # the parent's, since this job has none of its own yet
         model_key = trained_key(session, job, MODEL_FILE)
-    change = _apply_layer(store, job, earlier)
+    is_catch_up = entry is not None and entry.kind == Kind.CATCH_UP
+    applied = catch_up(store, lease, job, entry) if entry and is_catch_up else apply_layer(store, lease, job)
+    change = applied.change
     model = load_model(store, model_key, access="lazy")
     # The model's file is shared and never changes, so each job retires again what those before it did.
     fitted_ids = model.network.fitted_ids
@@ -81,6 +89,12 @@ def run(store: Store, lease: Lease[Job]) -> None:
     vectors.store(store, lease, model, merge)
     earlier_counts = {node_type: earlier[node_type].count for node_type in vectors.node_types}
     relabelling = through_outages(store, lambda: relabel(store, job, change, earlier_counts, vectors.read))
+    nodes = JobNodes.of_graph(change.graph, vectors.node_types, vectors.read)
+    new_ids = ids_at(change.graph, {node_type: change.new(node_type) for node_type in vectors.node_types})
+    refit = Refit(store, job.name, job.id, nodes, new_ids)
+    if job.name:
+        through_outages(store, partial(adopt_labels, store, job.name))
+        through_outages(store, refit.prepare)
 
     warnings = [
         *job.warnings,
@@ -88,6 +102,7 @@ def run(store: Store, lease: Lease[Job]) -> None:
         *_warn_of_retraining(job, change, model, inherited),
         *_warn_of_unplaced(job, model, vectors),
         *relabelling.warnings,
+        *refit.warnings,
     ]
     metrics = {
         "loss": [],
@@ -98,19 +113,14 @@ def run(store: Store, lease: Lease[Job]) -> None:
     }
     retired = packed(fitted_ids.retired) if fitted_ids else None
     results = {"metrics": metrics, "warnings": warnings, "retired": retired}
-    # An update may have been moved onto a later job, since its graph was first summarised.
-    summary = summarise(change.graph) if job.is_update else {}
     through_outages(store, lambda: cancel_superseded(store, job))
-    through_outages(store, lambda: _publish(store, lease, job, merge, relabelling, summary, results))
+    through_outages(store, lambda: _publish(store, lease, job, applied, merge, relabelling, refit, results))
 
 
-def _begin(store: Store, lease: Lease[Job]) -> tuple[Job, _Inherited]:
-    """Settle which job this one builds on."""
-    with store.database.write(exclusive=True) as session:
+def _begin(store: Store, lease: Lease[Job]) -> tuple[Job, LogEntry | None, _Inherited]:
+    with store.database.write() as session:
         job = leases.held(session, lease)
         job.device = "cpu"
-        if job.is_update:
-            rebase(store, session, job)
         trained_nodes, trained_edges = trained_size(session, job)
         inherited = _Inherited(
             retired_rows=unpacked(job.retired),
@@ -118,41 +128,47 @@ def _begin(store: Store, lease: Lease[Job]) -> tuple[Job, _Inherited]:
             trained_edges=trained_edges,
             trained_evaluation=job.metrics.get("trained_evaluation"),
         )
-    return job, inherited
-
-
-def _apply_layer(store: Store, job: Job, earlier: dict[str, Collection]) -> Change:
-    """The job's graph, and how it differs from its parent's."""
-    if not job.is_update:  # an extension keeps every node as it is, in its row
-        graph = load_graph(store, job.graph_id, access="lazy")
-        kept = {node_type: np.arange(collection.count) for node_type, collection in earlier.items()}
-        return Change(graph, kept)
-    with store.database.read() as session:
-        layer = require_read(get_graph(session, job.graph_id))
-    assert layer.parent_id is not None
-    parent_graph = load_graph(store, layer.parent_id, access="lazy")
-    return change_of(parent_graph, load_update(store, layer))
+        return job, entry_row(session, job.id), inherited
 
 
 def _publish(
     store: Store,
     lease: Lease[Job],
     job: Job,
+    applied: Applied,
     merge: Merge,
     relabelling: Relabelling,
-    summary: dict[str, Any],
+    refit: Refit,
     results: dict[str, Any],
 ) -> None:
     """One transaction makes the job succeed, with `results` as its columns, and so serves all that it has written."""
-    with leases.succeeding(store, lease, **results) as session:
+    summary = summarise(applied.change.graph)  # it may have been moved onto a later job, since it was first summarised
+    with publishing(store, lease, **results) as (session, entry):
         merge.release(store, session)
         relabelling.publish(session)
+        if entry:
+            _record(session, entry, job, applied)
+            refit.save(session)
         layer = get_graph(session, job.graph_id)
         layer.summary = layer.summary | summary
-        if job.is_update and _count_updates(session, layer.id) >= LONGEST_CHAIN:
+        if job.kind == JobKind.UPDATE and _count_updates(session, layer.id) >= LONGEST_CHAIN:
             add_compaction(session)
         else:
             queue_compaction(session)  # which does so only if a removed node may be left to erase
+
+
+def _record(session: Session, entry: LogEntry, job: Job, applied: Applied) -> None:
+    """What the change did, in its name's log."""
+    forgotten = forgotten_of(session, entry.name)
+    entry.counts = counts_of_change(applied.earlier, applied.change)
+    entry.relists = forgotten.hashes_of(applied.relists) or None
+    if entry.kind != Kind.UPDATE:  # a row that a sync finds gone is not forgotten, and may return
+        return
+    entry.forgets = forgotten.hashes_of(applied.forgets) or None
+    for earlier_version, version in drop_labels(session, entry.name, applied.forgets).items():
+        # The job's own copy has lost those labels with their nodes.
+        own_copy = update(StoredLabelSet).filter_by(job_id=job.id, version=earlier_version)
+        session.execute(own_copy.values(version=version))
 
 
 def _count_updates(session: Session, graph_id: str) -> int:
@@ -161,7 +177,7 @@ def _count_updates(session: Session, graph_id: str) -> int:
 
 def _node_counts(job: Job, change: Change, earlier_counts: dict[str, int]) -> dict[str, dict[str, int]]:
     new = {node_type: len(change.new(node_type)) for node_type in earlier_counts}
-    if not job.is_update:
+    if job.kind == JobKind.EXTENSION:
         return {"new_nodes": new}
     changed = {node_type: len(change.reembedded[node_type]) for node_type in earlier_counts}
     removed = {node_type: count - len(change.kept[node_type]) for node_type, count in earlier_counts.items()}
@@ -179,7 +195,7 @@ def _warn_of_retraining(job: Job, change: Change, model: Stencil, inherited: _In
 
 
 def _warn_of_unplaced(job: Job, model: Stencil, vectors: ChangedVectors) -> Iterator[str]:
-    which = "new or changed" if job.is_update else "new"
+    which = "new or changed" if job.kind == JobKind.UPDATE else "new"
     if vectors.of_model and vectors.of_model.unplaced:
         outcome = "rest on their features alone" if model.network.reads_features else "say nothing"
         yield (

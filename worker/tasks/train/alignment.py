@@ -81,7 +81,7 @@ class Previous:
     model: Stencil | None
     shared: SharedVectors
     labels: dict[tuple[str, str], dict[str, Label | float]]
-    """By node type and name, its later label sets."""
+    """By node type and name, its later label sets, if it is not of the same name."""
     warnings: list[str]
 
     @classmethod
@@ -106,7 +106,8 @@ class Previous:
                 f"{lost:,} nodes of job {previous_id} are not in this graph. To keep those that extensions added, add "
                 "them to the graph, or retrain on that job's own."
             )
-        return cls(model, shared, dict(_later_labels(store, previous_id)), warnings)
+        shares_name = job.name is not None and job.name == previous.name  # whose labels every job of it gets
+        return cls(model, shared, {} if shares_name else dict(_later_labels(store, previous_id)), warnings)
 
 
 def _later_labels(store: Store, job_id: str) -> Iterator[tuple[tuple[str, str], dict[str, Label | float]]]:

@@ -24,11 +24,13 @@ from stencil_core.model.stencil import Stencil
 from stencil_core.propagation.transitions import transpose_relations
 from stencil_service.errors import ConflictError, TooLargeError
 from stencil_service.jobs.plans import Plan, plan_job
+from stencil_service.labels.named import JobNodes, Refit, adopt_labels
 from stencil_service.memory import budget_of, memory_for_jobs
+from stencil_service.names.history import counts_of_graph
+from stencil_service.names.queue import publishing
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.leases import Lease
 from stencil_service.store.artifacts import RECOMMENDER_FILE
-from stencil_service.store.graphs import load_graph
 from stencil_service.store.models import Job
 from stencil_service.store.store import Store
 from worker.runner.devices import Device, GpuUnusableError
@@ -36,6 +38,7 @@ from worker.runner.outages import through_outages
 from worker.tasks.shared.admission import admitted
 from worker.tasks.shared.progress import Reporter
 from worker.tasks.train.alignment import Previous, served_vectors
+from worker.tasks.train.forgetting import graph_to_train_on
 from worker.tasks.train.handover import hand_over, helpers_scores, take_over
 from worker.tasks.train.rendezvous import joined
 from worker.tasks.train.results import JobVectors, storing_results, writing_nodes
@@ -85,7 +88,7 @@ def _help(store: Store, lease: Lease[Job], device: str) -> None:
         with leases.holding(store, lease) as job:
             return job
 
-    graph = load_graph(store, job_now().graph_id)
+    graph = graph_to_train_on(store, lease)
     while not (job := through_outages(store, job_now)).metapath_specs:  # which the leader is choosing
         time.sleep(_CHOICE_POLL_SECONDS)
     plan = plan_job(graph, job.target_type, job.metapath_specs, job.predict, store.settings)
@@ -99,7 +102,7 @@ def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
     reporter = Reporter(store, lease)
     with leases.holding(store, lease) as job:
         job.device = device.name
-    graph = load_graph(store, job.graph_id)
+    graph = graph_to_train_on(store, lease)
     if not job.metapath_specs:
         reporter.report("choosing")
     transpose_relations(graph.relations, torch.device(device.name))
@@ -126,8 +129,24 @@ def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
     warnings = list(dict.fromkeys(found))
     if lease.size < job.workers:
         warnings.append(f"The job lost a worker, and went on with {lease.size} of its {job.workers}.")
-    rows = [*scoring.label_sets, *scoring.predictors]
-    through_outages(store, lambda: leases.succeed(store, lease, *rows, metrics=metrics, warnings=warnings))
+    nodes = JobNodes.of_graph(graph, vectors, lambda node_type, rows: vectors[node_type][rows])
+    refit = Refit(store, job.name, job.id, nodes)
+    if job.name:
+        through_outages(store, partial(adopt_labels, store, job.name))
+        through_outages(store, refit.prepare)
+    results = {"metrics": metrics, "warnings": [*warnings, *refit.warnings]}
+    through_outages(store, lambda: _publish(store, lease, graph, scoring, refit, results))
+
+
+def _publish(
+    store: Store, lease: Lease[Job], graph: Graph, scoring: Scoring, refit: Refit, results: dict[str, Any]
+) -> None:
+    with publishing(store, lease, **results) as (session, entry):
+        for row in *scoring.label_sets, *scoring.predictors:
+            session.merge(row)
+        if entry:
+            entry.counts = counts_of_graph(graph) if entry.has_own_graph else {}
+            refit.save(session)
 
 
 def _align(
