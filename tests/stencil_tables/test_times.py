@@ -61,7 +61,8 @@ def test_what_cannot_be_read_is_refused_with_its_row(tmp_path, cells, message):
 def test_a_column_of_iso_times_is_read_just_as_each_is_alone(zones):
     """Stored events are known by hashes of their times, so the fast path may not differ by a bit."""
     chance = random.Random(0)
-    moments = (datetime(1800, 1, 1) + timedelta(microseconds=chance.randrange(12 * 10**15)) for _ in range(500))
+    start = datetime.fromisoformat("1800-01-01")
+    moments = (start + timedelta(microseconds=chance.randrange(12 * 10**15)) for _ in range(500))
     texts = [moment.isoformat(chance.choice("T "), "microseconds")[: chance.choice([19, 22, 26])] for moment in moments]
     texts = [text + chance.choice(zones) for text in texts]
 
