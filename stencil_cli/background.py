@@ -11,7 +11,7 @@ from pathlib import Path
 from stencil_cli.printing import remark
 from stencil_cli.serve import WORKER_LOG, kept_worker, locked
 from stencil_service.errors import ConflictError, UnavailableError
-from stencil_service.names.pins import remove_superseded
+from stencil_service.names.removal import remove_superseded
 from stencil_service.scheduler import backlog
 from stencil_service.scheduler.cleanup import run_cleanups, wait_until_unpaused
 from stencil_service.scheduler.workers import online_workers
