@@ -23,6 +23,7 @@ from app.http.bodies import BodyMiddleware
 from app.http.errors import errors, handle_errors
 from app.http.examples import add_examples
 from app.http.parsing import LARGE_QUERIES_AT_ONCE
+from app.http.room import ROOM
 from app.http.turns import QUERY_TURN, query_turns
 from app.jobs.references import JobPathMiddleware
 from app.jobs.routes import router as jobs
@@ -61,7 +62,7 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
     # Routes are tried in order.
     routers = queries, jobs, exports, graphs, recommendations, explanations, labels, analyses, names, example
     for router in routers:
-        app.include_router(router, dependencies=[KEY, QUERY_TURN], responses=errors(401, 403, 422, 503))
+        app.include_router(router, dependencies=[KEY, ROOM, QUERY_TURN], responses=errors(401, 403, 422, 503))
     app.include_router(health)
     add_dashboard(app)
     app.add_middleware(BodyMiddleware, settings=store.settings)

@@ -31,3 +31,7 @@ class UnavailableError(ServiceError):
 
 class DatabaseDownError(UnavailableError):
     """The database cannot be reached, dropped the connection, or gave up waiting for a lock."""
+
+
+class DatabaseFullError(DatabaseDownError):
+    """The disk that holds the database is full."""

@@ -19,6 +19,7 @@ from stencil_service.errors import (
     TooLargeError,
     UnavailableError,
 )
+from stencil_service.store.reserve import MAKE_ROOM, NO_ROOM
 
 _STATUSES: dict[type[Exception], int] = {
     NotFoundError: 404,
@@ -37,7 +38,7 @@ _MEANINGS = {
     413: "Past a limit",
     422: "Bad input",
     429: "The queue is full",
-    503: "A dependency is down",
+    503: "A dependency is down, or a disk is full",
 }
 _PROBLEMS_SHOWN = 3
 _RETRY_SECONDS = {429: "30", 503: "2"}
@@ -85,6 +86,14 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
         return problem(422, describe_validation(error.errors()))
+
+    @app.exception_handler(OSError)
+    async def no_room(_request: Request, error: OSError) -> JSONResponse:
+        """An upload is spooled before any store sees it."""
+        if error.errno not in NO_ROOM:
+            raise error
+        cause = f"The disk of the artifact folder or of the temporary one is full: {error.strerror}."
+        return problem(503, f"{cause} {MAKE_ROOM}")
 
     @app.exception_handler(PoolTimeoutError)
     async def no_connection(_request: Request, _error: PoolTimeoutError) -> JSONResponse:

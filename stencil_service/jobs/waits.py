@@ -14,6 +14,8 @@ def waiting_for(store: Store, session: Session, jobs: Sequence[Job]) -> list[str
     """For each job, in words; None unless it waits."""
     if not any(job.status == Status.QUEUED or _awaits_gpu(job) for job in jobs):
         return [None] * len(jobs)
+    if not store.database.has_room:
+        return ["room on the disk" if job.status == Status.QUEUED else None for job in jobs]
     workers = online_workers(store, session)
     unread = set(session.scalars(select(StoredGraph.id).where(StoredGraph.status.in_(UNFINISHED))))
     return [_need(job, workers, unread) for job in jobs]

@@ -28,8 +28,9 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
 
-from stencil_service.errors import DatabaseDownError, InvalidError
+from stencil_service.errors import DatabaseDownError, DatabaseFullError, InvalidError
 from stencil_service.settings import Settings
+from stencil_service.store.reserve import MAKE_ROOM, Reserve
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,10 @@ class Database:
         self.is_postgres = self.url.get_backend_name() != "sqlite"
         self.engine = _postgres(self.url, settings) if self.is_postgres else _sqlite(self.url)
         self.most_connections = _POSTGRES_CONNECTIONS if self.is_postgres else _SQLITE_CONNECTIONS
-        event.listen(self.engine, "handle_error", _recognise_outage)
+        self._reserve = None if self.is_postgres else Reserve(Path(str(self.url.database)).parent)
+        event.listen(self.engine, "handle_error", partial(_recognise_outage, self._reserve))
+        if self._reserve:
+            self._reserve.make_room()  # even a read makes the log's files
         self._writer = self.engine.execution_options(writes=True)
         options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT"} if self.is_postgres else {"asks": True}
         self._asker = self.engine.execution_options(**options)
@@ -69,6 +73,16 @@ class Database:
         if self.is_postgres:
             event.listen(self.engine, "do_connect", partial(_connect_impatiently, seconds))
             self.engine.dispose()
+
+    @property
+    def has_room(self) -> bool:
+        """Whether SQLite's disk can take new work. Postgres's cannot be seen from here."""
+        return self._reserve is None or self._reserve.has_room
+
+    def require_room(self) -> None:
+        """Before new work, which must leave the room that deleting needs."""
+        if self._reserve:
+            self._reserve.require_room()
 
     def read(self) -> Session:
         return Session(self.engine)
@@ -92,13 +106,15 @@ class Database:
 
         Exclusive ones run one at a time, as all do on SQLite. They are for decisions that rest on several rows.
         """
+        if self._reserve:
+            self._reserve.make_room()
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             if exclusive and self.is_postgres:
                 session.execute(select(func.pg_advisory_xact_lock(_EXCLUSIVE_LOCK)))
             yield session
 
     def wipe(self) -> bool:
-        """Leave no trace of deleted rows in SQLite's file or log. False if a long read is in the way for now."""
+        """Leave no trace of deleted rows in SQLite's file or log. False if a long read or a full disk is in the way."""
         if self.is_postgres:
             return True
         # Writers wait while this does, so it hardly waits, and rebuilds only a small file.
@@ -107,6 +123,8 @@ class Database:
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, _WIPE_SECONDS)) as connection:
             if not connection.execute(checkpoint).fetchall()[0][0]:
                 if path.stat().st_size <= _LARGEST_REBUILT:
+                    if self._reserve and self._reserve.free_bytes < 2 * path.stat().st_size:
+                        return False  # the copy would fill the disk
                     connection.execute("VACUUM")
                 return not connection.execute(checkpoint).fetchall()[0][0]
         return False
@@ -156,10 +174,15 @@ def _connect_impatiently(seconds: float, _dialect: object, _record: object, args
 def database_down(cause: BaseException) -> DatabaseDownError:
     """The cause may name hosts and users, so it goes to the log alone."""
     logger.warning("The database did not answer: %s", " ".join(str(cause).split()))
+    if isinstance(cause, psycopg.errors.DiskFull):
+        return DatabaseFullError("The disk of the database is full. Add space to it, and then try again.")
     return DatabaseDownError("The database is not answering, or refused the connection. The log has the cause.")
 
 
-def _recognise_outage(context: ExceptionContext) -> Exception | None:
+def _recognise_outage(reserve: Reserve | None, context: ExceptionContext) -> Exception | None:
+    if reserve and getattr(context.original_exception, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        reserve.release()
+        return DatabaseFullError(f"The disk of the data folder is full. {MAKE_ROOM}")
     is_outage = context.is_disconnect or isinstance(context.sqlalchemy_exception, OperationalError)
     return database_down(context.original_exception) if is_outage and not context.is_pre_ping else None
 

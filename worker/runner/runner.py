@@ -36,6 +36,7 @@ class Runner:
     def run(self, kind: TaskKind, task_id: str) -> bool:
         """Make one attempt at a task, or help in one. False if it is no longer queued, or must wait for workers."""
         self.store.require_marked_artifacts()  # so that neither an outage nor a wrong setting uses up attempts
+        self.store.database.require_room()  # nor a full disk
         is_for_gpu = wants_gpu(self.store, kind, task_id)
         if self.stopping.is_set():
             return False
