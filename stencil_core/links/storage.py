@@ -1,13 +1,15 @@
 """A recommender as one file. The keys here are the format: users' files have them, so they never change."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from stencil_core.archive import Arrays, File, read_archive, write_archive
 from stencil_core.errors import GraphError, quote
+from stencil_core.features.erasing import quantiles_within, sample_of
+from stencil_core.features.kinds import dense_columns
 from stencil_core.graph.features import require_width
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.io.files import pack_matrix, unpack_matrix
@@ -83,6 +85,22 @@ def read_recommender(
     weights, biases = ([arrays[f"{key}{number}"] for number in range(header["layers"])] for key in ("weight", "bias"))
     spec = SignalSpec(graph, hop, header["starts"], SideFeatures(graph, hop, paths, codings))
     return spec, models.of_items(items), Ranker(arrays["linear"], weights, biases), header["report"]
+
+
+def recommender_without_values(file: File, graph: Graph) -> Callable[[File], None] | None:
+    """What writes the file again, with quantiles that hold no value which `graph` has lost. None if they hold none."""
+    header, arrays = read_archive(file, *_FORMAT)
+    has_changed = False
+    for number, (node_type, width) in enumerate(header["feature_widths"].items()):
+        features = require_width(graph.nodes[node_type].features, width, node_type)
+        values = dense_columns(sample_of(features), arrays[f"coding{number}.columns"])
+        key = f"coding{number}.quantiles"
+        quantiles = quantiles_within(arrays[key], values, steps=arrays[key].shape[1] - 1)
+        has_changed |= not np.array_equal(quantiles, arrays[key])
+        arrays[key] = quantiles
+    if not has_changed:
+        return None
+    return lambda target: write_archive(target, *_FORMAT, header, arrays)
 
 
 def _written(hop: Hop) -> list[str | None]:

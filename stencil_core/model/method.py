@@ -98,6 +98,10 @@ class Network(nn.Module, ABC):
     def erase(self, rows: NDArray[np.intp]) -> None:
         """Retire these fitted rows for good, and wipe their ids and all that is stored for them."""
 
+    def erase_values(self, graph: Graph, target_type: str) -> bool:
+        """Take the values that `graph` has lost out of the fitted medians, quantiles and maxima. True if any went."""
+        return False
+
     @abstractmethod
     def uses_neighbours(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
         """For each target node, whether its encoding takes its neighbours into account."""

@@ -372,7 +372,8 @@ class Segment(Base):
     count: Mapped[int]
     dimensions: Mapped[int]
     classes: Mapped[list[Any]] = mapped_column(deferred=True)
-    """The distinct labels, sorted; each is a class or a list. The vector store knows one by its place here."""
+    """The distinct labels, sorted; each is a class or a list. The vector store knows one by its place here,
+    so one that is erased leaves a null."""
     is_patch: Mapped[bool] = mapped_column(default=False, server_default=false())
     dropped: Mapped[bytes | None] = mapped_column(deferred=True)
     positions: Mapped[bytes | None] = mapped_column(deferred=True)

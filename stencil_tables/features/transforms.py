@@ -10,6 +10,7 @@ from scipy import sparse
 
 from stencil_core.archive import File, read_archive, write_archive
 from stencil_core.errors import StencilError
+from stencil_core.features.erasing import medians_within, sample_of
 from stencil_core.graph.features import Features
 from stencil_core.graph.graph import Graph
 from stencil_tables.cells.rules import CellRules, RulesByTable
@@ -70,16 +71,25 @@ class Transforms:
         return sparse.hstack(blocks, format="csr", dtype=np.float32), np.array(is_filled)
 
     def without_unused(self, graph: Graph) -> Self:
-        """With a blank for each word and category that no node has any more. The columns stay as they are."""
+        """With a blank for each word and category that no node has any more, and with no such number to fill gaps.
+
+        The columns stay as they are.
+        """
         encoders: dict[str, list[Encoder]] = {node_type: [] for node_type in self.encoders}
         for node_type, group in self.encoders.items():
             features: Any = graph.nodes[node_type].features
             is_used = np.zeros(0, bool) if features is None else (features != 0).sum(axis=0) > 0
+            sample: Any = None if features is None else sample_of(features)
             stop = 0
             for encoder in group:
                 stop += encoder.width
                 terms = zip(encoder.vocabulary, is_used[stop - len(encoder.vocabulary) : stop], strict=True)
-                encoders[node_type].append(replace(encoder, vocabulary=[term if used else "" for term, used in terms]))
+                vocabulary = [term if used else "" for term, used in terms]
+                fill = encoder.fill
+                if fill and encoder.kind in ("number", "date"):  # a median; the other kinds have a mean
+                    columns = stop - encoder.width + np.arange(len(fill))
+                    fill = medians_within(np.array(fill), sample, columns).tolist()
+                encoders[node_type].append(replace(encoder, vocabulary=vocabulary, fill=fill))
         return replace(self, encoders=encoders)
 
     def save(self, file: File) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from stencil_core.archive import Arrays
+from stencil_core.features.erasing import medians_within, quantiles_within, sample_of
 from stencil_core.features.tfidf import TfIdf
 from stencil_core.graph.feature_paths import feature_paths
 from stencil_core.graph.features import Features, require_width
@@ -26,6 +27,8 @@ from stencil_core.model.agreement.paths import Path, candidates, recover_path, r
 from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.model.feature_store import FeatureStore, storage_device
 from stencil_core.model.formats import ModelKeys, arrays_of, fields_in, tensors_in, values_of
+
+_ROUNDING_ERROR = 1e-5
 
 
 @dataclass
@@ -99,6 +102,34 @@ class Inputs:
                 transformed = self.transforms[node_type](features, CPU).numpy()
                 paths[node_type] = recover_path(graph, paths[node_type], is_fitted, transformed, mean.numpy())
         self.steps = _steps_of(paths, self.transforms)
+
+    def erase_medians(self, graph: Graph) -> bool:
+        """Move each median that is a value which `graph` has lost. True if any was."""
+        has_changed = False
+        for node_type, transform in self.transforms.items():
+            scaler = transform.scaler
+            median = medians_within(scaler.median, self._sample(graph, node_type), scaler.columns)
+            has_changed |= not np.array_equal(median, scaler.median)
+            self.transforms[node_type] = replace(transform, scaler=replace(scaler, median=median))
+        return has_changed
+
+    def quantiles_within(self, quantiles: Tensor, graph: Graph, target_type: str) -> Tensor:
+        """`quantiles` of `X`, without the values that `graph` has lost. They are scaled, but that can be undone."""
+        widths = [transform.output_width for transform in self.transforms.values()]
+        parts = zip(self.transforms, quantiles.cpu().split(widths), self.mean.cpu().split(widths), strict=True)
+        results = []
+        for node_type, fitted, mean in parts:
+            values = self.transforms[node_type](self._sample(graph, node_type), CPU) - mean
+            if node_type == target_type:
+                moved = torch.from_numpy(quantiles_within(fitted.numpy(), values.numpy(), steps=1))
+            else:  # each is a mean over some of these nodes, or over none
+                values = torch.cat([values, -mean[None]])
+                moved = fitted.clamp(values.amin(dim=0)[:, None], values.amax(dim=0)[:, None])
+            results.append(torch.where((moved - fitted).abs() > _ROUNDING_ERROR, moved, fitted))
+        return torch.cat(results).to(quantiles.device)
+
+    def _sample(self, graph: Graph, node_type: str) -> Features:
+        return sample_of(require_width(graph.nodes[node_type].features, self.transforms[node_type].width, node_type))
 
     def _features(self, graph: Graph, paths: dict[str, Path]) -> dict[str, Features]:
         """By type. A graph that lacks any of them, or has another width, is refused."""

@@ -97,6 +97,9 @@ class AgreementNetwork(Network):
         self._ids.erase(rows)
         self.hidden.data[rows] = 0
 
+    def erase_values(self, graph: Graph, target_type: str) -> bool:
+        return self.inputs.erase_medians(graph)
+
     def uses_neighbours(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
         is_fitted = self.fitted_rows(graph, views[0].metapath.target_type) >= 0
         fitted_mask = is_fitted.astype(np.float64)

@@ -36,12 +36,16 @@ class Scaling:
         rows, width = features.shape
         filled = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
         if filled < tuning.DENSE_SHARE * rows * width:
-            largest = abs(sparse.csr_array(features)).max(axis=0).toarray()
-            return cls(scale=_reciprocal(largest), shift=None)
+            return cls.by_largest(features)
         blocks = row_blocks(rows, width, CPU)
         mean = np.sum([dense(features[block]).sum(axis=0, dtype=np.float64) for block in blocks], axis=0) / rows
         squares = np.sum([np.square(dense(features[block]) - mean).sum(axis=0) for block in blocks], axis=0)
         return cls(scale=_reciprocal(np.sqrt(squares / rows)), shift=mean)
+
+    @classmethod
+    def by_largest(cls, features: Features) -> Self:
+        largest = abs(sparse.csr_array(features)).max(axis=0).toarray()
+        return cls(scale=_reciprocal(largest), shift=None)
 
     def apply(self, features: Features, device: torch.device) -> Inputs:
         if self.shift is None:

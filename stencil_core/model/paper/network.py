@@ -59,6 +59,22 @@ class PaperNetwork(Network):
     def reads_features(self) -> bool:
         return self.ids_digest is None
 
+    def erase_values(self, graph: Graph, target_type: str) -> bool:
+        """A sparse column is divided by its largest size. The projections make up for a new one, so no vector moves."""
+        if not self.reads_features or self.scaling.shift is not None:
+            return False
+        fitted = self.scaling.scale
+        remaining = Scaling.by_largest(require_width(graph.nodes[target_type].features, len(fitted), target_type)).scale
+        is_lost = (fitted > 0) & ((remaining > fitted) | (remaining == 0))
+        scale = np.where(is_lost, np.where(remaining > 0, remaining, 1), fitted)
+        if np.array_equal(scale, fitted):
+            return False
+        factors = torch.from_numpy(np.divide(fitted, scale, out=np.ones_like(scale), where=is_lost))
+        for projection in self.encoder.projections:
+            projection.data = projection.data * factors[:, None].to(projection)
+        self.scaling = Scaling(scale)
+        return True
+
     def uses_neighbours(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
         return np.full(len(views[0].linked), self.reads_features)
 

@@ -194,6 +194,14 @@ class ResidualNetwork(Network):
         self.head.erase(rows)
         self.maps["messages"].data[rows] = 0
 
+    def erase_values(self, graph: Graph, target_type: str) -> bool:
+        has_changed = self.head.erase_values(graph, target_type)
+        fitted = self.maps["quantiles"].data
+        if not len(fitted) or not self.head.inputs.transforms:
+            return has_changed
+        self.maps["quantiles"].data = self.head.inputs.quantiles_within(fitted, graph, target_type)
+        return has_changed or not torch.equal(self.maps["quantiles"].data, fitted)
+
     def uses_neighbours(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
         is_fitted = self.head.fitted_rows(graph, views[0].metapath.target_type) >= 0
         is_linked = RandomWalkOperator(self._hops(graph), CPU, is_fitted).is_linked

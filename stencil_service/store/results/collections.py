@@ -28,6 +28,7 @@ Positions = Sequence[int] | NDArray[np.intp]
 
 _NODES_READ_AT_ONCE = 5000
 _NUMBERS_READ_AT_ONCE = 2**19
+_BYTES_A_NUMBER = 40
 _SEGMENT_COLUMNS = "id", "job_id", "attempt", "node_type", "count", "dimensions", "is_patch"
 
 
@@ -85,8 +86,22 @@ class Collection:
         return vectors
 
     def labels(self, session: Session) -> list[Label]:
-        """The graph's distinct labels."""
-        return [label for segment in self.segments for label in get_classes(session, segment)]
+        """The graph's distinct labels, without those of nodes that were removed or relabelled."""
+        return [label for number in range(len(self.segments)) for label in self._labels_in(session, number)]
+
+    def _labels_in(self, session: Session, segment_number: int) -> list[Label]:
+        segment = self.segments[segment_number]
+        labels = get_classes(session, segment)
+        is_served = self.layout.served(segment_number)
+        if not labels or is_served is None:
+            return labels
+
+        def load() -> tuple[list[int], int]:
+            numbers = self.store.vectors.classes_in_use(session, segment, without=np.flatnonzero(~is_served))
+            return numbers, _BYTES_A_NUMBER * (1 + len(numbers))
+
+        key = "classes", tuple(one.id for one in self.segments), segment_number
+        return [labels[number] for number in self.store.cache.get(key, load)]
 
     def nearest(
         self,
@@ -105,7 +120,7 @@ class Collection:
             classes: Sequence[int] | None = None
             if is_wanted:
                 labels = get_classes(session, segment)
-                wanted = [place for place, label in enumerate(labels) if is_wanted(label)]
+                wanted = [place for place, label in enumerate(labels) if label is not None and is_wanted(label)]
                 classes = range(len(labels)) if len(wanted) == len(labels) else wanted
             if not segment.count or (classes is not None and not classes):
                 continue

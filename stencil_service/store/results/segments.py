@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from stencil_core.analysis.search import Rows
 from stencil_core.graph.columns import Coded
 from stencil_core.graph.labels import Label
 from stencil_core.graph.nodes import Nodes
@@ -67,6 +68,17 @@ def write_nodes(
 
 def get_classes(session: Session, segment: Segment) -> list[Label]:
     return session.scalar(select(Segment.classes).where(Segment.id == segment.id)) or []
+
+
+def erase_classes(store: Store, segment: Segment, rows: Rows) -> None:
+    """Blank the labels that only these rows have."""
+    with store.database.read() as session:
+        labels = get_classes(session, segment)
+        in_use = set(store.vectors.classes_in_use(session, segment, without=rows)) if labels else set()
+    if len(in_use) < len(labels):
+        kept = [label if number in in_use else None for number, label in enumerate(labels)]
+        with store.database.write() as session:
+            session.execute(update(Segment).where(Segment.id == segment.id).values(classes=kept))
 
 
 def _number_classes(nodes: Nodes) -> tuple[list[Any], NDArray[np.int32]]:

@@ -1,6 +1,7 @@
 """Blanks the rows that no job serves, in the results that deleted jobs have left to later ones."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
 
@@ -20,7 +21,9 @@ from stencil_service.store.results.collections import collections_of
 from stencil_service.store.results.layouts import unpacked
 from stencil_service.store.results.nodes import erase_nodes
 from stencil_service.store.results.parts import erase_parts
+from stencil_service.store.results.segments import erase_classes
 from stencil_service.store.store import Store
+from worker.tasks.compact.statistics import erase_statistics
 from worker.tasks.shared.model_files import load_model
 
 _ROWS_A_TRANSACTION = 2000
@@ -47,15 +50,26 @@ class _Uses:
 
 def erase_results(store: Store, lease: Lease[Compaction]) -> None:
     with store.database.snapshot() as session:
-        due = [pair for trained_id in _trainings_with_removals(session) for pair in _due(store, session, trained_id)]
+        trained_ids = _trainings_with_removals(session)
+        due = [pair for trained_id in trained_ids for pair in _due(store, session, trained_id)]
     for segment, uses in due:
         wait_until_unpaused(store)  # a backup may hold a job that has been deleted since
-        try:
+        with _while_shared(store, segment.job_id):
             _erase(store, lease, segment, uses)
-        except (NotFoundError, ConflictError):
-            with store.database.read() as session:
-                if session.scalar(select(Ancestor.job_id).where(Ancestor.ancestor_id == segment.job_id).limit(1)):
-                    raise
+    for trained_id in trained_ids:
+        with _while_shared(store, trained_id):
+            erase_statistics(store, lease, trained_id)
+
+
+@contextmanager
+def _while_shared(store: Store, job_id: str) -> Iterator[None]:
+    """It is no fault if a job's results vanish in the block because the last job that shared them was deleted."""
+    try:
+        yield
+    except (NotFoundError, ConflictError):
+        with store.database.read() as session:
+            if session.scalar(select(Ancestor.job_id).where(Ancestor.ancestor_id == job_id).limit(1)):
+                raise
 
 
 def _trainings_with_removals(session: Session) -> list[str]:
@@ -102,6 +116,7 @@ def _erase(store: Store, lease: Lease[Compaction], segment: Segment, uses: _Uses
     with store.database.write() as session:  # which stops a build that has read the vectors
         session.execute(delete(IndexBuild).where(IndexBuild.segment_id == segment.id))
     store.vectors.erase(segment, rows)
+    erase_classes(store, segment, rows)
     if uses.is_target:
         erase_parts(store, lease, segment, rows)
     if uses.retired:

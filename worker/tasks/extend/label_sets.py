@@ -144,13 +144,15 @@ def _labels_at(nodes: Nodes, rows: Rows) -> Sequence[Any]:
 
 
 def _is_due_a_fit(earlier: Labels, labels: Labels, kept: Rows, given_rows: Rows) -> bool:
-    """Whether many labels have changed, or the linear model predicts a class that no node has any more."""
+    """Whether many labels have changed, or the linear model knows a class or an extreme that no node has any more."""
     if len(labels.rows) == 0:
         return False
     if isinstance(labels, LabelSet):
         lost_classes = set(labels.classifier.classes) - set(all_classes(labels.distinct))
         if lost_classes:
             return True
+    elif isinstance(earlier, NumberSet) and np.ptp(labels.values) < np.ptp(earlier.values):
+        return True  # the widest interval would tell the number that went
     staying_rows = given_rows[given_rows < len(kept)]
     labels_before = earlier.known(kept[staying_rows])
     labels_now = labels.known(staying_rows)

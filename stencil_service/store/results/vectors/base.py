@@ -53,6 +53,9 @@ class VectorStore(Protocol):
     def read_all(self, session: Session, segment: Segment) -> tuple[Vectors, NDArray[np.int32]]:
         """What `fill` was given."""
 
+    def classes_in_use(self, session: Session, segment: Segment, without: Rows) -> list[int]:
+        """The class numbers that some row has, other than these rows."""
+
     def nearest(
         self, session: Session, segment: Segment, queries: Vectors, k: int, classes: Classes = None
     ) -> list[list[Match]]:

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from stencil_core.analysis.search import ExactIndex, Match, Rows
 from stencil_service.cache import Cache
 from stencil_service.store.models import Segment
-from stencil_service.store.results.vectors.base import WIDEST_INDEXED, Classes, IndexReport, Vectors, deleted
+from stencil_service.store.results.vectors.base import NO_CLASS, WIDEST_INDEXED, Classes, IndexReport, Vectors, deleted
 from stencil_service.store.results.vectors.exact import exact_where_unsure, nearest_exactly, nearest_of
 
 if TYPE_CHECKING:  # and imported only for a large segment, since every process would pay for Faiss
@@ -71,6 +71,10 @@ class FileVectors:
 
     def read_all(self, session: Session, segment: Segment) -> tuple[Vectors, NDArray[np.int32]]:
         return self._mapped(segment)
+
+    def classes_in_use(self, session: Session, segment: Segment, without: Rows) -> list[int]:
+        class_numbers = np.delete(self._mapped(segment)[1], without)
+        return [int(number) for number in np.unique(class_numbers) if number != NO_CLASS]
 
     def nearest(
         self, session: Session, segment: Segment, queries: Vectors, k: int, classes: Classes = None

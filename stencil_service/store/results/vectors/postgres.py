@@ -22,6 +22,7 @@ from stencil_service.store.database import Database, database_down
 from stencil_service.store.models import Segment
 from stencil_service.store.results.vectors.base import (
     LEAST_RECALL,
+    NO_CLASS,
     WIDEST_INDEXED,
     Classes,
     IndexReport,
@@ -117,6 +118,13 @@ class PostgresVectors:
         for block, *read in _blocks(session, segment):
             vectors[block], class_numbers[block] = read
         return vectors, class_numbers
+
+    def classes_in_use(self, session: Session, segment: Segment, without: Rows) -> list[int]:
+        counts = f"class_number <> {NO_CLASS} AND position <> ALL({_array(without)})"
+        found = _rows(
+            session, segment, f"SELECT DISTINCT class_number FROM {_table(segment)} WHERE {counts} ORDER BY 1"
+        )
+        return [number for (number,) in found]
 
     def nearest(
         self, session: Session, segment: Segment, queries: Vectors, k: int, classes: Classes = None
