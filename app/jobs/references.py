@@ -71,7 +71,8 @@ class JobPathMiddleware:
         reference = next(iter(readings))
         if len(readings) > 1 and "\0" not in "".join(segments):  # Postgres cannot look for a NUL
             with suppress(UnavailableError):  # which the route then meets too, and reports
-                reference = await run_in_threadpool(references.first_known, self._store, list(readings)) or reference
+                known = await run_in_threadpool(references.first_known, self._store, list(readings))
+                reference = known or reference
         return reference, readings[reference]
 
     def _has_route(self, method: str, rest: list[str]) -> bool:

@@ -116,7 +116,8 @@ class Inputs:
     def quantiles_within(self, quantiles: Tensor, graph: Graph, target_type: str) -> Tensor:
         """`quantiles` of `X`, without the values that `graph` has lost. They are scaled, but that can be undone."""
         widths = [transform.output_width for transform in self.transforms.values()]
-        parts = zip(self.transforms, quantiles.cpu().split(widths), self.mean.cpu().split(widths), strict=True)
+        means = torch.split(self.mean.cpu(), widths)
+        parts = zip(self.transforms, torch.split(quantiles.cpu(), widths), means, strict=True)
         results = []
         for node_type, fitted, mean in parts:
             values = self.transforms[node_type](self._sample(graph, node_type), CPU) - mean
@@ -129,7 +130,9 @@ class Inputs:
         return torch.cat(results).to(quantiles.device)
 
     def _sample(self, graph: Graph, node_type: str) -> Features:
-        return sample_of(require_width(graph.nodes[node_type].features, self.transforms[node_type].width, node_type))
+        features = require_width(graph.nodes[node_type].features, self.transforms[node_type].width, node_type)
+        sample: Features = sample_of(features)
+        return sample
 
     def _features(self, graph: Graph, paths: dict[str, Path]) -> dict[str, Features]:
         """By type. A graph that lacks any of them, or has another width, is refused."""
