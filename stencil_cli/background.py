@@ -93,6 +93,10 @@ class BackgroundWork:
                 has_tasks = backlog.has_tasks(session)
                 cleanups = backlog.pending_cleanups(store, session)
                 failed = backlog.failed_compaction(session)
+            if has_tasks and not store.database.has_room:  # so no worker would take them
+                has_tasks = False
+                if not cleanups:
+                    remark("Warning: The disk is full, so some work is left, and removed nodes may still be stored.")
             if not has_tasks and not cleanups:
                 break
             if has_tasks and not self._worker_start:

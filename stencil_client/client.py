@@ -288,16 +288,10 @@ class Client:
         Returns
         -------
         Job
-            The job. For a name, it is the one that the name serves.
+            The job. For a name, it is the one that the name serves; or, until one has succeeded, its newest.
         """
-        try:
-            if reference:
-                return Job(self._transport, self._transport.get(path_of("jobs", reference)))
-        except ServiceError as error:
-            if error.status != 404:
-                raise
-        job_id = self._transport.ask("/embeddings", job=reference or None, nodes=[])["job"]
-        return Job(self._transport, self._transport.get(path_of("jobs", job_id)))
+        reference = reference or self._transport.ask("/embeddings", nodes=[])["job"]
+        return Job(self._transport, self._transport.get(path_of("jobs", reference)))
 
     def jobs(
         self, *, name: str | None = None, status: str | None = None, limit: int = 50, offset: int = 0
