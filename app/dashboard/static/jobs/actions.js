@@ -7,7 +7,7 @@ import { html } from "../base/html.js";
 import { IconButton, Warnings } from "../parts/basics.js";
 import { Dialog } from "../parts/dialogs.js";
 import { ExportDialog } from "./export.js";
-import { deleteJob, pins } from "./names.js";
+import { deleteJob, logOf, pins } from "./names.js";
 
 export function JobActions({ job, isCompact, onCancelled, onDeleted }) {
   const [Open, setOpen] = useState(null);
@@ -40,14 +40,20 @@ function DeleteDialog({ job, onDeleted, onClose }) {
   const { data: known = [], reload } = useLoad(pins, []);
   const names = known.filter((one) => one.job === job.id).map((one) => one.name);
   const remove = () => deleteJob(job, known).then(onDeleted).finally(reload);
-  const pinned = `It is pinned to ${names.join(" and ")}. The last other job of that name will answer, if any.`;
+  const { data: log } = useLoad(async (signal) => job.name && logOf(job.name, 1, signal), []);
+  const warnings = [
+    names.length > 0 && `It is pinned to ${names.join(" and ")}, and that pin goes too.`,
+    log?.head === job.id &&
+      `“${job.name}” then falls back to its latest other job that holds no forgotten node, and loses the changes ` +
+        "made since that job. With no other job, its history and labels go too.",
+  ];
   return html`
     <${Dialog} title="Delete ${jobName(job)}?" submit=${names.length ? "Unpin and delete" : "Delete the job"}
       dismiss="Keep it"
       kind="danger" onSubmit=${remove} onClose=${onClose}>
       <p>${jobLabel(job)}</p>
       <p class="muted">Its vectors go with it, and so does whatever else only it uses. This cannot be undone.</p>
-      <${Warnings} warnings=${names.length > 0 && [pinned]} />
+      <${Warnings} warnings=${warnings.filter(Boolean)} />
     <//>
   `;
 }

@@ -63,6 +63,7 @@ function FromTables({ job, graph }) {
     <${Card} title="New or changed rows">
       <p class="muted">
         ${wanted} It takes no training, and makes a new job.
+        ${job.name && " That job also has the changes that this name has had since this one."}
       </p>
       <${Dropzone} files=${files} onChange=${(files) => change({ files })} />
       <${Options} label="What the rows do" options=${ROUTES} value=${route} onChange=${(route) => change({ route })} />
@@ -98,9 +99,12 @@ export function ForgetDialog({ job, node, onClose }) {
     <${Dialog} title="Forget ${nodeName(node)}?" submit="Forget it" dismiss="Keep it" kind="danger" onSubmit=${forget}
       onClose=${onClose}>
       <p class="muted">
-        A new job will be without this ${node.type} (id ${node.node}) and its edges. It is erased from storage once
-        you delete the earlier jobs. Its part in the fitted weights, and in other nodes' vectors, stays until you train
-        again.
+        A new job will be without this ${node.type} (id ${node.node}), its edges and its labels. Its part in the fitted
+        weights, and in other nodes' vectors, stays until you train again.
+      </p>
+      <p class="muted">
+        This does not erase it from storage, since the earlier jobs still hold it. The command${" "}
+        <code>stencil forget --erase</code> deletes those, and says when it is erased.
       </p>
       ${pinned && html`
         <p role="status">“${pinned.name}” is pinned, and goes on serving this ${node.type} until you unpin it.</p>

@@ -8,14 +8,23 @@ import { changed, link, replace } from "../base/router.js";
 import { Card, Problem, Waiting } from "../parts/basics.js";
 import { Dialog } from "../parts/dialogs.js";
 import { ShortVerdict } from "../parts/verdict.js";
-import { deleteJob, pin, pins, unpin } from "./names.js";
+import { deleteJob, logOf, pin, pins, unpin } from "./names.js";
 import { Status } from "./status.js";
 
 /** With `isSought`, a link has led here to delete the earlier jobs. */
 export function History({ job, isSought }) {
   const { last, error, reload } = useLoad((signal, publish) => watch(job, signal, publish), []);
   const [isDeleting, setDeleting] = useState(false);
-  const pinning = useAction((other) => (other ? pin(job.name, other) : unpin(job.name)).then(reload));
+  const [refusal, setRefusal] = useState(null);
+  const pinning = useAction(async (other) => {
+    try {
+      await (other ? pin(job.name, other) : unpin(job.name));
+      reload();
+    } catch (error) {
+      if (error.status !== 409 || !error.message.includes("has forgotten")) throw error;
+      setRefusal({ job: other, message: error.message });
+    }
+  });
   const end = useRef();
   useEffect(() => {
     if (!isSought || !last) return;
@@ -24,11 +33,18 @@ export function History({ job, isSought }) {
   }, [isSought, Boolean(last)]);
   const jobs = last?.jobs ?? [];
   const pinned = last?.pins.find((one) => one.name === job.name)?.job;
-  const latest = jobs.find((one) => one.status === "succeeded")?.id;
+  const { head, serves, entries = [] } = last?.log ?? {};
+  const passedOver = new Set(entries.filter((one) => one.status === "passed_over").map((one) => one.job));
   const earlier = jobs.slice(jobs.findIndex((one) => one.id === job.id) + 1);
-  const standing = (one) =>
-    one.id === pinned ? "Pinned" : job.name && !pinned && one.id === latest && "Answers for the name";
-  const action = (one) => (one.id === pinned ? "Unpin" : one.id === latest ? "Pin" : "Roll back to it");
+  function standing(one) {
+    if (one.id === pinned) return "Pinned";
+    if (one.id === serves) return "Answers for the name";
+    return passedOver.has(one.id) && "Passed over";
+  }
+  function action(one) {
+    if (one.id === pinned) return "Unpin";
+    return one.id === head || passedOver.has(one.id) ? "Pin" : "Roll back to it";
+  }
   return html`
     <${Card} title=${job.name ? `History of ${job.name}` : "History"}
       note=${pinned && "Later jobs do not answer until the pin is moved"}>
@@ -53,9 +69,11 @@ export function History({ job, isSought }) {
       </ol>
       ${jobs.slice(0, -1).some((one) => one.kind === "update") && html`
         <small>
-          An earlier job still holds the nodes that were forgotten since, and rolling back serves them again.
+          An earlier job still holds the nodes that were forgotten since.
+          ${job.name && " Rolling back to it asks before it serves them again."}
         </small>
       `}
+      ${refusal && html`<${RestoreDialog} ...${refusal} onPinned=${reload} onClose=${() => setRefusal(null)} />`}
       ${earlier.length > 0 ? html`
         <button type="button" class="text-button" ref=${end} onClick=${() => setDeleting(true)}>
           Delete the jobs before this one
@@ -72,9 +90,21 @@ async function watch(job, signal, publish) {
   for (;;) {
     const page = await get("jobs", { params: { name: job.name, limit: 1000 }, signal });
     const jobs = page.jobs.filter((one) => job.name || (!one.name && one.trained_as === job.trained_as));
-    publish({ jobs, pins: await pins(signal) });
+    const log = job.name && jobs.length ? await logOf(job.name, 1000, signal) : null;
+    publish({ jobs, log, pins: await pins(signal) });
     await sleep(jobs.some(isUnfinished) ? 1000 : 5000, signal);
   }
+}
+
+function RestoreDialog({ job, message, onPinned, onClose }) {
+  const restore = () => pin(job.name, job, { restore_forgotten: true }).then(onPinned);
+  const [cause] = message.split(" Pin a later job"); // the buttons stand for that advice
+  return html`
+    <${Dialog} title="Bring forgotten nodes back?" submit="Roll back and serve them" dismiss="Keep them forgotten"
+      kind="danger" onSubmit=${restore} onClose=${onClose}>
+      <p>${cause}</p>
+    <//>
+  `;
 }
 
 function DeleteEarlier({ jobs, known, onDeleted, onClose }) {
@@ -88,7 +118,8 @@ function DeleteEarlier({ jobs, known, onDeleted, onClose }) {
       kind="danger"
       onSubmit=${remove} onClose=${onClose}>
       <p class="muted">
-        You can then no longer roll back, and the nodes that were forgotten are erased.
+        You can then no longer roll back to them. A worker goes on to erase the forgotten nodes that no other job
+        holds, which takes a while.
         ${names.length > 0 && ` The pin of ${names.join(" and ")} goes too.`} This cannot be undone.
       </p>
     <//>

@@ -69,8 +69,8 @@ const Results = ({ job, metrics }) => html`
     `}
     ${Object.values(metrics.removed_nodes ?? {}).some(Boolean) && html`
       <p>
-        Removed nodes are erased once no job holds them. <a
-        href=${link(jobPath(job.id, "/changes"), { at: "history" })}>Delete the earlier jobs</a> for that.
+        Removed nodes stay in storage for as long as any job holds them. <a
+        href=${link(jobPath(job.id, "/changes"), { at: "history" })}>Delete the earlier jobs</a> to have them erased.
       </p>
     `}
   </section>
