@@ -12,6 +12,7 @@ from app.analyses.routes import router as analyses
 from app.dashboard.pages import add_dashboard
 from app.dashboard.routes import router as example
 from app.deps import KEY
+from app.erasure.routes import router as erasure
 from app.explanations.routes import router as explanations
 from app.exports.routes import router as exports
 from app.graphs.routes import router as graphs
@@ -60,7 +61,7 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
         lifespan=lifespan,
     )
     # Routes are tried in order.
-    routers = queries, jobs, exports, graphs, recommendations, explanations, labels, analyses, names, example
+    routers = (queries, jobs, exports, graphs, recommendations, explanations, labels, analyses, erasure, names, example)
     for router in routers:
         app.include_router(router, dependencies=[KEY, ROOM, QUERY_TURN], responses=errors(401, 403, 422, 503))
     app.include_router(health)

@@ -95,8 +95,10 @@ def train(
 
 @commands.command()
 def jobs(
-    job: Annotated[str | None, typer.Argument(help="Show this job, by its id or name.")] = None,
-    name: Annotated[str | None, typer.Option(help="List only jobs of this name.")] = None,
+    job: Annotated[
+        str | None, typer.Argument(help="Show this job, by its id; or by a name, with the name's history.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="List only jobs of this name, and then its history.")] = None,
     status: Annotated[str | None, typer.Option(help="List only jobs in this state.")] = None,
     limit: int = 50,
     as_json: AsJson = False,
@@ -105,13 +107,20 @@ def jobs(
 ) -> None:
     """List jobs, newest first, or show one."""
     from stencil_cli.connection import connect
+    from stencil_cli.history import print_history
     from stencil_cli.jobs import print_job, print_jobs
 
     with connect(url, data_dir) as (client, _):
         if job:
-            print_job(client.job(job), as_json=as_json)
+            asked = client.job(job)
+            print_job(asked, as_json=as_json)
+            name = None if asked.id == job else job
         else:
-            print_jobs(client.jobs(name=name, status=status, limit=limit), as_json=as_json)
+            listed = client.jobs(name=name, status=status, limit=limit)
+            print_jobs(listed, as_json=as_json)
+            name = name if listed and not status else None
+        if name and not as_json:
+            print_history(client.history(name, limit=limit))
 
 
 @commands.command()
@@ -161,24 +170,33 @@ def forget(
     nodes: Annotated[list[str], typer.Argument(help="The ids of the nodes to remove.")],
     job: JobOption = None,
     node_type: NodeType = None,
+    erase: Annotated[
+        bool, typer.Option("--erase", help="Also delete the jobs that hold them, and wait until no stored file does.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="With --erase, only list what holds them.")] = False,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Remove nodes from a job. They are erased from storage once the earlier jobs are deleted."""
-    from stencil_cli import training
+    """Remove nodes from what a name serves. Earlier jobs still hold them, unless you give --erase."""
+    from stencil_cli import erasure, training
     from stencil_cli.connection import connect, find_job
-    from stencil_cli.printing import remark
+    from stencil_cli.printing import fail, remark
 
-    with connect(url, data_dir, trains=True) as connection:
-        updated = find_job(connection.client, job).forget(nodes, type=node_type, wait=False)
-        training.finish(connection, updated, None, as_json=as_json)
-        remark("Earlier jobs still hold them. `stencil jobs` lists those, and `stencil delete` removes each.")
+    if dry_run and not erase:
+        fail("--dry-run lists what --erase would delete. Give both, or neither.")
+    with connect(url, data_dir, trains=not dry_run) as connection:
+        asked = find_job(connection.client, job)
+        if erase:
+            erasure.erase(asked, nodes, node_type, is_dry_run=dry_run, as_json=as_json)
+        else:
+            training.finish(connection, asked.forget(nodes, type=node_type, wait=False), None, as_json=as_json)
+            remark("They are not erased while an earlier job holds them. Run this with --erase to delete those jobs.")
 
 
 @commands.command()
 def retrain(job: JobOption = None, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
-    """Train a job's grown graph again, and align the new vectors to the old."""
+    """Train a name's graph again, with all its changes, and align the new vectors to the old."""
     from stencil_cli import training
     from stencil_cli.connection import connect, find_job
 

@@ -31,6 +31,7 @@ def print_job(job: Job, *, as_json: bool, file: Path | None = None) -> None:
         "Job": f"{job.id} ({info['name']})" if info["name"] else job.id,
         "Status": _state(job) + (f" in {metrics['seconds']:.1f} s on {info['device']}" if metrics else ""),
         "Error": info["error"],
+        "Catch-up": info.get("catch_up") and f"job {info['catch_up']}, for the changes that came during the training",
         "Metapaths": shares(metrics["metapath_weights"]) if metrics else ", ".join(info["metapaths"]),
         "Scores": metrics and scores(metrics),
         "Predicts": info["predict"],

@@ -89,10 +89,12 @@ def finish(connection: Connection, job: Job, out: Path | None, *, as_json: bool)
             job.cancel()
         remark("Cancelled." if connection.is_local else f"The job goes on. To stop it: stencil cancel {job.id}")
         sys.exit(130)
+    # A training's catch-up has the changes that came meanwhile, and so lacks the nodes that were forgotten.
+    served = connection.client.job(job.info["catch_up"]) if job.info.get("catch_up") else job
     if out:
-        job.export(out)
-    for one in job.label_sets() if connection.is_local else []:  # its worker ends with the command
-        job.wait_for_labels(one["name"], type=one["type"])
+        served.export(out)
+    for one in served.label_sets() if connection.is_local else []:  # its worker ends with the command
+        served.wait_for_labels(one["name"], type=one["type"])
     print_job(job, as_json=as_json, file=out)
 
 

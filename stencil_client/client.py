@@ -317,8 +317,29 @@ class Client:
         page = self._transport.get("/jobs", name=name, status=status, limit=limit, offset=offset)
         return [Job(self._transport, info) for info in page["jobs"]]
 
-    def pin(self, name: str, job: Job | str) -> None:
-        """Make a name serve one job, whatever is trained under it later.
+    def history(self, name: str, *, limit: int = 50, offset: int = 0) -> Answer:
+        """Read a name's log: its trainings, changes, labels and rollbacks.
+
+        Parameters
+        ----------
+        name
+            The name.
+        limit
+            The most entries to give.
+        offset
+            How many to pass over first.
+
+        Returns
+        -------
+        Answer
+            The job that the name `serves`, its `head`, whether it is `pinned`, the `total` of entries, and the
+            `entries`, newest first. Each has its `kind`, `job` and `status`, and what it `added`, `changed` and
+            `removed`.
+        """
+        return dict(self._transport.get(path_of("names", name, "history"), limit=limit, offset=offset))
+
+    def pin(self, name: str, job: Job | str, *, restore_forgotten: bool = False) -> None:
+        """Make a name serve one job, whatever is trained under it later. An earlier job rolls the name back.
 
         Parameters
         ----------
@@ -326,11 +347,17 @@ class Client:
             The name.
         job
             The job, or its id.
+        restore_forgotten
+            Whether to serve again the nodes that the job holds, and that the name has forgotten since. Without it,
+            such a job is refused with a `ServiceError` whose status is 409.
         """
-        self._transport.send("PUT", path_of("names", name), content=as_json({"job": _reference_to(job)}))
+        body: dict[str, Any] = {"job": _reference_to(job)}
+        if restore_forgotten:
+            body["restore_forgotten"] = True
+        self._transport.send("PUT", path_of("names", name), content=as_json(body))
 
     def unpin(self, name: str) -> None:
-        """Let a name serve its latest job again.
+        """Free a name's pin, so that it serves the job with all its applied changes again.
 
         Parameters
         ----------

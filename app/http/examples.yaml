@@ -83,6 +83,19 @@ routes:
   POST /jobs/{job_id}/update:
     summary: Change or remove nodes and edges
     answer: {<<: *queued, id: 2914aef163f7402fa2ac5dac9a552706, kind: update, extends: *job_id}
+  POST /jobs/{job_id}/erase:
+    summary: Erase nodes from storage
+    body: {type: paper, nodes: [p3], dry_run: true}
+    answer:
+      status: listed
+      detail: This was a dry run, so nothing has changed.
+      job: 2914aef163f7402fa2ac5dac9a552706
+      type: paper
+      served: []
+      unknown: []
+      jobs: [{id: *job_id, name: library, status: succeeded, obstacle: null}]
+      graphs: [*graph_id]
+      deleted: []
   POST /jobs/{job_id}/cancel: {summary: Stop a job, answer: {<<: *job, status: cancelled, finished_at: *time}}
   GET /jobs/{job_id}/embeddings: {summary: Export all vectors, answer: '{"node":"p1","type":"paper","vector":[0.6,0.8]}'}
   POST /graphs: {summary: Upload a graph or tables, answer: *graph}

@@ -3,8 +3,9 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from stencil_service.names.log import Kind
 from stencil_service.scheduler.cleanup import PAUSE
-from stencil_service.store.models import UNFINISHED, Cleanup, Compaction, Status
+from stencil_service.store.models import UNFINISHED, Cleanup, Compaction, Job, LogEntry, Status
 from stencil_service.store.store import Store
 
 _SOON_SECONDS = 10
@@ -22,7 +23,9 @@ def is_compacting(session: Session) -> bool:
 
 def has_tasks(session: Session) -> bool:
     """Whether a worker is needed, for a task that the service has queued by itself and that must not be put off."""
-    return is_compacting(session)
+    is_catch_up = (LogEntry.job_id == Job.id) & (LogEntry.kind == Kind.CATCH_UP)
+    catch_ups = select(Job.id).join(LogEntry, is_catch_up).where(Job.status.in_(UNFINISHED))
+    return is_compacting(session) or bool(session.scalar(catch_ups.limit(1)))
 
 
 def failed_compaction(session: Session) -> Compaction | None:

@@ -133,7 +133,10 @@ class StoredGraph(Task):
     upload_id: Mapped[str | None]
     """Once compacted, the standalone graph that it came from."""
     forgotten: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
-    """By type, the ids that it has removed, for as long as that graph still holds them."""
+    """By type, the ids that it has removed, for as long as that graph still holds them.
+
+    An erasure also sets it on an upload or a layer whose own file has the ids, which a compaction then rewrites.
+    """
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str] = mapped_column(default="")
 

@@ -9,7 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from stencil_cli.main import cli
-from tests.services import ENDLESS, FILMS, STENCIL, add_users_modules, environment, small_job
+from stencil_client import Client, ServiceError
+from tests.services import ENDLESS, FILMS, STENCIL, add_users_modules, environment, few_labels, small_job
 from tests.stencil_tables.shop import make_shop
 
 on_a_service = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
@@ -167,3 +168,26 @@ def test_a_job_is_updated_filtered_searched_and_made_to_forget(stencil, films, t
     assert len(ids("outliers", "-k", "3")) == 3
     stencil("forget", "001", *job)
     assert ids("search", "iron orbit", "-k", "1") == ["002"]
+
+
+@on_a_service
+def test_a_names_history_is_shown_and_erasing_says_only_what_is_true(stencil, service):
+    first = service.train(few_labels(small_job(name=(name := uuid4().hex), preset="fast", steps=0)))
+    assert "not erased" in stencil("forget", "p50", "--job", name).stderr
+    with Client(str(service.client.base_url)) as client:
+        with pytest.raises(ServiceError, match="has forgotten"):
+            client.pin(name, first)
+        client.pin(name, first, restore_forgotten=True)
+    pin, update, training = stencil("jobs", name).stdout.splitlines()[-3:]
+    assert pin.endswith("passed over 2")
+    assert re.search(r"update +\w+ +passed over .* paper 1, edges \d+$", update)
+    assert re.search(rf"training +{first} +applied +paper 60, .*served, by a pin$", training)
+    assert json.loads(stencil("jobs", name, "--json").stdout)["id"] == first
+
+    assert "nothing of theirs to erase" in stencil("forget", "p500", "--erase", "--job", name, code=1).stderr
+    assert first in stencil("forget", "p51", "--erase", "--dry-run", "--job", name).stdout
+    blocked = stencil("forget", "p51", "--erase", "--job", name, code=1)
+    assert ("is pinned" in blocked.stderr, blocked.stdout) == (True, "")
+    service.delete(f"/names/{name}").raise_for_status()
+    assert "Jobs deleted: 2" in stencil("forget", "p51", "--erase", "--job", name).stdout
+    stencil("delete", name)

@@ -41,3 +41,10 @@ def test_with_no_server_a_name_keeps_only_so_many_jobs(tmp_path, node):
     run(tmp_path, "train", "films.yaml", "--preset", "fast")
     run(tmp_path, "forget", node, keep_jobs_per_name=1)
     assert files_with(tmp_path, node) == []
+
+
+def test_with_no_server_erasing_ends_only_once_the_node_is_in_no_file(tmp_path, node):
+    trained = run(tmp_path, "train", "films.yaml", "--preset", "fast")["id"]
+    erased = run(tmp_path, "forget", node, "--erase")
+    assert (erased["status"], erased["deleted"]) == ("erased", [trained])
+    assert files_with(tmp_path, node) == []

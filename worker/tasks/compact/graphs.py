@@ -51,7 +51,8 @@ def flatten_graphs(store: Store, lease: Lease[Compaction]) -> None:
 def forget_in_uploads(store: Store, lease: Lease[Compaction]) -> None:
     """A graph that was uploaded to be kept loses the removed nodes too, once no job uses it."""
     with store.database.read() as session:
-        compacted_graphs = session.scalars(select(StoredGraph).where(StoredGraph.forgotten.is_not(None))).all()
+        has_forgotten = StoredGraph.forgotten.is_not(None) & StoredGraph.parent_id.is_(None)
+        compacted_graphs = session.scalars(select(StoredGraph).where(has_forgotten)).all()
     for compacted in compacted_graphs:
         _forget_in_upload(store, lease, compacted)
 
@@ -74,7 +75,8 @@ def _forget_in_upload(store: Store, lease: Lease[Compaction], compacted: StoredG
             if is_used(session, upload_now.id):
                 return
             _publish(store, session, upload_now, graph)
-        if compacted_now := session.get(StoredGraph, compacted.id):
+        compacted_now = session.get(StoredGraph, compacted.id)
+        if compacted_now and compacted_now.forgotten == compacted.forgotten:  # or else an erasure has added to them
             compacted_now.forgotten = None
             compacted_now.upload_id = upload.id if upload else None
 
@@ -92,6 +94,7 @@ def _due(session: Session) -> Iterator[str]:
     columns = StoredGraph.id, StoredGraph.parent_id, StoredGraph.is_update, StoredGraph.removes_nodes
     layers = {row.id: row for row in session.execute(select(*columns).where(StoredGraph.parent_id.is_not(None)))}
     used = set(session.scalars(select(Job.graph_id)))
+    marked_by_erasure = set(session.scalars(select(StoredGraph.id).where(StoredGraph.forgotten.is_not(None))))
     # Until its job has succeeded, a layer is still to be applied, and may move onto another parent.
     # One that a log holds is still to be applied to a new model.
     unapplied: set[str | None] = set(
@@ -120,7 +123,7 @@ def _due(session: Session) -> Iterator[str]:
         if graph_id in unapplied:
             continue
         can_forget = layer.removes_nodes and layer.parent_id not in used
-        if can_forget or count_updates(graph_id) >= LONGEST_CHAIN:
+        if can_forget or graph_id in marked_by_erasure or count_updates(graph_id) >= LONGEST_CHAIN:
             yield first_needed(graph_id)
 
 
