@@ -155,7 +155,7 @@ def load_graph(store: Store, graph_id: str, *, features: bool = True, access: Ac
     return graph if access == "lazy" else in_memory(graph)
 
 
-def load_layer(store: Store, stored: StoredGraph, *, features: bool = True, access: Access = "copy") -> Graph | Update:
+def load_layer(store: Store, stored: StoredGraph, *, features: bool = True, access: Access = "again") -> Graph | Update:
     """Only what it adds to its parent, or changes in it."""
     if stored.is_update:
         return load_update(store, stored, features=features)

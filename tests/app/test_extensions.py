@@ -173,9 +173,10 @@ def test_a_retrain_inherits_the_grown_graph_the_settings_and_the_label_sets(serv
     ] * 2
     users = vectors(service, job["id"], type="user")
     np.testing.assert_allclose(users["di"], users["ann"], atol=1e-6)
-    fork = extend(service, first, files={"files": ("friends.csv", friends)})
-    assert f"from job {job['id']}" in fork["warnings"][0]
+    later = extend(service, first, files={"files": ("friends.csv", friends)})
+    assert later["extends"] == job["id"]
+    assert f"applied to job {job['id']}" in later["warnings"][0]
 
     retrained = service.job(service.train({"start_from": name}))
-    assert [retrained[key] for key in ("name", "config", "graph_id")] == [name, job["config"], fork["graph_id"]]
+    assert [retrained[key] for key in ("name", "config", "graph_id")] == [name, job["config"], later["graph_id"]]
     assert service.get("/classify/d", params={"job": name, "label_set": "kind"}).json()["known_label"] == "y"

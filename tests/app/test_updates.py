@@ -166,7 +166,8 @@ def test_updates_that_are_sent_at_once_lose_nothing_and_a_pin_rolls_back(service
     jobs.append(remove("p22"))
     assert left() == {"p23"}
     assert "has the changes of both" in service.job(jobs[-1])["warnings"][0]
-    service.put(f"/names/{name}", json={"job": first}).raise_for_status()
+    assert service.put(f"/names/{name}", json={"job": first}).status_code == 409
+    service.put(f"/names/{name}", json={"job": first, "restore_forgotten": True}).raise_for_status()
     jobs.append(remove("p23"))
     assert left(jobs[-1]) == {"p20", "p21", "p22"}
     assert "goes on answering without this change" in service.job(jobs[-1])["warnings"][0]

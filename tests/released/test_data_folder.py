@@ -118,6 +118,9 @@ def test_stored_models_and_transforms_place_new_nodes_as_the_release_did(api, ve
     for key, new in recorded["extensions"].items():
         parent = recorded["jobs"][key]
         options = {"files": as_files(new["tables"])} if "tables" in new else {"json": {"graph": new["graph"]}}
+        # Under the parent's own name it would be applied to that name's latest job, and not to the parent.
+        name = {"name": f"extended-{key}"}
+        options |= {"data": name} if "tables" in new else {"json": options["json"] | name}
         job_id = api.ask("POST", f"/jobs/{parent}/extend", **options)["id"]
         api.succeeded(f"/jobs/{job_id}")
         vectors, earlier = api.vectors(job_id), api.vectors(parent)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from stencil_core import Graph
 from stencil_core.graph.attributes import values_at
 from stencil_core.graph.updating import update_graph
 from stencil_tables import TableError, draft_mapping, parse_mapping, read_tables
@@ -79,3 +80,9 @@ def test_a_draft_offers_what_one_would_filter_by(tmp_path):
     rows = "".join(f"{n},Film {n},D{n % 7},{1990 + n % 9},{'FR' if n % 3 else 'DE'},u{n}@x.org\n" for n in range(60))
     (path := tmp_path / "films.csv").write_text("id,title,director,year,country,email\n" + rows)
     assert draft_mapping({"films.csv": path})["tables"][0]["attributes"] == ["year", "country"]
+
+
+def test_a_graph_whose_cell_repeats_an_item_can_be_loaded(tmp_path):
+    graph = read(tmp_path, HEADER + "".join(ROWS).replace("x|Y", "x|x")).graph
+    graph.save(tmp_path / "graph.npz")
+    assert contents(Graph.load(tmp_path / "graph.npz")) == contents(graph)

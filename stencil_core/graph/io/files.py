@@ -267,7 +267,9 @@ def _attribute(kind: Kind, distinct: Any, values: NDArray[Any], count: int, acce
     if count and not is_number:
         _has_any(attribute.values)
         read = read_attribute(distinct, "An attribute")
-        if read and (read.tolist() != distinct or (read.kind != kind and (kind, read.kind) != ("text", "date"))):
+        # A table's cell may repeat an item, which reading drops.
+        as_read = [list(dict.fromkeys(value)) if isinstance(value, list) else value for value in distinct]
+        if read and (read.tolist() != as_read or (read.kind != kind and (kind, read.kind) != ("text", "date"))):
             raise ValueError("an attribute's values of another kind")
     return attribute
 
