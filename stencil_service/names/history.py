@@ -49,11 +49,13 @@ def read_history(session: Session, name: str, limit: int, offset: int) -> Histor
     in_line = log.line(log.head)
 
     def status_of(entry: LogEntry, job_status: str) -> EntryStatus:
+        if entry.number in in_line:
+            return "applied"
         if entry.state in PENDING:
             return _STATUS_OF_JOB[job_status]
         if entry.number in rolled_back:
             return "passed_over"
-        return "applied" if entry.number in in_line else _STATUS_OF_ENTRY[entry.state]
+        return _STATUS_OF_ENTRY[entry.state]
 
     newest_first = (
         select(LogEntry, Job.status)

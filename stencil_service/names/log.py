@@ -182,11 +182,8 @@ class Log:
         target = self.entry_of(job_id)
         if target and target.number != self.head:
             pin.passed_over = sorted(self.line(self.head) - self.line(target.number))
-            if target.state == State.APPLIED:
-                self.head_before_pin = self.head
-                self.head = target.number
-            else:  # a training that has not taken over, which is what the user asks for
-                self._make_head(target)
+            self.head_before_pin = self.head
+            self.head = target.number
         return self._restart_changes(earlier_head)
 
     def unpin(self) -> list[Entry]:
@@ -215,6 +212,10 @@ class Log:
     def _take_over(self, training: Entry) -> list[int]:
         """Make a new model the head, or give it up. Gives instead the changes that it must first catch up with."""
         line = self.line(self.head)
+        if training.number in line:  # by a pin. If that is undone, it has still to catch up
+            if not self._may_undo_pin():
+                training.state = State.APPLIED
+            return []
         if any(number > training.number and self._is_newer_model(number) for number in line):
             training.state = State.SUPERSEDED
             return []

@@ -138,3 +138,25 @@ def test_a_name_falls_back_to_the_latest_job_that_it_may_serve():
     assert (log.served_job, log.rolled_back()) == ("first", {second.number, third.number})
     log.delete(log.entry_of("first"), may_serve=lambda entry: False)
     assert log.served_job is None
+
+
+def test_freeing_a_pin_on_a_model_that_has_yet_to_catch_up_loses_no_change():
+    log = Log()
+
+    def started(kind, job_id, has_own_graph=False):
+        entry = log.accept(kind, job_id, has_own_graph=has_own_graph)
+        assert log.advance().entry is entry
+        return entry
+
+    log.succeed(started(Kind.TRAINING, "first", has_own_graph=True))
+    log.advance()
+    retrain, update = started(Kind.TRAINING, "retrain"), started(Kind.UPDATE, "update")
+    log.succeed(update)
+    log.succeed(retrain)
+    log.add_catch_up(log.advance(), "catch-up")
+
+    log.pin("retrain")
+    assert (log.advance(), log.head_job) == (None, "retrain")
+    log.unpin()
+    assert log.head_job == "update"
+    assert log.advance() == CatchUp(retrain, [update.number])
