@@ -7,12 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy.orm import Session
 
 from stencil_core.analysis.alignment import measure_drift, shared_rows
 from stencil_core.errors import quote
 from stencil_core.graph.labels import Label
 from stencil_core.model.stencil import Stencil
 from stencil_service.errors import ConflictError, InvalidError, NotFoundError
+from stencil_service.names.stored_log import read_log
 from stencil_service.store.artifacts import MODEL_FILE
 from stencil_service.store.jobs import get_job, trained_key
 from stencil_service.store.label_sets import GRAPH_LABELS, labels_by_id, list_label_sets
@@ -87,10 +89,9 @@ class Previous:
     @classmethod
     def read(cls, store: Store, job: Job, previous_id: str, ids: Sequence[str]) -> Self:
         with store.database.read() as session:
-            try:
-                previous = get_job(session, previous_id)
-            except NotFoundError:
-                raise ConflictError(f"Job {previous_id}, its start_from, was deleted. Submit the job again.") from None
+            previous = _job_to_start_from(session, job, previous_id)
+            is_replaced = previous.id != previous_id
+            previous_id = previous.id
             collection = get_collection(store, session, previous_id, job.target_type)
             key = trained_key(session, previous, MODEL_FILE)
         shared = SharedVectors.read(collection, ids)
@@ -101,13 +102,26 @@ class Previous:
             )
         model = load_model(store, key) if previous.target_type == job.target_type else None
         warnings = []
-        if lost := collection.count - shared.count:
+        lost = collection.count - shared.count
+        if lost and not is_replaced:  # what the head has gained since is left to the catch-up
             warnings.append(
                 f"{lost:,} nodes of job {previous_id} are not in this graph. To keep those that extensions added, add "
                 "them to the graph, or retrain on that job's own."
             )
         shares_name = job.name is not None and job.name == previous.name  # whose labels every job of it gets
         return cls(model, shared, {} if shares_name else dict(_later_labels(store, previous_id)), warnings)
+
+
+def _job_to_start_from(session: Session, job: Job, job_id: str) -> Job:
+    """Where one of the name's own jobs has been deleted, as it is after a forget, its head stands in."""
+    with suppress(NotFoundError):
+        return get_job(session, job_id)
+    if job.name:
+        log = read_log(session, job.name)
+        head = get_job(session, log.head_job) if log.head_job and log.entry_of(job_id) else None
+        if head and head.config["dimensions"] == job.config["dimensions"]:
+            return head
+    raise ConflictError(f"Job {job_id}, its start_from, was deleted. Submit the job again.")
 
 
 def _later_labels(store: Store, job_id: str) -> Iterator[tuple[tuple[str, str], dict[str, Label | float]]]:
