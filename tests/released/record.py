@@ -2,7 +2,8 @@
 
     python -m tests.released.record CHECKOUT VERSION
 
-An archive is recorded once, when its version is released, and is never written again.
+An archive is recorded once, when its version is released, and is never written again. `0.2.0-names` is a second
+one from that release, of names that were rolled back or had changes waiting.
 """
 
 import argparse
@@ -13,9 +14,10 @@ from pathlib import Path
 
 from tests.released.record_0_1_0 import FirstRecorder
 from tests.released.record_0_2_0 import SecondRecorder
+from tests.released.record_0_2_0_names import NamesRecorder
 from tests.released.serving import ARCHIVES, run_python
 
-RECORDERS = {"0.1.0": FirstRecorder, "0.2.0": SecondRecorder}
+RECORDERS = {"0.1.0": FirstRecorder, "0.2.0": SecondRecorder, "0.2.0-names": NamesRecorder}
 
 
 def record(checkout, version, folder):
