@@ -11,7 +11,7 @@ CONDA := $(shell command -v micromamba || command -v mamba || command -v conda |
 SERVERS := "postgresql=18" "pgvector=0.8" "redis-server=8" "seaweedfs=4" nginx geckodriver docker-compose
 BROWSERS := chromium-headless-shell chromium chromium-browser google-chrome
 
-.PHONY: browser servers install demo test check-gpu lint pins
+.PHONY: browser servers install demo test check-names check-gpu lint pins
 
 install: $(INSTALLED)
 
@@ -50,6 +50,13 @@ endif
 test:
 	@$(MAKE) --no-print-directory --silent --jobs 3 install servers browser
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder $(TESTS)
+
+# The long form of the test that holds a name to a plain model.
+RUNS ?= 20
+SEED ?= 1
+check-names:
+	@$(MAKE) --no-print-directory --silent --jobs 2 install servers
+	NAMES_RUNS=$(RUNS) NAMES_SEED=$(SEED) $(BIN)/pytest tests/names/test_any_order.py -k test_any_order_of --capture=tee-sys
 
 # It installs nothing, so that it checks the machine's own torch. ARGS may be --small, or --data DIR.
 check-gpu:

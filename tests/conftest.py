@@ -27,10 +27,12 @@ def pytest_collection_modifyitems(config, items):
     if not config.pluginmanager.hasplugin("xdist"):
         return
     for item in items:
-        backend = item.callspec.params.get("service") if hasattr(item, "callspec") else None
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        backend = f"names-{params['running_stack']}" if "running_stack" in params else params.get("service")
         is_page = item.path.parent.name == "dashboard" and backend == "sqlite"
         item.add_marker(pytest.mark.xdist_group("dashboard" if is_page else backend or item.path.stem))
-    items.sort(key=lambda item: not item.nodeid.startswith(("tests/app", "tests/worker", "tests/soak", "tests/test_")))
+    slow = "tests/app", "tests/worker", "tests/soak", "tests/names", "tests/test_"
+    items.sort(key=lambda item: not item.nodeid.startswith(slow))
 
 
 @pytest.hookimpl(wrapper=True)

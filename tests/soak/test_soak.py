@@ -12,14 +12,16 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
-from tests.processes import wait_for
+from tests.processes import Process, wait_for
 from tests.servers import ObjectStore, Postgres, Redis
-from tests.services import Deployment
+from tests.services import STENCIL, Deployment, LocalService, environment
 from tests.soak.faults import Faults
+from tests.soak.ledger import NAME, Ledger, held_by
 from tests.soak.traffic import UNFINISHED, Traffic
 
-SECONDS, SEED = float(os.environ.get("SOAK_SECONDS", 45)), int(os.environ.get("SOAK_SEED", 0))
+SECONDS, SEED = float(os.environ.get("SOAK_SECONDS", 35)), int(os.environ.get("SOAK_SEED", 0))
 READERS, POOLED_CONNECTIONS = 3, 8
+BACKUP_SECONDS = 120  # between two backups, so a short run makes none
 
 
 @pytest.fixture
@@ -27,6 +29,7 @@ def faults(tmp_path):
     with ExitStack() as running:
         postgres, redis, object_store = (running.enter_context(kind()) for kind in (Postgres, Redis, ObjectStore))
         settings = {"lease_seconds": 8, "checkpoint_seconds": 0.5, "hnsw_min_rows": 100, "cache_bytes": "4MiB"}
+        settings["max_attempts"] = 10  # the ledger counts on each of its jobs
         stack = Deployment(tmp_path, postgres, redis, object_store.new_bucket(), workers=2, **settings)
         yield Faults(running.enter_context(stack), postgres, redis, object_store, random.Random(SEED))
 
@@ -35,6 +38,9 @@ def drained(traffic):
     """Lets every job end, deletes everything, and gives what is then in use."""
     stack = traffic.stack
     wait_for(lambda: all(job["status"] not in UNFINISHED for job in traffic.jobs()), seconds=600)
+    traffic.ledger.check()
+    traffic.ledger.unpin(None)
+    traffic.ledger = Ledger(traffic)
     for job in traffic.jobs():
         traffic.delete(job["id"])
     for graph in traffic.send("GET", "/graphs?limit=1000").json()["graphs"]:
@@ -51,8 +57,30 @@ def drained(traffic):
     return contents, connections, megabytes
 
 
+def back_up(traffic, folder):
+    """Gives the folder, and the slice of the ledger's states that it may hold."""
+    first = max(len(traffic.ledger.states) - 1, 0)
+    backup = traffic.stack.run("backup", folder)
+    assert backup.popen.wait() == 0, backup.output()
+    return folder, slice(first, len(traffic.ledger.states) + 2)  # a step under way has up to two
+
+
+def assert_restores(backup, states):
+    """On one machine, where its unfinished jobs must all be done."""
+    home = backup.with_name(f"{backup.name}-restored")
+    home.mkdir()
+    local = LocalService(home)
+    restore = Process([STENCIL, "restore", backup], home / "restore.log", env=environment(local.settings))
+    assert restore.popen.wait() == 0, restore.output()
+    with local:
+        wait_for(lambda: all(job["status"] not in UNFINISHED for job in local.get("/jobs?limit=1000").json()["jobs"]))
+        head = local.get(f"/names/{NAME}/history").json()["head"]
+        assert held_by(local.client.request, head) in states
+
+
 def soak(traffic, faults, seconds):
-    """Gives the faults that it made, by kind."""
+    """Gives the faults that it made, by kind, and the backups."""
+    backups = []
     made, ended, started = Counter(), threading.Event(), time.monotonic()
 
     def keep(act, seed):
@@ -70,11 +98,13 @@ def soak(traffic, faults, seconds):
                 deck = deck or faults.deck(with_api=passed < seconds / 2)
                 (fault := deck.pop())()
                 made[fault.__name__] += 1
+                if passed > BACKUP_SECONDS * (len(backups) + 1):
+                    backups.append(back_up(traffic, traffic.stack.folder / f"copy-{len(backups)}"))
         finally:
             ended.set()
     for caller in callers:
         caller.result()
-    return made
+    return made, backups
 
 
 def warm_up(traffic):
@@ -85,6 +115,12 @@ def warm_up(traffic):
     traffic.stack.until_ended(job["id"])
     for act in traffic.train_on_tables, traffic.extend, traffic.label, traffic.cluster:
         act(rng, job["id"])
+    ledger = traffic.ledger
+    ledger.upload(rng)
+    traffic.stack.until_ended(ledger.model)
+    ledger.check()
+    for act in ledger.label, ledger.retrain, ledger.forget:
+        act(rng)
     for ask in traffic.neighbours, traffic.embeddings, traffic.explanation:
         ask(job["name"], ["p0", "p1"])
 
@@ -93,7 +129,8 @@ def test_every_job_ends_once_no_answer_is_mixed_and_nothing_is_left(faults):
     traffic = Traffic(stack := faults.stack)
     warm_up(traffic)
     _, first_connections, first_megabytes = drained(traffic)
-    made = soak(traffic, faults, SECONDS)
+    made, backups = soak(traffic, faults, SECONDS)
+    states = traffic.ledger.states
     contents, connections, megabytes = drained(traffic)
 
     logs = "".join(process.output() for process in stack.processes)
@@ -102,6 +139,7 @@ def test_every_job_ends_once_no_answer_is_mixed_and_nothing_is_left(faults):
         f"\nSeed {SEED}, {SECONDS:g} s. {made.total()} faults: {dict(made)}",
         f"{len(traffic.accepted)} jobs, {len(traffic.accepted) - endings.total()} deleted unfinished: {dict(endings)}",
         f"Jobs that needed another attempt: {sum(attempts > 1 for _, _, attempts, _ in traffic.endings.values())}",
+        f"On the ledger, and catch-ups: {dict(traffic.done)}. Backups: {len(backups)}",
         f"Statuses: {dict(traffic.statuses)}. Answers checked: {dict(traffic.checked)}",
         f"Connections: {first_connections}, then {connections}. Private MB: {first_megabytes}, then {megabytes}",
         sep="\n",
@@ -112,3 +150,5 @@ def test_every_job_ends_once_no_answer_is_mixed_and_nothing_is_left(faults):
     assert contents == {}
     assert connections <= POOLED_CONNECTIONS * (1 + len(stack.workers))
     assert all(megabytes[name] < 1.25 * first for name, first in first_megabytes.items())
+    for backup, during in backups:
+        assert_restores(backup, states[during])

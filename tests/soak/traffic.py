@@ -12,6 +12,8 @@ import pytest
 
 from tests.processes import wait_for
 from tests.services import FILMS, FILMS_MAPPING, small_job
+from tests.soak.ledger import NAME as LEDGER
+from tests.soak.ledger import Ledger
 
 NAMES = "red", "blue"
 PAPERS, MOST_UNFINISHED, MOST_KEPT = 120, 3, 8
@@ -22,6 +24,7 @@ class Traffic:
     def __init__(self, stack):
         self.stack, self.statuses, self.checked = stack, Counter(), Counter()
         self.accepted, self.endings, self.deleted, self.vectors = set(), {}, set(), {}
+        self.ledger, self.done = Ledger(self), Counter()
 
     def send(self, method, path, **options):
         def answered():
@@ -36,19 +39,29 @@ class Traffic:
         return reply
 
     def submit(self, path, **options):
-        if (reply := self.send("POST", path, headers={"Idempotency-Key": uuid4().hex}, **options)).is_success:
-            self.accepted.add(reply.json()["id"])
+        """The job's id, or None if it is refused."""
+        reply = self.send("POST", path, headers={"Idempotency-Key": uuid4().hex}, **options)
+        if not reply.is_success:
+            return None
+        self.accepted.add(reply.json()["id"])
+        return reply.json()["id"]
 
     def jobs(self):
         """Newest first. No job is lost, none is made twice, and none changes once it has ended."""
         jobs = self.send("GET", "/jobs?limit=1000").json()["jobs"]
+        for job in jobs:
+            if job["id"] not in self.accepted:
+                history = self.send("GET", f"/names/{job['name']}/history?limit=1000").json()
+                assert ("catch_up", job["id"]) in [(entry["kind"], entry["job"]) for entry in history["entries"]]
+                self.accepted.add(job["id"])
+                self.done["catch_up"] += 1
         assert {job["id"] for job in jobs} == self.accepted - self.deleted
         for job in jobs:
             ending = job["status"], job["finished_at"], job["attempts"], job["error"]
             if job["status"] not in UNFINISHED or job["id"] in self.endings:
                 assert self.endings.setdefault(job["id"], ending) == ending
                 assert bool(job["error"]) == (job["status"] == "failed")
-                if job["status"] == "succeeded":
+                if job["status"] == "succeeded" and job["name"] != LEDGER:
                     assert len(self.vectors_of(job["id"])) >= (PAPERS if job["name"] in NAMES else 48)
         return jobs
 
@@ -67,6 +80,13 @@ class Traffic:
     def write(self, rng):
         """One caller alone makes and removes jobs, so it knows which there must be."""
         jobs = self.jobs()
+        unfinished = [job for job in jobs if job["name"] == LEDGER and job["status"] in UNFINISHED]
+        if len(unfinished) < MOST_UNFINISHED:
+            self.ledger.step(rng, unfinished)
+        self.write_at_random(rng, [job for job in jobs if job["name"] != LEDGER])
+        time.sleep(1)
+
+    def write_at_random(self, rng, jobs):
         unfinished = [job for job in jobs if job["status"] in UNFINISHED]
         served = [job for job in jobs if job["status"] == "succeeded" and job["name"] in NAMES]
         for job in jobs[MOST_KEPT:]:
@@ -77,9 +97,8 @@ class Traffic:
         elif jobs and rng.random() < 0.01:
             self.delete(rng.choice(jobs)["id"])
         elif len(unfinished) < MOST_UNFINISHED:
-            on_served = [self.extend, self.extend, self.label, self.cluster] * bool(served)
+            on_served = [self.extend, self.update, self.retrain, self.label, self.cluster] * bool(served)
             rng.choice([self.train, self.train, self.train_on_tables, *on_served])(rng, served and served[0]["id"])
-        time.sleep(1)
 
     def train(self, rng, _served):
         """Every node's name is its graph's mark, so an answer that mixes two jobs has two."""
@@ -92,10 +111,16 @@ class Traffic:
         graph = self.send("POST", "/graphs", headers={"Idempotency-Key": uuid4().hex}, **upload).json()
         self.submit("/jobs", json={"name": "films", "graph_id": graph["id"], "config": {"preset": "fast"}})
 
-    def extend(self, rng, job_id):
+    def retrain(self, _rng, job_id):
+        self.submit("/jobs", json={"start_from": job_id})
+
+    def update(self, rng, job_id):
+        self.extend(rng, job_id, "update")
+
+    def extend(self, rng, job_id, route="extend"):
         nodes = {"ids": [paper := uuid4().hex], "features": [[rng.random() for _ in range(32)]]}
         edges = {"source_type": "paper", "target_type": "author", "source": [paper], "target": ["Author 1"]}
-        self.submit(f"/jobs/{job_id}/extend", json={"graph": {"nodes": {"paper": nodes}, "edges": [edges]}})
+        self.submit(f"/jobs/{job_id}/{route}", json={"graph": {"nodes": {"paper": nodes}, "edges": [edges]}})
 
     def label(self, _rng, job_id):
         self.send("PUT", f"/jobs/{job_id}/labels/topic", json={"labels": {f"p{n}": n % 4 for n in range(60)}})

@@ -1,0 +1,54 @@
+"""A name serves what a plain model says, whatever is done to it. docs/deployment.md tells how to run it for longer."""
+
+import os
+from collections import Counter
+from random import Random
+
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from tests.names.machine import NameMachine
+
+RUNS, SEED = int(os.environ.get("NAMES_RUNS", 0)), int(os.environ.get("NAMES_SEED", 0))
+
+
+def test_a_tour_of_every_operation(stack):
+    """A short random run might miss any one of them."""
+    machine, rng = NameMachine(stack, restarts=2), Random(1)
+    tour = """
+        put_labels pause_worker forget retrain hold_training update work_a_little work_a_little patch_labels
+        delete_earlier_job pause_worker extend update cancel upload forget back_up kill_worker settle
+        restore settle pin unpin pin update settle unpin delete_labels extend delete_head
+    """
+    without_choices = "pause_worker retrain hold_training work_a_little back_up kill_worker settle restore unpin"
+    for step in tour.split():
+        arguments = [] if step in (*without_choices.split(), "delete_head") else [rng]
+        before = machine.done.total()
+        getattr(machine, step)(*arguments)
+        assert machine.done.total() > before or step in ("work_a_little", "hold_training"), f"{step} did nothing"
+        machine.check()
+    machine.settle()
+
+
+def test_any_order_of_operations(stack):
+    done = Counter()
+
+    class Machine(NameMachine):
+        def __init__(self):
+            super().__init__(stack, restarts=2 if RUNS else 0)
+
+        def teardown(self):
+            super().teardown()
+            self.settle()
+            done.update(self.done)
+
+    # A real service is too slow to shrink a failure against.
+    options = settings(
+        max_examples=RUNS or 2,
+        stateful_step_count=50 if RUNS else 25,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
+    )
+    run_state_machine_as_test(seed(SEED)(Machine), settings=options)
+    print(f"Seed {SEED}: {done.total()} operations: {dict(done)}")
