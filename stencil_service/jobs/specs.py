@@ -7,9 +7,10 @@ from stencil_core import Config, Graph
 from stencil_core.config import overrides_in
 from stencil_service.errors import ConflictError, InvalidError, NotFoundError
 from stencil_service.limits import read_graph_within, require_within
+from stencil_service.names.stored_log import read_log
 from stencil_service.settings import Settings
 from stencil_service.store.graphs import get_graph, layers_of
-from stencil_service.store.jobs import answering_job
+from stencil_service.store.jobs import answering_job, get_job
 from stencil_service.store.models import Job, StoredGraph
 from stencil_service.store.store import Store
 
@@ -81,12 +82,16 @@ def _previous(store: Store, request: Request) -> Job | None:
         return None
     with store.database.read() as session:
         try:
-            return answering_job(session, request.start_from)
+            previous = answering_job(session, request.start_from)
         except (NotFoundError, ConflictError):
             # So that one request serves for the first run and for all later ones.
             if request.start_from == request.name and (request.graph is not None or request.graph_id):
                 return None
             raise
+        # Under a pin, the name serves an earlier job than its head. A retrain of that would lose a later upload.
+        is_by_own_name = request.start_from == previous.name and request.name in (None, previous.name)
+        head_id = read_log(session, request.start_from).head_job if is_by_own_name else None
+        return get_job(session, head_id) if head_id else previous
 
 
 def _inheriting(store: Store, request: Request, previous: Job) -> Request:

@@ -95,6 +95,17 @@ def forgotten_of(session: Session, name: str | None, *, up_to: int | None = None
     return Forgotten(stored.salt, {node_type: set(of_type) for node_type, of_type in forgotten_by.items() if of_type})
 
 
+def end_undone_restorations(session: Session, name: str) -> None:
+    """Once a pin is freed and a node is forgotten again, no later rollback may count that pin as restoring it."""
+    forgotten = forgotten_of(session, name).hashes
+    pins = select(LogEntry).where(LogEntry.name == name, LogEntry.kind == Kind.PIN, LogEntry.relists.is_not(None))
+    for pin in session.scalars(pins):
+        pin.relists = {
+            node_type: sorted(set(hashes) - forgotten.get(node_type, set()))
+            for node_type, hashes in (pin.relists or {}).items()
+        }
+
+
 def ids_at(graph: Graph, rows: Rows) -> dict[str, list[str]]:
     return {node_type: list(take(graph.nodes[node_type].ids, of_type)) for node_type, of_type in rows.items()}
 

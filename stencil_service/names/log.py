@@ -213,7 +213,8 @@ class Log:
         """Make a new model the head, or give it up. Gives instead the changes that it must first catch up with."""
         line = self.line(self.head)
         if training.number in line:  # by a pin. If that is undone, it has still to catch up
-            if not self._may_undo_pin():
+            if not self._may_undo_pin() or self._holds_up_retrain(training):
+                self.head_before_pin = None
                 training.state = State.APPLIED
             return []
         if any(number > training.number and self._is_newer_model(number) for number in line):
@@ -225,13 +226,18 @@ class Log:
         if training.has_own_graph:
             self._follow_line(training, line)
             missed = [number for number in missed if number > training.number]
-        elif self._has_left_line(training, line, missed):
-            if not self._may_undo_pin():  # otherwise freeing the pin may bring its graph back
+        elif self._has_left_line(training, line, lacking):
+            # Freeing the pin may bring its graph back, but a later retrain must not wait for that.
+            if not self._may_undo_pin() or self._holds_up_retrain(training):
                 training.state = State.SUPERSEDED
             return []
         if not missed:
             self._make_head(training)
         return missed
+
+    def _holds_up_retrain(self, training: Entry) -> bool:
+        later = [entry for entry in self.pending if entry.number > training.number]
+        return any(entry.kind == Kind.TRAINING and not entry.has_own_graph for entry in later)
 
     def _is_newer_model(self, number: int) -> bool:
         entry = self.entries[number]
@@ -242,11 +248,12 @@ class Log:
         if training.parent not in line:
             training.parent = max((number for number in line if number < training.number), default=None)
 
-    def _has_left_line(self, training: Entry, line: set[int], missed: list[int]) -> bool:
+    def _has_left_line(self, training: Entry, line: set[int], lacking: list[int]) -> bool:
         """Whether a pin has moved the head away from the graph that a retrain took."""
         if training.parent is None:
             return False
-        lacks_earlier_changes = any(number < training.number for number in missed)
+        earlier = [self.entries[number] for number in lacking if number < training.number]
+        lacks_earlier_changes = any(entry.kind in CHANGES or entry.has_own_graph for entry in earlier)
         is_passed_over = training.parent not in line and not self.entries[training.parent].is_deleted
         return is_passed_over or lacks_earlier_changes
 
@@ -256,11 +263,11 @@ class Log:
         self.head_before_pin = None
 
     def _may_undo_pin(self) -> bool:
-        """Not once a job that is to build on the pinned one has been accepted."""
+        """Not once a job has been accepted, which counts on the graph and the nodes that the pin has brought back."""
         if self.head_before_pin is None:
             return False
         last_pin = max(entry.number for entry in self.entries.values() if entry.kind == Kind.PIN)
-        return not any(entry.number > last_pin and not entry.has_own_graph for entry in self.pending)
+        return not any(entry.number > last_pin and entry.kind != Kind.CATCH_UP for entry in self.pending)
 
     def _undo_pin(self) -> None:
         if self._may_undo_pin():
@@ -288,7 +295,14 @@ class Log:
             and entry.state in (State.APPLIED, State.SUPERSEDED)
             and not entry.is_deleted
         ]
-        candidates.sort(key=lambda entry: (entry.number not in rolled_back, entry.number), reverse=True)
+
+        def rank(entry: Entry) -> tuple[bool, list[int], int]:
+            # A catch-up's own number says nothing, since changes that were accepted before it may build on it.
+            line = self.line(entry.number)
+            accepted = [number for number in line if self.entries[number].kind != Kind.CATCH_UP]
+            return line.isdisjoint(rolled_back), sorted(accepted, reverse=True), entry.number
+
+        candidates.sort(key=rank, reverse=True)
         return next((entry.number for entry in candidates if may_serve(entry)), None)
 
     def _training_of(self, catch_up: Entry) -> Entry:

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from stencil_core.errors import quote
 from stencil_service.errors import ConflictError, NotFoundError
 from stencil_service.labels.named import adopt_labels, refresh_labels, refresh_name
-from stencil_service.names.forgotten import forgotten_of
+from stencil_service.names.forgotten import end_undone_restorations, forgotten_of
 from stencil_service.names.queue import advancing, restart
 from stencil_service.store.jobs import answering_job, get_job
 from stencil_service.store.models import StoredName
@@ -34,7 +34,10 @@ def pin_name(store: Store, name: str, job_reference: str, *, restore_forgotten: 
                 'again. Pin a later job; or to bring them back, add "restore_forgotten": true.'
             )
         restart(store, session, log.pin(job.id))
-        opened.row(log.entries[log.last_number]).relists = forgotten.hashes_of(restored) or None
+        entry = opened.row(log.entries[log.last_number])
+        # The rollback may also have undone the listing of a node that the job holds.
+        forgotten = forgotten_of(session, name)
+        entry.relists = forgotten.hashes_of(forgotten.held_by(store, get_job(session, job.id))) or None
     refresh_name(store, name)  # for labels that were given meanwhile
     return job.id
 
@@ -44,6 +47,8 @@ def free_name(store: Store, name: str) -> None:
         if opened.log.pinned_job is None:
             raise NotFoundError(f"The name {quote(name)} is not pinned. GET /names lists those that are.")
         restart(store, session, opened.log.unpin())
+        opened.save()
+        end_undone_restorations(session, name)
     refresh_name(store, name)
 
 

@@ -38,6 +38,10 @@ class Entry:
     def is_retrain(self):
         return self.kind == "training" and not self.is_upload
 
+    @property
+    def only_named(self):
+        return {node for edge in self.edges for node in ends(edge)} - self.nodes.keys() - LASTING
+
     def request(self):
         body = {}
         if self.nodes or self.edges:

@@ -175,7 +175,7 @@ class NameMachine(RuleBasedStateMachine):
             assert not present & model.forgotten - in_doubt, "a pin brought a forgotten node back unasked"
         passed_over = model.pin_to(job)
         self.check()
-        self.check_passed_over("pin", passed_over)
+        self.check_passed_over(passed_over)
 
     @rule()
     def unpin(self):
@@ -218,6 +218,7 @@ class NameMachine(RuleBasedStateMachine):
         if head is None:
             assert not sure
             assert self.stack.get("/nodes", params={"job": self.name}).status_code == 409
+            model.head = frozenset()
             self.pin_to(model.remaining()[-1])
             model.pin.earlier_head = None
             return
@@ -366,10 +367,14 @@ class NameMachine(RuleBasedStateMachine):
         if entry.kind != "training":
             return [model.lines[job["extends"]] | {entry}]
         if not entry.is_upload:
-            return [model.base_of[entry] | {entry}]
+            base = model.base_of[entry]
+            # Its model comes after all that it started from, even a later upload which overtook it.
+            last = max(one.number for one in base if one.kind == "training")
+            overtaken = [Entry(last + 0.5, "training", job=entry.job)] if last > entry.number else []
+            return [base.union([entry], overtaken)]
         # It may already leave out a node that was forgotten while it waited.
         later_forgets = {node for one in model.entries[entry.number :] for node in one.forgets}
-        entry.left_out |= later_forgets - self.stored_state(entry.job).nodes.keys()
+        entry.left_out |= (later_forgets | model.undecided) - self.stored_state(entry.job).nodes.keys()
         return [frozenset(one for one in accepted if one.number < entry.number) | {entry}]
 
     def has_ended(self, entry):
@@ -380,7 +385,7 @@ class NameMachine(RuleBasedStateMachine):
         # A forget of a node that is already gone leaves no trace, and so two lines may fit.
         ended = [line for line in lines if all(map(self.has_ended, line))]
         self.model.advance(max(ended, key=len) if ended else lines[0])
-        if self.model.pending:
+        if self.model.pending and all(map(self.has_ended, self.model.stranded)):
             self.note_base(self.model.pending[0])
 
     def check_served(self):
@@ -421,6 +426,8 @@ class NameMachine(RuleBasedStateMachine):
         assert [(row["kind"], row[subjects.get(row["kind"], "job")]) for row in sent] == model.log
         for entry, row in self.rows_of_entries().items():
             assert row["status"] in self.possible_statuses(entry), (entry, row)
+            if entry in model.stranded and row["status"] == "passed_over":
+                model.give_up(entry)
             assert row["job_deleted"] == (entry.job in model.deleted), (entry, row)
             if entry.kind != "training" and entry.job in model.lines:
                 line = model.lines[entry.job]
@@ -443,19 +450,21 @@ class NameMachine(RuleBasedStateMachine):
             return {"cancelled"}
         if entry in self.model.stranded:
             return {"waiting", "running", "passed_over"}
+        if entry in self.model.given_up and entry not in self.model.head:
+            return {"passed_over"}
         if entry in self.model.pending:
             statuses = {"waiting", "running"}
         else:
             statuses = {"applied"} if entry in self.model.head else {"passed_over"}
         if self.is_replaced(entry):
-            statuses |= {"passed_over"} if self.has_ended(entry) else {"passed_over", "waiting", "running"}
+            statuses |= {"passed_over", "waiting", "running"} if self.unfinished() else {"passed_over"}
+            statuses |= {"applied"} if entry.kind == "training" and self.has_ended(entry) else set()
         return statuses
 
-    def check_passed_over(self, kind, entries):
-        newest = self.history["entries"][0]
-        assert newest["kind"] == kind
+    def check_passed_over(self, entries):
+        newest = next(row for row in self.history["entries"] if row["kind"] == "pin")
         for entry, row in self.rows_of_entries().items():
-            if not self.is_replaced(entry) and entry not in self.model.stranded:
+            if not self.is_replaced(entry) and entry not in self.model.stranded | self.model.given_up:
                 assert (row["number"] in newest["passed_over"]) == (entry in entries), (entry, newest)
 
 

@@ -1,7 +1,6 @@
 """An API and one worker, on either database, which a test can pause, kill, back up and restore."""
 
 import re
-import signal
 import sqlite3
 import time
 from contextlib import closing, contextmanager, suppress
@@ -16,6 +15,12 @@ from tests.services import Deployment, Service
 UNFINISHED = "queued", "running"
 # A killed worker's jobs are soon taken up again, however often that happens to one job.
 _SETTINGS = {"lease_seconds": 4, "max_attempts": 100}
+
+
+def _is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
+    return False
 
 
 class Stack(Deployment):
@@ -48,12 +53,22 @@ class Stack(Deployment):
     def pause(self):
         """Stops the worker between two transactions, since within one it would hold up the API too."""
         while not self.is_paused:
-            for _ in range(2):  # the second time for a child that was forked during the first
-                self.workers[0].signal_family(signal.SIGSTOP)
-            self.is_paused = self._is_database_free()
+            self.is_paused = self._stop_worker() and self._is_database_free()
             if not self.is_paused:
                 self.resume()
                 time.sleep(0.02)
+
+    def _stop_worker(self):
+        """A signal takes a moment, in which a child may be forked. Gives False if a process will not stop."""
+        for _ in range(50):
+            running = [process for process in self.workers[0].family() if _is_running(process)]
+            if not running:
+                return True
+            for process in running:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            time.sleep(0.01)
+        return False
 
     def resume(self):
         for process in self.workers[0].family():

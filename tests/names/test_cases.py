@@ -148,6 +148,50 @@ def test_changes_under_a_pin_hold_though_the_jobs_that_it_passed_over_were_delet
     assert name.nodes() == PAPERS - {"p20"} | {"new"}
 
 
+def test_a_pin_that_restored_a_node_and_was_freed_leaves_it_forgotten(stack, name):
+    first = name.train()
+    forget = name.forget("p20")
+    name.settle()
+    stack.put(f"/names/{name.name}", json={"job": first, "restore_forgotten": True}).raise_for_status()
+    stack.delete(f"/names/{name.name}").raise_for_status()
+    stack.delete(f"/jobs/{forget}").raise_for_status()
+    assert stack.put(f"/names/{name.name}", json={"job": first}).status_code == 409
+    name.train()
+    assert name.nodes() == PAPERS - {"p20"}
+
+
+def test_a_node_that_is_listed_again_reaches_an_upload_though_a_pin_has_restored_it_meanwhile(stack, name):
+    first = name.train()
+    name.forget("p20")
+    name.settle()
+    with stack.paused():
+        name.add("p20")
+        stack.submit({"name": name.name, "graph": Library(0).graph(), "metapaths": METAPATHS, "config": FAST})
+        stack.put(f"/names/{name.name}", json={"job": first, "restore_forgotten": True}).raise_for_status()
+    name.settle()
+    stack.delete(f"/names/{name.name}").raise_for_status()
+    assert name.nodes() == PAPERS
+
+
+def test_a_retrain_under_a_pin_keeps_the_upload_that_came_after_the_pin(stack, name):
+    stack.put(f"/names/{name.name}", json={"job": name.train()}).raise_for_status()
+    name.train(graph=Library(0, papers=26).graph())
+    retrain = stack.train({"start_from": name.name})
+    stack.delete(f"/names/{name.name}").raise_for_status()
+    assert (name.model(), name.nodes()) == (retrain, PAPERS | {"p24", "p25"})
+
+
+def test_a_rollback_past_a_forget_and_its_reverse_leaves_the_node_known(stack, name):
+    first = name.train()
+    name.forget("p20")
+    name.add("p20")
+    name.settle()
+    stack.put(f"/names/{name.name}", json={"job": first}).raise_for_status()
+    name.train()
+    stack.delete(f"/names/{name.name}").raise_for_status()
+    assert name.nodes() == PAPERS
+
+
 def test_updates_that_wait_in_a_backup_are_all_applied_after_a_restore(stack, name):
     old = [name.train(), *(name.add(f"old{number}") for number in range(3))]
     name.settle()

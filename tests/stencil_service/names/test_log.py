@@ -140,17 +140,22 @@ def test_a_name_falls_back_to_the_latest_job_that_it_may_serve():
     assert log.served_job is None
 
 
-def test_freeing_a_pin_on_a_model_that_has_yet_to_catch_up_loses_no_change():
+def started(log, kind, job_id, has_own_graph=False):
+    entry = log.accept(kind, job_id, has_own_graph=has_own_graph)
+    assert log.advance().entry is entry
+    return entry
+
+
+def trained_log():
     log = Log()
-
-    def started(kind, job_id, has_own_graph=False):
-        entry = log.accept(kind, job_id, has_own_graph=has_own_graph)
-        assert log.advance().entry is entry
-        return entry
-
-    log.succeed(started(Kind.TRAINING, "first", has_own_graph=True))
+    log.succeed(started(log, Kind.TRAINING, "first", has_own_graph=True))
     log.advance()
-    retrain, update = started(Kind.TRAINING, "retrain"), started(Kind.UPDATE, "update")
+    return log
+
+
+def test_freeing_a_pin_on_a_model_that_has_yet_to_catch_up_loses_no_change():
+    log = trained_log()
+    retrain, update = started(log, Kind.TRAINING, "retrain"), started(log, Kind.UPDATE, "update")
     log.succeed(update)
     log.succeed(retrain)
     log.add_catch_up(log.advance(), "catch-up")
@@ -160,3 +165,48 @@ def test_freeing_a_pin_on_a_model_that_has_yet_to_catch_up_loses_no_change():
     log.unpin()
     assert log.head_job == "update"
     assert log.advance() == CatchUp(retrain, [update.number])
+
+
+def test_deleting_the_head_falls_back_to_a_change_that_was_accepted_before_its_catch_up():
+    log = trained_log()
+    retrain, missed = started(log, Kind.TRAINING, "retrain"), started(log, Kind.UPDATE, "missed")
+    later = [log.accept(Kind.UPDATE, job_id, has_own_graph=False) for job_id in ("kept", "deleted")]
+    log.succeed(retrain)
+    log.succeed(missed)
+    log.succeed(log.add_catch_up(log.advance(), "catch-up"))
+    for entry in later:
+        assert log.advance().entry is entry
+        log.succeed(entry)
+    log.delete(later[-1], may_serve=lambda _: True)
+    assert log.head_job == "kept"
+
+
+def test_a_retrain_does_not_wait_for_ever_behind_one_that_a_pin_has_rolled_back():
+    log = trained_log()
+    log.succeed(started(log, Kind.UPDATE, "update"))
+    rolled_back = started(log, Kind.TRAINING, "rolled back")
+    waiting = log.accept(Kind.TRAINING, "waiting", has_own_graph=False)
+    log.pin("first")
+    log.succeed(rolled_back)
+    assert log.advance().entry is waiting
+
+
+def test_a_pin_is_not_undone_under_an_upload_that_was_accepted_since():
+    """The upload may hold nodes that the pin has restored."""
+    log = trained_log()
+    log.succeed(started(log, Kind.UPDATE, "forget"))
+    log.pin("first")
+    started(log, Kind.TRAINING, "upload", has_own_graph=True)
+    log.unpin()
+    assert log.head_job == "first"
+
+
+def test_a_retrain_does_not_take_over_from_an_upload_that_a_pin_has_brought_back():
+    log = trained_log()
+    log.succeed(started(log, Kind.TRAINING, "upload", has_own_graph=True))
+    log.advance()
+    log.pin("first")
+    retrain = started(log, Kind.TRAINING, "retrain")
+    log.pin("upload")
+    log.succeed(retrain)
+    assert (log.advance(), log.head_job) == (None, "upload")

@@ -9,6 +9,7 @@ from stencil_core.graph.growth import grown
 from stencil_core.graph.updating import Change, change_of, without_nodes
 from stencil_core.graph.updating.update import Update
 from stencil_service.names.forgotten import Forgotten, forgotten_of, warnings_without
+from stencil_service.names.queue import entry_row
 from stencil_service.scheduler.leases import Lease
 from stencil_service.store.artifacts import GRAPH_FILE
 from stencil_service.store.graphs import file_key, get_graph, load_graph, load_layer, require_read
@@ -30,6 +31,9 @@ def apply_layer(store: Store, lease: Lease[Job], job: Job) -> Applied:
     with store.database.read() as session:
         stored = require_read(get_graph(session, job.graph_id))
         forgotten = forgotten_of(session, job.name)
+        # A later pin may have restored a node that it lists, but a training between the two goes by this entry.
+        entry = entry_row(session, job.id)
+        forgotten_before = forgotten_of(session, job.name, up_to=entry.number) if entry else forgotten
     assert stored.parent_id is not None
     earlier = load_graph(store, stored.parent_id, access="lazy")
     sent = load_layer(store, stored)
@@ -42,7 +46,11 @@ def apply_layer(store: Store, lease: Lease[Job], job: Job) -> Applied:
     relists = {}
     for node_type, nodes in _graph_of(layer).nodes.items():
         removed = set(forgets.get(node_type, ()))
-        relists[node_type] = [node for node in nodes.ids if node in removed or forgotten.has(node_type, node)]
+        relists[node_type] = [
+            node
+            for node in nodes.ids
+            if node in removed or forgotten.has(node_type, node) or forgotten_before.has(node_type, node)
+        ]
     return Applied(earlier, change_by(earlier, layer), forgets, relists)
 
 
