@@ -7,6 +7,7 @@ when it is sent again. No job is deleted until all that hold the nodes can be, s
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from enum import StrEnum
 
 from sqlalchemy import exists, select
@@ -16,17 +17,18 @@ from stencil_core.errors import listing, quote
 from stencil_service.erasure.holders import Holdings, Subject, find_holdings
 from stencil_service.labels.named import drop_labels, labels_in, named_sets
 from stencil_service.names.forgotten import forgotten_of
-from stencil_service.names.log import PENDING
+from stencil_service.names.log import PENDING, Kind
 from stencil_service.names.queue import advancing
 from stencil_service.names.removal import remove_job
 from stencil_service.names.stored_log import read_log
 from stencil_service.scheduler import backlog
 from stencil_service.scheduler.compactions import add_compaction
 from stencil_service.store.jobs import answering_job, require_results
-from stencil_service.store.models import UNFINISHED, Job, LogEntry, StoredGraph, StoredName
+from stencil_service.store.models import UNFINISHED, Job, LogEntry, StoredGraph, StoredName, utc_now
 from stencil_service.store.store import Store
 
 _IN_PLACE_OF_AN_ID = "(erased)"
+_TIME_TO_MEND = timedelta(seconds=10)
 
 
 class Stage(StrEnum):
@@ -148,8 +150,8 @@ def _advance(store: Store, subject: Subject, holdings: Holdings, erasure: Erasur
         if _awaits_catch_up(session, holdings):
             return Stage.ERASING, "Waiting for a new model to catch up with the name's changes."
         known_ids = subject.ids.difference(erasure.unknown)
+        _clear_rows(session, subject, holdings, known_ids)
         _forget_under_names(store, session, subject, holders, known_ids)
-        _clear_rows(session, holdings, known_ids)
         _mark_graphs(session, subject, holdings)
         for job in holders:
             remove_job(store, session, job)
@@ -163,6 +165,8 @@ def _await_workers(store: Store, *, is_in_files: bool) -> tuple[Stage, str]:
     with store.database.write(exclusive=True) as session:
         if failed := backlog.failed_compaction(session):
             add_compaction(session)
+            if failed.finished_at and failed.finished_at < utc_now() - _TIME_TO_MEND:
+                return Stage.ERASING, f"Trying again, since a compaction failed earlier. {failed.error}"
             return Stage.BLOCKED, f"The nodes are not erased, since a compaction failed. {failed.error} Then retry."
         is_compacting = backlog.is_compacting(session)
         if is_in_files and not is_compacting:
@@ -173,6 +177,8 @@ def _await_workers(store: Store, *, is_in_files: bool) -> tuple[Stage, str]:
             return Stage.ERASING, "Waiting for a worker to clear away deleted files."
     if not store.database.wipe():
         return Stage.ERASING, "Waiting for a long read of the database to end."
+    if store.database.is_postgres:
+        return Stage.ERASED, "The nodes are in no table or artifact of this data. Postgres recycles dead rows later."
     return Stage.ERASED, "The nodes are in no stored file or table of this data."
 
 
@@ -210,9 +216,10 @@ def _forget_under_names(
             head.forgets = forgets | {subject.node_type: sorted(hashes.union(forgets.get(subject.node_type, ())))}
 
 
-def _clear_rows(session: Session, holdings: Holdings, ids: frozenset[str]) -> None:
+def _clear_rows(session: Session, subject: Subject, holdings: Holdings, ids: frozenset[str]) -> None:
     """Take the ids out of warnings and errors, and drop the fingerprints of the requests that had them."""
     quoted_ids = [quote(node) for node in ids]
+    forgetting_jobs = _forgetting_jobs(session, subject)
 
     def without_ids(message: str) -> str:
         for quoted in quoted_ids:
@@ -222,7 +229,8 @@ def _clear_rows(session: Session, holdings: Holdings, ids: frozenset[str]) -> No
     def clear(row: Job | StoredGraph, graph_id: str) -> None:
         row.error = row.error and without_ids(row.error)
         # A digest tells whether a request had a guessed id, and a key is often made from one.
-        if holdings.traces[graph_id].ids or _has_any(row.idempotency_key or "", ids):
+        had_ids = holdings.traces[graph_id].ids or row.id in forgetting_jobs
+        if had_ids or _has_any(row.idempotency_key or "", ids):
             row.idempotency_key = None
             row.request_digest = ""
 
@@ -233,6 +241,17 @@ def _clear_rows(session: Session, holdings: Holdings, ids: frozenset[str]) -> No
     for graph in session.scalars(select(StoredGraph).where(StoredGraph.id.in_(holdings.graphs))):
         clear(graph, graph.id)
         graph.summary = graph.summary | {"warnings": [without_ids(warning) for warning in graph.summary["warnings"]]}
+
+
+def _forgetting_jobs(session: Session, subject: Subject) -> set[str | None]:
+    """The ids of the updates that removed the nodes. Only the log tells, once their layers have been compacted."""
+    hashes = set(map(forgotten_of(session, subject.name).hash_of, subject.ids))
+    updates = select(LogEntry.job_id, LogEntry.forgets).filter_by(name=subject.name, kind=Kind.UPDATE)
+    job_ids = set()
+    for job_id, forgets in session.execute(updates.where(LogEntry.forgets.is_not(None))):
+        if hashes.intersection((forgets or {}).get(subject.node_type, ())):
+            job_ids.add(job_id)
+    return job_ids
 
 
 def _has_any(key: str, ids: frozenset[str]) -> bool:

@@ -5,6 +5,7 @@ from uuid import uuid4
 import pytest
 
 from stencil_client import Client, ClientError
+from stencil_service.store.jobs import get_job
 from tests.app.test_updates import change, everything_stored
 from tests.services import FILMS, FILMS_MAPPING
 
@@ -78,6 +79,8 @@ def test_erasing_deletes_only_what_holds_the_node_and_leaves_no_byte_of_it(servi
     assert (erased["status"], erased["job"], set(erased["deleted"])) == ("erased", unlinked.id, {added.id, branch.id})
     assert not is_stored(service, node)
     assert all(serves(service, job, "001") for job in (before.id, name, other_name))
+    with service.store() as store, store.database.read() as session:
+        assert get_job(session, sent.json()["id"]).request_digest == ""  # which would confirm a guessed id
     assert unlinked.labels("mine")["classes"] == {"a": 1, "b": 1}
     assert unlinked.erase(node) == erased | {"deleted": []}
     remove_all(service, client, name, other_name, graphs=[graph_id])
