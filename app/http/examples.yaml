@@ -12,6 +12,7 @@ shared:
     overrides: {preset: default}
     extends: null
     start_from: null
+    catch_up: null
     target: paper
     metapaths: [paper-author-paper]
     predict: null
@@ -207,6 +208,27 @@ routes:
       limit: 100
       nodes: [{<<: *paper, score: 0.7, neighbors: [*twin], unusual_features: [column 0], missing_features: [column 1]}]
   GET /names: {summary: List pinned names, answer: {names: [*pin], total: 1}}
+  GET /names/{name}/history:
+    summary: Read a name's log
+    answer:
+      name: library
+      serves: *job_id
+      head: *job_id
+      pinned: false
+      total: 1
+      entries:
+        - number: 1
+          kind: training
+          job: *job_id
+          job_deleted: false
+          status: applied
+          created_at: *time
+          added: {nodes: {paper: 3, author: 2}, edges: 3, labels: 0}
+          changed: &nothing {nodes: {}, edges: 0, labels: 0}
+          removed: *nothing
+          label_set: null
+          passed_over: []
+          replays: []
   PUT /names/{name}: {summary: Pin a name to a job, body: {job: *job_id}, answer: *pin}
   DELETE /names/{name}: {summary: Free a name}
   GET /example:
