@@ -50,15 +50,15 @@ class _Uses:
 
 def erase_results(store: Store, lease: Lease[Compaction]) -> None:
     with store.database.snapshot() as session:
-        trained_ids = _trainings_with_removals(session)
-        due = [pair for trained_id in trained_ids for pair in _due(store, session, trained_id)]
+        due = [pair for trained_id in _trainings_with_removals(session) for pair in _due(store, session, trained_id)]
+    # First, since a segment that has been erased is not due again.
+    for job_id in {segment.job_id for segment, _ in due}:
+        with _while_shared(store, job_id):
+            erase_statistics(store, lease, job_id)
     for segment, uses in due:
         wait_until_unpaused(store)  # a backup may hold a job that has been deleted since
         with _while_shared(store, segment.job_id):
             _erase(store, lease, segment, uses)
-    for trained_id in trained_ids:
-        with _while_shared(store, trained_id):
-            erase_statistics(store, lease, trained_id)
 
 
 @contextmanager

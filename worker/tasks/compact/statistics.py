@@ -16,12 +16,13 @@ from stencil_service.store.store import Store
 from worker.tasks.shared.model_files import load_model
 
 
-def erase_statistics(store: Store, lease: Lease[Compaction], trained_id: str) -> None:
-    """By the graph of the oldest job that shares the model, which lacks every node that no job holds any more."""
-    heirs = select(Ancestor.job_id).where(Ancestor.ancestor_id == trained_id)
+def erase_statistics(store: Store, lease: Lease[Compaction], deleted_id: str) -> None:
+    """By the graph of the oldest job that shares the model, which lacks every node that no job holds any more.
+
+    `deleted_id` is of a deleted job whose results are still shared. Nothing is done unless it was the training.
+    """
+    heirs = select(Ancestor.job_id).where(Ancestor.ancestor_id == deleted_id, Ancestor.depth == 0)
     with store.database.read() as session:
-        if session.scalar(select(Job.id).where(Job.id == trained_id)):
-            return
         succeeded = select(Job).where(Job.id.in_(heirs), Job.status == Status.SUCCEEDED)
         oldest = session.scalar(succeeded.order_by(Job.number).limit(1))
         if oldest is None:
@@ -45,7 +46,7 @@ def erase_statistics(store: Store, lease: Lease[Compaction], trained_id: str) ->
         _erase_in_recommender(store, lease, recommender_key, graph)
     with store.database.write() as session:
         leases.held(session, lease)
-        schedule_cleanup(store, session, "job", trained_id)  # in case its files were cleared away meanwhile
+        schedule_cleanup(store, session, "job", deleted_id)  # in case its files were cleared away meanwhile
 
 
 def _erase_in_recommender(store: Store, lease: Lease[Compaction], key: str, graph: Graph) -> None:
