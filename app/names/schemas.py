@@ -56,7 +56,7 @@ class EntryAnswer(BaseModel):
             job_deleted=entry.is_deleted or entry.kind == Kind.DELETION,
             created_at=entry.created_at,
             label_set=entry.label_set,
-            replays=entry.replays,
+            replays=entry.replays if entry.kind == Kind.CATCH_UP else [],
             passed_over=entry.passed_over,
             **entry.counts,
         )

@@ -51,7 +51,7 @@ class Entry:
     """Whether it replaces the name's graph: a training on an upload, or a change to a job from outside the name."""
     parent: int | None = None
     replays: list[int] = field(default_factory=list)
-    """Of a catch-up: the changes that it applies."""
+    """Of a catch-up: the changes that it applies. Of an upload: what it replaces, beside its parent's line."""
     passed_over: list[int] = field(default_factory=list)
     """Of a pin or a deletion: the entries that it took out of the line."""
     is_deleted: bool = False
@@ -244,9 +244,11 @@ class Log:
         return entry.kind == Kind.TRAINING or entry.has_own_graph
 
     def _follow_line(self, training: Entry, line: set[int]) -> None:
-        """Its place in the line, if a rollback has taken out the entry that it came after."""
+        """It comes after all the earlier entries in force, which a pin may have changed since it started."""
+        earlier = {number for number in line if number < training.number}
         if training.parent not in line:
-            training.parent = max((number for number in line if number < training.number), default=None)
+            training.parent = max(earlier, default=None)
+        training.replays = sorted(earlier - self.line(training.parent))
 
     def _has_left_line(self, training: Entry, line: set[int], lacking: list[int]) -> bool:
         """Whether a pin has moved the head away from the graph that a retrain took."""
@@ -254,8 +256,11 @@ class Log:
             return False
         earlier = [self.entries[number] for number in lacking if number < training.number]
         lacks_earlier_changes = any(entry.kind in CHANGES or entry.has_own_graph for entry in earlier)
-        is_passed_over = training.parent not in line and not self.entries[training.parent].is_deleted
-        return is_passed_over or lacks_earlier_changes
+        # Where the parent has left the line only by being deleted, the retrain goes on.
+        pins = [entry for entry in self.entries.values() if entry.kind == Kind.PIN and entry.number > training.number]
+        is_pinned_over = any(training.parent in pin.passed_over for pin in pins)
+        is_only_deleted = self.entries[training.parent].is_deleted and not is_pinned_over
+        return (training.parent not in line and not is_only_deleted) or lacks_earlier_changes
 
     def _make_head(self, entry: Entry) -> None:
         entry.state = State.APPLIED

@@ -314,6 +314,8 @@ class NameMachine(RuleBasedStateMachine):
                 self.check_served()
                 self.check_labels()
             self.check_history()
+            if self.model.pending and not self.model.stranded:
+                self.note_base(self.model.pending[0])
 
     def stored_state(self, job):
         """No route gives features and weights, so they are read from the job's graph."""
@@ -374,7 +376,8 @@ class NameMachine(RuleBasedStateMachine):
             return [base.union([entry], overtaken)]
         # It may already leave out a node that was forgotten while it waited.
         later_forgets = {node for one in model.entries[entry.number :] for node in one.forgets}
-        entry.left_out |= (later_forgets | model.undecided) - self.stored_state(entry.job).nodes.keys()
+        unlisted = [nodes for one, nodes in model.listed_again.items() if one not in accepted]  # by a rollback
+        entry.left_out |= later_forgets.union(model.undecided, *unlisted) - self.stored_state(entry.job).nodes.keys()
         return [frozenset(one for one in accepted if one.number < entry.number) | {entry}]
 
     def has_ended(self, entry):
@@ -385,8 +388,6 @@ class NameMachine(RuleBasedStateMachine):
         # A forget of a node that is already gone leaves no trace, and so two lines may fit.
         ended = [line for line in lines if all(map(self.has_ended, line))]
         self.model.advance(max(ended, key=len) if ended else lines[0])
-        if self.model.pending and all(map(self.has_ended, self.model.stranded)):
-            self.note_base(self.model.pending[0])
 
     def check_served(self):
         expected, pinned = self.model.served(), self.model.pinned_job

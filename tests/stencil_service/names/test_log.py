@@ -210,3 +210,23 @@ def test_a_retrain_does_not_take_over_from_an_upload_that_a_pin_has_brought_back
     log.pin("upload")
     log.succeed(retrain)
     assert (log.advance(), log.head_job) == (None, "upload")
+
+
+def test_a_retrain_of_a_deleted_job_does_not_undo_a_rollback():
+    log = trained_log()
+    log.succeed(mistake := started(log, Kind.UPDATE, "mistake"))
+    retrain = started(log, Kind.TRAINING, "retrain")
+    log.pin("first")
+    log.delete(mistake, may_serve=lambda _: True)
+    log.succeed(retrain)
+    assert (log.advance(), log.head_job) == (None, "first")
+
+
+def test_an_upload_does_not_pass_over_a_forget_that_a_pin_has_brought_back():
+    log = trained_log()
+    log.succeed(started(log, Kind.UPDATE, "forget"))
+    log.pin("first")
+    upload = started(log, Kind.TRAINING, "upload", has_own_graph=True)
+    log.pin("forget")
+    log.succeed(upload)
+    assert (log.advance(), log.head_job, log.rolled_back()) == (None, "upload", set())
