@@ -27,6 +27,8 @@ class Entry:
     cuts: set = field(default_factory=set)
     left_out: set = field(default_factory=set)
     """The nodes that were forgotten when it was accepted, and that it does not bring back."""
+    restored: set = field(default_factory=set)
+    """Those of them that a pin has restored while it was pending."""
     job: str | None = None
 
     def __repr__(self):

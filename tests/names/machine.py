@@ -374,10 +374,12 @@ class NameMachine(RuleBasedStateMachine):
             last = max(one.number for one in base if one.kind == "training")
             overtaken = [Entry(last + 0.5, "training", job=entry.job)] if last > entry.number else []
             return [base.union([entry], overtaken)]
-        # It may already leave out a node that was forgotten while it waited.
+        # What was forgotten or restored while it waited may count already, or only once it takes over.
         later_forgets = {node for one in model.entries[entry.number :] for node in one.forgets}
         unlisted = [nodes for one, nodes in model.listed_again.items() if one not in accepted]  # by a rollback
-        entry.left_out |= later_forgets.union(model.undecided, *unlisted) - self.stored_state(entry.job).nodes.keys()
+        held = self.stored_state(entry.job).nodes.keys()
+        entry.left_out |= later_forgets.union(model.undecided, *unlisted) - held
+        entry.left_out -= entry.restored & held
         return [frozenset(one for one in accepted if one.number < entry.number) | {entry}]
 
     def has_ended(self, entry):

@@ -84,6 +84,8 @@ class Model:
         self._move_head(self.lines[job])
         present = self.state_of(job).nodes.keys()
         self.forgotten -= present - self.being_forgotten()
+        for entry in self.pending:
+            entry.restored |= entry.left_out & present
 
         forgotten_again = {node for entry in returning for node in entry.forgets} - present - self.forgotten
         listed = {node for entry in self.pending for node in entry.nodes}

@@ -37,7 +37,7 @@ class Stack(Deployment):
         if self._postgres is None:
             return {"data_dir": place, **_SETTINGS}
         servers = {"database_url": self._postgres.new_database(), "broker_url": self._redis.new_database()}
-        return {**servers, "artifacts_url": place, **_SETTINGS}
+        return {**servers, "artifacts_url": str(place), **_SETTINGS}
 
     def command(self, *arguments):
         process = self.run(*arguments)
