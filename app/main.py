@@ -32,6 +32,7 @@ from app.labels.routes import router as labels
 from app.names.routes import router as names
 from app.recommendations.routes import router as recommendations
 from app.search.routes import router as queries
+from app.syncs.routes import router as syncs
 from app.uploads.readers import Readers
 from stencil_service.store.store import Store
 
@@ -61,7 +62,20 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
         lifespan=lifespan,
     )
     # Routes are tried in order.
-    routers = (queries, jobs, exports, graphs, recommendations, explanations, labels, analyses, erasure, names, example)
+    routers = (
+        queries,
+        jobs,
+        exports,
+        graphs,
+        recommendations,
+        explanations,
+        labels,
+        analyses,
+        erasure,
+        names,
+        syncs,
+        example,
+    )
     for router in routers:
         app.include_router(router, dependencies=[KEY, ROOM, QUERY_TURN], responses=errors(401, 403, 422, 503))
     app.include_router(health)

@@ -27,7 +27,7 @@ def connect(url: str | None, data_dir: Path | None, *, trains: bool = False) -> 
     if data_dir and url and url != os.environ.get("STENCIL_URL"):
         fail("Give --url or --data-dir, not both.")
     try:
-        if not data_dir and (url or (not os.environ.get("STENCIL_DATA_DIR") and _is_stencil(DEFAULT_URL))):
+        if not is_local(url, data_dir):
             with Client(url, retry_seconds=_PATIENCE_SECONDS) as client:
                 yield Connection(client, is_local=False)
         else:
@@ -43,6 +43,13 @@ def connect(url: str | None, data_dir: Path | None, *, trains: bool = False) -> 
         fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def is_local(url: str | None, data_dir: Path | None) -> bool:
+    """Whether a command with these options works on a folder, with no server."""
+    if data_dir or url:
+        return bool(data_dir)
+    return bool(os.environ.get("STENCIL_DATA_DIR")) or not _is_stencil(DEFAULT_URL)
 
 
 def find_job(client: Client, reference: str | None) -> Job:

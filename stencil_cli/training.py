@@ -52,7 +52,7 @@ def job_body(
     if isinstance(own := body.get("config") or {}, dict):
         body["config"] = own | config
     with with_rows_read(body.get("graph"), urls) as graph:
-        yield body | ({"graph": graph} if graph else {}) | {"name": name or body.get("name") or _stem(source)}
+        yield body | ({"graph": graph} if graph else {}) | {"name": name or body.get("name") or default_name(source)}
 
 
 @contextmanager
@@ -74,7 +74,7 @@ def output_for(connection: Connection, source: str, out: Path | None, *, wait: b
     if not wait and (out or connection.is_local):
         fail("--no-wait needs a running service, and no --out. Fetch the vectors later with `stencil export`.")
     if out is None:
-        return Path(f"{_stem(source)}.vectors.csv") if connection.is_local else None
+        return Path(f"{default_name(source)}.vectors.csv") if connection.is_local else None
     format_of(out)
     if not out.parent.is_dir():
         fail(f"There is no folder {out.parent} for --out. Make it first.")
@@ -122,6 +122,6 @@ def _urls_and_files(sources: list[str]) -> tuple[list[str], list[Path]]:
     return list(filter(is_url, sources)), [Path(source) for source in sources if not is_url(source)]
 
 
-def _stem(source: str) -> str:
+def default_name(source: str) -> str:
     name = parse_url(source).database or "database" if is_url(source) else source
     return Path(name.removesuffix(".gz")).stem

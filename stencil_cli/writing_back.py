@@ -10,7 +10,22 @@ from typing import Any
 from uuid import uuid4
 
 from pgvector.sqlalchemy import VECTOR
-from sqlalchemy import ARRAY, JSON, REAL, Column, Connection, Double, Integer, MetaData, Table, Text, inspect, text
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    REAL,
+    URL,
+    Column,
+    Connection,
+    Double,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    inspect,
+    select,
+    text,
+)
 from sqlalchemy.exc import SQLAlchemyError
 
 from stencil_cli.databases import is_database, table_errors_explained
@@ -21,18 +36,35 @@ from stencil_tables.sources.connections import engine_for, errors_explained
 from stencil_tables.sources.urls import is_url, parse_url
 
 _ROWS_AT_ONCE = 2000
+_VERSION = "stencil_version"
 _INTEGERS, _FRACTIONS = ("rank", "cluster"), ("score", "probability", "value", "low", "high", "known_value")
 _DOCUMENTS = ("labels", "known_labels", "probabilities")
 
 
-def write_back(job: Job, what: str, url: str, name: str, *, replace: bool, **options: Any) -> int:
+def write_back_if_outdated(job: Job, what: str, url: str, name: str, version: str, **options: Any) -> int | None:
+    """None if the table has this version already. Each row holds it, which also shows that the table is a sync's."""
+    schema, _, table_name = name.rpartition(".")
+    with table_errors_explained(), errors_explained(parsed := _url_of(url)), engine_for(parsed).connect() as connection:
+        if inspect(connection).has_table(table_name, schema or None):
+            if _VERSION not in [one["name"] for one in inspect(connection).get_columns(table_name, schema or None)]:
+                raise TableError(f"The table {quote(name)} exists, and no sync wrote it. Drop it, or name another.")
+            written = Table(table_name, MetaData(), Column(_VERSION, Text), schema=schema or None)
+            if connection.scalar(select(written).limit(1)) == version:
+                return None
+    return write_back(job, what, url, name, replace=True, version=version, **options)
+
+
+def write_back(
+    job: Job, what: str, url: str, name: str, *, replace: bool, version: str | None = None, **options: Any
+) -> int:
     """Gives the number of rows. The table appears whole, or the database stays as it was."""
-    url = f"sqlite:///{url}" if is_database(url) and not is_url(url) else url
-    with table_errors_explained(), errors_explained(parsed := parse_url(url)), tempfile.TemporaryDirectory() as folder:
+    with table_errors_explained(), errors_explained(parsed := _url_of(url)), tempfile.TemporaryDirectory() as folder:
         engine, (schema, _, table_name) = engine_for(parsed), name.rpartition(".")
         with engine.connect() as connection:
             _require_free(connection, schema or None, table_name, replace)
         rows = _rows(job, what, Path(folder, "rows.jsonl"), **options)
+        if version:
+            rows = (row | {_VERSION: version} for row in rows)
         if (first := next(rows, None)) is None:
             raise TableError(f"Job {job.id} has no {what} to write.")
         # Filled under another name, since some databases commit a CREATE or a DROP by itself.
@@ -51,6 +83,10 @@ def write_back(job: Job, what: str, url: str, name: str, *, replace: bool, **opt
                 staging.drop(engine, checkfirst=True)
             raise
         return count
+
+
+def _url_of(database: str) -> URL:
+    return parse_url(f"sqlite:///{database}" if is_database(database) and not is_url(database) else database)
 
 
 def _require_free(connection: Connection, schema: str | None, name: str, replace: bool) -> bool:

@@ -9,7 +9,7 @@ from stencil_client.errors import ClientError, JobFailedError, ServiceError
 from stencil_client.job import Job
 from stencil_client.job_base import Answer
 from stencil_client.sources import read_source, request_for
-from stencil_client.tables import Files, parts_of
+from stencil_client.tables import Files, Tables, parts_of
 from stencil_client.transport import Transport, as_json, path_of, without_none
 from stencil_client.waiting import wait_for
 
@@ -365,6 +365,45 @@ class Client:
             The name.
         """
         self._transport.delete(path_of("names", name))
+
+    def sync(self, name: str, source: Any, *, force: bool = False, progress: bool = True) -> Answer:
+        """Make a name hold just what some tables hold, and wait until it does. This never trains.
+
+        Parameters
+        ----------
+        name
+            The name.
+        source
+            `Tables` with a mapping, or a mapping's path. They must be the whole source, since all else is removed.
+        force
+            Whether to go on if the source has lost most of its rows. Otherwise `JobFailedError` is raised.
+        progress
+            Whether to show a progress bar, on a terminal or in a notebook.
+
+        Returns
+        -------
+        Answer
+            Its `outcome`: "unchanged"; "changed", with the `job` and what it `added`, `changed` and `removed`; or
+            "needs_training", with the `reason`. `drift` is the share of the trained graph that has changed since.
+        """
+        tables = read_source(source).get("graph")
+        if not isinstance(tables, Tables) or tables.mapping is None:
+            raise ClientError("A sync takes tables with their mapping. Give Tables(mapping, files), or its path.")
+        with request_for(tables) as request:
+            answer = self._transport.create(path_of("names", name, "sync"), params={"force": force}, **request)
+
+        def read() -> Answer:
+            answer.update(self._transport.get(path_of("syncs", answer["id"])))
+            return {**answer, "progress": {"phase": "embedding" if answer["job"] else "comparing"}}
+
+        try:
+            wait_for("Sync", read, progress=progress, timeout=None)
+        except JobFailedError as error:
+            raise JobFailedError(answer["error"] or str(error)) from None
+        finally:
+            if answer["status"] in ("succeeded", "failed") and not answer["job"]:
+                self._withdraw(answer["id"])
+        return dict(answer)
 
     def upload(self, source: Any, *, keep: bool = True, progress: bool = True) -> Answer:
         """Store a graph to train on many times, and wait until it is read. One that cannot be read is removed.

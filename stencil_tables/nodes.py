@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stencil_core.errors import quote
+from stencil_core.graph.columns import Coded
 from stencil_core.graph.nodes import Nodes
+from stencil_core.graph.updating.node_edits import features_differ
 from stencil_core.graph.updating.update import Given
 from stencil_tables.attributes import AttributeColumns, gather_attributes
 from stencil_tables.cells.gaps import gaps_in
@@ -166,6 +168,23 @@ class NodeGatherer:
         if all(cells.null_count == len(cells) for cells in values):
             return None
         return first_values(parts, values, len(self)).to_pylist()
+
+
+def are_described(nodes: Nodes, encoders: list[Encoder]) -> NDArray[np.bool_]:
+    """For each node, whether it has any value. One that only edges name has none."""
+    is_described = np.zeros(len(nodes), dtype=bool)
+    columns = nodes.names, nodes.labels, nodes.numbers, nodes.times, *(one.values for one in nodes.attributes.values())
+    for column in columns:
+        if isinstance(column, np.ndarray):
+            is_described |= ~np.isnan(column)
+        elif column:
+            coded = Coded.of(column)
+            is_described |= coded.spread([value not in (None, []) for value in coded.distinct], bool)
+    blank_rows = np.flatnonzero(~is_described)
+    gaps = apply_features({}, len(blank_rows), encoders)
+    if nodes.features is not None and gaps is not None:
+        is_described[blank_rows] = features_differ(nodes.features[blank_rows], gaps)
+    return is_described
 
 
 def _name_column(rows: Rows, key: Key) -> Column:

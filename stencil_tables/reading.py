@@ -240,14 +240,20 @@ def _require_edges(graph: Graph, warnings: list[str]) -> None:
 
 def require_applicable(mapping: Mapping, transforms: Transforms, *, is_update: bool) -> None:
     """Refuse a mapping whose rows the transforms of an earlier reading cannot encode."""
+    require_ids(mapping)
     features: dict[str, list[Feature]] = defaultdict(list)
     for table in mapping.tables:
         if isinstance(table, NodeTable):
-            if table.id is None:
-                raise TableError(
-                    f"The mapping gives {quote(table.layout.file)} no 'id', so its rows' numbers would be taken for "
-                    "earlier nodes. Send a mapping that names a column of ids."
-                )
             features[table.type] += table.features
     for kind, mapped in features.items():
         require_fitted(kind, mapped, transforms.encoders.get(kind, []), may_lack=is_update)
+
+
+def require_ids(mapping: Mapping) -> None:
+    """Rows that are read more than once need ids of their own."""
+    for table in mapping.tables:
+        if isinstance(table, NodeTable) and table.id is None:
+            raise TableError(
+                f"The mapping gives {quote(table.layout.file)} no 'id', so its rows' numbers would be taken for "
+                "earlier nodes. Send a mapping that names a column of ids."
+            )

@@ -9,22 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stencil_core.errors import quote
-from stencil_core.graph.attributes import values_at
 from stencil_core.graph.columns import rows_of, take
 from stencil_core.graph.events import NO_KEY, EventTable, fed_edge_types, pair_codes
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.relations import EdgeList, EdgeType, Relation
-from stencil_core.graph.updating.node_edits import features_differ
 from stencil_core.graph.updating.update import Removal, RemovedEdges, RemovedEvents
 from stencil_tables.cells.keys import key_column
 from stencil_tables.counts import Tally
 from stencil_tables.coverage import Coverage, Entry
 from stencil_tables.edges import Edges, Gatherers, read_edges
 from stencil_tables.errors import TableError
-from stencil_tables.features.matrix import apply_features
 from stencil_tables.features.transforms import Transforms
 from stencil_tables.mapping import EdgeTable, NodeTable, parts_of
-from stencil_tables.nodes import NodeGatherer
+from stencil_tables.nodes import NodeGatherer, are_described
 from stencil_tables.sources.rows import Upload, joined, with_ids
 
 _SIGNS_OF_WITHDRAWAL = {"rows_filtered_out", "zero_weights", "negative_weights", "rows_without_weight"}
@@ -224,16 +221,7 @@ class Withdrawals:
     def _are_described(self, node_type: str, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Whether a row of a node table has ever given them anything."""
         nodes = self._earlier.nodes[node_type].take(rows)
-        attributes = values_at(nodes.attributes, np.arange(len(rows)))
-        is_described = np.array([any(one is not None for one in row.values()) for row in attributes], dtype=bool)
-        for texts in filter(None, [nodes.names, nodes.labels]):
-            is_described |= np.array(list(map(bool, texts)))
-        for numbers in nodes.numbers, nodes.times:
-            if numbers is not None:
-                is_described |= ~np.isnan(numbers)
-        gaps = apply_features({}, len(rows), self._transforms.encoders.get(node_type, []))
-        if nodes.features is not None and gaps is not None:
-            is_described |= features_differ(nodes.features, gaps)
+        is_described = are_described(nodes, self._transforms.encoders.get(node_type, []))
         links = [link for table in self._node_tables(node_type) for link in table.links]
         for relation in self._earlier.relations:
             if any(relation.edge_type == EdgeType(node_type, link.relation, link.type) for link in links):

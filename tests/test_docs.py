@@ -45,6 +45,11 @@ def test_the_pages_on_changes_and_searching_run():
         assert sizes == {"changes": [299], "searching": [5, 10, 10]}[page]
 
 
+def test_the_sync_page_runs():
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/sync.md").read_text(), re.DOTALL)[1], names := {})
+    assert names["change"].graph.nodes["user"].ids == ["ann", "cy"]
+
+
 def test_the_library_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

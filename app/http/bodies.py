@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.http.paths import route_path
 from stencil_service.settings import Settings
 
-_UPLOAD_PATH = re.compile(r"/jobs(/estimate|/[^/]+/(extend|update))?|/graphs(/draft)?")
+_UPLOAD_PATH = re.compile(r"/jobs(/estimate|/[^/]+/(extend|update))?|/graphs(/draft)?|/names/(?s:.+)/sync")
 _PIECE_BYTES = 2**20
 _GZIP = zlib.MAX_WBITS | 16
 

@@ -231,6 +231,28 @@ routes:
           replays: []
   PUT /names/{name}: {summary: Pin a name to a job, body: {job: *job_id}, answer: *pin}
   DELETE /names/{name}: {summary: Free a name}
+  POST /names/{name}/sync:
+    summary: Make a name hold what a source holds
+    answer: &sync
+      id: *graph_id
+      name: library
+      status: queued
+      error: null
+      outcome: null
+      job: null
+      added: &no_counts {nodes: {}, edges: 0}
+      changed: *no_counts
+      removed: *no_counts
+      reason: null
+      training: null
+      head: null
+      is_pinned: false
+      drift: null
+      warnings: []
+  GET /syncs/{sync_id}:
+    summary: Follow a sync
+    parameters: {sync_id: *graph_id}
+    answer: {<<: *sync, status: succeeded, outcome: changed, job: *job_id, head: *job_id, added: {nodes: {paper: 2}, edges: 5}, drift: 0.01}
   GET /example:
     summary: Get a synthetic job to try
     answer: {name: synthetic-example, graph: {edges: []}, metapaths: [paper-author-paper, paper-venue-paper]}

@@ -96,6 +96,18 @@ def queue_layer(store: Store, asked: Job, name: str | None, layer: NewGraph, fin
     return job.id
 
 
+def queue_sync(store: Store, session: Session, layer: StoredGraph, head: Job) -> str:
+    """Queue the job that applies a sync's difference to its name's head. Gives that job's id."""
+    job = Job(
+        id=new_id(), name=layer.sync_name, kind=JobKind.UPDATE, graph_id=layer.id, needs_gpu=False, request_digest=""
+    )
+    job.warnings = _warnings(session, job, head, _Base(head, is_outside_name=False, waiting_ids=[]))
+    put_layer_on(session, job, head)
+    build_on(session, job, head)
+    accept(store, session, job, Kind.SYNC)
+    return job.id
+
+
 def job_to_change(store: Store, asked: Job, name: str | None) -> Job:
     """The job that a change to `asked` builds on, if nothing else comes first."""
     with store.database.read() as session:

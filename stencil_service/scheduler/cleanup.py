@@ -160,13 +160,13 @@ def _clean_graph(store: Store, graph_id: str) -> None:
         graph = session.get(StoredGraph, graph_id)
         keeps_uploads = is_held(session, graph_id)
         _require_unpaused(store, session)
-    if graph is None or graph.status == Status.FAILED:
+    if graph is None or graph.status in (Status.FAILED, Status.CANCELLED):
         store.artifacts.delete(graph_key(graph_id))
         store.artifacts.delete(folder)
     elif graph.status == Status.SUCCEEDED:
         # A compaction may be writing the next attempt's.
         kept = tuple(attempt_key("graph", graph_id, graph.attempt + later, "") for later in (0, 1))
-        if keeps_uploads:
+        if keeps_uploads and not graph.sync_name:  # a sync's may hold forgotten nodes, and are never read again
             kept += (upload_prefix(graph_id),)
         keys = store.artifacts.keys(folder)
         if graph.is_compacted:

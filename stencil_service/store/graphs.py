@@ -173,8 +173,9 @@ def load_update(store: Store, stored: StoredGraph, *, features: bool = True) -> 
 
 
 def list_graphs(session: Session, limit: int, offset: int) -> tuple[list[StoredGraph], int]:
-    newest_first = select(StoredGraph).order_by(StoredGraph.created_at.desc(), StoredGraph.id)
-    total = session.execute(select(func.count()).select_from(StoredGraph)).scalar_one()
+    is_graph = StoredGraph.sync_name.is_(None) | (StoredGraph.status == Status.SUCCEEDED)  # a sync may make none
+    newest_first = select(StoredGraph).where(is_graph).order_by(StoredGraph.created_at.desc(), StoredGraph.id)
+    total = session.execute(select(func.count()).select_from(StoredGraph).where(is_graph)).scalar_one()
     return list(session.scalars(newest_first.limit(limit).offset(offset))), total
 
 

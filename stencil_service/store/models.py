@@ -137,6 +137,10 @@ class StoredGraph(Task):
 
     An erasure also sets it on an upload or a layer whose own file has the ids, which a compaction then rewrites.
     """
+    sync_name: Mapped[str | None]
+    """Set if it came as the whole source of that name, to be compared with the name's graph."""
+    sync: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    """Whether that is with `force`; and afterwards, what was `found`."""
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str] = mapped_column(default="")
 

@@ -23,6 +23,7 @@ from stencil_service.store.models import (
     StoredPredictor,
     Task,
 )
+from stencil_service.syncs.requests import is_due_sync
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +80,21 @@ _SHORT_KINDS = (
         "worker.tasks.read_graph",
         StoredGraph,
         # The tables of a change are read in its turn, since their rows may name what those before it add.
-        ~exists().where(
+        StoredGraph.sync_name.is_(None)
+        & ~exists().where(
             Job.graph_id == StoredGraph.id, Job.is_waiting, Job.status == Status.QUEUED, Job.kind != JobKind.TRAINING
         ),
         activity="reading",
         memory_mend=PARSING_MEND,
         time_mend="Send a smaller graph",
+    ),
+    TaskKind(
+        "worker.tasks.sync.task",
+        StoredGraph,
+        is_due_sync(),
+        activity="comparing",
+        memory_mend=PARSING_MEND,
+        time_mend="Map fewer rows",
     ),
     TaskKind(
         "worker.tasks.analyses.clusters",

@@ -56,7 +56,7 @@ def _read_tables(
         return {"summary": summarise(reading.graph) | {"tables": reading.counts}}
 
     earlier = load_graph(store, stored.parent_id, access="lazy")
-    layer, reading = read_layer(store, stored, earlier, load_transforms(store, stored.parent_id))
+    layer, reading = read_layer(store, stored, stored.parent_id, earlier, load_transforms(store, stored.parent_id))
     reading.graph.warnings.extend(stored.summary["warnings"])
     if isinstance(layer, Update):
         whole = checked_change(earlier, layer).graph
@@ -65,7 +65,11 @@ def _read_tables(
         whole = add_to(earlier, layer)
     _require_usable(store, whole)
     through_outages(store, lambda: _save(store, lease, layer, None))
-    return {"summary": summarise(whole) | {"tables": reading.counts}, "listed": reading.listed}
+    return {
+        "summary": summarise(whole) | {"tables": reading.counts},
+        "listed": reading.listed,
+        "removes_nodes": isinstance(layer, Update) and bool(layer.removal.all_nodes),
+    }
 
 
 def _require_usable(store: Store, graph: Graph) -> None:

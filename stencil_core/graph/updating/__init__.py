@@ -1,5 +1,6 @@
 """Applies an update to a graph, and finds what it really changed. Removals come first."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -34,6 +35,8 @@ class Change:
     retired: dict[str, list[str]] = field(default_factory=dict)
     """The ids of the nodes that are removed, or have lost most of their edges: what a model knew of them is wrong."""
     edges: EdgeCounts = field(default_factory=EdgeCounts)
+    feature_changes: Counter[str] = field(default_factory=Counter)
+    """By type, how many times a node that stays was given other features."""
     attributes_changed: Rows = field(default_factory=dict)
 
     @classmethod
@@ -128,6 +131,7 @@ def change_of(graph: Graph, update: Update) -> Change:
             edits = edited(kind, nodes[kind], len(kept), update.graph.nodes[kind], given)
         nodes[kind] = edits.nodes
         metadata_changed[kind] = edits.metadata_changed
+        feature_changes[kind] = len(edits.features_changed)
         attributes_changed[kind] = edits.attributes_changed
         reembedded[kind] = np.union1d(edits.features_changed, edge_edits.touched(kind))
         retired[kind] = [*removed.get(kind, ()), *take(nodes[kind].ids, edge_edits.stale(kind))]

@@ -112,7 +112,7 @@ def _new_or_changed_rows(old: Nodes, new: Nodes, new_rows: NDArray[np.intp]) -> 
 
 
 def _node_columns(nodes: Nodes) -> dict[Any, Any]:
-    columns = {"names": nodes.names, "numbers": nodes.numbers, "times": nodes.times}
+    columns: dict[Any, Any] = {"names": nodes.names, "numbers": nodes.numbers, "times": nodes.times}
     if nodes.labels:  # a class alone is the same as a list of it
         labels = Coded.of(nodes.labels)
         columns["labels"] = Coded(labels.codes, [classes_in(label) or None for label in labels.distinct])

@@ -46,7 +46,9 @@ def catch_up(store: Store, lease: Lease[Job], job: Job, entry: LogEntry) -> Appl
             stored = get_graph(session, missed.layer_id)
         try:
             is_encoded_alike = stored.origin_id == trained_layers[0].origin_id
-            later = _replay(store, missed, stored, change.graph, None if is_encoded_alike else transforms)
+            later = _replay(
+                store, missed, stored, entry.layer_id, change.graph, None if is_encoded_alike else transforms
+            )
         except StencilError as error:
             raise ConflictError(
                 f"Job {missed.job_id} changed {quote(entry.name)} while job {job.extends} was being trained, and does "
@@ -62,12 +64,17 @@ def catch_up(store: Store, lease: Lease[Job], job: Job, entry: LogEntry) -> Appl
 
 
 def _replay(
-    store: Store, missed: LogEntry, stored: StoredGraph, graph: Graph, new_transforms: Transforms | None
+    store: Store,
+    missed: LogEntry,
+    stored: StoredGraph,
+    trained_id: str,
+    graph: Graph,
+    new_transforms: Transforms | None,
 ) -> Change:
     """Tables are read again for a graph from another upload, whose features have other columns."""
     if new_transforms is None or not store.artifacts.exists(upload_key(stored.id, 0)):
         return change_by(graph, load_layer(store, stored))
-    layer, reading = read_layer(store, stored, graph, new_transforms)
+    layer, reading = read_layer(store, stored, trained_id, graph, new_transforms)
     with store.database.read() as session:
         forgotten = forgotten_of(session, missed.name, up_to=missed.number - 1)
     return change_by(graph, without_forgotten(layer, reading.listed, forgotten, graph))

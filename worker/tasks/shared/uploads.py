@@ -7,6 +7,7 @@ from pathlib import Path
 from stencil_core import Graph
 from stencil_core.graph.updating.update import Update
 from stencil_service.store.artifacts import upload_key
+from stencil_service.store.graphs import layers_of
 from stencil_service.store.models import StoredGraph
 from stencil_service.store.store import Store
 from stencil_tables import Mapping, Transforms, parse_mapping, read_tables
@@ -17,14 +18,22 @@ _COPY_BYTES = 2**22
 
 
 def read_layer(
-    store: Store, stored: StoredGraph, earlier: Graph, transforms: Transforms
+    store: Store, stored: StoredGraph, earlier_id: str, earlier: Graph, transforms: Transforms
 ) -> tuple[Graph | Update, Reading]:
     """An extension or an update is encoded as the first upload was, and its rows may name earlier nodes."""
     assert stored.mapping is not None
     mapping = parse_mapping(stored.mapping)
+    first_mapping = layers_of(store, earlier_id)[0].mapping
     with ExitStack() as local_copies:
         files = local_tables(store, stored, mapping, local_copies)
-        reading = read_tables(mapping, files, transforms=transforms, earlier=earlier, is_update=stored.is_update)
+        reading = read_tables(
+            mapping,
+            files,
+            transforms=transforms,
+            earlier=earlier,
+            is_update=stored.is_update,
+            first_mapping=parse_mapping(first_mapping) if first_mapping else Mapping([]),
+        )
     if not stored.is_update:
         return reading.graph, reading
     with store.artifacts.open(upload_key(stored.id, len(files))) as file:  # which follows the last table

@@ -1,0 +1,1 @@
+"""`POST /names/{name}/sync`, and how to follow it."""

@@ -1,0 +1,1 @@
+"""Makes a name hold just what an upload of its whole source holds."""

@@ -1,0 +1,1 @@
+"""Compares an upload of a whole source with a name's graph."""
