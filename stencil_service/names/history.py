@@ -97,7 +97,8 @@ def counts_of_change(earlier: Graph, change: Change) -> Counts:
         "added": {"nodes": _without_zeros(added), "edges": change.edges.added},
         "changed": {"nodes": _without_zeros(changed), "edges": change.edges.changed},
         "removed": {"nodes": _without_zeros(removed), "edges": change.edges.removed},
-        "feature_changes": _without_zeros(change.feature_changes),  # for the drift, and not shown
+        # For the drift, and not shown.
+        "feature_changes": {node_type: len(rows) for node_type, rows in change.features_changed.items()},
     }
 
 

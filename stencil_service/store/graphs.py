@@ -5,7 +5,7 @@ file with only what it added or changed.
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import IO, Any, NamedTuple, TypeVar
@@ -32,6 +32,8 @@ from stencil_service.store.store import Store
 
 LONGEST_CHAIN = 16
 """Of updates, each of which takes a pass over the edges to load. A compaction then writes the graph whole."""
+_UPDATES_A_SYNC = 8
+"""A sync has read the whole source anyway, so writing the graph whole costs less than loading a long chain each day."""
 
 _EVENT_ARRAYS = "events"  # how their keys start in a graph's file
 _LONGEST_UPLOAD_SECONDS = 3600
@@ -105,6 +107,11 @@ def layers_in(session: Session, graph_id: str) -> list[StoredGraph]:
     while layers[0].parent_id:
         layers.insert(0, get_graph(session, layers[0].parent_id))
     return layers
+
+
+def chain_length(layers: Iterable[Any]) -> int:
+    """Of some layers or their rows, to be compared with `LONGEST_CHAIN`."""
+    return sum(_UPDATES_A_SYNC if layer.sync_name else 1 for layer in layers if layer.is_update)
 
 
 def layers_of(store: Store, graph_id: str) -> list[StoredGraph]:

@@ -1,6 +1,5 @@
 """Applies an update to a graph, and finds what it really changed. Removals come first."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -35,9 +34,8 @@ class Change:
     retired: dict[str, list[str]] = field(default_factory=dict)
     """The ids of the nodes that are removed, or have lost most of their edges: what a model knew of them is wrong."""
     edges: EdgeCounts = field(default_factory=EdgeCounts)
-    feature_changes: Counter[str] = field(default_factory=Counter)
-    """By type, how many times a node that stays was given other features."""
     attributes_changed: Rows = field(default_factory=dict)
+    features_changed: Rows = field(default_factory=dict)
 
     @classmethod
     def of_growth(cls, earlier: Graph, graph: Graph) -> Self:
@@ -66,6 +64,7 @@ class Change:
             retired={kind: [*self.retired.get(kind, []), *later.retired.get(kind, [])] for kind in kept},
             edges=EdgeCounts(*(first + second for first, second in zip(self.edges, later.edges, strict=True))),
             attributes_changed=united(self.attributes_changed, later.attributes_changed),
+            features_changed=united(self.features_changed, later.features_changed),
         )
 
     def changed(self, kind: str) -> np.ndarray:
@@ -123,7 +122,7 @@ def change_of(graph: Graph, update: Update) -> Change:
     _require_schema(graph, edge_edits.graph)
 
     nodes = dict(edge_edits.graph.nodes)
-    reembedded, metadata_changed, attributes_changed, retired = {}, {}, {}, {}
+    reembedded, metadata_changed, attributes_changed, features_changed, retired = {}, {}, {}, {}, {}
     for kind, kept in edge_edits.kept.items():
         given = [one for one in update.given if one.node_type == kind]
         edits = Edited(nodes[kind], features_changed=_NO_ROWS, metadata_changed=_NO_ROWS, attributes_changed=_NO_ROWS)
@@ -131,7 +130,7 @@ def change_of(graph: Graph, update: Update) -> Change:
             edits = edited(kind, nodes[kind], len(kept), update.graph.nodes[kind], given)
         nodes[kind] = edits.nodes
         metadata_changed[kind] = edits.metadata_changed
-        feature_changes[kind] = len(edits.features_changed)
+        features_changed[kind] = edits.features_changed
         attributes_changed[kind] = edits.attributes_changed
         reembedded[kind] = np.union1d(edits.features_changed, edge_edits.touched(kind))
         retired[kind] = [*removed.get(kind, ()), *take(nodes[kind].ids, edge_edits.stale(kind))]
@@ -140,7 +139,14 @@ def change_of(graph: Graph, update: Update) -> Change:
         warnings.append(f"{absent:,} of the edges to remove were not there.")
     changed_graph = replace(edge_edits.graph, nodes=nodes, warnings=warnings)
     return Change(
-        changed_graph, edge_edits.kept, reembedded, metadata_changed, retired, edge_edits.counts, attributes_changed
+        changed_graph,
+        edge_edits.kept,
+        reembedded,
+        metadata_changed,
+        retired,
+        edge_edits.counts,
+        attributes_changed,
+        features_changed,
     )
 
 

@@ -20,6 +20,7 @@ from stencil_service.scheduler.leases import Lease
 from stencil_service.store.artifacts import GRAPH_FILE, TRANSFORMS_FILE, attempt_key
 from stencil_service.store.graphs import (
     LONGEST_CHAIN,
+    chain_length,
     is_used,
     layers_of,
     load_graph,
@@ -91,7 +92,13 @@ def _without_nodes(graph: Graph, removed_ids: NodeIds) -> Graph:
 
 def _due(session: Session) -> Iterator[str]:
     """The graphs to write whole: after each removal whose earlier graph has no job, and at the ends of long chains."""
-    columns = StoredGraph.id, StoredGraph.parent_id, StoredGraph.is_update, StoredGraph.removes_nodes
+    columns = (
+        StoredGraph.id,
+        StoredGraph.parent_id,
+        StoredGraph.is_update,
+        StoredGraph.removes_nodes,
+        StoredGraph.sync_name,
+    )
     layers = {row.id: row for row in session.execute(select(*columns).where(StoredGraph.parent_id.is_not(None)))}
     used = set(session.scalars(select(Job.graph_id)))
     marked_by_erasure = set(session.scalars(select(StoredGraph.id).where(StoredGraph.forgotten.is_not(None))))
@@ -106,12 +113,11 @@ def _due(session: Session) -> Iterator[str]:
         children[layer.parent_id].append(layer.id)
 
     def count_updates(graph_id: str) -> int:
-        count = 0
+        chain = []
         while graph_id in layers:
-            if layers[graph_id].is_update:
-                count += 1
+            chain.append(layers[graph_id])
             graph_id = layers[graph_id].parent_id
-        return count
+        return chain_length(chain)
 
     def first_needed(graph_id: str) -> str:
         """A layer that has no job and only one child is passed over, since it goes once the child stands alone."""

@@ -28,6 +28,7 @@ from stencil_service.scheduler.leases import Lease
 from stencil_service.store.artifacts import MODEL_FILE
 from stencil_service.store.graphs import (
     LONGEST_CHAIN,
+    chain_length,
     get_graph,
     layers_in,
     summarise,
@@ -151,7 +152,7 @@ def _publish(
             refit.save(session)
         layer = get_graph(session, job.graph_id)
         layer.summary = layer.summary | summary
-        if job.kind == JobKind.UPDATE and _count_updates(session, layer.id) >= LONGEST_CHAIN:
+        if job.kind == JobKind.UPDATE and chain_length(layers_in(session, layer.id)) >= LONGEST_CHAIN:
             add_compaction(session)
         else:
             queue_compaction(session)  # which does so only if a removed node may be left to erase
@@ -169,10 +170,6 @@ def _record(session: Session, entry: LogEntry, job: Job, applied: Applied) -> No
         # The job's own copy has lost those labels with their nodes.
         own_copy = update(StoredLabelSet).filter_by(job_id=job.id, version=earlier_version)
         session.execute(own_copy.values(version=version))
-
-
-def _count_updates(session: Session, graph_id: str) -> int:
-    return len([layer for layer in layers_in(session, graph_id) if layer.is_update])
 
 
 def _node_counts(job: Job, change: Change, earlier_counts: dict[str, int]) -> dict[str, dict[str, int]]:
