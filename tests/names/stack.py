@@ -130,7 +130,7 @@ class Stack(Deployment):
         self.workers = self.add_workers(1, **settings)
 
     def back_up(self):
-        folder = self.folder / f"backup-{next(self._numbers)}"
+        folder = self.folder / f"copy-{next(self._numbers)}"
         self.command("backup", folder)
         return folder
 

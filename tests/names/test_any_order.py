@@ -1,6 +1,8 @@
 """A name serves what a plain model says, whatever is done to it. docs/deployment.md tells how to run it for longer."""
 
 import os
+import sys
+import traceback
 from collections import Counter
 from random import Random
 
@@ -39,8 +41,11 @@ def test_any_order_of_operations(stack):
 
         def teardown(self):
             super().teardown()
-            self.settle()
             done.update(self.done)
+            if isinstance(sys.exception(), Exception):
+                traceback.print_exc()  # if it does not happen again, Hypothesis says only that the test is flaky
+            else:
+                self.settle()
 
     # A real service is too slow to shrink a failure against.
     options = settings(
