@@ -286,7 +286,7 @@ class NameMachine(RuleBasedStateMachine):
 
     @rule()
     def back_up(self):
-        if self.restarts:
+        if self.restarts and not self.backup:
             with self.stack.paused():
                 self.check()
                 self.backup = self.stack.back_up(), copy.deepcopy(self.model)

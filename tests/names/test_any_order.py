@@ -47,9 +47,9 @@ def test_any_order_of_operations(stack):
             else:
                 self.settle()
 
-    # A real service is too slow to shrink a failure against.
+    # A real service is too slow to shrink a failure against. The first run is the simplest, and does next to nothing.
     options = settings(
-        max_examples=RUNS or 2,
+        max_examples=1 + (RUNS or 1),
         stateful_step_count=50 if RUNS else 25,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
