@@ -1,0 +1,98 @@
+"""Scores a model on the latest outcomes, beside what a person would guess without one."""
+
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stencil_core.evaluation.label_metrics import class_scores, evaluate_classes, evaluate_numbers, number_scores
+from stencil_core.features.windows import Floats, Timeline
+from stencil_core.outcomes.examples import DatedExamples, Split
+
+_BINS = 10
+
+
+class Guesses(NamedTuple):
+    """For each example. NaN is none."""
+
+    last_period: Floats
+    """The node's previous outcome."""
+    recency: Floats
+    """The time since its latest row."""
+
+
+def previous_labels(examples: DatedExamples) -> Floats:
+    """For each example, its node's latest label that was known before its time."""
+    timeline = Timeline(np.arange(len(examples)), examples.rows, examples.times + examples.within)
+    moments = examples.times if examples.within else np.nextafter(examples.times, -np.inf)
+    stops = timeline.until(examples.rows, moments)
+    latest = examples.values[timeline.rows[timeline.ranks_at(stops - 1)]]
+    return np.where(stops > timeline.first(examples.rows), latest, np.nan)
+
+
+def backtest_scores(examples: DatedExamples, split: Split, table: Floats, guesses: Guesses) -> dict[str, Any]:
+    """`table` has the tested examples' probabilities; or their values, with the ends of their intervals."""
+    truth = examples.values[split.is_tested]
+    baselines = {
+        "last_period": _last_period(examples, split, guesses),
+        "recency": _by_recency(examples, split, guesses),
+    }
+    if not examples.classes:
+        values = {name: guess[:, 0] for name, guess in baselines.items()}
+        evaluation = evaluate_numbers(split.description, {"score": table[:, 0], **values}, truth)
+        scores = number_scores(table, truth)
+        return scores | _ranking_scores(table[:, 0], truth) | {"evaluation": asdict(evaluation)}
+
+    members = truth[:, None] == np.arange(len(examples.classes))
+    weights = np.ones(len(truth))
+    evaluation = evaluate_classes(split.description, {"score": table, **baselines}, members, weights)
+    scores = class_scores(examples.classes, table, members, weights, are_independent=False)
+    if len(examples.classes) == 2:
+        wanted = examples.classes.index("true") if "true" in examples.classes else int(members.sum(axis=0).argmin())
+        scores |= _ranking_scores(table[:, wanted], members[:, wanted]) | {"lift_of": examples.classes[wanted]}
+    return scores | {"evaluation": asdict(evaluation)}
+
+
+def _ranking_scores(predicted: Floats, truth: Any) -> dict[str, Any]:
+    """Each tenth of the examples, the highest predictions first; and how far the first lies above the mean."""
+    tenths = np.array_split(np.argsort(-predicted, kind="stable"), min(_BINS, len(truth)))
+    calibration = [
+        {"predicted": float(predicted[tenth].mean()), "observed": float(truth[tenth].mean()), "cases": len(tenth)}
+        for tenth in tenths
+    ]
+    lift = calibration[0]["observed"] / truth.mean() if truth.min() >= 0 and truth.mean() > 0 else None
+    return {"calibration": calibration, "lift": lift and float(lift)}
+
+
+def _last_period(examples: DatedExamples, split: Split, guesses: Guesses) -> Floats:
+    """A number is guessed to come again. A class is followed by each as often as it was among the fitted examples."""
+    previous = guesses.last_period
+    if examples.classes:
+        return _by_group(examples, split, np.nan_to_num(previous, nan=len(examples.classes)).astype(np.intp))
+    return np.nan_to_num(previous[split.is_tested], nan=examples.values[split.is_fitted].mean())[:, None]
+
+
+def _by_recency(examples: DatedExamples, split: Split, guesses: Guesses) -> Floats:
+    """For two classes, the order of the recency itself, in the direction that the fitted examples show."""
+    recency = np.nan_to_num(guesses.recency, nan=np.inf, posinf=np.inf)
+    fitted = np.sort(recency[split.is_fitted])
+    ranks = np.searchsorted(fitted, recency) / len(fitted)
+    if len(examples.classes) != 2:
+        return _by_group(examples, split, (ranks * _BINS).astype(np.intp))
+    labels = examples.values[split.is_fitted]
+    rises = ranks[split.is_fitted] @ (labels - labels.mean()) >= 0
+    tested = recency[split.is_tested]
+    ranks = (0.5 + np.searchsorted(np.sort(tested), tested)) / len(tested)
+    # The same share of the examples gets each class, as among the fitted ones.
+    second = ((ranks if rises else 1 - ranks) + labels.mean()) / 2
+    return np.column_stack([1 - second, second])
+
+
+def _by_group(examples: DatedExamples, split: Split, groups: Any) -> Floats:
+    """Each tested example gets the mean of the fitted ones in its group, pulled a little towards that of all."""
+    values = examples.values[split.is_fitted]
+    targets = values[:, None] == np.arange(len(examples.classes)) if examples.classes else values[:, None]
+    sums = np.tile(targets.mean(axis=0), (groups.max() + 1, 1))
+    np.add.at(sums, groups[split.is_fitted], targets)
+    counts = 1 + np.bincount(groups[split.is_fitted], minlength=len(sums))
+    return np.asarray((sums / counts[:, None])[groups[split.is_tested]])

@@ -1,0 +1,174 @@
+"""Boosted trees and a linear model, whose answers are blended. Both are fitted to one matrix of inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from stencil_core.features.windows import Floats, Indices
+from stencil_core.outcomes.inputs import Matrix
+from stencil_core.tuning import outcomes as tuned
+
+_QUANTILES = np.linspace(0, 1, 33)
+_ROWS_FOR_THREADS = 2000
+_TWEEDIE_ZEROS = 0.1
+_LARGEST_DEVIATION = 6
+
+
+class Labelled(NamedTuple):
+    inputs: Matrix
+    values: Floats
+    """Numbers, or the indices of classes."""
+    weights: Floats
+    class_count: int
+    """0 for numbers."""
+
+    def take(self, indices: NDArray[Any]) -> Self:
+        return self._replace(inputs=self.inputs[indices], values=self.values[indices], weights=self.weights[indices])
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    text: str
+    """LightGBM's own format."""
+
+    @classmethod
+    def fit(cls, examples: Labelled, rounds: int, **settings: Any) -> Self:
+        import lightgbm  # which takes a second, and most processes never need
+
+        settings = tuned.TREE_SETTINGS | _objective(examples) | settings
+        # A small set's leaves must be small too, or its trees could hardly split.
+        settings["min_data_in_leaf"] = int(np.clip(len(examples.values) // 40, 3, settings["min_data_in_leaf"]))
+        settings |= {"verbose": -1, "seed": 0, "deterministic": True, "force_col_wise": True}
+        data = lightgbm.Dataset(examples.inputs, examples.values, weight=examples.weights, params=settings)
+        return cls(lightgbm.train(settings, data, rounds).model_to_string())
+
+    def predict(self, inputs: Matrix, **options: Any) -> NDArray[Any]:
+        threads = 0 if len(inputs) >= _ROWS_FOR_THREADS else 1
+        return np.asarray(self._booster.predict(inputs, num_threads=threads, **options))
+
+    @property
+    def gains(self) -> Floats:
+        return np.asarray(self._booster.feature_importance("gain"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"text": self.text}
+
+    @cached_property
+    def _booster(self) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """It reads each input's rank among the examples. For amounts it also reads the input, since sums add up."""
+
+    quantiles: Floats
+    """`[inputs, 33]`"""
+    scales: Floats
+    """`[2, inputs]`: the means and deviations; or empty, if only ranks are read."""
+    weights: Floats
+    """`[columns + 1, outputs]`, with the intercepts last."""
+
+    @classmethod
+    def fit(cls, examples: Labelled) -> Self:
+        from sklearn.linear_model import LogisticRegression, Ridge  # which answering does without
+
+        sample = examples.inputs[:: 1 + len(examples.values) // tuned.SCREENING_EXAMPLES].astype(np.float64)
+        known = [column[~np.isnan(column)] if not np.isnan(column).all() else np.zeros(1) for column in sample.T]
+        quantiles = np.array([np.quantile(column, _QUANTILES) for column in known])
+        scales = np.array([[column.mean() for column in known], [column.std() or 1 for column in known]])
+        unfitted = cls(quantiles, scales[: 0 if examples.class_count else 2], np.empty((0, 0)))
+        columns = unfitted._columns(examples.inputs)
+
+        if not examples.class_count:
+            ridge = Ridge(tuned.LINEAR_PENALTY * 10).fit(columns, examples.values, examples.weights)
+            return cls(quantiles, unfitted.scales, np.append(ridge.coef_, ridge.intercept_)[:, None].astype(np.float64))
+        model = LogisticRegression(C=1 / tuned.LINEAR_PENALTY, max_iter=100, tol=1e-3)
+        model.fit(columns, examples.values, examples.weights)
+        fitted = np.vstack([model.coef_.T, model.intercept_])
+        if len(model.classes_) == 2:
+            fitted = np.column_stack([np.zeros(len(fitted)), fitted])
+        weights = np.zeros((len(fitted), examples.class_count))
+        weights[-1] = -30  # a class that the examples lack
+        weights[:, model.classes_.astype(np.intp)] = fitted
+        return cls(quantiles, unfitted.scales, weights)
+
+    def predict(self, inputs: Matrix) -> Floats:
+        outputs = self._columns(inputs).astype(np.float64) @ self.weights[:-1] + self.weights[-1]
+        return np.asarray(softmax(outputs, axis=1) if outputs.shape[1] > 1 else outputs)
+
+    def _columns(self, inputs: Matrix) -> Matrix:
+        width = inputs.shape[1]
+        columns = np.empty((len(inputs), width * (3 if len(self.scales) else 2)), dtype=np.float32, order="F")
+        for number, quantiles in enumerate(self.quantiles):
+            values = inputs[:, number]
+            # Tied quantiles share their mean rank.
+            distinct, places = np.unique(quantiles, return_inverse=True)
+            ranks = np.bincount(places, _QUANTILES) / np.bincount(places)
+            columns[:, number] = 3.5 * (np.interp(values, distinct, ranks) - 0.5)
+            columns[:, width + number] = np.isnan(values)
+        if len(self.scales):
+            standard = (inputs - self.scales[0]) / self.scales[1]
+            columns[:, 2 * width :] = standard.clip(-_LARGEST_DEVIATION, _LARGEST_DEVIATION)
+        return np.nan_to_num(columns, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    trees: Trees
+    linear: Linear
+    bounds: tuple[float, float]
+    """Of the examples' numbers, between which every answer stays."""
+
+    @classmethod
+    def fit(cls, examples: Labelled) -> Self:
+        bounds = float(examples.values.min()), float(examples.values.max())
+        return cls(Trees.fit(examples, tuned.TREES), Linear.fit(examples), bounds)
+
+    def predict(self, inputs: Matrix) -> Floats:
+        """`[questions, classes]` of probabilities, or `[questions, 1]` of numbers."""
+        linear = self.linear.predict(inputs)
+        trees = self.trees.predict(inputs).reshape(len(inputs), -1)
+        if linear.shape[1] == 1:
+            linear, trees = linear.clip(*self.bounds), trees.clip(*self.bounds)
+        elif trees.shape[1] == 1:
+            trees = np.column_stack([1 - trees, trees])
+        return np.asarray(tuned.TREE_WEIGHT * trees + (1 - tuned.TREE_WEIGHT) * linear)
+
+
+class Screening(NamedTuple):
+    kept: Indices
+    """The inputs that quick trees found useful, in their first order."""
+    held_out: Indices
+    predicted: Floats
+    """What those trees say of the examples that they did not see, if the labels are numbers."""
+
+
+def screen_inputs(examples: Labelled) -> Screening:
+    """Most candidates say nothing, and would slow the fit and every answer."""
+    order = np.random.default_rng(0).permutation(len(examples.values))
+    held_out_count = 0 if examples.class_count else min(len(order) // 4, tuned.SCREENING_EXAMPLES)
+    held_out = order[:held_out_count]
+    sample = examples.take(np.sort(order[held_out_count:][: tuned.SCREENING_EXAMPLES]))
+    trees = Trees.fit(sample, tuned.SCREENING_TREES, learning_rate=0.08, feature_fraction=0.25, max_bin=31)
+    gains = trees.gains
+    best = np.argsort(-gains, kind="stable")[: tuned.KEPT_INPUTS]
+    kept = np.sort(best[gains[best] > 0] if gains.any() else best)
+    predicted = trees.predict(examples.inputs[held_out]) if held_out_count else np.empty(0)
+    return Screening(kept, held_out, predicted)
+
+
+def _objective(examples: Labelled) -> dict[str, Any]:
+    if examples.class_count > 2:
+        return {"objective": "multiclass", "num_class": examples.class_count}
+    if examples.class_count:
+        return {"objective": "binary"}
+    values = examples.values
+    is_often_zero = values.min() == 0 and values.max() > 0 and (values == 0).mean() >= _TWEEDIE_ZEROS
+    return {"objective": "tweedie", "tweedie_variance_power": 1.2} if is_often_zero else {"objective": "regression"}

@@ -1,0 +1,200 @@
+"""Says why a node got its answer, by the inputs that moved the trees most towards it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stencil_core.features.windows import Floats
+from stencil_core.outcomes.history import History, Key, TableId
+from stencil_core.outcomes.inputs import Aggregate, Column, Input, Matrix, Trait
+from stencil_core.outcomes.models import Blend
+from stencil_core.outcomes.moments import duration_text
+from stencil_core.outcomes.outcome import table_name
+from stencil_core.outcomes.sources import Source
+
+_MOST_REASONS = 3
+_SMALLEST_SHARE = 0.05
+_DURATIONS = ("recency", "tenure", "gap")
+_ADJECTIVES = {"sum": "total", "mean": "average", "min": "lowest", "max": "highest", "last": "latest"}
+
+
+class Reason(NamedTuple):
+    text: str
+    input: str
+    """What was measured, with no value."""
+    value: float | None
+    """A length of time is in seconds."""
+    weight: float
+    """Its share of all that moved the trees, either way."""
+
+
+def reasons_for(model: Blend, inputs: Sequence[Input], matrix: Matrix, history: History) -> list[list[Reason]]:
+    """By the trees' Shapley values. Of the inputs that measure one thing over several windows, the strongest speaks."""
+    predicted = model.predict(matrix)
+    pushes = model.trees.predict(matrix, pred_contrib=True).reshape(len(matrix), -1, len(inputs) + 1)[:, :, :-1]
+    if pushes.shape[1] > 1:
+        pushes = pushes[np.arange(len(matrix)), predicted.argmax(axis=1)]
+    else:
+        # The answer lies on one side of what is usual, and the reasons are those for that side.
+        pushes = pushes[:, 0] * np.where(pushes[:, 0].sum(axis=1) >= 0, 1, -1)[:, None]
+    topics = [_topic(one) for one in inputs]
+    reasons = []
+    for values, push in zip(matrix, pushes, strict=True):
+        shares = push / max(np.abs(push).sum(), 1e-12)
+        share_of: dict[object, float] = {}
+        speaker_of: dict[object, int] = {}
+        for number in np.argsort(-shares, kind="stable").tolist():
+            share_of[topics[number]] = share_of.get(topics[number], 0) + float(shares[number])
+            speaker_of.setdefault(topics[number], number)
+        strongest = sorted(share_of, key=lambda topic: -share_of[topic])[:_MOST_REASONS]
+        by_text = {}
+        for topic in strongest:
+            number = speaker_of[topic]
+            if share_of[topic] >= _SMALLEST_SHARE or not by_text:
+                value = None if np.isnan(values[number]) else float(values[number])
+                text = _text(history, inputs[number], value, model.linear.quantiles[number])
+                by_text.setdefault(text, Reason(text, describe(history, inputs[number]), value, share_of[topic]))
+        reasons.append(list(by_text.values()))
+    return reasons
+
+
+def describe(history: History, one: Input) -> str:
+    """Such as "lowest balance of the transactions of its account in the last 90 days"."""
+    if isinstance(one, Trait):
+        return _of_parents(_trait_name(one), one.parents)
+    rows = _rows(history, one.source)
+    window = _window(one)
+    if one.column is None:
+        return {
+            "count": f"{rows}{window}",
+            "occasions": f"occasions with {rows}{window}",
+            "recency": f"time since the latest of the {rows}",
+            "tenure": f"time that the last {one.last} {rows} span"
+            if one.last
+            else f"time since the first of the {rows}",
+            "gap": f"usual gap between {rows}",
+            "lateness": f"time since the latest of the {rows}, in usual gaps",
+            "trend": f"share of the {rows} of the last {duration_text(3 * min(one.seconds, 1e12))} that came{window}",
+        }[one.statistic]
+    if one.column.is_share:
+        return f"share of {rows} with {_condition(one.column)}{window}"
+    if one.statistic == "change":
+        return f"average {_column_name(one.column)} of {rows}{window}, less its usual"
+    return f"{_ADJECTIVES[one.statistic]} {_column_name(one.column)} of {rows}{window}"
+
+
+def _topic(one: Input) -> object:
+    if isinstance(one, Trait):
+        return one
+    is_recency = one.statistic in ("recency", "lateness")
+    return one.source, one.column.name if one.column else is_recency
+
+
+def _text(history: History, one: Input, value: float | None, quantiles: Floats) -> str:
+    if isinstance(one, Trait):
+        return _trait_text(one, value, quantiles)
+    rows = _rows(history, one.source)
+    counts_rows = one.statistic in ("count", "occasions") and not one.source.neighbours
+    if value is None or (counts_rows and value == 0):
+        if one.statistic in ("gap", "lateness"):
+            return f"{rows} on one occasion at most"
+        if one.column and not one.column.is_share:
+            return f"no {_column_name(one.column)} of {rows}{_window(one)}"
+        window = f" in the last {duration_text(3 * one.seconds)}" if one.statistic == "trend" else _window(one)
+        return f"no {rows}{window or ' so far'}"
+    if one.statistic == "recency" and value > np.median(quantiles):
+        return f"no {_rows(history, one.source, is_one=True)} for {duration_text(value)}"
+    if one.statistic == "recency":
+        return f"latest {_rows(history, one.source, is_one=True)} {duration_text(value)} ago"
+    if one.statistic == "count":
+        counted = f"{_number(value)} {_rows(history, one.source, is_one=value == 1)}{_window(one)}"
+        return counted + _beside_most(one, value, quantiles)
+    return f"{describe(history, one)}: {_value(one, value)}{_beside_most(one, value, quantiles)}"
+
+
+def _trait_text(trait: Trait, value: float | None, quantiles: Floats) -> str:
+    name = _of_parents(_trait_name(trait), trait.parents)
+    if value is None:
+        return f"{name} is not known"
+    if trait.column and trait.column.is_share:
+        owner = _of_parents(_column_name(trait.column), trait.parents)
+        return f"{owner} is {'' if value else 'not '}{'empty' if trait.column.marks_gaps else trait.column.category}"
+    return f"{name}: {_value(trait, value)}{_beside_most(trait, value, quantiles)}"
+
+
+def _beside_most(one: Input, value: float, quantiles: Floats) -> str:
+    """Most are three in four of the examples."""
+    low, high = np.quantile(quantiles, [0.25, 0.75])
+    if value < low:
+        return f", where most have {_value(one, low)} or more"
+    if value > high:
+        return f", where most have {_value(one, high)} or less" if high else ", where most have none"
+    return ""
+
+
+def _value(one: Input, value: float) -> str:
+    if isinstance(one, Trait):
+        return duration_text(value) if one.kind in ("age", "date") else _number(value)
+    if one.statistic in _DURATIONS:
+        return duration_text(value)
+    is_share = one.statistic == "trend" or (one.column is not None and one.column.is_share)
+    return f"{value:.0%}" if is_share else _number(value)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _rows(history: History, source: Source, *, is_one: bool = False) -> str:
+    """A table's rows, and whose they are."""
+    rows = _noun(history, source.route.table, is_one=is_one)
+    if not source.route.keys:
+        return f"{rows} of everyone"
+    if source.partner:
+        return f"{rows} of its latest {source.partner.key.end_type}"
+    if source.neighbours:
+        return f"{rows} for each linked {source.neighbours.end_type}"
+    key = source.route.keys[0]
+    if key.start_type == key.end_type and not source.route.table.holds_nodes:
+        rows += " from it" if key.is_reversed else " to it"
+    return _of_parents(rows, source.parents)
+
+
+def _noun(history: History, table_id: TableId, *, is_one: bool) -> str:
+    table = history.tables.get(table_id)
+    if table and table.events and table_id.name == str(table.events.links[0].edge_type):  # edges, and not a table
+        edge_type = table.events.links[0].edge_type
+        return f"{edge_type.name.replace('_', ' ')} {'link' if is_one else 'links'}".removeprefix("to ")
+    name = table_name(history, table_id).replace("_", " ")
+    if is_one:
+        return table_id.name.replace("_", " ") if table_id.holds_nodes else name.removesuffix("s")
+    return name if name.endswith("s") else f"{name}s"
+
+
+def _of_parents(text: str, parents: tuple[Key, ...]) -> str:
+    owner = "'s ".join(key.end_type.replace("_", " ") for key in parents)
+    return f"{text} of its {owner}" if parents else text
+
+
+def _window(aggregate: Aggregate) -> str:
+    if aggregate.last:
+        return f" among the last {aggregate.last}"
+    return f" in the last {duration_text(aggregate.seconds)}" if np.isfinite(aggregate.seconds) else ""
+
+
+def _trait_name(trait: Trait) -> str:
+    if trait.column is None:
+        return "age" if trait.kind == "age" else f"feature {trait.feature}"
+    if trait.kind == "date":
+        return f"time since {_column_name(trait.column)}"
+    return _condition(trait.column) if trait.column.is_share else _column_name(trait.column)
+
+
+def _condition(column: Column) -> str:
+    name = _column_name(column)
+    return f"no {name}" if column.marks_gaps else f"{name} {column.category}"
+
+
+def _column_name(column: Column) -> str:
+    return f"{column.of.end_type}'s {column.name}" if column.of else column.name
