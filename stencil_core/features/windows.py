@@ -50,7 +50,7 @@ class Timeline:
 
     def ranks_at(self, places: Indices | slice) -> NDArray[np.int64]:
         """They index `times` and `rows`."""
-        return self._keys[places] & (2**_RANK_BITS - 1)
+        return np.asarray(self._keys[places] & (2**_RANK_BITS - 1))
 
     def owners_at(self, places: Indices | slice) -> NDArray[np.int64]:
         return self._keys[places] >> _RANK_BITS
@@ -133,7 +133,9 @@ class Series:
 
 def ratio(numerators: NDArray[Any], denominators: NDArray[Any]) -> Floats:
     """NaN where the denominator is not above 0."""
-    return np.divide(numerators, denominators, out=np.full(len(numerators), np.nan), where=denominators > 0)
+    quotients = np.full(len(numerators), np.nan)
+    np.divide(numerators, denominators, out=quotients, where=denominators > 0)
+    return quotients
 
 
 def _running(values: NDArray[Any]) -> Floats:

@@ -102,7 +102,7 @@ def _in_full(source: Source, columns: list[Column], horizon: float) -> Iterator[
 def _has_hubs(schema: Schema, route: Route) -> bool:
     timeline = schema.history.timeline(route)
     owners = timeline.owners_at(slice(None))[timeline.times[timeline.ranks_at(slice(None))] <= schema.moment]
-    return len(owners) > tuned.HUB_ROWS * (1 + np.count_nonzero(np.diff(owners)))
+    return len(owners) > tuned.HUB_ROWS * (1 + int(np.count_nonzero(np.diff(owners))))
 
 
 def _columns_of(schema: Schema, table: DatedTable, owner_key: Key | None) -> list[Column]:
@@ -124,7 +124,7 @@ def _columns_in(attributes: Attributes, rows: NDArray[Any]) -> list[Column]:
     """Those that vary among the rows. Every attribute's commonest category comes before any second one."""
     columns = []
     categories = []
-    seen_gaps = []
+    seen_gaps: list[NDArray[np.bool_]] = []
     for name, attribute in attributes.items():
         if attribute.kind == "number":
             values = attribute.numbers[rows]

@@ -13,6 +13,8 @@ from stencil_core.outcomes.moments import duration_text, moment_text
 from stencil_core.tuning import outcomes as tuned
 
 _FEWEST_OF_A_CLASS = 3
+_FEWEST_TO_TEST = 2
+_ENOUGH_TO_TEST = 8
 _BACKTEST_SHARES = (tuned.BACKTEST_SHARE, 0.35, 0.5)
 
 
@@ -72,11 +74,13 @@ class DatedExamples:
 
     @property
     def can_be_learned(self) -> bool:
-        if len(self) < tuned.FEWEST_EXAMPLES // 2:
-            return False
+        return len(self) >= tuned.FEWEST_EXAMPLES // 2 and self.varies(_FEWEST_OF_A_CLASS)
+
+    def varies(self, fewest: int) -> bool:
+        """Whether two classes have so many examples each; or so many numbers are not all alike."""
         if not self.classes:
-            return bool(self.values.min() < self.values.max())
-        return np.count_nonzero(np.bincount(self.values.astype(np.intp)) >= _FEWEST_OF_A_CLASS) > 1
+            return len(self) >= fewest and bool(self.values.min() < self.values.max())
+        return int(np.count_nonzero(np.bincount(self.values.astype(np.intp)) >= fewest)) > 1
 
 
 @dataclass(frozen=True)
@@ -100,23 +104,18 @@ def split_latest(examples: DatedExamples) -> Split:
     """The latest fifth; or more, if that has too few of a class. Examples of one moment stay together."""
     starts = [examples.times[int((1 - share) * len(examples))] for share in _BACKTEST_SHARES]
     splits = [split_at(examples, start) for start in [*starts, examples.times[-1]]]
-    for split in splits:
-        if examples.take(split.is_fitted).can_be_learned and _varies(examples.take(split.is_tested)):
-            return split
+    for fewest in _ENOUGH_TO_TEST, _FEWEST_TO_TEST:
+        for split in splits:
+            if examples.take(split.is_fitted).can_be_learned and examples.take(split.is_tested).varies(fewest):
+                return split
 
     # No label was known before another was asked for, so only other nodes can be held out.
     span = examples.times[-1] - examples.times[0]
     for seed in range(10):
         nodes, numbers = np.unique(examples.rows, return_inverse=True)
         is_tested = (np.random.default_rng(seed).random(len(nodes)) < _BACKTEST_SHARES[1])[numbers]
-        if examples.take(~is_tested).can_be_learned and _varies(examples.take(is_tested)):
+        if examples.take(~is_tested).can_be_learned and examples.take(is_tested).varies(_FEWEST_TO_TEST):
             cause = f"they span only {duration_text(span)}" if span else "all have one time"
             held_out = f"{np.count_nonzero(is_tested):,} examples of other nodes, and not later ones, since {cause}"
             return Split(~is_tested, is_tested, held_out)
     raise StencilError("The examples have too few of their rarer labels to learn from and to test on. Give more.")
-
-
-def _varies(examples: DatedExamples) -> bool:
-    if not examples.classes:
-        return len(examples) > 1 and bool(examples.values.min() < examples.values.max())
-    return np.count_nonzero(np.bincount(examples.values.astype(np.intp)) >= 2) > 1

@@ -23,6 +23,7 @@ from stencil_core.outcomes.sources import Schema
 from stencil_core.tuning import outcomes as tuned
 
 _FEWEST_ERRORS = 200
+_WIDE_LEAD = 0.1
 _DEFAULT_HORIZON = 30 * DAY
 
 
@@ -44,14 +45,13 @@ def fit_forecaster(history: History, node_type: str, question: Outcome | DatedEx
         StencilError: If the question does not fit the graph, or there is too little to learn from.
     """
     examples, split = examples_and_split(history, node_type, question)
-    inputs, warnings = choose_candidates(history, node_type, examples, split)
-    labelled = labelled_inputs(history, node_type, inputs, examples)
+    candidates, warnings = choose_candidates(history, node_type, examples, split)
+    labelled = labelled_inputs(history, node_type, candidates, examples)
     screening = screen_inputs(labelled.take(split.is_fitted))
-    inputs = [inputs[number] for number in screening.kept]
-    labelled = labelled._replace(inputs=np.ascontiguousarray(labelled.inputs[:, screening.kept]))
+    screened = labelled.with_inputs(screening.kept)
 
-    tested_model = Blend.fit(labelled.take(split.is_fitted))
-    table = tested_model.predict(labelled.inputs[split.is_tested])
+    tested_model = Blend.fit(screened.take(split.is_fitted))
+    table = tested_model.predict(screened.inputs[split.is_tested])
     intervals = None
     if not examples.classes:
         # The backtest's intervals come from errors before it, and those that are served from its own.
@@ -63,11 +63,14 @@ def fit_forecaster(history: History, node_type: str, question: Outcome | DatedEx
         intervals = Intervals.fit(predicted, truth)
     scores = backtest_scores(examples, split, table, _guesses(history, node_type, question, examples, split))
 
+    kept = screening.kept
+    if np.count_nonzero(split.is_fitted) < tuned.SCREENING_EXAMPLES:  # so the backtest's examples have more to tell
+        kept = screen_inputs(labelled).kept
     return Forecaster(
         node_type=node_type,
         classes=examples.classes,
-        inputs=inputs,
-        model=Blend.fit(labelled),
+        inputs=[candidates[number] for number in kept],
+        model=Blend.fit(labelled.with_inputs(kept)),
         intervals=intervals,
         scores=scores,
         warnings=[*warnings, *_warn_of_backtest(scores)],
@@ -93,7 +96,9 @@ def choose_candidates(
     """From the rows that the fitted examples can see. Also gives a warning of each column that is left out."""
     fitted = examples.take(split.is_fitted)
     schema = Schema(history, float(fitted.times.max()))
-    has_many_moments = len(np.unique(fitted.times)) >= tuned.MOMENTS_FOR_CONTEXT
+    has_many_moments = (
+        len(np.unique(fitted.times)) >= tuned.MOMENTS_FOR_CONTEXT and len(fitted) >= tuned.EXAMPLES_FOR_CONTEXT
+    )
     horizon = examples.within or _DEFAULT_HORIZON
     aggregates = candidate_aggregates(schema, node_type, horizon, with_context=has_many_moments)
     traits = candidate_traits(schema, node_type)
@@ -147,4 +152,6 @@ def _warn_of_backtest(scores: dict[str, Any]) -> list[str]:
     evaluation = Evaluation(**scores["evaluation"])
     is_chance = not {"commonest_class", "mean"}.isdisjoint(evaluation.not_ahead_of)
     mend = "That may be chance: the past tells little of this outcome." if is_chance else "A simple rule does as well."
+    if evaluation.score > max(evaluation.baselines.values()) + _WIDE_LEAD:
+        mend = "The backtest has too few cases to rule out luck."
     return evaluation.warnings("The forecasts", mend)

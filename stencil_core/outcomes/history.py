@@ -164,7 +164,7 @@ class History:
         """For each of the table's rows, its first node under the key, or `NO_NODE`."""
         if (table.id, key) not in self._nodes_of_rows:
             rows, nodes = self.pairs(table, key)
-            found = np.full(len(table.times), NO_NODE, dtype=np.int32)
+            found = np.full(len(table.times), NO_NODE, dtype=np.intp)
             found[rows[::-1]] = nodes[::-1]
             self._nodes_of_rows[table.id, key] = found
         return self._nodes_of_rows[table.id, key]

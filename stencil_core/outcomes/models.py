@@ -29,6 +29,9 @@ class Labelled(NamedTuple):
     def take(self, indices: NDArray[Any]) -> Self:
         return self._replace(inputs=self.inputs[indices], values=self.values[indices], weights=self.weights[indices])
 
+    def with_inputs(self, numbers: Indices) -> Self:
+        return self._replace(inputs=np.ascontiguousarray(self.inputs[:, numbers]))
+
 
 @dataclass(frozen=True, eq=False)
 class Trees:

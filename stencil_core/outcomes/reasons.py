@@ -48,7 +48,7 @@ def reasons_for(model: Blend, inputs: Sequence[Input], matrix: Matrix, history: 
             share_of[topics[number]] = share_of.get(topics[number], 0) + float(shares[number])
             speaker_of.setdefault(topics[number], number)
         strongest = sorted(share_of, key=lambda topic: -share_of[topic])[:_MOST_REASONS]
-        by_text = {}
+        by_text: dict[str, Reason] = {}
         for topic in strongest:
             number = speaker_of[topic]
             if share_of[topic] >= _SMALLEST_SHARE or not by_text:
@@ -81,7 +81,8 @@ def describe(history: History, one: Input) -> str:
         return f"share of {rows} with {_condition(one.column)}{window}"
     if one.statistic == "change":
         return f"average {_column_name(one.column)} of {rows}{window}, less its usual"
-    return f"{_ADJECTIVES[one.statistic]} {_column_name(one.column)} of {rows}{window}"
+    words = dict.fromkeys([_ADJECTIVES[one.statistic], _column_name(one.column)])  # a column may be called "total"
+    return f"{' '.join(words)} of {rows}{window}"
 
 
 def _topic(one: Input) -> object:
@@ -100,7 +101,7 @@ def _text(history: History, one: Input, value: float | None, quantiles: Floats) 
         if one.statistic in ("gap", "lateness"):
             return f"{rows} on one occasion at most"
         if one.column and not one.column.is_share:
-            return f"no {_column_name(one.column)} of {rows}{_window(one)}"
+            return f"no {rows} with any {_column_name(one.column)}{_window(one)}"
         window = f" in the last {duration_text(3 * one.seconds)}" if one.statistic == "trend" else _window(one)
         return f"no {rows}{window or ' so far'}"
     if one.statistic == "recency" and value > np.median(quantiles):
@@ -168,8 +169,11 @@ def _noun(history: History, table_id: TableId, *, is_one: bool) -> str:
         return f"{edge_type.name.replace('_', ' ')} {'link' if is_one else 'links'}".removeprefix("to ")
     name = table_name(history, table_id).replace("_", " ")
     if is_one:
-        return table_id.name.replace("_", " ") if table_id.holds_nodes else name.removesuffix("s")
-    return name if name.endswith("s") else f"{name}s"
+        one = name.removesuffix("s") if name.endswith("s") else f"{name} row"
+        return table_id.name.replace("_", " ") if table_id.holds_nodes else one
+    if name.endswith("s"):
+        return name
+    return f"{name}s" if table_id.holds_nodes else f"{name} rows"
 
 
 def _of_parents(text: str, parents: tuple[Key, ...]) -> str:

@@ -97,7 +97,9 @@ class Schema:
         sources = [Source(route) for route in own]
         for parents in self.parent_paths(node_type):
             routes = self.routes_to(parents[-1].end_type, tuned.MOST_KEYS - len(parents))
-            sources += [Source(route, parents=parents) for route in routes]
+            # An only child's siblings are itself.
+            only_itself = (parents[0],) if len(parents) == 1 and self.is_to_one(parents[0].reverse) else None
+            sources += [Source(route, parents=parents) for route in routes if route.keys != only_itself]
         for partner in self._partners(own):
             sources += [Source(route, partner=partner) for route in self.routes_to(partner.key.end_type, 1)]
         own_keys = {route.keys[0].reverse for route in own if route.table.holds_nodes}
@@ -111,7 +113,7 @@ class Schema:
         """For each table, the shortest."""
         routes = []
         for table in self.history.tables.values():
-            paths = [(key,) for key in self.keys_of(table)]
+            paths: list[tuple[Key, ...]] = [(key,) for key in self.keys_of(table)]
             while paths and len(paths[0]) <= most_keys:
                 arrived = [path for path in paths if path[-1].end_type == node_type]
                 if arrived:
@@ -144,7 +146,9 @@ class Schema:
 
     def _parent_keys(self, path: tuple[Key, ...]) -> list[Key]:
         keys = self.history.keys_from(path[-1].end_type)
-        return [key for key in keys if key != path[-1].reverse and self.is_to_one(key)]
+        # Where a relation is one to one, the parent is the end that its key refers to.
+        upwards = [key for key in keys if not (key.is_reversed and self.is_to_one(key.reverse))]
+        return [key for key in upwards if key != path[-1].reverse and self.is_to_one(key)]
 
     def _keys_of(self, table: DatedTable) -> list[Key]:
         keys = self.history.keys_of(table)

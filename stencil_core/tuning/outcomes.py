@@ -29,7 +29,8 @@ LOYALTY = 0.3
 HUB_ROWS = 5000
 """An owner with more rows than this, on average, gets only the aggregates of recent windows."""
 MOMENTS_FOR_CONTEXT = 50
-"""With fewer moments, an aggregate of a whole table would only tell them apart."""
+EXAMPLES_FOR_CONTEXT = 1000
+"""With fewer of either, an aggregate of a whole table would only tell the moments apart."""
 RESTATING = 0.9
 """A rank correlation, or twice an AUC less one, above which one column nearly restates another."""
 

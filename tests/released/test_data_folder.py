@@ -130,6 +130,7 @@ def test_stored_models_and_transforms_place_new_nodes_as_the_release_did(api, ve
         for one in new.get("answers", []):
             # The release's extension had another id.
             renamed = json.dumps(one).replace(one["answer"]["job"], job_id)
+            renamed = renamed.replace(f'"job": "{key}"', f'"job": "{job_id}"').replace(f"job={key}", f"job={job_id}")
             changed += changed_answers(api, version, [json.loads(renamed)])
     assert not changed, "\n".join(changed)
 
