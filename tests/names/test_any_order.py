@@ -1,5 +1,6 @@
 """A name serves what a plain model says, whatever is done to it. docs/deployment.md tells how to run it for longer."""
 
+import inspect
 import os
 import sys
 import traceback
@@ -7,11 +8,23 @@ from collections import Counter
 from random import Random
 
 from hypothesis import HealthCheck, Phase, seed, settings
-from hypothesis.stateful import run_state_machine_as_test
+from hypothesis.stateful import rule, run_state_machine_as_test
 
-from tests.names.machine import NameMachine
+from tests.names.machine import RANDOM, NameMachine
 
 RUNS, SEED = int(os.environ.get("NAMES_RUNS", 0)), int(os.environ.get("NAMES_SEED", 0))
+
+MIX = """
+    upload retrain retrain update update extend forget forget cancel put_labels patch_labels delete_labels pin pin
+    unpin unpin delete_earlier_job delete_head pause_worker pause_worker hold_training work_a_little work_a_little
+"""
+
+
+def take_step(machine, name, rng):
+    step = getattr(machine, name)
+    arguments = [rng] if inspect.signature(step).parameters else []
+    step(*arguments)
+    machine.check()
 
 
 def test_a_tour_of_every_operation(stack):
@@ -22,13 +35,10 @@ def test_a_tour_of_every_operation(stack):
         delete_earlier_job pause_worker extend update cancel upload forget back_up kill_worker settle
         restore settle pin unpin pin update settle unpin delete_labels extend delete_head
     """
-    without_choices = "pause_worker retrain hold_training work_a_little back_up kill_worker settle restore unpin"
     for step in tour.split():
-        arguments = [] if step in (*without_choices.split(), "delete_head") else [rng]
         before = machine.done.total()
-        getattr(machine, step)(*arguments)
+        take_step(machine, step, rng)
         assert machine.done.total() > before or step in ("work_a_little", "hold_training"), f"{step} did nothing"
-        machine.check()
     machine.settle()
 
 
@@ -47,6 +57,13 @@ def test_any_order_of_operations(stack):
             else:
                 self.settle()
 
+    class LongMachine(Machine):
+        @rule(rng=RANDOM)
+        def mix(self, rng):
+            """Hypothesis turns many rules off for each run, though faults tend to need several kinds of step."""
+            for step in rng.choices(MIX.split(), k=5):
+                take_step(self, step, rng)
+
     # A real service is too slow to shrink a failure against. The first run is the simplest, and does next to nothing.
     options = settings(
         max_examples=1 + (RUNS or 1),
@@ -55,5 +72,5 @@ def test_any_order_of_operations(stack):
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
     )
-    run_state_machine_as_test(seed(SEED)(Machine), settings=options)
+    run_state_machine_as_test(seed(SEED)(LongMachine if RUNS else Machine), settings=options)
     print(f"Seed {SEED}: {done.total()} operations: {dict(done)}")
