@@ -13,7 +13,9 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
+    Text,
     case,
+    cast,
     column,
     func,
     inspect,
@@ -38,6 +40,7 @@ from stencil_tables.sources.converted import chosen_table
 _ROWS_AT_ONCE, _ROW_OBJECTS, _GLANCE = 20_000, 600, 20
 # Postgres's own codes.
 _MOMENTS, _INTERVAL, _NO_PRIVILEGE = (1082, 1114, 1184), 1186, "42501"
+_NUMERIC, _FIRST_WITH_TRIM_SCALE = 1700, (13,)
 _PARTITIONS = "SELECT relname FROM pg_inherits JOIN pg_class ON oid = inhrelid WHERE pg_table_is_visible(oid)"
 
 
@@ -101,6 +104,10 @@ def _is_postgres(connection: Connection) -> bool:
     return connection.dialect.name == "postgresql"
 
 
+def _version_of(connection: Connection) -> tuple[Any, ...]:
+    return connection.dialect.server_version_info or ()
+
+
 def _relation(layout: Layout, connection: Connection) -> FromClause:
     if layout.query:
         # SQLAlchemy would take :name for a parameter, and a comment at the end would take in what follows.
@@ -157,6 +164,8 @@ def _header(connection: Connection, rows: FromClause) -> tuple[list[str], list[C
         cell: ColumnElement[Any] = column(name)
         if _is_postgres(connection) and code in (*_MOMENTS, _INTERVAL):  # Python has no date for 'infinity'
             cell = case((func.isfinite(cell), func.date_part("epoch", cell) if code == _INTERVAL else cell))
+        elif _is_postgres(connection) and code == _NUMERIC and _version_of(connection) >= _FIRST_WITH_TRIM_SCALE:
+            cell = cast(func.trim_scale(cell), Text)  # as `as_cell` writes it, with no Decimal made for each cell
         cells.append(cell.label(f"c{number}"))
     return names, cells
 

@@ -1,11 +1,13 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from decimal import Decimal
 
 import psycopg
 import pytest
 
 from stencil_tables import TableError, draft_mapping, parse_mapping, read_tables, write_mapping
+from stencil_tables.cells.values import as_cell
 from stencil_tables.extracts import extract
 from stencil_tables.sources.connections import connect
 from stencil_tables.sources.files import scratch_file
@@ -220,3 +222,12 @@ def test_another_kind_of_connection_string_is_not_taken_for_a_file(text):
     with pytest.raises(TableError, match="must be as in postgresql://") as caught:
         parse_url(text)
     assert "hunter2" not in str(caught.value)
+
+
+def test_postgres_writes_a_numeric_as_any_other_source_does(postgres):
+    written = ["1.50", "100", "100.00", "-0.000001", "0.00", "1e30"]
+    values = ", ".join(f"('u', '{text}'::numeric)" for text in written)
+    with connect(postgres.new_database()) as database:
+        entry = {"file": database.name, "query": f"SELECT * FROM (VALUES {values}) t (a, b)", "source": "a"}
+        graph = read_tables(parse_mapping({"tables": [entry | {"target": "b"}]}), {database.name: database}).graph
+    assert set(graph.nodes["b"].ids) == {as_cell(Decimal(text)) for text in written}
