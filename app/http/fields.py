@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, Strict
 
 from app.http.parsing import without_repeats
 from stencil_core.graph.values import as_text
@@ -44,3 +44,9 @@ class Closed(BaseModel):
 class Page(Closed):
     limit: int = Field(50, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=2**31 - 1)
+
+
+Moment = Annotated[
+    Text | Annotated[float, Strict()] | None,
+    Field(description="ISO 8601 text, or seconds since 1970. By default, the moment of the job's latest event."),
+]

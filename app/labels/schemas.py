@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from app.http.fields import Closed, Text
+from app.exports.rows import RowOptions
+from app.http.fields import Closed, Moment, Text
 from app.jobs.schemas import Evaluation
 from app.search.schemas import Classification, Regression
 from stencil_core.analysis.label_sets import LabelSet
+from stencil_core.outcomes.moments import moment_text
+from stencil_service.forecasts.answers import ForecastStatus, status_of
 from stencil_service.labels.classes import Prediction
 from stencil_service.labels.numbers import Estimate
 from stencil_service.labels.served_sets import ModelName, ServedSet
 from stencil_service.search.type_index import TypeIndex
+from stencil_service.store.models import StoredForecast
 
 EXAMPLE_LABELS = {"labels": {"p1": "db", "p3": "ml"}}
 
@@ -22,11 +26,30 @@ class OfType(Closed):
     type: Text | None = Field(None, description="A node type. By default, the job's target.")
 
 
-class LabelsRequest(Closed):
-    """It only documents; `fit_label_set` does the checking."""
+class OutcomeRequest(Closed):
+    table: str = Field(description="A table with a time, whose rows lead to the node type by one or more keys.")
+    aggregate: Literal["count", "sum", "mean", "min", "max"]
+    column: str | None = Field(None, description="For any aggregate but `count`.")
+    where: dict[str, Any] | None = Field(None, description="Counts only the rows that pass this filter.")
+    within: str = Field(description="The horizon, such as `90 days`.")
+    condition: Any = Field(None, alias="is", description='Such as `{"eq": 0}`. It makes the classes true and false.')
+    by: str | None = Field(None, description="Which key to follow, where the table has several to the type.")
 
-    labels: dict[str, str | int | float | bool | list[str | int] | None] = Field(description="By node id.")
+
+class Example(Closed):
+    node: str
+    time: str | float
+    label: str | int | float | bool | None
+
+
+class LabelsRequest(Closed):
+    """Give one of `labels`, `outcome` and `examples`. This only documents; the service does the checking."""
+
+    labels: dict[str, str | int | float | bool | list[str | int] | None] | None = Field(None, description="By node id.")
     kind: Literal["class", "number"] = "class"
+    outcome: OutcomeRequest | None = None
+    examples: list[Example] | None = None
+    within: str | None = Field(None, description="How long after its time an example's label became known.")
 
 
 class LabelChanges(Closed):
@@ -44,9 +67,32 @@ class ListOptions(OfType):
 
 class LikelyOptions(ListOptions):
     label: Text
+    as_of: Moment = None
 
 
-class Scores(BaseModel):
+class PredictionRowOptions(RowOptions):
+    as_of: Moment = None
+
+
+class Tenth(BaseModel):
+    predicted: float
+    observed: float
+    cases: int
+
+
+def _is_none(value: object) -> bool:
+    return value is None
+
+
+class BacktestScores(BaseModel):
+    """Only a set about the future has these."""
+
+    calibration: list[Tenth] | None = Field(None, exclude_if=_is_none, description="The highest predictions first.")
+    lift: float | None = Field(None, exclude_if=_is_none, description="The top tenth's mean, over that of all.")
+    lift_of: str | None = Field(None, exclude_if=_is_none, description="The class that those two are about.")
+
+
+class Scores(BacktestScores):
     """Each labelled node is judged by a model that never saw its label."""
 
     scored_nodes: int
@@ -62,7 +108,7 @@ class Scores(BaseModel):
     average_precision: float | None = Field(None, description="Likewise, of the rarer.")
 
 
-class NumberScores(BaseModel):
+class NumberScores(BacktestScores):
     scored_nodes: int
     mae: float
     rmse: float
@@ -74,7 +120,7 @@ class LabelSetAnswer(BaseModel):
     type: str
     name: str
     kind: Literal["class", "number"]
-    status: Literal["improving", "ready"] = Field(description="`improving` until a worker has fitted the predictor.")
+    status: ForecastStatus = Field(description="`improving` while a worker fits its model; `failed` if it has none.")
     model: ModelName = Field(description="What answers: `graph`, which is the predictor, or the `linear` model.")
     model_reason: str = Field(description="Why, with the scores of both once they have been compared.")
     blend: dict[str, float] | None = Field(description="The predictor's candidates, with their weights.")
@@ -84,6 +130,36 @@ class LabelSetAnswer(BaseModel):
     evaluation: Evaluation | None
     warnings: list[str]
     created_at: datetime
+    outcome: dict[str, Any] | None = Field(default=None, exclude_if=_is_none, description="As it was given.")
+    fitted_until: str | None = Field(default=None, exclude_if=_is_none, description="The end of its latest outcome.")
+    error: str | None = Field(default=None, exclude_if=_is_none, description="Why it has failed.")
+
+    @classmethod
+    def of_forecast(cls, job_id: str, forecast: StoredForecast, *, scores: bool = False) -> Self:
+        result = forecast.result
+        backtest = result.get("scores") if scores else None
+        warnings = result.get("warnings", [])
+        if result and forecast.error:
+            warnings = [*warnings, f"It could not be fitted again, so its earlier model answers. {forecast.error}"]
+        return cls(
+            job=job_id,
+            type=forecast.node_type,
+            name=forecast.set_name,
+            kind="number" if forecast.kind == "number" else "class",
+            status=status_of(forecast),
+            model="forecast",
+            model_reason="It predicts from each node's past, by boosted trees and a linear model.",
+            blend=None,
+            labelled=result.get("examples", 0),
+            classes=result.get("classes", {}),
+            scores=(NumberScores if forecast.kind == "number" else Scores)(**backtest) if backtest else None,
+            evaluation=backtest["evaluation"] if backtest else None,
+            warnings=warnings,
+            created_at=forecast.created_at,
+            outcome=forecast.question.get("outcome"),
+            fitted_until=moment_text(result["fitted_until"]) if result else None,
+            error=None if result else forecast.error,
+        )
 
     @classmethod
     def of(cls, served: ServedSet, *, scores: bool = False) -> Self:

@@ -30,6 +30,7 @@ from app.search.schemas import (
     subject_fields,
     with_query,
 )
+from stencil_service.forecasts.answers import asked_forecast
 from stencil_service.labels.classes import classify
 from stencil_service.labels.numbers import regress
 from stencil_service.search.neighbors import find_neighbors, notes_on
@@ -127,13 +128,19 @@ def _neighbors(index: TypeIndex, queries: QueryVectors, options: NeighborOptions
 
 
 def _classes(index: TypeIndex, queries: QueryVectors, options: PredictionOptions) -> list[Classification]:
-    return [
-        Classification.of(index, one) for one in classify(index, queries, options.label_set, explain=options.explain)
-    ]
+    if forecast := asked_forecast(index, options.label_set, "class", options.as_of):
+        found = forecast.answers(queries, explain=options.explain)
+    else:
+        found = classify(index, queries, options.label_set, explain=options.explain)
+    return [Classification.of(index, one) for one in found]
 
 
 def _numbers(index: TypeIndex, queries: QueryVectors, options: PredictionOptions) -> list[Regression]:
-    return [Regression.of(index, one) for one in regress(index, queries, options.label_set, explain=options.explain)]
+    if forecast := asked_forecast(index, options.label_set, "number", options.as_of):
+        found = forecast.answers(queries, explain=options.explain)
+    else:
+        found = regress(index, queries, options.label_set, explain=options.explain)
+    return [Regression.of(index, one) for one in found]
 
 
 def _batch(

@@ -4,12 +4,12 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, Strict, model_validator
 
-from app.http.fields import Closed, Name, Page, SearchText, Text, Where
+from app.http.fields import Closed, Moment, Name, Page, SearchText, Text, Where
 from stencil_core.graph.labels import Label
 from stencil_service.errors import InvalidError
 from stencil_service.labels.classes import Prediction
 from stencil_service.labels.numbers import Estimate
-from stencil_service.labels.served_sets import ModelName
+from stencil_service.labels.served_sets import AsOf, ModelName
 from stencil_service.search import neighbors
 from stencil_service.search.type_index import LabelledNode, QueryVectors, TypeIndex
 from stencil_service.store.results.nodes import NodeRow
@@ -57,6 +57,7 @@ class ClassOptions(Scope):
 
 class PredictionOptions(ClassOptions):
     explain: bool = Field(False, description="Adds the labelled nodes and the columns that speak most for the answer.")
+    as_of: Moment = None
 
 
 class NeighborOptions(ClassOptions):
@@ -204,9 +205,19 @@ class LabelledNeighbor(BaseModel):
     path: PathAnswer
 
 
+class AggregateReason(BaseModel):
+    text: str = Field(description="Such as: no order for 214 days.")
+    input: str = Field(description="What was measured.")
+    value: float | None = Field(description="A length of time is in seconds.")
+    weight: float = Field(description="Its share of all that moved the model, either way.")
+
+
 class Reasons(BaseModel):
     labelled_nodes: list[LabelledNeighbor] = Field(description="Those nearby that agree with the answer.")
     columns: list[str] = Field(description="The node's features that speak most for it.")
+    aggregates: list[AggregateReason] = Field(
+        exclude_if=lambda reasons: not reasons, description="What in the node's past does, the strongest first."
+    )
 
 
 OptionalReasons = Annotated[
@@ -214,7 +225,22 @@ OptionalReasons = Annotated[
 ]
 
 
-class Regression(Subject):
+class Dated(Subject):
+    """Only a set about the future gives these."""
+
+    as_of: str | None = Field(
+        default=None, exclude_if=lambda moment: moment is None, description="The answer's moment."
+    )
+    fitted_on_later_outcomes: bool | None = Field(
+        default=None, exclude_if=lambda flag: flag is None, description="If so, the answer is no test of the model."
+    )
+
+
+def _dated_fields(as_of: AsOf | None) -> dict[str, Any]:
+    return {"as_of": as_of.moment, "fitted_on_later_outcomes": as_of.is_before_fit} if as_of else {}
+
+
+class Regression(Dated):
     value: float
     low: float = Field(description="With `high`, a 90% interval.")
     high: float
@@ -227,10 +253,16 @@ class Regression(Subject):
     def of(cls, index: TypeIndex, found: Estimate) -> Self:
         same = {name: getattr(found, name) for name in ("value", "low", "high", "label_set", "model")}
         reasons = Reasons.model_validate(found.reasons, from_attributes=True) if found.reasons else None
-        return cls(**subject_fields(index, found.node), **same, known_value=found.known, reasons=reasons)
+        return cls(
+            **subject_fields(index, found.node),
+            **same,
+            **_dated_fields(found.as_of),
+            known_value=found.known,
+            reasons=reasons,
+        )
 
 
-class Classification(Subject):
+class Classification(Dated):
     label: str
     labels: LabelList
     probabilities: dict[str, float] = Field(description="They add up to 1, or are independent where labels are lists.")
@@ -248,6 +280,7 @@ class Classification(Subject):
         known_label, known_labels = _first_and_list(found.known)
         return cls(
             **subject_fields(index, found.node),
+            **_dated_fields(found.as_of),
             label=next(iter(found.probabilities)),
             labels=labels,
             known_label=known_label,

@@ -18,6 +18,7 @@ from stencil_core.graph.growth import listed_in, read_addition
 from stencil_core.graph.updating import checked_change, with_layers
 from stencil_core.graph.updating.update import Removal, Update
 from stencil_service.errors import ConflictError, NotFoundError
+from stencil_service.forecasts.stored import copy_forecasts
 from stencil_service.idempotency import Fingerprint
 from stencil_service.jobs.submission import admit
 from stencil_service.limits import require_edge_lists_within, require_graph_within
@@ -93,6 +94,7 @@ def queue_layer(store: Store, asked: Job, name: str | None, layer: NewGraph, fin
         put_layer_on(session, job, base.job)
         build_on(session, job, base.job)
         accept(store, session, job, Kind(job.kind), source=base.job if base.is_outside_name else None)
+        copy_forecasts(session, base.job, job)
     return job.id
 
 

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from stencil_core import Graph
 from stencil_core.graph.ranking.candidates import candidate_metapaths
 from stencil_service.errors import BusyError
+from stencil_service.forecasts.stored import copy_forecasts
 from stencil_service.idempotency import Fingerprint
 from stencil_service.jobs.plans import plan_job, target_of
 from stencil_service.jobs.specs import JobSpec
@@ -46,15 +47,24 @@ def queue_job(store: Store, spec: JobSpec, fingerprint: Fingerprint) -> str:
         session.flush()
         session.add(job)
         accept(store, session, job, Kind.TRAINING, has_own_graph=not _takes_names_graph(session, spec))
+        if previous := session.scalar(select(Job).where(Job.id == spec.start_from)):
+            copy_forecasts(session, previous, job)
     return job.id
 
 
 def _takes_names_graph(session: Session, spec: JobSpec) -> bool:
-    """A retrain of a job that has gone into its name's head is one of the head, or it would lose later changes."""
-    if not (spec.inherits_graph and spec.name and spec.start_from):
+    """A training on the graph of a job in its name's line is one on the head's, or it would lose later changes.
+
+    A kept upload is no job's own: to name it is to start from it anew.
+    """
+    if not spec.name or isinstance(spec.graph, Graph) or (spec.graph.standalone and not spec.inherits_graph):
         return False
     log = read_log(session, spec.name)
-    previous = log.entry_of(spec.start_from)
+    with_graph = select(Job.id).where(
+        Job.name == spec.name, Job.graph_id == spec.graph.id, Job.status == Status.SUCCEEDED
+    )
+    previous_id = spec.start_from if spec.inherits_graph else session.scalar(with_graph.order_by(Job.number.desc()))
+    previous = log.entry_of(previous_id) if previous_id else None
     line = log.line(log.head)
     if previous is None or previous.number not in line:
         return False

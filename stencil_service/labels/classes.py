@@ -12,7 +12,7 @@ from stencil_core.graph.labels import Label, all_classes, are_lists
 from stencil_core.tuning.analysis import VOTERS
 from stencil_service.errors import ConflictError
 from stencil_service.labels.reasons import Reasons, reasons_for
-from stencil_service.labels.served_sets import ModelName, ServedSet
+from stencil_service.labels.served_sets import AsOf, ModelName, ServedSet
 from stencil_service.search.neighbors import FilteredIndex
 from stencil_service.search.type_index import QueryVectors, TypeIndex
 from stencil_service.store.label_sets import find_label_set
@@ -31,6 +31,7 @@ class Prediction(NamedTuple):
     """None for a vote."""
     model: ModelName | Literal["vote"] = "vote"
     reasons: Reasons | None = None
+    as_of: AsOf | None = None
 
     @property
     def label(self) -> Label:

@@ -21,6 +21,7 @@ from stencil_core.analysis.search import Rows, Vectors
 from stencil_core.errors import quote
 from stencil_core.graph.columns import rows_of
 from stencil_service.errors import NotFoundError
+from stencil_service.forecasts.stored import drop_examples
 from stencil_service.names.log import State
 from stencil_service.names.stored_log import read_log
 from stencil_service.store.jobs import get_job
@@ -32,7 +33,7 @@ from stencil_service.store.label_sets import (
     new_label_set,
     replace_label_set,
 )
-from stencil_service.store.models import NamedLabels, StoredLabelSet, new_id
+from stencil_service.store.models import NamedLabels, StoredForecast, StoredLabelSet, new_id
 from stencil_service.store.results.collections import collections_of
 from stencil_service.store.store import Store
 
@@ -95,6 +96,7 @@ def named_sets(session: Session, name: str | None) -> dict[SetKey, NamedLabels]:
 
 def drop_labels(session: Session, name: str, ids_by_type: Mapping[str, Iterable[str]]) -> dict[str, str]:
     """Of nodes that are forgotten. Gives the new version of each set that had any, by its earlier one."""
+    drop_examples(session, StoredForecast.name == name, ids_by_type)
     versions = {}
     for (node_type, _), named in named_sets(session, name).items():
         labels = labels_in(named) if named.count and node_type in ids_by_type else {}

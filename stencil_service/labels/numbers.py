@@ -6,7 +6,7 @@ from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.errors import quote
 from stencil_service.errors import ConflictError
 from stencil_service.labels.reasons import Reasons, reasons_for
-from stencil_service.labels.served_sets import ModelName, ServedSet
+from stencil_service.labels.served_sets import AsOf, ModelName, ServedSet
 from stencil_service.search.type_index import QueryVectors, TypeIndex
 from stencil_service.store.label_sets import find_label_set
 from stencil_service.store.results.nodes import NodeRow
@@ -21,6 +21,7 @@ class Estimate(NamedTuple):
     label_set: str
     model: ModelName
     reasons: Reasons | None
+    as_of: AsOf | None = None
 
 
 def regress(index: TypeIndex, queries: QueryVectors, set_name: str | None, *, explain: bool) -> list[Estimate]:

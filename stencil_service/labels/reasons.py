@@ -11,6 +11,7 @@ from stencil_core.analysis.paths import Node
 from stencil_core.evaluation.folds import draw_half_folds
 from stencil_core.graph.labels import Label
 from stencil_core.labels.reasons import labelled_paths, telling_columns
+from stencil_core.outcomes.reasons import Reason
 from stencil_service.errors import InvalidError, TooLargeError
 from stencil_service.explanations.pairs import NamedPath, named_path
 from stencil_service.graphs.loaded import loaded_graph_of
@@ -31,6 +32,7 @@ class LabelledNeighbor:
 class Reasons:
     labelled_nodes: list[LabelledNeighbor]
     columns: list[str]
+    aggregates: Sequence[Reason] = ()
 
 
 def reasons_for(

@@ -1,7 +1,7 @@
 """A label set as it answers now: by its predictor, if that is fitted and no worse, or else by its linear model."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from stencil_service.store.predictors import BLOCK_NODES, answering_predictor, p
 from stencil_service.store.results.collections import Collection
 from stencil_service.store.store import Store
 
-ModelName: TypeAlias = Literal["graph", "linear"]
+ModelName: TypeAlias = Literal["graph", "linear", "forecast"]
 Table: TypeAlias = NDArray[np.float64]
 """`[nodes, classes]` of probabilities; or `[nodes, 3]` of values and the ends of their intervals."""
 
@@ -31,6 +31,14 @@ _NOT_COMPARED = (
     "The predictor answers. An earlier release fitted it, and did not compare it with the linear model. "
     "Give the labels again to have that done."
 )
+
+
+class AsOf(NamedTuple):
+    """The moment of a forecast's answer."""
+
+    moment: str
+    is_before_fit: bool
+    """Whether its model was fitted on outcomes that came later."""
 
 
 class ServedSet:

@@ -3,7 +3,7 @@
 Writes to one set take turns. Each is fitted with no lock held, and starts over if another has been saved meanwhile.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -15,10 +15,11 @@ from stencil_core.errors import choices, listing, quote
 from stencil_core.graph.labels import LABEL_KINDS, as_label, as_number, read_labels
 from stencil_core.graph.values import as_column, as_text
 from stencil_service.errors import ConflictError, InvalidError
+from stencil_service.forecasts.stored import delete_forecast, forecasts_of
 from stencil_service.labels.named import JobNodes, adopt_labels, labels_in, refresh_name, set_labels
 from stencil_service.labels.served_sets import ServedSet
 from stencil_service.names.forgotten import forgotten_of
-from stencil_service.names.history import counts_of_labels
+from stencil_service.names.history import Counts, counts_of_labels
 from stencil_service.names.log import Kind, State
 from stencil_service.names.stored_log import open_log, read_log
 from stencil_service.store.jobs import get_job, require_results
@@ -42,7 +43,7 @@ class _Content(NamedTuple):
 
 def fit_label_set(store: Store, job_id: str, node_type: str | None, name: str, given: Any, kind: Any = "class") -> None:
     """`given` is the user's object of labels by node id. Only the linear model is fitted here."""
-    _require_own_name(name)
+    require_own_name(name)
     content = _Content(_read(given, kind), kind)
     label_set = _OneSet(store, job_id, node_type, name)
     while not label_set.write(label_set.version(), content, given_ids=list(content.labels)):
@@ -53,8 +54,9 @@ def amend_label_set(
     store: Store, job_id: str, node_type: str | None, name: str, given: Any, start_from: Any = None
 ) -> None:
     """As `fit_label_set`, over the labels of that set, or while there is none, of the set `start_from`."""
-    _require_own_name(name)
+    require_own_name(name)
     label_set = _OneSet(store, job_id, node_type, name)
+    label_set.require_no_forecast()
     while True:
         version = label_set.version()
         earlier = label_set.content()
@@ -66,9 +68,25 @@ def amend_label_set(
             return
 
 
-def delete_label_set(store: Store, job_id: str, node_type: str | None, name: str) -> None:
-    _require_own_name(name)
-    _OneSet(store, job_id, node_type, name).delete()
+def delete_label_set(
+    store: Store, job_id: str, node_type: str | None, name: str, *, with_forecast: bool = True
+) -> None:
+    require_own_name(name)
+    _OneSet(store, job_id, node_type, name).delete(with_forecast=with_forecast)
+
+
+def note_labels(session: Session, owner: str, set_name: str, counts: Counts) -> None:
+    """An entry in the name's log."""
+    with open_log(session, owner) as opened:
+        entry = opened.row(opened.log.append(Kind.LABELS, State.APPLIED))
+        entry.label_set = set_name
+        entry.counts = counts
+
+
+def require_remembered(session: Session, owner: str, node_type: str, ids: Iterable[str]) -> None:
+    forgotten = forgotten_of(session, owner)
+    if refused := [node for node in ids if forgotten.has(node_type, node)]:
+        raise InvalidError(f"The name {quote(owner)} has forgotten {listing(refused)}. Leave them out.")
 
 
 class _OneSet:
@@ -111,16 +129,30 @@ class _OneSet:
         fitted = nodes.fit(self._type, content.kind, content.labels)
         stored = new_label_set(self._job_id, self._type, self._name, fitted)
         with self._store.database.write(exclusive=True) as session:
-            get_job(session, self._job_id)  # it may have been deleted meanwhile
+            job = get_job(session, self._job_id)  # it may have been deleted meanwhile
             if self._version(session) != version:
                 return False
+            delete_forecast(session, job, self._type, self._name)
             stored.version = self._give_to_name(session, content)
             replace_label_set(session, stored, len(fitted.rows))
         self._refresh_others()
         return True
 
-    def delete(self) -> None:
+    def require_no_forecast(self) -> None:
+        with self._store.database.read() as session:
+            forecasts = forecasts_of(session, get_job(session, self._job_id))
+        if any((one.node_type, one.set_name) == (self._type, self._name) for one in forecasts):
+            raise ConflictError(
+                f"The label set {quote(self._name)} is about the future, so its labels have times. PUT all its "
+                "examples again, or give these labels to a set of another name."
+            )
+
+    def delete(self, *, with_forecast: bool) -> None:
         with self._store.database.write(exclusive=True) as session:
+            if with_forecast and delete_forecast(session, get_job(session, self._job_id), self._type, self._name):
+                if self._owner:
+                    note_labels(session, self._owner, self._name, {})
+                return
             named = self._named(session)
             if named is None or named.content is None:
                 get_label_set(session, self._collection, self._name)  # which says what sets there are
@@ -154,15 +186,10 @@ class _OneSet:
         """With an entry in its log. Gives the labels' version."""
         if self._owner is None:
             return None
-        forgotten = forgotten_of(session, self._owner)
         labels = content.labels if content else {}
-        if refused := [node for node in labels if forgotten.has(self._type, node)]:
-            raise InvalidError(f"The name {quote(self._owner)} has forgotten {listing(refused)}. Leave them out.")
+        require_remembered(session, self._owner, self._type, labels)
         named = self._named(session) or NamedLabels(name=self._owner, node_type=self._type, set_name=self._name)
-        with open_log(session, self._owner) as opened:
-            entry = opened.row(opened.log.append(Kind.LABELS, State.APPLIED))
-            entry.label_set = self._name
-            entry.counts = counts_of_labels(labels_in(named), labels)
+        note_labels(session, self._owner, self._name, counts_of_labels(labels_in(named), labels))
         named.kind = content.kind if content else named.kind or "class"
         named.created_at = utc_now()
         set_labels(named, labels if content else None)
@@ -181,7 +208,7 @@ def all_label_sets(store: Store, job_id: str) -> Iterator[ServedSet]:
             yield ServedSet(store, session, stored)
 
 
-def _require_own_name(name: str) -> None:
+def require_own_name(name: str) -> None:
     if name == GRAPH_LABELS:
         raise ConflictError(
             f"The set {quote(name)} is for the labels that come with a graph, and cannot be changed. "

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, SQLColumnExpression, exists, select
 from sqlalchemy.orm import Session
 
+from stencil_service.forecasts.stored import follow_job
 from stencil_service.names.forgotten import record_earlier_forgets
 from stencil_service.names.lineage import build_on, rebase
 from stencil_service.names.log import CHANGES, PENDING, CatchUp, Entry, Kind, Start, State
@@ -20,7 +21,7 @@ from stencil_service.scheduler.compactions import queue_compaction
 from stencil_service.scheduler.leases import Lease
 from stencil_service.store.graphs import release_graph
 from stencil_service.store.jobs import get_job
-from stencil_service.store.models import UNFINISHED, Job, JobKind, LogEntry, Status, new_id
+from stencil_service.store.models import UNFINISHED, Job, JobKind, LogEntry, Status, StoredForecast, new_id
 from stencil_service.store.store import Store
 
 _GIVEN_UP = (Status.FAILED, Status.CANCELLED)
@@ -31,6 +32,7 @@ def advancing(store: Store, session: Session, name: str) -> Iterator[OpenLog]:
     """The name's log, to be changed. Whatever is then due is started when the block ends."""
     record_earlier_forgets(store, session, name)
     with open_log(session, name) as opened:
+        served_before = opened.log.served_job
         _note_failures(opened)
         yield opened
         while step := opened.log.advance():
@@ -39,6 +41,7 @@ def advancing(store: Store, session: Session, name: str) -> Iterator[OpenLog]:
             else:
                 _start(store, opened, step)
         _release_layers(store, opened)
+        _move_forecasts(opened, served_before)
 
 
 def accept(
@@ -66,6 +69,8 @@ def publishing(store: Store, lease: Lease[Job], **results: Any) -> Iterator[tupl
         if row:
             with advancing(store, session, row.name) as opened:
                 opened.log.succeed(opened.log.entries[row.number])
+        else:
+            follow_job(session, job)
 
 
 def entry_row(session: Session, job_id: str) -> LogEntry | None:
@@ -139,7 +144,7 @@ def _start(store: Store, opened: OpenLog, step: Start) -> None:
 def _retrain_on(store: Store, session: Session, job: Job, head: Job) -> None:
     """A retrain takes the graph that the name has when its turn comes."""
     earlier = session.scalar(select(Job).where(Job.id == job.start_from))
-    has_followed_head = earlier is None or earlier.graph_id == job.graph_id
+    has_followed_head = job.start_from and (earlier is None or earlier.graph_id == job.graph_id)
     if has_followed_head and head.config["dimensions"] == job.config["dimensions"]:
         job.start_from = head.id
     earlier_graph_id = job.graph_id
@@ -179,6 +184,15 @@ def _release_layers(store: Store, opened: OpenLog) -> None:
         schedule_cleanup(store, session, "graph", layer_id)  # for its uploaded tables
         queue_compaction(session)
         release_graph(store, session, layer_id)
+
+
+def _move_forecasts(opened: OpenLog, served_before: str | None) -> None:
+    """They are fitted on the job that the name serves; or on its head, if that job is another name's."""
+    log = opened.log
+    job_id = log.served_job if log.served_job and log.entry_of(log.served_job) else log.head_job
+    on_deleted_job = exists().where(StoredForecast.name == opened.name, StoredForecast.job_id.not_in(select(Job.id)))
+    if job_id and (job_id != served_before or opened.session.scalar(select(on_deleted_job))):
+        follow_job(opened.session, get_job(opened.session, job_id))
 
 
 def _job_of(session: Session, entry: Entry) -> Job:

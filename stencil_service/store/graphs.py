@@ -273,8 +273,18 @@ def summarise(graph: Graph) -> dict[str, Any]:
             for relation in graph.relations
         ],
         "events": [_summarise_events(table) for table in graph.events],
+        "now": latest_time(graph),
         "warnings": graph.warnings,
     }
+
+
+def latest_time(graph: Graph) -> float | None:
+    """Of its events and nodes."""
+    parts: list[Any] = [*graph.events, *graph.relations, *graph.nodes.values()]
+    latest = max(
+        (np.fmax.reduce(part.times, initial=-np.inf) for part in parts if part.times is not None), default=-np.inf
+    )
+    return float(latest) if np.isfinite(latest) else None
 
 
 def _summarise_events(table: EventTable) -> dict[str, Any]:

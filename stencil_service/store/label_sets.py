@@ -10,7 +10,7 @@ from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.errors import listing, quote
 from stencil_service.errors import ConflictError, NotFoundError
-from stencil_service.store.models import StoredLabelSet, new_id
+from stencil_service.store.models import Job, StoredForecast, StoredLabelSet, new_id
 from stencil_service.store.predictors import predictors_for
 from stencil_service.store.results.collections import Collection
 from stencil_service.store.store import Store
@@ -62,9 +62,17 @@ def find_label_set(
 def get_label_set(session: Session, collection: Collection, name: str) -> StoredLabelSet:
     sets = _by_name(session, collection)
     if name not in sets:
+        owner = select(Job.name).where(Job.id == collection.job_id).scalar_subquery()
+        is_own = (StoredForecast.name == owner) | (StoredForecast.owner_job_id == collection.job_id)
+        of_type = select(StoredForecast.set_name).where(is_own, StoredForecast.node_type == collection.node_type)
+        forecasts = session.scalars(of_type).all()
+        if name in forecasts:
+            raise ConflictError(
+                f"The label set {quote(name)} is about the future, so no node has a known label in it. Name another."
+            )
         raise NotFoundError(
             f"Job {collection.job_id} has no label set {quote(name)} for {quote(collection.node_type)}. "
-            f"It has: {listing(sets)}. `stencil labels` or PUT /jobs/{{id}}/labels/{{name}} adds one."
+            f"It has: {listing([*sets, *forecasts])}. `stencil labels` or PUT /jobs/{{id}}/labels/{{name}} adds one."
         )
     return sets[name]
 

@@ -228,6 +228,30 @@ class StoredPredictor(Task):
     result: Mapped[dict[str, Any]] = mapped_column(default=dict)
 
 
+class StoredForecast(Task):
+    """A label set that answers a question about the future. Its task is its latest fit."""
+
+    __tablename__ = "forecasts"
+    __table_args__ = (Index(None, "status"),)
+    noun = "forecast"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str | None] = mapped_column(ForeignKey("names.name", ondelete="CASCADE"), index=True)
+    owner_job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    """Its owner is a name, or else a job that has none."""
+    node_type: Mapped[str]
+    set_name: Mapped[str]
+    kind: Mapped[str]
+    job_id: Mapped[str]
+    """The job that it is to be fitted on."""
+    question: Mapped[dict[str, Any]]
+    """`within`, in seconds, and any `outcome`."""
+    examples: Mapped[bytes | None] = mapped_column(deferred=True)
+    model: Mapped[bytes | None] = mapped_column(deferred=True)
+    result: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """What describes the model, and what it was fitted on. Empty while there is none."""
+
+
 class PredictionBlock(Base):
     __tablename__ = "predictions"
 
@@ -272,7 +296,7 @@ class Compaction(Task):
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
 
 
-TASKS: tuple[type[Task], ...] = (Job, StoredGraph, Analysis, StoredPredictor, IndexBuild, Compaction)
+TASKS: tuple[type[Task], ...] = (Job, StoredGraph, Analysis, StoredPredictor, StoredForecast, IndexBuild, Compaction)
 
 
 class StoredName(Base):

@@ -18,6 +18,7 @@ from stencil_service.store.models import (
     Job,
     JobKind,
     Status,
+    StoredForecast,
     StoredGraph,
     StoredLabelSet,
     StoredPredictor,
@@ -129,6 +130,14 @@ _SHORT_KINDS = (
         time_mend="Delete the jobs that you no longer need",
     ),
     PREDICTOR,
+    TaskKind(
+        "worker.tasks.fit_forecast",
+        StoredForecast,
+        exists().where(Job.id == StoredForecast.job_id, Job.status == Status.SUCCEEDED),
+        activity="fitting",
+        memory_mend="Use a larger worker.",
+        time_mend="Give fewer examples",
+    ),
     TaskKind(
         "worker.tasks.build_index",
         IndexBuild,

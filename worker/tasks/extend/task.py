@@ -16,6 +16,7 @@ from stencil_core.graph.updating import Change
 from stencil_core.model.extension import retire
 from stencil_core.model.stencil import Stencil
 from stencil_core.tuning.analysis import MUCH_GROWTH
+from stencil_service.forecasts.stored import drop_examples
 from stencil_service.labels.named import JobNodes, Refit, adopt_labels, drop_labels
 from stencil_service.names.forgotten import forgotten_of, ids_at
 from stencil_service.names.history import counts_of_change
@@ -34,7 +35,7 @@ from stencil_service.store.graphs import (
     summarise,
 )
 from stencil_service.store.jobs import trained_key
-from stencil_service.store.models import Job, JobKind, LogEntry, StoredLabelSet
+from stencil_service.store.models import Job, JobKind, LogEntry, StoredForecast, StoredLabelSet
 from stencil_service.store.predictors import cancel_superseded
 from stencil_service.store.results.collections import collections_of
 from stencil_service.store.results.layouts import packed, unpacked
@@ -150,6 +151,8 @@ def _publish(
         if entry:
             _record(session, entry, job, applied)
             refit.save(session)
+        else:
+            drop_examples(session, StoredForecast.owner_job_id == job.id, applied.forgets)
         layer = get_graph(session, job.graph_id)
         layer.summary = layer.summary | summary
         if job.kind == JobKind.UPDATE and chain_length(layers_in(session, layer.id)) >= LONGEST_CHAIN:
