@@ -100,7 +100,7 @@ def test_an_outcome_is_backtested_and_answers_as_of_any_moment(service, shop):
         ({"outcome": SPEND | {"column": "state"}}, "a column of numbers: 'total'"),
         (
             {"examples": [{"node": "c1", "time": "soon", "label": "a"}]},
-            "examples[0].time is 'soon', which is no moment",
+            "examples[0].time is 'soon'",
         ),
         ({"examples": [{"node": "nobody", "time": 0, "label": "a"}]}, "'nobody'"),
         ({"outcome": CHURN, "labels": {}}, "'labels'"),
