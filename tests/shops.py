@@ -3,6 +3,8 @@
 import numpy as np
 
 AISLES = 8
+HABITS = [(1, 10), (1, 200), (8, 10), (8, 200)]
+"""How many orders a customer places, and the amount of each."""
 
 
 def aisle_of(node):
@@ -49,3 +51,21 @@ def all_edges(graph):
 def bought_by(graph, user):
     block = graph["edges"][0]
     return {item for buyer, item in zip(block["source"], block["target"], strict=True) if buyer == user}
+
+
+def customers_with_orders(count=80):
+    """Customers who share nothing. Their habits go round by row, and their one feature says nothing of those."""
+    rng = np.random.default_rng(0)
+    placed, amounts = [], []
+    for customer in range(count):
+        orders, amount = HABITS[customer % len(HABITS)]
+        placed += [(f"o{customer}-{turn}", f"c{customer}") for turn in range(orders)]
+        amounts += rng.normal(amount, 1, (orders, 1)).tolist()
+    ages = rng.uniform(20, 70, (count, 1)).tolist()
+    return {
+        "nodes": {
+            "customer": {"ids": [f"c{customer}" for customer in range(count)], "features": ages},
+            "order": {"ids": [order for order, _ in placed], "features": amounts},
+        },
+        "edges": [edges("order", "customer", placed)],
+    }

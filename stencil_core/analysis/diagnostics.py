@@ -23,7 +23,7 @@ _UNLABELLED = -1
 
 
 def warn_of_views(views: Sequence[View], weights: Sequence[float], product: Product = scipy_product) -> list[str]:
-    if len(views[0].linked) < FEWEST_NODES:
+    if len(views[0].linked) < FEWEST_NODES or views[0].metapath.is_alone:
         return []
     warnings = []
     for view, weight in zip(views, weights, strict=True):
@@ -72,7 +72,7 @@ def warn_of_giveaways(views: Sequence[View], labels: Sequence[Label], product: P
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(classes != _UNLABELLED))
     voters, judged = np.array_split(shuffled, 2)
     judged = judged[classes[judged] < common_classes][: tuned.GIVEAWAY_SAMPLE]
-    if len(judged) < FEWEST_NODES:
+    if len(judged) < FEWEST_NODES or views[0].metapath.is_alone:
         return []
     one_hot = scratch.zeros((len(labels), common_classes + 1), np.float32)
     one_hot[voters, classes[voters]] = 1

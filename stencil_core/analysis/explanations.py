@@ -30,8 +30,8 @@ class FoundPaths:
 def joining_paths(adjacency: Adjacency, views: WeightedMetapaths, source: Node, target: Node, limit: int) -> FoundPaths:
     """Along the views, between nodes of their type. Failing that, the shortest through any relations."""
     found = FoundPaths([], is_complete=True)
-    view_type = next(iter(views))[0].step.source_type
-    if source.type == target.type == view_type:
+    view_types = {hops[0].step.source_type for hops in views}  # none, for a job with no metapath
+    if source.type == target.type and source.type in view_types:
         found = _search(adjacency, views, source, target, limit)
     if found.paths:
         return found

@@ -42,8 +42,29 @@ class Metapath:
     """The shortest text that picks these hops."""
 
     @property
+    def is_alone(self) -> bool:
+        return isinstance(self, Alone)
+
+    @property
     def target_type(self) -> str:
         return self.hops[0].step.source_type
+
+
+@dataclass(frozen=True)
+class Alone(Metapath):
+    """The metapath of no hops, for a type that has no other: each node is known by itself and its own rows."""
+
+    node_type: str
+    node_count: int
+
+    @property
+    def target_type(self) -> str:
+        return self.node_type
+
+
+def alone(node_type: str) -> str:
+    """How a type's `Alone` is written."""
+    return f"{node_type} alone"
 
 
 def resolve_metapaths(graph: Graph, specs: Sequence[MetapathSpec]) -> list[Metapath]:
@@ -59,6 +80,8 @@ def resolve_metapaths(graph: Graph, specs: Sequence[MetapathSpec]) -> list[Metap
                     f"It starts at {quote(metapath.target_type)}, but metapaths[0] starts at "
                     f"{quote(metapaths[0].target_type)}. Start all at one type, or train each type apart."
                 )
+            if metapath.is_alone and len(specs) > 1:
+                raise MetapathError("It stands for having no metapath. Give it by itself, or leave it out.")
         except MetapathError as error:
             text = f" ({quote(spec)})" if isinstance(spec, str) else ""
             raise MetapathError(f"metapaths[{number}]{text}: {error}") from None
@@ -67,6 +90,9 @@ def resolve_metapaths(graph: Graph, specs: Sequence[MetapathSpec]) -> list[Metap
 
 
 def resolve_metapath(graph: Graph, spec: MetapathSpec) -> Metapath:
+    for node_type, nodes in graph.nodes.items():
+        if isinstance(spec, str) and spec == alone(node_type):
+            return Alone((), spec, node_type, len(nodes))
     steps = read_steps(spec, graph.nodes)
     start, end = steps[0].source_type, steps[-1].target_type
     hops = tuple(resolve_step(graph, step) for step in steps)

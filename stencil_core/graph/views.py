@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stencil_core.errors import MetapathError, listing, quote
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapath_syntax import MetapathSpec
-from stencil_core.graph.metapaths import Hop, Metapath, resolve_metapaths
+from stencil_core.graph.metapaths import Alone, Hop, Metapath, resolve_metapaths
 from stencil_core.graph.relations import Matrix
 from stencil_core.linalg import scratch
 from stencil_core.linalg.rows import reduce_rows, row_stochastic
@@ -111,6 +111,8 @@ class ViewCache:
         return sum(sizes.values())
 
     def _build(self, metapath: Metapath) -> View:
+        if isinstance(metapath, Alone):  # whose `P` is the identity, and has no factors
+            return View(metapath, [], np.zeros(metapath.node_count), linked=np.zeros(metapath.node_count, dtype=bool))
         transitions = self._along(metapath.hops)
         matrices = [transition.matrix for transition in transitions]
         return View(metapath, matrices, transitions[0].degrees, linked=_reaches_another(matrices))
@@ -135,6 +137,14 @@ class ViewCache:
         if self.nbytes > self._budget_bytes:
             del self._hops[hop]
         return transition
+
+
+def _warning_of_alone(node_type: str) -> str:
+    return (
+        f"No metapath joins two {quote(node_type)} nodes, so each one's vector is made from its own features and the "
+        "rows that are linked to it, with no training. Forecasts lose nothing by that. For vectors that reflect the "
+        "graph too, add links to something that the nodes share."
+    )
 
 
 def _reaches_another(transitions: list[Matrix]) -> NDArray[np.bool_]:
@@ -182,6 +192,8 @@ def select_views(
     cache = cache or ViewCache()
     metapaths = resolve_metapaths(graph, specs)
     built = cache.keep_only(metapaths)
+    if metapaths[0].is_alone:
+        return {0: built[metapaths[0]]}, [_warning_of_alone(metapaths[0].target_type)]
     views = {}
     warnings = []
     for number, metapath in enumerate(metapaths):
@@ -196,6 +208,7 @@ def select_views(
     if not views:
         raise MetapathError(
             f"No metapath joins any pair of different nodes: {listing([path.name for path in metapaths])}. "
-            "Choose metapaths through nodes that are shared, or add edges."
+            "Choose metapaths through nodes that are shared, or add edges. "
+            "A job that gives only a target trains without them."
         )
     return views, warnings

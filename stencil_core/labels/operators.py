@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, Metapath
+from stencil_core.graph.relations import UNNAMED, Relation
 from stencil_core.graph.views import transitions_along
 from stencil_core.linalg.tensors.memory import empty_like
 from stencil_core.linalg.tensors.sparse import SparseChain
@@ -20,7 +22,7 @@ Operator: TypeAlias = Callable[[Tensor], Tensor]
 class Operators:
     def __init__(self, graph: Graph, node_type: str, metapaths: Sequence[Metapath], device: torch.device) -> None:
         self.hops = sorted(hops_of(graph, node_type), key=lambda hop: -hop.relation.matrix.nnz)
-        self.joint = RandomWalkOperator(self.hops, device)
+        self.joint = RandomWalkOperator(self.hops or [_staying(graph, node_type)], device)
         """The walk over all relations."""
         apart = self.hops[: tuned.MOST_RELATIONS] if len(self.hops) > 1 else []
         self.relations: list[Operator] = [RandomWalkOperator([hop], device) for hop in apart]
@@ -52,6 +54,12 @@ class Operators:
             if (relation.matrix - relation.matrix.T).count_nonzero():
                 yield (Hop(relation, "forward"),)
                 yield (Hop(relation, "backward"),)
+
+
+def _staying(graph: Graph, node_type: str) -> Hop:
+    """For a type with no edges, on which a walk stays where it is."""
+    loops = sparse.eye_array(len(graph.nodes[node_type]), format="csr")
+    return Hop(Relation(node_type, UNNAMED, node_type, loops), "both")
 
 
 def _summed_rounds(operator: Operator, z: Tensor, rounds: int) -> Tensor:

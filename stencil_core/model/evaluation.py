@@ -63,6 +63,8 @@ def evaluate(
     views = views or list(select_views(graph, model.used_metapaths)[0].values())
     target = views[0].metapath.target_type
     probed = probed or probed_nodes(graph.nodes[target])
+    if probed is None and views[0].metapath.is_alone:
+        raise StencilError(f"No link joins two nodes, and under {tuned.FEWEST_NODES} nodes have a label.")
     if probed is None:
         return _by_links(model, graph, target)
     probed_vectors = model.embed_rows(probed.rows) if vectors is None else vectors[probed.rows]
@@ -76,7 +78,9 @@ def warn_of(evaluation: Evaluation) -> list[str]:
 
 def _by_labels(probed_vectors: NDArray[np.float32], graph: Graph, views: list[View], probed: Baselines) -> Evaluation:
     labels = list(take(graph.nodes[views[0].metapath.target_type].labels or [], probed.rows))
-    hits = {name: probe_hits(vectors, labels) for name, vectors in probed.of(graph, views).items()}
+    # With no metapath there is nothing to propagate, and the vectors are the features.
+    baselines = {} if views[0].metapath.is_alone else probed.of(graph, views)
+    hits = {name: probe_hits(vectors, labels) for name, vectors in baselines.items()}
     hits["commonest_class"] = commonest_hits(labels)
     # One guess is made for each node. Where a node has several labels, it is right if it is any of them.
     has_several = any(len(classes_in(label)) > 1 for label in labels)

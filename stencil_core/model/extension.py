@@ -92,7 +92,7 @@ def embed_rows(
         means = _means_of_known(views, vectors, is_known, known_shares)
         view_weights = np.array(list(model.metapath_weights.values()))
         _add_parts(vectors, parts, ~is_known, means * view_weights[:, None])
-    unplaced = int(np.count_nonzero(~reaches_known[is_wanted]))
+    unplaced = 0 if metapaths[0].is_alone else int(np.count_nonzero(~reaches_known[is_wanted]))
     return Extension(unit_rows(vectors[is_wanted]), parts[is_wanted], unplaced)
 
 

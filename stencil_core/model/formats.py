@@ -78,6 +78,10 @@ class ModelKeys:
         "residual.weight": "weight",
     }
 
+    PROFILE_HEADER: Final[Keys] = {"relations": "steps"}
+    """The profile method stores its inputs as the agreement method does, and these beside them."""
+    PROFILE: Final[Keys] = {"profile.mean": "mean", "profile.projection": "projection"}
+
     PAPER_HEADER: Final[Keys] = {"ids_digest": "ids_digest"}
     PAPER_SCALING: Final[Keys] = {"scale": "scale", "shift": "shift"}
 

@@ -135,7 +135,8 @@ class Fitting(Protocol):
     def start_from(self, previous: Network) -> bool:
         """Take over what an earlier model learned, if it fits this one."""
 
-    def trainer(self) -> Trainer: ...
+    def trainer(self) -> Trainer | None:
+        """None for a method that takes no gradient steps."""
 
     def finish(self, trained: nn.Module | None, baselines: Baselines | None = None, /) -> Fitted | None:
         """`trained` is the trainer's `average`.

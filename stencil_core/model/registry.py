@@ -36,4 +36,8 @@ def method_named(name: str) -> Method:
             from stencil_core.model.paper.network import PaperNetwork
 
             return Method(PaperFitting, PaperNetwork)
+        case "profile":
+            from stencil_core.model.profiles import ProfileFitting, ProfileNetwork
+
+            return Method(ProfileFitting, ProfileNetwork)
     raise StencilError(f"This file is from the method {quote(name)}, which this release lacks. Upgrade Stencil.")

@@ -64,7 +64,8 @@ class Stencil:
     option that is left out, or is None, takes the preset's value.
 
     Args:
-        metapaths: The paths along which nodes are neighbours. Each starts and ends at the type to embed.
+        metapaths: The paths along which nodes are neighbours. Each starts and ends at the type to embed. A type that
+            has none, such as customers with only their own orders, takes `["customer alone"]`.
         preset: "default"; "fast", which takes no gradient steps; or "paper", which is the published method alone.
         dimensions: The width of a vector.
         heads: The number of attention heads, which must divide `dimensions`.
@@ -407,6 +408,8 @@ class Stencil:
     def _begin_run(self, graph: Graph, views: list[View], resume: File | None) -> tuple[Run, Arrays | None]:
         """What a checkpoint of this fit belongs to, and the trainer's state if one is resumed."""
         run = Run(self.config.method, self._stored_metapaths(), self._stored_options())
+        if views[0].metapath.is_alone:
+            return replace(run, method="profile"), None
         if self.config.steps == 0:
             return run, None
         run = replace(run, fingerprint=fingerprint(graph, views))
@@ -432,6 +435,8 @@ class Stencil:
             if not is_started:
                 fitting.warnings.append(_STARTED_AFRESH)
         trainer = fitting.trainer()
+        if trainer is None:
+            return _Training(encoder=None, losses=[], warnings=[])
         if checkpoint is not None:
             trainer.restore(checkpoint)
 

@@ -43,6 +43,7 @@ _GRAPH_AND_RECOMMENDER = "graph and recommender"
 @dataclass(frozen=True)
 class LoadedGraph:
     adjacency: Adjacency
+    target_type: str
     views: WeightedMetapaths
     view_names: list[str]
     transforms: Transforms
@@ -51,11 +52,6 @@ class LoadedGraph:
     @property
     def graph(self) -> Graph:
         return self.adjacency.graph
-
-    @property
-    def target_type(self) -> str:
-        first_metapath = next(iter(self.views))
-        return first_metapath[0].step.source_type
 
 
 def attributes_of(store: Store, session: Session, job_id: str, node_type: str) -> Attributes:
@@ -147,8 +143,8 @@ def _bare(graph: Graph) -> Graph:
 
 def _with_views(store: Store, job: Job, graph: Graph, view_weights: dict[str, float]) -> LoadedGraph:
     hops_by_name = {metapath.name: metapath.hops for metapath in resolve_metapaths(graph, job.metapath_specs)}
-    views = {hops_by_name[name]: view_weights[name] for name in job.metapaths}
-    return LoadedGraph(Adjacency(graph), views, job.metapaths, load_transforms(store, job.graph_id))
+    views = {hops_by_name[name]: view_weights[name] for name in job.metapaths if hops_by_name[name]}
+    return LoadedGraph(Adjacency(graph), job.target_type, views, job.metapaths, load_transforms(store, job.graph_id))
 
 
 def _attribute_bytes(nodes: Nodes) -> int:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from stencil_core import Config, Graph
 from stencil_core.config import overrides_in
+from stencil_core.graph.metapaths import alone
 from stencil_service.errors import ConflictError, InvalidError, NotFoundError
 from stencil_service.limits import read_graph_within, require_within
 from stencil_service.names.stored_log import read_log
@@ -97,12 +98,17 @@ def _previous(store: Store, request: Request) -> Job | None:
 def _inheriting(store: Store, request: Request, previous: Job) -> Request:
     """A retrain takes from the job before it whatever its own request is silent on."""
     has_same_target = request.target in (None, previous.target_type)
+    if has_same_target and not request.metapaths and previous.metapath_specs == [alone(previous.target_type)]:
+        request = replace(request, target=previous.target_type)
+        inherited_metapaths = None  # the graph may have gained some, so they are chosen again
+    else:
+        inherited_metapaths = previous.metapath_specs if has_same_target else None
     given_config = {key: value for key, value in (request.config or {}).items() if value is not None}
     return replace(
         request,
         name=request.name or previous.name,
         graph_id=request.graph_id or (previous.graph_id if request.graph is None else None),
-        metapaths=request.metapaths or (previous.metapath_specs if has_same_target else None),
+        metapaths=request.metapaths or inherited_metapaths,
         predict=_inherited_predict(store, previous) if request.predict is None else request.predict,
         config=overrides_in(previous.config) | given_config,
     )

@@ -18,7 +18,7 @@ from stencil_service.names.queue import accept
 from stencil_service.names.stored_log import read_log
 from stencil_service.store.artifacts import graph_key
 from stencil_service.store.graphs import adding_graph, get_graph, load_graph, new_graph
-from stencil_service.store.models import UNFINISHED, Job, Status, new_id
+from stencil_service.store.models import UNFINISHED, Job, Status, StoredGraph, new_id
 from stencil_service.store.store import Store
 
 
@@ -82,8 +82,14 @@ def _planned(store: Store, spec: JobSpec) -> dict[str, Any]:
     if spec.metapaths:
         return plan_job(graph, spec.target, spec.metapaths, spec.predict, store.settings).columns
     target = target_of(graph, spec.target, spec.metapaths, spec.predict)
-    candidate_metapaths(graph, target)  # which refuses a target that has none; choosing among them takes longer
+    if not _has_stored_features(spec.graph, target):
+        candidate_metapaths(graph, target)  # which refuses a target with nothing to go by; choosing takes longer
     return left_to_worker | {"target_type": target}
+
+
+def _has_stored_features(graph: Graph | StoredGraph, node_type: str) -> bool:
+    """They are not loaded to check a job, so only the summary tells."""
+    return isinstance(graph, StoredGraph) and bool(graph.summary["nodes"].get(node_type, {}).get("feature_width"))
 
 
 def admit(store: Store, session: Session, fingerprint: Fingerprint) -> None:

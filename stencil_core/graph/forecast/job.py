@@ -1,7 +1,7 @@
 """A job's memory and time: each of its sizes, times that size's price."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias, cast
 
 from stencil_core.config import Config
@@ -60,7 +60,7 @@ def forecast(
     Forecast
         The job's peak memory, seconds and scratch disk, and its memory on a GPU.
     """
-    size = GraphSize.of(graph, _as_views(graph, views))
+    size, config = _as_run(graph, views, config)
     recommender = RecommenderSize.of(graph, resolve_hop(graph, predict)) if predict else None
     memory_bytes = costs.PROCESS_BYTES + _total(_peak_memory(size, config, recommender, budget_bytes))
     disk_bytes = 0 if budget_bytes is None else max(0, _total(_large_arrays(size, config)) - budget_bytes)
@@ -92,10 +92,18 @@ def largest_cost(
     str
         One sentence, which names what takes the most memory and the settings that would shrink it.
     """
-    size = GraphSize.of(graph, _as_views(graph, views))
+    size, config = _as_run(graph, views, config)
     recommender = RecommenderSize.of(graph, resolve_hop(graph, predict)) if predict else None
     memory = _peak_memory(size, config, recommender, budget_bytes)
     return f"The most memory goes to {max(memory, key=memory.__getitem__)}."
+
+
+def _as_run(graph: Graph, given: Views, config: Config) -> tuple[GraphSize, Config]:
+    """The sizes, and the settings that take effect: a type with no metapath is not trained, whatever the preset."""
+    views = _as_views(graph, given)
+    if views[0].metapath.is_alone:
+        config = replace(config, preset="fast", steps=0)
+    return GraphSize.of(graph, views), config
 
 
 def _as_views(graph: Graph, given: Views) -> list[View]:

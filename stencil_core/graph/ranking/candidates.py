@@ -19,10 +19,10 @@ def candidate_metapaths(graph: Graph, target: str) -> list[Metapath]:
     if target not in graph.nodes:
         raise MetapathError(f"The target {quote(target)} is not a node type. {choices(target, graph.nodes)}")
     paths = list(islice(_paths(graph, target), MOST_CANDIDATES))
-    if not paths:
+    if not paths and graph.nodes[target].features is None:
         raise MetapathError(
-            f"No metapath starts at {quote(target)}, since it has no edges. "
-            "Add edges to or from it, or choose another target."
+            f"No metapath starts at {quote(target)}, since it has no edges, and it has no features to go by instead. "
+            "Add either, or choose another target."
         )
     return [resolve_metapath(graph, write_steps([hop.step for hop in hops], graph.nodes)) for hops in paths]
 

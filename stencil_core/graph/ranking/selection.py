@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stencil_core.errors import MetapathError, listing, quote
+from stencil_core.errors import listing, quote
 from stencil_core.graph.extent import Extent
 from stencil_core.graph.graph import Graph
+from stencil_core.graph.metapaths import alone
 from stencil_core.graph.ranking.candidates import candidate_metapaths
 from stencil_core.graph.ranking.scores import MetapathScores, score_metapaths
 from stencil_core.graph.views import ViewCache
@@ -46,12 +47,13 @@ def rank_metapaths(graph: Graph, target: str, view_cache: ViewCache | None = Non
 
     Returns:
         The chosen first, and then the others, each by falling score. Ties go to wider coverage, and then to simpler
-        metapaths.
+        metapaths. Where none joins two nodes, the one chosen is the type by itself, as in `"customer alone"`.
 
     Raises:
-        MetapathError: `target` is not a node type, or has no edges.
+        MetapathError: `target` is not a node type, or has neither edges nor features.
     """
-    candidates = score_metapaths(graph, candidate_metapaths(graph, target), view_cache or ViewCache())
+    metapaths = candidate_metapaths(graph, target)
+    candidates = score_metapaths(graph, metapaths, view_cache or ViewCache()) if metapaths else []
     widest = max((candidate.extent.coverage for candidate in candidates if not candidate.is_uniform), default=0)
 
     def priority(candidate: MetapathScores) -> tuple[bool, float, float]:
@@ -65,6 +67,10 @@ def rank_metapaths(graph: Graph, target: str, view_cache: ViewCache | None = Non
         ranked.append(Ranked(candidate.name, candidate.extent, _score(candidate), is_chosen, reason))
         if is_chosen:
             chosen.append(candidate)
+    if not chosen:
+        reason = "No metapath joins two nodes, so each is known by its own features and the rows linked to it."
+        extent = Extent(coverage=0, edges=0, neighbours=0, pairs=len(graph.nodes[target]))
+        ranked.append(Ranked(alone(target), extent, score=0, chosen=True, reason=reason))
     return sorted(ranked, key=lambda entry: (not entry.chosen, -entry.score))
 
 
@@ -80,16 +86,10 @@ def choose_metapaths(graph: Graph, target: str, view_cache: ViewCache | None = N
         At least one metapath, best first, in the form that `Stencil` takes.
 
     Raises:
-        MetapathError: `target` is not a node type, or no metapath joins two of its nodes.
+        MetapathError: `target` is not a node type, or has neither edges nor features.
     """
     ranked = rank_metapaths(graph, target, view_cache)
-    if chosen := [candidate.metapath for candidate in ranked if candidate.chosen]:
-        return chosen
-    raise MetapathError(
-        f"No metapath joins any pair of different {quote(target)} nodes: "
-        f"{listing([candidate.metapath for candidate in ranked])}. "
-        "Add edges to nodes that they share, or choose another target."
-    )
+    return [candidate.metapath for candidate in ranked if candidate.chosen]
 
 
 class _Verdict(NamedTuple):
@@ -138,9 +138,9 @@ def _on_its_merits(candidate: MetapathScores, chosen: list[MetapathScores]) -> _
     # Other views cannot speak for it where they are absent.
     if candidate.by_features is None and not is_coarse:
         is_covered = np.any([other.linked for other in chosen], axis=0)
-        alone = float(np.mean(candidate.linked & ~is_covered))
-        if alone >= MANY_UNREACHED:
-            return _Verdict(True, f"It gives neighbours to {alone:.0%} of the nodes that no better metapath covers.")
+        gain = float(np.mean(candidate.linked & ~is_covered))
+        if gain >= MANY_UNREACHED:
+            return _Verdict(True, f"It gives neighbours to {gain:.0%} of the nodes that no better metapath covers.")
     if not candidate.agreement:
         return _Verdict(False, f"Its neighbours are no more alike than strangers: {_findings(candidate)}.")
     shortfall = f"{_findings(candidate)}, where a mean of {needed:.2f} is needed"

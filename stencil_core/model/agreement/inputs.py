@@ -46,11 +46,14 @@ class Inputs:
 
     @classmethod
     def fit(
-        cls, graph: Graph, views: list[View], rank: int, seed: int, device: torch.device
+        cls, graph: Graph, views: list[View], rank: int, seed: int, device: torch.device, *, of_every_type: bool = False
     ) -> tuple[Self, FeatureStore[Tensor], list[str]]:
-        """The inputs, `X`, and the types whose features say nothing."""
+        """The inputs, `X`, and the types whose features say nothing.
+
+        A target with features of its own takes no others, unless they are to be `of_every_type`.
+        """
         paths = feature_paths(graph, [view.metapath for view in views])
-        transforms, unused = _fit_transforms(graph, paths, rank, seed, device)
+        transforms, unused = _fit_transforms(graph, paths, rank, seed, device, of_every_type)
         inputs = cls(transforms, mean=torch.empty(0), steps=_steps_of(paths, transforms))
         x = inputs._uncentred(graph, views, device)
 
@@ -86,8 +89,8 @@ class Inputs:
     def column_weights(self, node_type: str, own_map: Tensor) -> NDArray[np.float32] | None:
         """For each of a type's feature columns, the length of what it adds to `X own_map`."""
         start = 0
-        for node_type, transform in self.transforms.items():
-            if node_type == node_type:
+        for input_type, transform in self.transforms.items():
+            if input_type == node_type:
                 return transform.column_weights(own_map[start : start + transform.output_width])
             start += transform.output_width
         return None
@@ -209,7 +212,7 @@ class Inputs:
 
 
 def _fit_transforms(
-    graph: Graph, paths: dict[str, Path], rank: int, seed: int, device: torch.device
+    graph: Graph, paths: dict[str, Path], rank: int, seed: int, device: torch.device, of_every_type: bool
 ) -> tuple[dict[str, FeatureTransform], list[str]]:
     """Each `f_t`, and the types whose features say nothing."""
     generator = seeded(CPU, seed, Use.SVD)
@@ -224,7 +227,7 @@ def _fit_transforms(
             unused.append(node_type)
             continue
         transforms[node_type] = transform
-        if not path:  # these are the target's own features, which come first, and are enough
+        if not path and not of_every_type:  # these are the target's own features, which come first
             break
     return transforms, unused
 

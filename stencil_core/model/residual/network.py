@@ -99,7 +99,7 @@ class ResidualNetwork(Network):
         graph, views, sorted_rows = in_order_of_ids(graph, views)
         x, fitted_rows, operators = self.head.prepare(graph, views)
         is_fitted = (fitted_rows >= 0).cpu().numpy()
-        walk = RandomWalkOperator(self._hops(graph), x.device, is_fitted)
+        walk = RandomWalkOperator(resolve_hops(graph, self.steps), x.device, is_fitted)
         is_blank = blank_nodes(graph, views[0].metapath.target_type, walk.hops, x.device)
         return x, fitted_rows, operators, walk, is_blank, torch.from_numpy(sorted_rows).to(x.device)
 
@@ -181,7 +181,7 @@ class ResidualNetwork(Network):
 
     def feature_paths(self, graph: Graph, metapaths: list[Metapath]) -> list[tuple[Hop, ...]]:
         paths = self.head.feature_paths(graph, metapaths)
-        for hop in self._hops(graph):
+        for hop in resolve_hops(graph, self.steps):
             is_within_type = hop.direction == "both"
             paths.append((hop,) if is_within_type else (hop, hop.reverse))
         return paths
@@ -204,7 +204,7 @@ class ResidualNetwork(Network):
 
     def uses_neighbours(self, graph: Graph, views: list[View]) -> NDArray[np.bool_]:
         is_fitted = self.head.fitted_rows(graph, views[0].metapath.target_type) >= 0
-        is_linked = RandomWalkOperator(self._hops(graph), CPU, is_fitted).is_linked
+        is_linked = RandomWalkOperator(resolve_hops(graph, self.steps), CPU, is_fitted).is_linked
         return np.asarray(self.head.uses_neighbours(graph, views) | is_linked)
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
@@ -219,11 +219,12 @@ class ResidualNetwork(Network):
         head = AgreementNetwork.restore(header, arrays, config, views, device)
         return cls(head, steps, Maps(**tensors_in(arrays, ModelKeys.RESIDUAL, device)))
 
-    def _hops(self, graph: Graph) -> list[Hop]:
-        try:
-            return [resolve_step(graph, step) for step in self.steps]
-        except MetapathError as error:
-            raise GraphError(f"The model reads every relation that its target type was fitted with. {error}") from None
+
+def resolve_hops(graph: Graph, steps: list[Step]) -> list[Hop]:
+    try:
+        return [resolve_step(graph, step) for step in steps]
+    except MetapathError as error:
+        raise GraphError(f"The model reads every relation that its target type was fitted with. {error}") from None
 
 
 def _lengths(vectors: Tensor) -> Tensor:

@@ -51,7 +51,8 @@ class Scoring:
     def evaluate(
         self, model: Stencil, graph: Graph, views: list[View], probed: Baselines | None, vectors: Vectors
     ) -> None:
-        if len(views[0].linked) >= FEWEST_NODES:
+        has_something_to_hold_out = probed is not None or not views[0].metapath.is_alone
+        if len(views[0].linked) >= FEWEST_NODES and has_something_to_hold_out:
             with self.or_warn("The vectors were not evaluated."):
                 evaluation = evaluate(model, graph, views, probed, vectors)
                 self.scores["evaluation"] = asdict(evaluation)

@@ -166,9 +166,12 @@ def test_two_nodes_and_a_hub_are_enough():
 
 
 @pytest.mark.parametrize("pairs", [[(0, 0)], [(0, 0), (1, 1)]])
-def test_a_target_whose_nodes_share_nothing_is_refused(pairs):
-    with refused(MetapathError, "No metapath joins", "'paper-author-paper'"):
-        choose_metapaths(graph_of(edges("paper", "author", pairs)), "paper")
+def test_a_target_whose_nodes_share_nothing_stands_alone(pairs):
+    ranked = rank_metapaths(graph_of(edges("paper", "author", pairs)), "paper")
+    assert [(entry.metapath, entry.chosen) for entry in ranked] == [
+        ("paper alone", True),
+        ("paper-author-paper", False),
+    ]
 
 
 def test_an_unknown_target_is_refused():
