@@ -11,7 +11,7 @@ from app.http.fields import Closed, Moment, Text
 from app.jobs.schemas import Evaluation
 from app.search.schemas import Classification, Regression
 from stencil_core.analysis.label_sets import LabelSet
-from stencil_core.outcomes.moments import moment_text
+from stencil_core.graph.moments import moment_text
 from stencil_service.forecasts.answers import ForecastStatus, status_of
 from stencil_service.labels.classes import Prediction
 from stencil_service.labels.numbers import Estimate

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stencil_core.errors import StencilError, listing, quote
 from stencil_core.features.windows import Floats, Indices
-from stencil_core.outcomes.moments import duration_text, moment_text
+from stencil_core.graph.moments import duration_text, moment_text
 from stencil_core.tuning import outcomes as tuned
 
 _FEWEST_OF_A_CLASS = 3

@@ -9,6 +9,7 @@ from stencil_core.analysis.intervals import Intervals
 from stencil_core.errors import StencilError, quote
 from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.features.windows import Floats
+from stencil_core.graph.moments import DAY
 from stencil_core.outcomes.backtest import Guesses, backtest_scores, previous_labels
 from stencil_core.outcomes.candidates import candidate_aggregates, candidate_traits
 from stencil_core.outcomes.examples import DatedExamples, Split, split_at, split_latest
@@ -16,7 +17,6 @@ from stencil_core.outcomes.forecaster import Forecaster, with_intervals
 from stencil_core.outcomes.history import History
 from stencil_core.outcomes.inputs import Aggregate, Input, Trait, inputs_as_of
 from stencil_core.outcomes.models import Blend, Labelled, screen_inputs
-from stencil_core.outcomes.moments import DAY
 from stencil_core.outcomes.outcome import Outcome, OutcomeMeasure
 from stencil_core.outcomes.snapshots import snapshot_names
 from stencil_core.outcomes.sources import Schema

@@ -10,10 +10,10 @@ from stencil_core.errors import StencilError, choices, listing, quote
 from stencil_core.features.windows import Excerpt, Floats, Indices, Series
 from stencil_core.graph.attributes import PLURALS, Attribute
 from stencil_core.graph.filters import matching
+from stencil_core.graph.moments import duration_text, moment_text, read_duration
 from stencil_core.graph.values import as_object, as_text
 from stencil_core.outcomes.examples import DatedExamples
 from stencil_core.outcomes.history import DatedTable, History, TableId
-from stencil_core.outcomes.moments import duration_text, moment_text, read_duration
 from stencil_core.outcomes.sources import Schema, Source, owners_of
 from stencil_core.tuning import outcomes as tuned
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stencil_core.features.windows import Floats
+from stencil_core.graph.moments import duration_text
 from stencil_core.outcomes.history import History, Key, TableId
 from stencil_core.outcomes.inputs import Aggregate, Column, Input, Matrix, Trait
 from stencil_core.outcomes.models import Blend
-from stencil_core.outcomes.moments import duration_text
 from stencil_core.outcomes.outcome import table_name
 from stencil_core.outcomes.sources import Source
 

@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 
 from stencil_core.analysis.search import Rows
 from stencil_core.errors import choices, quote
+from stencil_core.graph.moments import moment_text, read_moment
 from stencil_core.outcomes import Forecaster
-from stencil_core.outcomes.moments import moment_text, read_moment
 from stencil_service.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
 from stencil_service.forecasts.histories import history_of
 from stencil_service.forecasts.stored import forecasts_of

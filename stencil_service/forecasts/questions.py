@@ -9,10 +9,10 @@ import numpy as np
 from stencil_core.errors import choices, listing, quote
 from stencil_core.graph.columns import rows_of
 from stencil_core.graph.labels import LABEL_KINDS, as_label, as_number
+from stencil_core.graph.moments import read_duration, read_moment
 from stencil_core.graph.values import as_list, as_object, as_text
 from stencil_core.outcomes import DatedExamples, History, Outcome
 from stencil_core.outcomes.fitting import examples_and_split
-from stencil_core.outcomes.moments import read_duration, read_moment
 from stencil_service.errors import InvalidError, NotFoundError
 from stencil_service.forecasts.histories import load_history
 from stencil_service.forecasts.stored import StoredExamples, delete_forecast, owner_columns
