@@ -14,6 +14,7 @@ Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 _RANK_BITS = 32
+_ROUNDING = 1e-13
 
 
 class Spans(NamedTuple):
@@ -101,11 +102,22 @@ class Series:
         self._values = np.append(values, np.nan)  # so that the place after the last row can be read
 
     def sum(self, spans: Spans) -> Floats:
-        return self._running_sum[spans.stop] - self._running_sum[spans.start]
+        before = self._running_sum[spans.start]
+        sums = self._running_sum[spans.stop] - before
+        # Values that cancel leave a rounding error, whose sign depends on other owners' rows. A tree would split on it.
+        return np.where(np.abs(sums) > _ROUNDING * np.abs(before), sums, 0)
+
+    def count(self, spans: Spans) -> Floats:
+        """Of the rows that have a value."""
+        return self._running_count[spans.stop] - self._running_count[spans.start]
 
     def mean(self, spans: Spans) -> Floats:
-        counts = self._running_count[spans.stop] - self._running_count[spans.start]
-        return ratio(self.sum(spans), counts)
+        return ratio(self.sum(spans), self.count(spans))
+
+    def exact_sum(self, spans: Spans) -> Floats:
+        """Slower than `sum`, but a huge value outside a window cannot spoil it."""
+        sums = _reduced(np.add, self._values_or_zeros, spans)
+        return np.where(spans.counts > 0, sums, 0)
 
     def first(self, spans: Spans) -> Floats:
         return np.where(spans.counts > 0, self._values[spans.start], np.nan)
@@ -115,16 +127,15 @@ class Series:
 
     def reduce(self, reduction: np.ufunc, spans: Spans) -> Floats:
         """By `np.fmin` or `np.fmax`."""
-        # `reduceat` also reduces from each span's end to the next one's start, which in this order is never far.
-        order = np.argsort(spans.start, kind="stable")
-        bounds = np.column_stack([spans.start[order], spans.stop[order]]).ravel()
-        reduced = np.empty(len(order))
-        reduced[order] = reduction.reduceat(self._values, bounds)[::2]
-        return np.where(spans.counts > 0, reduced, np.nan)
+        return np.where(spans.counts > 0, _reduced(reduction, self._values, spans), np.nan)
+
+    @property
+    def _values_or_zeros(self) -> Floats:
+        return np.where(np.isnan(self._values), 0, self._values)
 
     @cached_property
     def _running_sum(self) -> Floats:
-        return _running(np.where(np.isnan(self._values), 0, self._values))
+        return _running(self._values_or_zeros)
 
     @cached_property
     def _running_count(self) -> Floats:
@@ -136,6 +147,14 @@ def ratio(numerators: NDArray[Any], denominators: NDArray[Any]) -> Floats:
     quotients = np.full(len(numerators), np.nan)
     np.divide(numerators, denominators, out=quotients, where=denominators > 0)
     return quotients
+
+
+def _reduced(reduction: np.ufunc, values: Floats, spans: Spans) -> Floats:
+    """Each distinct span is read once, since all the children of one parent ask for the same."""
+    keys, numbers = np.unique(spans.start.astype(np.int64) << _RANK_BITS | spans.stop, return_inverse=True)
+    # `reduceat` also reduces from each span's end to the next one's start, which in this order is never far.
+    bounds = np.column_stack([keys >> _RANK_BITS, keys & (2**_RANK_BITS - 1)]).ravel()
+    return np.asarray(reduction.reduceat(values, bounds)[::2][numbers])
 
 
 def _running(values: NDArray[Any]) -> Floats:

@@ -49,5 +49,13 @@ def duration_text(seconds: float) -> str:
     return _counted(int(seconds), "second")
 
 
+def window_text(seconds: float) -> str:
+    """To follow "the last". It is in a unit that divides it, so that what is said of the window is true."""
+    units = [unit for unit in ("year", "day", "hour", "minute") if seconds % _UNITS[unit] == 0]
+    if not units:
+        return f"{seconds:,.10g} seconds"
+    return _counted(int(seconds // _UNITS[units[0]]), units[0]).removeprefix("1 ")
+
+
 def _counted(count: int, unit: str) -> str:
     return f"{count:,} {unit}" if count == 1 else f"{count:,} {unit}s"

@@ -100,8 +100,7 @@ def _in_full(source: Source, columns: list[Column], horizon: float) -> Iterator[
 
 
 def _has_hubs(schema: Schema, route: Route) -> bool:
-    timeline = schema.history.timeline(route)
-    owners = timeline.owners_at(slice(None))[timeline.times[timeline.ranks_at(slice(None))] <= schema.moment]
+    owners = schema.known_entries(route).owners
     return len(owners) > tuned.HUB_ROWS * (1 + int(np.count_nonzero(np.diff(owners))))
 
 

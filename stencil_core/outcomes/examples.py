@@ -45,6 +45,10 @@ class DatedExamples:
         Raises:
             StencilError: If they are too few, all alike, or of too many classes.
         """
+        if not len(rows) == len(times) == len(labels):
+            raise StencilError(
+                f"There are {len(rows):,} nodes, {len(times):,} times and {len(labels):,} labels. Give as many of each."
+            )
         if len(labels) < tuned.FEWEST_EXAMPLES:
             raise StencilError(f"There are {len(labels)} examples. Give {tuned.FEWEST_EXAMPLES} or more.")
         distinct, numbers = np.unique(np.asarray(labels), return_inverse=True)
@@ -57,6 +61,8 @@ class DatedExamples:
                 f'{tuned.MOST_CLASSES}; or to predict numbers, add "kind": "number".'
             )
         values = np.asarray(numbers if are_classes else labels, dtype=np.float64)
+        if not (np.isfinite(values).all() and np.isfinite(times).all()):
+            raise StencilError("An example's label or time is not a finite number. Leave out those that have none.")
         classes = distinct.tolist() if are_classes else []
         examples = cls(np.asarray(rows, dtype=np.intp), np.asarray(times, dtype=np.float64), values, classes, within)
         return examples.take(np.argsort(examples.times, kind="stable"))

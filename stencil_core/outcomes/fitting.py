@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from stencil_core.analysis.intervals import Intervals
-from stencil_core.errors import StencilError, quote
+from stencil_core.errors import StencilError, choices, quote
 from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.features.windows import Floats
-from stencil_core.graph.moments import DAY
+from stencil_core.graph.moments import DAY, YEAR
 from stencil_core.outcomes.backtest import Guesses, backtest_scores, previous_labels
 from stencil_core.outcomes.candidates import candidate_aggregates, candidate_traits
 from stencil_core.outcomes.examples import DatedExamples, Split, split_at, split_latest
@@ -83,6 +83,8 @@ def examples_and_split(
     history: History, node_type: str, question: Outcome | DatedExamples
 ) -> tuple[DatedExamples, Split]:
     """The quick part of a fit, which raises whatever error the question has."""
+    if node_type not in history.graph.nodes:
+        raise StencilError(f"The graph has no node type {quote(node_type)}. {choices(node_type, history.graph.nodes)}")
     if isinstance(question, Outcome):
         examples = question.examples(history, node_type)
         return examples, split_at(examples, examples.times.max())
@@ -102,6 +104,8 @@ def choose_candidates(
     horizon = examples.within or _DEFAULT_HORIZON
     aggregates = candidate_aggregates(schema, node_type, horizon, with_context=has_many_moments)
     traits = candidate_traits(schema, node_type)
+    if has_many_moments and np.ptp(fitted.times) >= tuned.YEARS_FOR_SEASONS * YEAR:
+        traits.append(Trait((), "season"))
 
     end = float(examples.times.max() + examples.within)
     snapshots = snapshot_names(history, node_type, traits, aggregates, (fitted.rows, fitted.times), end)
@@ -123,11 +127,8 @@ def choose_candidates(
 
 
 def labelled_inputs(history: History, node_type: str, inputs: Sequence[Input], examples: DatedExamples) -> Labelled:
-    """Later examples weigh more, since the world drifts."""
     matrix = inputs_as_of(history, node_type, inputs, examples.rows, examples.times)
-    half_life = tuned.HALF_LIFE * max(float(np.ptp(examples.times)), 1.0)
-    weights = 0.5 ** ((examples.times.max() - examples.times) / half_life)
-    return Labelled(matrix, examples.values, weights / weights.mean(), len(examples.classes))
+    return Labelled(matrix, examples.values, examples.times, len(examples.classes))
 
 
 def _guesses(

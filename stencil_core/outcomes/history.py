@@ -108,7 +108,7 @@ class History:
         times = np.full(len(rows), -np.inf) if table is None else table.times[rows]
         return np.where(rows == NO_NODE, np.inf, times)
 
-    def existing(self, node_type: str, rows: Indices, moments: Floats) -> Indices:
+    def existing(self, node_type: str, rows: Indices, moments: Floats | float) -> Indices:
         """The rows, with `NO_NODE` for those that did not exist yet."""
         return np.where(self.node_times(node_type, rows) <= moments, rows, NO_NODE)
 

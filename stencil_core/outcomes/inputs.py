@@ -24,6 +24,7 @@ three times as long, and `change` its mean less the mean of all rows.
 
 _QUESTIONS_AT_ONCE = 2**16
 _FLOAT32_LIMIT = 1e30
+_ROUNDING = 1e-7
 
 
 class Column(NamedTuple):
@@ -72,8 +73,10 @@ class Trait(NamedTuple):
     """Something that a node, or its parent, has with no time of its own."""
 
     parents: tuple[Key, ...]
-    kind: Literal["attribute", "date", "age", "feature"]
-    """A `date` is the time since it, and `age` the time since the node came to exist."""
+    kind: Literal["attribute", "date", "age", "feature", "season"]
+    """A `date` is the time since it, `age` the time since the node came to exist, and `season` the time since the
+    year began.
+    """
     column: Column | None = None
     feature: int = 0
 
@@ -105,6 +108,9 @@ def inputs_as_of(history: History, node_type: str, inputs: Sequence[Input], rows
 
 
 def _trait(history: History, node_type: str, trait: Trait, rows: Indices, moments: Floats) -> Floats:
+    if trait.kind == "season":
+        dates = moments.astype(np.int64).astype("datetime64[s]")
+        return np.asarray((dates - dates.astype("datetime64[Y]")).astype(np.float64))
     nodes = ancestors(history, node_type, trait.parents, rows, moments)
     owner_type = trait.parents[-1].end_type if trait.parents else node_type
     owners = history.graph.nodes[owner_type]
@@ -187,7 +193,9 @@ class _Aggregator:
             case "last":
                 return series.last(spans)
             case _:
-                return series.mean(spans) - series.mean(self._excerpt.spans())
+                usual = series.mean(self._excerpt.spans())
+                change = series.mean(spans) - usual
+                return np.where(np.abs(change) <= _ROUNDING * np.abs(usual), 0, change)
 
     def _series(self, column: Column) -> Series:
         """Only the latest is kept, since a column's aggregates come together."""

@@ -15,19 +15,31 @@ from stencil_core.tuning import outcomes as tuned
 _QUANTILES = np.linspace(0, 1, 33)
 _ROWS_FOR_THREADS = 2000
 _TWEEDIE_ZEROS = 0.1
-_LARGEST_DEVIATION = 6
+_LARGEST_DEVIATION = 50  # wide, since the few who spend most decide an amount's error
 
 
 class Labelled(NamedTuple):
     inputs: Matrix
     values: Floats
     """Numbers, or the indices of classes."""
-    weights: Floats
+    times: Floats
     class_count: int
     """0 for numbers."""
 
+    @property
+    def weights(self) -> Floats:
+        """Later examples weigh more, since the world drifts."""
+        half_life = tuned.HALF_LIFE * max(float(np.ptp(self.times)), 1.0)
+        weights = 0.5 ** ((self.times.max() - self.times) / half_life)
+        return np.asarray(weights / weights.mean())
+
     def take(self, indices: NDArray[Any]) -> Self:
-        return self._replace(inputs=self.inputs[indices], values=self.values[indices], weights=self.weights[indices])
+        return self._replace(inputs=self.inputs[indices], values=self.values[indices], times=self.times[indices])
+
+    def sample(self, most: int) -> Self:
+        if len(self.values) <= most:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self.values), most, replace=False)))
 
     def with_inputs(self, numbers: Indices) -> Self:
         return self._replace(inputs=np.ascontiguousarray(self.inputs[:, numbers]))
@@ -39,7 +51,7 @@ class Trees:
     """LightGBM's own format."""
 
     @classmethod
-    def fit(cls, examples: Labelled, rounds: int, **settings: Any) -> Self:
+    def fit(cls, examples: Labelled, settings: dict[str, Any]) -> Self:
         import lightgbm  # which takes a second, and most processes never need
 
         settings = tuned.TREE_SETTINGS | _objective(examples) | settings
@@ -47,7 +59,7 @@ class Trees:
         settings["min_data_in_leaf"] = int(np.clip(len(examples.values) // 40, 3, settings["min_data_in_leaf"]))
         settings |= {"verbose": -1, "seed": 0, "deterministic": True, "force_col_wise": True}
         data = lightgbm.Dataset(examples.inputs, examples.values, weight=examples.weights, params=settings)
-        return cls(lightgbm.train(settings, data, rounds).model_to_string())
+        return cls(lightgbm.train(settings, data).model_to_string())
 
     def predict(self, inputs: Matrix, **options: Any) -> NDArray[Any]:
         threads = 0 if len(inputs) >= _ROWS_FOR_THREADS else 1
@@ -82,7 +94,8 @@ class Linear:
     def fit(cls, examples: Labelled) -> Self:
         from sklearn.linear_model import LogisticRegression, Ridge  # which answering does without
 
-        sample = examples.inputs[:: 1 + len(examples.values) // tuned.SCREENING_EXAMPLES].astype(np.float64)
+        examples = examples.sample(tuned.LINEAR_EXAMPLES)
+        sample = examples.inputs.astype(np.float64)
         known = [column[~np.isnan(column)] if not np.isnan(column).all() else np.zeros(1) for column in sample.T]
         quantiles = np.array([np.quantile(column, _QUANTILES) for column in known])
         scales = np.array([[column.mean() for column in known], [column.std() or 1 for column in known]])
@@ -117,7 +130,9 @@ class Linear:
             columns[:, number] = 3.5 * (np.interp(values, distinct, ranks) - 0.5)
             columns[:, width + number] = np.isnan(values)
         if len(self.scales):
-            standard = (inputs - self.scales[0]) / self.scales[1]
+            # A line is not to be trusted past the values that it was fitted on.
+            seen = inputs.clip(self.quantiles[:, 0], self.quantiles[:, -1])
+            standard = (seen - self.scales[0]) / self.scales[1]
             columns[:, 2 * width :] = standard.clip(-_LARGEST_DEVIATION, _LARGEST_DEVIATION)
         return np.nan_to_num(columns, copy=False)
 
@@ -132,7 +147,8 @@ class Blend:
     @classmethod
     def fit(cls, examples: Labelled) -> Self:
         bounds = float(examples.values.min()), float(examples.values.max())
-        return cls(Trees.fit(examples, tuned.TREES), Linear.fit(examples), bounds)
+        settings = tuned.TREES_FOR_MANY if len(examples.values) >= tuned.MANY_EXAMPLES else tuned.TREES_FOR_FEW
+        return cls(Trees.fit(examples, settings), Linear.fit(examples), bounds)
 
     def predict(self, inputs: Matrix) -> Floats:
         """`[questions, classes]` of probabilities, or `[questions, 1]` of numbers."""
@@ -159,7 +175,7 @@ def screen_inputs(examples: Labelled) -> Screening:
     held_out_count = 0 if examples.class_count else min(len(order) // 4, tuned.SCREENING_EXAMPLES)
     held_out = order[:held_out_count]
     sample = examples.take(np.sort(order[held_out_count:][: tuned.SCREENING_EXAMPLES]))
-    trees = Trees.fit(sample, tuned.SCREENING_TREES, learning_rate=0.08, feature_fraction=0.25, max_bin=31)
+    trees = Trees.fit(sample, tuned.SCREENING_TREES)
     gains = trees.gains
     best = np.argsort(-gains, kind="stable")[: tuned.KEPT_INPUTS]
     kept = np.sort(best[gains[best] > 0] if gains.any() else best)

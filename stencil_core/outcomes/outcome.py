@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from stencil_core.errors import StencilError, choices, listing, quote
-from stencil_core.features.windows import Excerpt, Floats, Indices, Series
+from stencil_core.features.windows import Excerpt, Floats, Indices, Series, ratio
 from stencil_core.graph.attributes import PLURALS, Attribute
 from stencil_core.graph.filters import matching
 from stencil_core.graph.moments import duration_text, moment_text, read_duration
@@ -21,7 +21,7 @@ AGGREGATES = ("count", "sum", "mean", "min", "max")
 CLASSES = ["false", "true"]
 
 _STRAY_ROWS = 0.001
-_DIGITS = 6  # a running sum is not exact, and a condition may ask for 0
+_DIGITS = 6  # a sum of decimals is not exact, and a condition may ask for 0
 
 
 @dataclass(frozen=True)
@@ -148,9 +148,9 @@ class OutcomeMeasure:
         spans = excerpt.spans()
         match self._outcome.aggregate:
             case "count" | "sum":
-                aggregates = series.sum(spans).round(_DIGITS)
+                aggregates = series.exact_sum(spans).round(_DIGITS)
             case "mean":
-                aggregates = series.mean(spans).round(_DIGITS)
+                aggregates = ratio(series.exact_sum(spans), series.count(spans)).round(_DIGITS)
             case extreme:
                 aggregates = series.reduce(np.fmin if extreme == "min" else np.fmax, spans)
         return self._outcome.labels_of(aggregates)

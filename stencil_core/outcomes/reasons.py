@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stencil_core.features.windows import Floats
-from stencil_core.graph.moments import duration_text
+from stencil_core.graph.moments import DAY, duration_text, window_text
 from stencil_core.outcomes.history import History, Key, TableId
 from stencil_core.outcomes.inputs import Aggregate, Column, Input, Matrix, Trait
 from stencil_core.outcomes.models import Blend
@@ -16,6 +16,7 @@ from stencil_core.outcomes.sources import Source
 _MOST_REASONS = 3
 _SMALLEST_SHARE = 0.05
 _DURATIONS = ("recency", "tenure", "gap")
+_UNCLEAR_PLURALS = ("ies", "sses", "ches", "shes", "xes", "ss", "us")
 _ADJECTIVES = {"sum": "total", "mean": "average", "min": "lowest", "max": "highest", "last": "latest"}
 
 
@@ -53,7 +54,7 @@ def reasons_for(model: Blend, inputs: Sequence[Input], matrix: Matrix, history: 
             number = speaker_of[topic]
             if share_of[topic] >= _SMALLEST_SHARE or not by_text:
                 value = None if np.isnan(values[number]) else float(values[number])
-                text = _text(history, inputs[number], value, model.linear.quantiles[number])
+                text = reason_text(history, inputs[number], value, model.linear.quantiles[number])
                 by_text.setdefault(text, Reason(text, describe(history, inputs[number]), value, share_of[topic]))
         reasons.append(list(by_text.values()))
     return reasons
@@ -65,6 +66,8 @@ def describe(history: History, one: Input) -> str:
         return _of_parents(_trait_name(one), one.parents)
     rows = _rows(history, one.source)
     window = _window(one)
+    if one.statistic == "trend":
+        return f"share of the {rows} of the last {window_text(3 * one.seconds)} that came{window}"
     if one.column is None:
         return {
             "count": f"{rows}{window}",
@@ -75,7 +78,6 @@ def describe(history: History, one: Input) -> str:
             else f"time since the first of the {rows}",
             "gap": f"usual gap between {rows}",
             "lateness": f"time since the latest of the {rows}, in usual gaps",
-            "trend": f"share of the {rows} of the last {duration_text(3 * min(one.seconds, 1e12))} that came{window}",
         }[one.statistic]
     if one.column.is_share:
         return f"share of {rows} with {_condition(one.column)}{window}"
@@ -92,21 +94,16 @@ def _topic(one: Input) -> object:
     return one.source, one.column.name if one.column else is_recency
 
 
-def _text(history: History, one: Input, value: float | None, quantiles: Floats) -> str:
+def reason_text(history: History, one: Input, value: float | None, quantiles: Floats) -> str:
     if isinstance(one, Trait):
         return _trait_text(one, value, quantiles)
     rows = _rows(history, one.source)
-    counts_rows = one.statistic in ("count", "occasions") and not one.source.neighbours
-    if value is None or (counts_rows and value == 0):
-        if one.statistic in ("gap", "lateness"):
-            return f"{rows} on one occasion at most"
-        if one.column and not one.column.is_share:
-            return f"no {rows} with any {_column_name(one.column)}{_window(one)}"
-        window = f" in the last {duration_text(3 * one.seconds)}" if one.statistic == "trend" else _window(one)
-        return f"no {rows}{window or ' so far'}"
-    if one.statistic == "recency" and value > np.median(quantiles):
+    if value is None or (one.statistic in ("count", "occasions") and value == 0):
+        return _absence_text(one, rows)
+    is_latest_row = one.statistic == "recency" and not one.source.neighbours  # theirs is a mean, and no row's
+    if is_latest_row and value > np.median(quantiles):
         return f"no {_rows(history, one.source, is_one=True)} for {duration_text(value)}"
-    if one.statistic == "recency":
+    if is_latest_row:
         return f"latest {_rows(history, one.source, is_one=True)} {duration_text(value)} ago"
     if one.statistic == "count":
         counted = f"{_number(value)} {_rows(history, one.source, is_one=value == 1)}{_window(one)}"
@@ -114,10 +111,25 @@ def _text(history: History, one: Input, value: float | None, quantiles: Floats) 
     return f"{describe(history, one)}: {_value(one, value)}{_beside_most(one, value, quantiles)}"
 
 
+def _absence_text(aggregate: Aggregate, rows: str) -> str:
+    statistic, column = aggregate.statistic, aggregate.column
+    if statistic in ("gap", "lateness"):
+        return f"{rows} on one occasion at most"
+    if statistic == "trend":
+        return f"no {rows} in the last {window_text(3 * aggregate.seconds)}"
+    if column is None or column.is_share:
+        return f"no {rows}{_window(aggregate) if np.isfinite(aggregate.seconds) else ' so far'}"
+    if statistic == "last":  # earlier rows may have one
+        return f"no latest {_column_name(column)} of {rows}"
+    return f"no {rows} with any {_column_name(column)}{_window(aggregate)}"
+
+
 def _trait_text(trait: Trait, value: float | None, quantiles: Floats) -> str:
     name = _of_parents(_trait_name(trait), trait.parents)
     if value is None:
         return f"{name} is not known"
+    if trait.kind == "season":
+        return f"it is day {int(value // DAY) + 1} of the year"
     if trait.column and trait.column.is_share:
         owner = _of_parents(_column_name(trait.column), trait.parents)
         return f"{owner} is {'' if value else 'not '}{'empty' if trait.column.marks_gaps else trait.column.category}"
@@ -129,8 +141,10 @@ def _beside_most(one: Input, value: float, quantiles: Floats) -> str:
     low, high = np.quantile(quantiles, [0.25, 0.75])
     if value < low:
         return f", where most have {_value(one, low)} or more"
+    if value > high == quantiles[0] == 0:
+        return ", where most have none"
     if value > high:
-        return f", where most have {_value(one, high)} or less" if high else ", where most have none"
+        return f", where most have {_value(one, high)} or less"
     return ""
 
 
@@ -152,14 +166,25 @@ def _rows(history: History, source: Source, *, is_one: bool = False) -> str:
     rows = _noun(history, source.route.table, is_one=is_one)
     if not source.route.keys:
         return f"{rows} of everyone"
+    key = source.route.keys[0]
+    is_within_type = key.start_type == key.end_type
+    if source.route.table.holds_nodes and is_within_type:
+        rows = f"{rows} {_linked(key.reverse)}"
+    elif is_within_type and source.is_own:
+        rows += " from it" if key.is_reversed else " to it"
+    elif is_within_type:
+        rows = f"{'outgoing' if key.is_reversed else 'incoming'} {rows}"
     if source.partner:
         return f"{rows} of its latest {source.partner.key.end_type}"
     if source.neighbours:
-        return f"{rows} for each linked {source.neighbours.end_type}"
-    key = source.route.keys[0]
-    if key.start_type == key.end_type and not source.route.table.holds_nodes:
-        rows += " from it" if key.is_reversed else " to it"
+        return f"{rows} for each {source.neighbours.end_type} {_linked(source.neighbours)}"
     return _of_parents(rows, source.parents)
+
+
+def _linked(key: Key) -> str:
+    """Of the nodes at the key's end."""
+    is_outgoing = key.start_type == key.end_type and not key.is_reversed
+    return "that it links to" if is_outgoing else "linked to it"
 
 
 def _noun(history: History, table_id: TableId, *, is_one: bool) -> str:
@@ -169,7 +194,8 @@ def _noun(history: History, table_id: TableId, *, is_one: bool) -> str:
         return f"{edge_type.name.replace('_', ' ')} {'link' if is_one else 'links'}".removeprefix("to ")
     name = table_name(history, table_id).replace("_", " ")
     if is_one:
-        one = name.removesuffix("s") if name.endswith("s") else f"{name} row"
+        is_plain_plural = name.endswith("s") and not name.endswith(_UNCLEAR_PLURALS)
+        one = name.removesuffix("s") if is_plain_plural else f"{name} row"
         return table_id.name.replace("_", " ") if table_id.holds_nodes else one
     if name.endswith("s"):
         return name
@@ -184,12 +210,12 @@ def _of_parents(text: str, parents: tuple[Key, ...]) -> str:
 def _window(aggregate: Aggregate) -> str:
     if aggregate.last:
         return f" among the last {aggregate.last}"
-    return f" in the last {duration_text(aggregate.seconds)}" if np.isfinite(aggregate.seconds) else ""
+    return f" in the last {window_text(aggregate.seconds)}" if np.isfinite(aggregate.seconds) else ""
 
 
 def _trait_name(trait: Trait) -> str:
     if trait.column is None:
-        return "age" if trait.kind == "age" else f"feature {trait.feature}"
+        return {"age": "age", "season": "time of year"}.get(trait.kind, f"feature {trait.feature}")
     if trait.kind == "date":
         return f"time since {_column_name(trait.column)}"
     return _condition(trait.column) if trait.column.is_share else _column_name(trait.column)

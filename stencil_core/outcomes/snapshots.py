@@ -20,6 +20,7 @@ _SAMPLED_NODES = 5000
 _FEWEST_NODES = 20
 _LATER_DATES = 0.01
 _CLEAR_GAIN = 0.02
+_SLIGHTEST_GAIN = 1e-4
 
 
 class Restatement(NamedTuple):
@@ -33,7 +34,7 @@ def best_restatement(values: Floats, aggregates: Sequence[Input], matrix: Matrix
         return None
     scores = agreements(values, _ranked(matrix))
     best = aggregates[int(scores.argmax())]
-    is_restated = isinstance(best, Aggregate) and scores.max() >= tuned.RESTATING
+    is_restated = scores.max() >= tuned.RESTATING
     return Restatement(best, float(scores.max())) if is_restated and isinstance(best, Aggregate) else None
 
 
@@ -75,23 +76,38 @@ def snapshot_names(
     if not with_columns:
         return found
 
-    own = [one for one in aggregates if isinstance(one, Aggregate) and one.source.is_own and not one.last]
-    then = _ranked(inputs_as_of(history, node_type, own, rows, moments))
-    at_end = _ranked(inputs_as_of(history, node_type, own, rows, np.full(len(rows), end)))
+    near = [one for one in aggregates if isinstance(one, Aggregate) and _could_be_stored(one)]
+    then = _ranked(inputs_as_of(history, node_type, near, rows, moments))
+    at_end = _ranked(inputs_as_of(history, node_type, near, rows, np.full(len(rows), end)))
     for trait in with_columns:
         assert trait.column is not None
         owner_type = trait.parents[-1].end_type if trait.parents else node_type
         nodes = ancestors(history, node_type, trait.parents, rows, moments)
         values = trait.column.read(history.graph.nodes[owner_type].attributes, nodes)
         key = trait.parents, trait.column.name
+        has_many_owners = len(np.unique(nodes)) >= _FEWEST_NODES  # a few regions agree with something by chance
         if trait.kind == "date":
             if np.count_nonzero(values > moments) > _LATER_DATES * np.count_nonzero(~np.isnan(values)):
                 found[key] = "has dates after the moments that are predicted from"
-        elif own:
-            agreement = agreements(values, at_end).max()
-            if agreement >= tuned.RESTATING and agreement > agreements(values, then).max() + _CLEAR_GAIN:
-                found[key] = "restates what the events say at their end"
+        elif (
+            near
+            and has_many_owners
+            and _is_clearly_closer(agreements(values, at_end).max(), agreements(values, then).max())
+        ):
+            found[key] = "restates what the events say at their end"
     return found
+
+
+def _could_be_stored(aggregate: Aggregate) -> bool:
+    """By the node or by its parent. The time of a first row never changes, so a cohort's column is honest."""
+    source = aggregate.source
+    return bool(source.is_own or source.parents) and not aggregate.last and aggregate.statistic != "tenure"
+
+
+def _is_clearly_closer(at_end: float, then: float) -> bool:
+    """After a long history, a total of today agrees well with last month's too. So half of what is left is enough."""
+    needed_gain = np.clip((1 - then) / 2, _SLIGHTEST_GAIN, _CLEAR_GAIN)
+    return bool(at_end >= tuned.RESTATING and at_end > then + needed_gain)
 
 
 def _ranked(matrix: Matrix) -> Floats:

@@ -46,6 +46,13 @@ class Owners(NamedTuple):
     nodes: Indices
 
 
+class KnownEntries(NamedTuple):
+    """Of a timeline, in its order."""
+
+    owners: Indices
+    ranks: Indices
+
+
 def owners_of(history: History, source: Source, node_type: str, rows: Indices, moments: Floats) -> Owners:
     """One for each question, which may be `NO_NODE`; or for neighbours, any number."""
     questions = np.arange(len(rows))
@@ -102,10 +109,15 @@ class Schema:
             sources += [Source(route, parents=parents) for route in routes if route.keys != only_itself]
         for partner in self._partners(own):
             sources += [Source(route, partner=partner) for route in self.routes_to(partner.key.end_type, 1)]
-        own_keys = {route.keys[0].reverse for route in own if route.table.holds_nodes}
+        # The rows of a node's children are its own already.
+        to_children = {
+            route.keys[0].reverse for route in own if route.table.holds_nodes and self.is_to_one(route.keys[0])
+        }
         for key in self.history.keys_from(node_type):
-            if len(self.degrees(key)) and not self.is_to_one(key) and key not in own_keys:
+            if len(self.degrees(key)) and not self.is_to_one(key) and key not in to_children:
                 sources += [Source(route, neighbours=key) for route in self.routes_to(key.end_type, 1)]
+        # The contacts of another node say little, and would crowd out its events.
+        sources = [source for source in sources if source.is_own or not self._is_among_peers(source.route)]
         sources.sort(key=lambda source: (not source.is_own, source.key_count))
         return sources[: tuned.MOST_SOURCES]
 
@@ -133,6 +145,17 @@ class Schema:
 
     def known_rows(self, table: DatedTable) -> Indices:
         return np.flatnonzero(table.times <= self.moment)
+
+    def known_entries(self, route: Route) -> KnownEntries:
+        """An old row may have an edge to a later owner, which is left out too."""
+        timeline = self.history.timeline(route)
+        ranks, owners = timeline.ranks_at(slice(None)), timeline.owners_at(slice(None))
+        owner_type = route.keys[-1].end_type
+        first_moments = self.history.node_times(owner_type, np.arange(len(self.history.graph.nodes[owner_type])))
+        is_known = (ranks < np.searchsorted(timeline.times, self.moment, side="right")) & (
+            first_moments <= self.moment
+        )[owners]
+        return KnownEntries(owners[is_known], ranks[is_known])
 
     def _degrees(self, key: Key) -> Indices:
         """Of the nodes that have any edge."""
@@ -166,6 +189,9 @@ class Schema:
                 distinct.append(key)
         return distinct
 
+    def _is_among_peers(self, route: Route) -> bool:
+        return route.table.holds_nodes and route.keys[0].start_type == route.keys[0].end_type
+
     def _leads_to_children(self, key: Key) -> bool:
         return not len(self.degrees(key)) or self.is_to_one(key.reverse)
 
@@ -174,18 +200,20 @@ class Schema:
         best: dict[str, tuple[float, Partner]] = {}
         for route in routes:
             table = self.history.table(route.table)
+            # A row that names several nodes under a key has no one partner.
+            keys = [
+                key for key in self.keys_of(table) if key != route.keys[0] and (table.events or self.is_to_one(key))
+            ]
+            if not keys:
+                continue
             timeline = self.history.timeline(route)
-            ranks = timeline.ranks_at(slice(None))
-            is_known = timeline.times[ranks] <= self.moment
-            ranks = ranks[is_known]
+            owners, ranks = self.known_entries(route)
+            times, rows = timeline.times[ranks], timeline.rows[ranks]
             # Rows of one moment, such as the lines of an order, say nothing of loyalty.
-            is_next = (np.diff(timeline.owners_at(slice(None))[is_known]) == 0) & (
-                timeline.times[ranks][1:] > timeline.times[ranks][:-1]
-            )
-            for key in self.keys_of(table):
-                if key == route.keys[0] or not is_next.any():
-                    continue
-                partners = self.history.node_of_rows(table, key)[timeline.rows[ranks]]
+            is_next = (owners[1:] == owners[:-1]) & (times[1:] > times[:-1])
+            for key in keys if is_next.any() else ():
+                partners = self.history.node_of_rows(table, key)[rows]
+                partners = self.history.existing(key.end_type, partners, self.moment)
                 stays = (partners[1:] == partners[:-1]) & (partners[1:] != NO_NODE)
                 loyal_rows = float(stays[is_next].sum())
                 if loyal_rows >= tuned.LOYALTY * is_next.sum() and loyal_rows > best.get(key.end_type, (0, None))[0]:

@@ -31,21 +31,28 @@ HUB_ROWS = 5000
 MOMENTS_FOR_CONTEXT = 50
 EXAMPLES_FOR_CONTEXT = 1000
 """With fewer of either, an aggregate of a whole table would only tell the moments apart."""
+YEARS_FOR_SEASONS = 2
+"""Over fewer, the day of the year would do no more than that either."""
 RESTATING = 0.9
 """A rank correlation, or twice an AUC less one, above which one column nearly restates another."""
 
 # Models.
-KEPT_INPUTS = 80
+KEPT_INPUTS = 40
 SCREENING_EXAMPLES = 20_000
-SCREENING_TREES = 60
-TREES = 250
+MANY_EXAMPLES = 20_000
+LINEAR_EXAMPLES = 50_000
+"""More are sampled, since they would hardly move a linear model."""
+SCREENING_TREES = {"num_iterations": 60, "learning_rate": 0.08, "feature_fraction": 0.25, "max_bin": 31}
+TREES_FOR_FEW = {"num_iterations": 120, "learning_rate": 0.07, "extra_trees": True}
+"""Splits at random places keep the trees from fitting a small set's noise."""
+TREES_FOR_MANY = {"num_iterations": 60, "learning_rate": 0.1}
 TREE_SETTINGS = {
-    "learning_rate": 0.03,
     "num_leaves": 12,
     "feature_fraction": 0.4,
     "min_data_in_leaf": 20,
     "lambda_l2": 5.0,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,
 }
 TREE_WEIGHT = 0.6
 """In the blend with the linear model."""
