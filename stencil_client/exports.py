@@ -2,7 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -27,12 +28,18 @@ def format_of(path: Path, formats: Sequence[str] = VECTOR_FORMATS) -> str:
 
 
 def save_export(transport: Transport, route: str, path: Path, params: dict[str, Any]) -> Path:
-    """Download under another name and then rename, so that the file appears whole or not at all."""
+    with replacing(path) as unfinished, unfinished.open("wb") as file:
+        transport.download(route, file, **params)
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Another name to write under. It is then renamed, so that the file appears whole or not at all."""
     unfinished = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with unfinished.open("wb") as file:
-            transport.download(route, file, **params)
-        return unfinished.replace(path)
+        yield unfinished
+        unfinished.replace(path)
     except OSError as error:
         raise ClientError(f"{path} cannot be written: {error.strerror}.") from error
     finally:

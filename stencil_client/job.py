@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from stencil_client.analyses import AnalysisCalls
 from stencil_client.errors import ClientError, ServiceError
+from stencil_client.forecasts import ForecastCalls
 from stencil_client.job_base import Answer, NodeId
-from stencil_client.labels import LabelCalls
 from stencil_client.queries import QueryCalls
 from stencil_client.recommendations import RecommendationCalls
 from stencil_client.sources import request_to_extend, request_to_update
@@ -16,7 +16,7 @@ from stencil_client.waiting import wait_for
 _LATEST_ENTRIES = 1000
 
 
-class Job(QueryCalls, RecommendationCalls, LabelCalls, AnalysisCalls):
+class Job(QueryCalls, RecommendationCalls, ForecastCalls, AnalysisCalls):
     """A job in the service, and every question that it answers. Get one from a `Client`."""
 
     def __repr__(self) -> str:

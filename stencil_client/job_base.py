@@ -1,4 +1,4 @@
-"""What the calls on a job share. `Job` joins those of `queries`, `recommendations`, `labels` and `analyses`."""
+"""What the calls on a job share. `Job` joins those of the other modules."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from stencil_client.errors import ClientError
+from stencil_client.errors import ClientError, JobFailedError
 from stencil_client.exports import ROW_FORMATS, FilePath, RowFormat
 from stencil_client.job_base import Answer, JobBase, NodeId
+from stencil_client.moments import Moment, written_moment
 from stencil_client.transport import as_json
 from stencil_client.waiting import wait_for
 
@@ -17,7 +18,13 @@ _LARGEST_EXACT_INTEGER = 2**53
 
 class LabelCalls(JobBase):
     def classify(
-        self, node: NodeId, *, type: str | None = None, label_set: str | None = None, explain: bool = False
+        self,
+        node: NodeId,
+        *,
+        type: str | None = None,
+        label_set: str | None = None,
+        explain: bool = False,
+        as_of: Moment | None = None,
     ) -> Answer:
         """Predict one node's class. Its own label has no part in that.
 
@@ -30,17 +37,26 @@ class LabelCalls(JobBase):
         label_set
             The label set whose model answers. By default, the graph's own, or else the newest.
         explain
-            Adds the labelled nodes and the columns that speak most for the answer.
+            Adds the labelled nodes and the columns that speak most for the answer; for a set about the
+            future, what in the node's past does.
+        as_of
+            For a set about the future, the moment to answer from. By default, that of the job's latest row.
 
         Returns
         -------
         Answer
             The likeliest `label`, the `probabilities` of the classes, and the node's `known_label`.
         """
-        return self.classify_all([node], type=type, label_set=label_set, explain=explain)[0]
+        return self.classify_all([node], type=type, label_set=label_set, explain=explain, as_of=as_of)[0]
 
     def classify_all(
-        self, nodes: Iterable[NodeId], *, type: str | None = None, label_set: str | None = None, explain: bool = False
+        self,
+        nodes: Iterable[NodeId],
+        *,
+        type: str | None = None,
+        label_set: str | None = None,
+        explain: bool = False,
+        as_of: Moment | None = None,
     ) -> list[Answer]:
         """Predict the class of each of many nodes.
 
@@ -53,18 +69,27 @@ class LabelCalls(JobBase):
         label_set
             The label set whose model answers. By default, the graph's own, or else the newest.
         explain
-            Adds the labelled nodes and the columns that speak most for the answer.
+            Adds the labelled nodes and the columns that speak most for the answer; for a set about the
+            future, what in the node's past does.
+        as_of
+            For a set about the future, the moment to answer from. By default, that of the job's latest row.
 
         Returns
         -------
         list[Answer]
             For each node in turn, what `classify` gives.
         """
-        options = {"type": type, "label_set": label_set, "explain": explain}
+        options = {"type": type, "label_set": label_set, "explain": explain, "as_of": written_moment(as_of)}
         return self._ask_about("/classify", "nodes", nodes, options)
 
     def regress(
-        self, node: NodeId, *, type: str | None = None, label_set: str | None = None, explain: bool = False
+        self,
+        node: NodeId,
+        *,
+        type: str | None = None,
+        label_set: str | None = None,
+        explain: bool = False,
+        as_of: Moment | None = None,
     ) -> Answer:
         """Predict one node's number. Its own label has no part in that.
 
@@ -77,17 +102,26 @@ class LabelCalls(JobBase):
         label_set
             The label set whose model answers. By default, the graph's own, or else the newest.
         explain
-            Adds the labelled nodes and the columns that speak most for the answer.
+            Adds the labelled nodes and the columns that speak most for the answer; for a set about the
+            future, what in the node's past does.
+        as_of
+            For a set about the future, the moment to answer from. By default, that of the job's latest row.
 
         Returns
         -------
         Answer
             The `value`, the `low` and `high` ends of its 90% interval, and the node's `known_value`.
         """
-        return self.regress_all([node], type=type, label_set=label_set, explain=explain)[0]
+        return self.regress_all([node], type=type, label_set=label_set, explain=explain, as_of=as_of)[0]
 
     def regress_all(
-        self, nodes: Iterable[NodeId], *, type: str | None = None, label_set: str | None = None, explain: bool = False
+        self,
+        nodes: Iterable[NodeId],
+        *,
+        type: str | None = None,
+        label_set: str | None = None,
+        explain: bool = False,
+        as_of: Moment | None = None,
     ) -> list[Answer]:
         """Predict the number of each of many nodes.
 
@@ -100,14 +134,17 @@ class LabelCalls(JobBase):
         label_set
             The label set whose model answers. By default, the graph's own, or else the newest.
         explain
-            Adds the labelled nodes and the columns that speak most for the answer.
+            Adds the labelled nodes and the columns that speak most for the answer; for a set about the
+            future, what in the node's past does.
+        as_of
+            For a set about the future, the moment to answer from. By default, that of the job's latest row.
 
         Returns
         -------
         list[Answer]
             For each node in turn, what `regress` gives.
         """
-        options = {"type": type, "label_set": label_set, "explain": explain}
+        options = {"type": type, "label_set": label_set, "explain": explain, "as_of": written_moment(as_of)}
         return self._ask_about("/regress", "nodes", nodes, options)
 
     def put_labels(
@@ -142,14 +179,10 @@ class LabelCalls(JobBase):
         is_frame = hasattr(labels, "columns")
         if is_frame or not hasattr(labels, "items"):
             raise ClientError("Give the labels as a dict or a pandas Series, by node id.")
-        by_node = {str(_plain(node)): _plain(label) for node, label in labels.items()}
+        by_node = {str(plain_value(node)): plain_value(label) for node, label in labels.items()}
         if len(by_node) < len(labels):
             raise ClientError("The labels name a node twice. Give each node one label, or one list.")
-        if not name or "/" in name:
-            raise ClientError("A label set's name cannot be empty, or hold a slash.")
-        options = {"type": type, "scores": scores}
-        body = as_json({"labels": by_node, "kind": kind})
-        return dict(self._transport.send("PUT", self._path("labels", name), options, content=body))
+        return self._put_label_set(name, {"labels": by_node, "kind": kind}, type=type, scores=scores)
 
     def labels(self, name: str, *, type: str | None = None, scores: bool = True) -> Answer:
         """Describe a label set.
@@ -173,7 +206,9 @@ class LabelCalls(JobBase):
     def wait_for_labels(
         self, name: str, *, type: str | None = None, progress: bool = True, timeout: float | None = None
     ) -> Answer:
-        """Wait until a worker has fitted a label set's better model.
+        """Wait until a worker has fitted a label set's model.
+
+        If a set about the future is left with none, `JobFailedError` is raised with the cause.
 
         Parameters
         ----------
@@ -198,7 +233,10 @@ class LabelCalls(JobBase):
             return {"id": self.id, "status": status, "progress": {"phase": "fitting"}}
 
         wait_for("The labels of job", read, progress=progress, timeout=timeout)
-        return self.labels(name, type=type)
+        answer = self.labels(name, type=type)
+        if answer["status"] == "failed":
+            raise JobFailedError(f"The label set {name!r} could not be fitted. {answer['error']}")
+        return answer
 
     def label_sets(self) -> list[Answer]:
         """List the job's label sets, newest first. The set `graph` holds the labels that came with the graph."""
@@ -236,7 +274,9 @@ class LabelCalls(JobBase):
         route = self._path("labels", name, "uncertain")
         return list(self._transport.get(route, limit=limit, type=type)["nodes"])
 
-    def likely(self, name: str, label: str | int, limit: int = 20, *, type: str | None = None) -> list[Answer]:
+    def likely(
+        self, name: str, label: str | int, limit: int = 20, *, type: str | None = None, as_of: Moment | None = None
+    ) -> list[Answer]:
         """Find the unlabelled nodes that are likeliest to have a class.
 
         Parameters
@@ -249,6 +289,8 @@ class LabelCalls(JobBase):
             How many nodes to give.
         type
             The node type. By default, the job's target.
+        as_of
+            For a set about the future, the moment to answer from. By default, that of the job's latest row.
 
         Returns
         -------
@@ -256,7 +298,8 @@ class LabelCalls(JobBase):
             Their predictions, likeliest first.
         """
         route = self._path("labels", name, "likely")
-        return list(self._transport.get(route, label=label, limit=limit, type=type)["nodes"])
+        answer = self._transport.get(route, label=label, limit=limit, type=type, as_of=written_moment(as_of))
+        return list(answer["nodes"])
 
     def suspect(self, name: str, limit: int = 20, *, type: str | None = None) -> list[Answer]:
         """Find the labelled nodes whose label is likeliest to be wrong.
@@ -286,6 +329,7 @@ class LabelCalls(JobBase):
         type: str | None = None,
         format: RowFormat | None = None,
         exact: bool = False,
+        as_of: Moment | None = None,
     ) -> Path:
         """Write every node's predicted class or number to a file.
 
@@ -301,17 +345,25 @@ class LabelCalls(JobBase):
             Writes this format, and not the one that the suffix names.
         exact
             In CSV, leaves text as it is, even where a spreadsheet would run it as a formula.
+        as_of
+            For a set about the future, the moment to answer from. By default, that of the job's latest row.
 
         Returns
         -------
         Path
             The file that was written.
         """
-        options = {"type": type, "format": format, "exact": exact}
+        options = {"type": type, "format": format, "exact": exact, "as_of": written_moment(as_of)}
         return self._export(self._path("labels", name, "predictions"), path, ROW_FORMATS, options)
 
+    def _put_label_set(self, name: str, body: dict[str, Any], *, type: str | None, scores: bool) -> Answer:
+        if not name or "/" in name:
+            raise ClientError("A label set's name cannot be empty, or hold a slash.")
+        options = {"type": type, "scores": scores}
+        return dict(self._transport.send("PUT", self._path("labels", name), options, content=as_json(body)))
 
-def _plain(value: Any) -> Any:
+
+def plain_value(value: Any) -> Any:
     """Undo what pandas does to a column with gaps: its own null, and whole numbers as floats."""
     is_whole_float = isinstance(value, float | np.floating) and value.is_integer()
     if is_whole_float and abs(float(value)) <= _LARGEST_EXACT_INTEGER:

@@ -32,7 +32,7 @@ ROUTES = {
     "classify_all": ("POST /classify", "job nodes vectors"),
     "regress": ("POST /regress", "job nodes vectors"),
     "regress_all": ("POST /regress", "job nodes vectors"),
-    "put_labels": ("PUT /jobs/{}/labels/{}", "labels"),
+    "put_labels": ("PUT /jobs/{}/labels/{}", "labels outcome examples within"),  # those have calls of their own
     "labels": ("GET /jobs/{}/labels/{}", ""),
     "wait_for_labels": ("GET /jobs/{}/labels/{}", "scores"),
     "delete_labels": ("DELETE /jobs/{}/labels/{}", ""),
