@@ -40,7 +40,7 @@ def gather_attributes(columns: AttributeColumns, count: int, earlier: Attributes
             part.tally.counts.setdefault("attributes", {})[part.column.name] = kind
         merged = first_values(parts, values, count)
         if merged.null_count < count:
-            found[name] = Attribute.of(kind, _iso(merged) if kind == "date" else merged.to_pylist())
+            found[name] = Attribute.of(kind, iso_dates(merged) if kind == "date" else merged.to_pylist())
     return found
 
 
@@ -65,7 +65,7 @@ def event_attribute(column: Column, known_kind: str | None, split: str | None, t
     if kind == "list":
         return Attribute.of(kind, values.to_pylist())
     encoded = pc.dictionary_encode(values, null_encoding="encode")
-    distinct = _iso(encoded.dictionary) if kind == "date" else encoded.dictionary.to_pylist()
+    distinct = iso_dates(encoded.dictionary) if kind == "date" else encoded.dictionary.to_pylist()
     return Attribute(kind, Coded(np.array(encoded.indices, dtype=np.int32), distinct))
 
 
@@ -98,7 +98,7 @@ def _is_among(column: Column, words: list[str]) -> np.ndarray:
     return flags(pc.is_in(pc.utf8_lower(column.text()), pa.array(words, TEXT)))
 
 
-def _iso(seconds: pa.Array) -> list[str | None]:
+def iso_dates(seconds: pa.Array) -> list[str | None]:
     given = seconds.drop_null().to_numpy()
     unit: Any = "D"
     if (given % 1).any():

@@ -15,6 +15,7 @@ _SENTENCES = {
     "rows_without_id": "skipped {count} row{s} with an empty id",
     "rows_without_weight": "skipped {count} row{s} with no weight",
     "rows_without_time": "{count} row{s} with no time will count as the oldest",
+    "labels_without_time": "left out {count} label{s} with no time",
     "zero_weights": "left out {count} edge{s} of weight 0",
     "negative_weights": "left out {count} edge{s} with a negative weight, such as dislikes or returns",
     "respelled_ids": "merged {count} spelling{s} of {about} with a like one, such as the same in capitals",

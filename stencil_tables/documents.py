@@ -66,7 +66,12 @@ def _dumped(value: Any, flow_style: bool | None) -> str:
 def _commented(sentences: list[str]) -> str:
     """A table's name may hold a line break, after which it would be read as YAML."""
     printable = ("".join(c if c.isprintable() else " " for c in sentence) for sentence in sentences)
-    return "".join(f"# {line}\n" for text in printable for line in textwrap.wrap(text, _WIDTH, subsequent_indent="  "))
+    return "".join(f"# {line}\n" for text in printable for line in _wrapped(text))
+
+
+def _wrapped(text: str) -> list[str]:
+    """A command stays on one line, so that it can be copied."""
+    return [f"  {text}"] if text.startswith("stencil ") else textwrap.wrap(text, _WIDTH, subsequent_indent="  ")
 
 
 def _require_plain(events: Iterable[yaml.Event]) -> None:

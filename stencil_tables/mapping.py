@@ -131,6 +131,10 @@ class NodeTable:
     """Columns, each with its kind where that is given."""
     time: str | None = None
     """When each node came to exist."""
+    label_time: str | None = None
+    """The moment from which each row's label is to be predicted."""
+    label_within: str | None = None
+    """How long after that the label became known, such as "30 days"."""
 
     @property
     def types(self) -> list[str]:
@@ -142,7 +146,8 @@ class NodeTable:
 
     @property
     def used_columns(self) -> list[str]:
-        return parts_of(self.id, self.name, self.label, self.alias, *self.training_columns, *self.attributes, self.time)
+        described = self.id, self.name, self.label, self.alias
+        return parts_of(*described, *self.training_columns, *self.attributes, self.time, self.label_time)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import chain, count
 from typing import Any
 
-from stencil_core.errors import GraphError, choices, quote
+from stencil_core.errors import GraphError, StencilError, choices, quote
 from stencil_core.graph.attributes import PLURALS
 from stencil_core.graph.labels import LABEL_KINDS
+from stencil_core.graph.moments import read_duration
 from stencil_core.graph.relations import UNNAMED
 from stencil_core.graph.values import as_list, as_object, as_text
 from stencil_tables.cells.kinds import KINDS
@@ -20,7 +21,7 @@ from stencil_tables.layout_syntax import LAYOUT_KEYS, SHARED_KEYS, as_file, as_l
 from stencil_tables.mapping import EdgeTable, Feature, Key, Layout, Link, Mapping, NodeTable, parts_of
 from stencil_tables.syntax import as_key, as_names, as_switch, converted, entries_in, one_of, require_distinct
 
-_NODE_KEYS = ("type", "alias", "name", "label", "links", "features")
+_NODE_KEYS = ("type", "alias", "name", "label", "label_time", "label_within", "links", "features")
 _EDGE_KEYS = ("source", "target", "source_type", "target_type", "relation", "weight", "count_repeats", "damp")
 _COMMON_KEYS = ("id", "time", "attributes", "split")
 _HUB_NAME = re.compile(r"([A-Za-z0-9][\w-]{0,95}/)?[A-Za-z0-9]([\w-]|\.(?!\.)){0,95}", re.ASCII)
@@ -51,6 +52,7 @@ def _mapping(value: Any) -> Mapping:
             raise TableError(
                 f"mapping.tables[{number}] lacks the key 'id', which joins the tables of {quote(table.type)}. Add it."
             )
+    _require_sound_dates([table for table in tables if isinstance(table, NodeTable)])
     types = list(dict.fromkeys(kind for table in tables for kind in table.types))
     purpose = converted(fields, "mapping", {"target": one_of(types), "predict": as_text})
     return Mapping(_with_table_names(_with_whole_keys(tables)), **purpose)
@@ -82,11 +84,46 @@ def _node_table(fields: dict[str, Any], place: str, layout: Layout) -> NodeTable
         "features": _features,
         "attributes": _attributes,
         "time": as_text,
+        "label_time": as_text,
+        "label_within": _duration,
     }
     table = NodeTable(layout, **converted(fields, place, readers), **_label(fields.get("label"), f"{place}.label"))
     if not table.used_columns:
         raise TableError(f"{place} names no column. Give 'id', 'links' or 'features'.")
+    if table.label_time and not table.label:
+        raise TableError(f"{place} has 'label_time' but no 'label'. Add the column of labels that it dates.")
+    if table.label_within and not table.label_time:
+        raise TableError(f"{place} has 'label_within' but no 'label_time'. Add the column that dates the labels.")
     return table
+
+
+def _duration(value: Any, place: str) -> str:
+    try:
+        read_duration(value, place)
+    except StencilError as error:
+        raise TableError(str(error)) from None
+    return str(value)
+
+
+def _require_sound_dates(tables: list[NodeTable]) -> None:
+    """A type's labels are all dated in one way, or none is; and no input may hold a dated one."""
+    for table in tables:
+        if not (table.label and table.label_time):
+            continue
+        of_type = [other for other in tables if other.type == table.type]
+        ways = {(bool(one.label_time), one.label_kind, one.label_within) for one in of_type if one.label}
+        if len(ways) > 1:
+            raise TableError(
+                f"The tables of {quote(table.type)} give labels in different ways. "
+                "Give each a 'label_time', and the same kind of label and 'label_within'."
+            )
+        if table.label in table.split:
+            raise TableError(f"The label {quote(table.label)} is split. With 'label_time', a row has one label.")
+        if column_key(table.label) in map(column_key, [*table.training_columns, *table.attributes]):
+            raise TableError(
+                f"The dated label {quote(table.label)} is also a link, a feature or an attribute, which would show "
+                "the model the future. Keep it only as the label."
+            )
 
 
 def _edge_table(fields: dict[str, Any], place: str, layout: Layout) -> EdgeTable:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stencil_core.errors import quote
 from stencil_core.graph.columns import Coded
+from stencil_core.graph.dated_labels import DATED_LABELS
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.updating.node_edits import features_differ
 from stencil_core.graph.updating.update import Given
@@ -22,6 +23,7 @@ from stencil_tables.cells.numbers import read_numbers
 from stencil_tables.cells.times import read_times
 from stencil_tables.columns import TEXT, Column, Rows, flags, lists_of, readable, trimmed
 from stencil_tables.counts import Tally
+from stencil_tables.dated_labels import DatedCells, gather_dated_labels
 from stencil_tables.errors import TableError
 from stencil_tables.features.encoders import Encoder
 from stencil_tables.features.matrix import FeatureColumns, apply_features, fit_features
@@ -40,6 +42,7 @@ class NodeGatherer:
         self._names: list[Cells] = []
         self._labels: list[Cells] = []
         self._numbers: list[Cells] = []
+        self._dated_labels: list[DatedCells] = []
         self._times: list[Cells] = []
         self._features: FeatureColumns = {}
         self._attributes: AttributeColumns = {}
@@ -56,7 +59,8 @@ class NodeGatherer:
             ids = key_column(rows, table.id)
         nodes, _ = self.ids.number(ids, is_listing=True)
         self.is_listed = True
-        tally.add_rows("repeated_ids", np.delete(ids.rows, np.unique(nodes, return_index=True)[1]))
+        if not table.label_time:  # with which a node has a row for each moment
+            tally.add_rows("repeated_ids", np.delete(ids.rows, np.unique(nodes, return_index=True)[1]))
 
         def cells(name: str) -> Cells:
             return Cells(rows[name], nodes, tally, table.split.get(name))
@@ -66,7 +70,9 @@ class NodeGatherer:
         if table.time:
             self._times.append(cells(table.time))
         if table.label:
-            self._add_labels(_label_cells(cells(table.label)), table.label_kind)
+            self._require_same_dating(table)
+            label_times = cells(table.label_time) if table.label_time else None
+            self._add_labels(_label_cells(cells(table.label)), table.label_kind, label_times)
         for feature in table.features:
             earlier, parts = self._features.setdefault(column_key(feature.column), (feature, []))
             if (earlier.kind, earlier.model) != (feature.kind, feature.model):
@@ -79,8 +85,17 @@ class NodeGatherer:
             self._attributes.setdefault(name, (kind, []))[1].append(cells(name))
         return nodes
 
-    def _add_labels(self, labels: Cells, label_kind: str) -> None:
-        if label_kind == "number":
+    def _require_same_dating(self, table: NodeTable) -> None:
+        """Later rows must keep to the way of the first upload, whose mapping says what the label set is."""
+        were_dated = DATED_LABELS in self._earlier.attributes
+        if len(self._earlier) and were_dated != bool(table.label_time):
+            mend = "Add 'label_time'." if were_dated else "Remove 'label_time', or train on a new upload."
+            raise TableError(f"The graph has {'' if were_dated else 'no '}dated labels of {quote(self._type)}. {mend}")
+
+    def _add_labels(self, labels: Cells, label_kind: str, times: Cells | None) -> None:
+        if times:
+            self._dated_labels.append(DatedCells(labels, times, label_kind))
+        elif label_kind == "number":
             self._numbers.append(labels)
         else:
             self._labels.append(labels)
@@ -111,13 +126,16 @@ class NodeGatherer:
         else:
             features = apply_features(self._features, len(self), fitted)
         column_kinds = [kind for encoder in fitted for kind in encoder.column_kinds]
+        attributes = gather_attributes(self._attributes, len(self), self._earlier.attributes)
+        if self._dated_labels:
+            attributes[DATED_LABELS] = gather_dated_labels(self._dated_labels, len(self))
         nodes = Nodes(
             ids=self.ids.texts.to_pylist(),
             features=features,
             column_kinds=None if features is None else np.array(column_kinds, dtype=np.int8),
             labels=self._merged_labels(),
             numbers=self._merged_numbers(self._numbers, read_numbers),
-            attributes=gather_attributes(self._attributes, len(self), self._earlier.attributes),
+            attributes=attributes,
             names=self._merged_names(),
             times=self._merged_numbers(self._times, read_times),
         )
@@ -128,6 +146,7 @@ class NodeGatherer:
         fields: list[tuple[list[Cells], str, Any]] = [
             (self._names, "names", None),
             (self._labels + self._numbers, "labels", None),
+            ([part.labels for part in self._dated_labels], "attributes", DATED_LABELS),
         ]
         fields += [(parts, "attributes", name) for name, (_, parts) in self._attributes.items()]
         start = 0

@@ -16,6 +16,7 @@ from scipy import sparse
 from stencil_core.errors import StencilError, quote
 from stencil_core.features.windows import Floats, Indices, Timeline
 from stencil_core.graph.attributes import Attribute, Attributes
+from stencil_core.graph.dated_labels import DatedLabels, dated_labels, without_dated_labels
 from stencil_core.graph.events import EventTable, fed_edge_types
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.relations import EdgeType
@@ -78,6 +79,8 @@ class History:
     """
 
     def __init__(self, graph: Graph, table_names: Mapping[str, str] | None = None) -> None:
+        self._labelled_nodes = graph.nodes
+        graph = without_dated_labels(graph)
         self.graph = graph
         self.table_names = dict(table_names or {})
         self.tables = {table.id: table for table in _dated_tables(graph)}
@@ -96,6 +99,10 @@ class History:
                 "its 'time' column; or give the edges 'times'."
             )
         return latest
+
+    def dated_labels(self, node_type: str, kind: str = "class") -> DatedLabels:
+        """The examples that came with the graph. They are no part of `graph`, so that no input can read them."""
+        return dated_labels(self._labelled_nodes[node_type], kind)
 
     def table(self, table_id: TableId) -> DatedTable:
         if table_id not in self.tables:

@@ -112,14 +112,15 @@ class ServedForecast:
             table = self._table(np.array(span))
             constant = {"as_of": self._as_of.moment, "fitted_on_later_outcomes": self._as_of.is_before_fit}
             constant |= {"model": "forecast"} if with_model else {}
+            existence = (self._history.node_times(collection.node_type, np.array(span)) <= self._moment).tolist()
             batch = []
-            for node, row in zip(collection.stream_ids(span), table.tolist(), strict=True):
+            for node, row, exists in zip(collection.stream_ids(span), table.tolist(), existence, strict=True):
                 answer: dict[str, Any] = dict(zip(("value", "low", "high"), row, strict=False))
                 if classes:
                     probabilities = dict(zip(classes, row, strict=True))
                     answer = {"label": classes[row.index(max(row))], "probability": max(row)}
                     answer["probabilities"] = probabilities
-                batch.append({"node": node, "type": collection.node_type, **answer, **constant})
+                batch.append({"node": node, "type": collection.node_type, **answer, **constant, "exists": exists})
             yield batch
 
     def _table(self, rows: Rows) -> Table:

@@ -61,6 +61,8 @@ def question_of(forecast: StoredForecast, history: History) -> Outcome | DatedEx
     """Examples of nodes that the graph lacks are passed over."""
     if "outcome" in forecast.question:
         return Outcome.read(forecast.question["outcome"])
+    if "label_time" in forecast.question:
+        return DatedExamples.of(*history.dated_labels(forecast.node_type, forecast.kind), forecast.question["within"])
     examples = StoredExamples.of(forecast)
     row_of = rows_of(history.graph.nodes[forecast.node_type].ids, examples.nodes)
     present = examples.take([number for number, node in enumerate(examples.nodes) if node in row_of])

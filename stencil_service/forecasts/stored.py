@@ -7,7 +7,9 @@ import orjson
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from stencil_service.store.graphs import get_graph
+from stencil_core.graph.moments import read_duration
+from stencil_service.store.graphs import get_graph, layers_in
+from stencil_service.store.label_sets import GRAPH_LABELS
 from stencil_service.store.models import UNFINISHED, Job, Status, StoredForecast, new_id
 
 _REFITS_A_HORIZON = 30
@@ -65,10 +67,38 @@ def copy_forecasts(session: Session, source: Job, job: Job) -> None:
 
 def follow_job(session: Session, job: Job) -> None:
     """Its owner now serves this job. The forecasts answer from its rows at once, and are fitted again if due."""
+    _follow_mapping(session, job)
     for forecast in forecasts_of(session, job):
         forecast.job_id = job.id
         if forecast.status not in UNFINISHED and is_outdated(session, forecast, job):
             queue_fit(forecast)
+
+
+def _follow_mapping(session: Session, job: Job) -> None:
+    """Each type whose labels the job's mapping dates has the set `graph`, and no other type keeps one."""
+    wanted = _dated_label_sets(layers_in(session, job.graph_id)[0].mapping or {})
+    for forecast in forecasts_of(session, job):
+        if forecast.set_name != GRAPH_LABELS:
+            continue
+        if wanted.get(forecast.node_type) == {"kind": forecast.kind, "question": forecast.question}:
+            del wanted[forecast.node_type]
+        else:
+            delete_forecast(session, job, forecast.node_type, GRAPH_LABELS)
+    for node_type, columns in wanted.items():
+        owned = owner_columns(job) | columns
+        session.add(StoredForecast(id=new_id(), node_type=node_type, set_name=GRAPH_LABELS, job_id=job.id, **owned))
+    session.flush()
+
+
+def _dated_label_sets(mapping: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Their columns, by node type. The stored mapping is not parsed, since a worker's own process loads no PyArrow."""
+    sets = {}
+    for table in mapping.get("tables", []):
+        if "label_time" in table:
+            (kind,) = table["label"].values() if isinstance(table["label"], dict) else ["class"]
+            within = read_duration(table["label_within"], "label_within") if "label_within" in table else 0
+            sets[table["type"]] = {"kind": kind, "question": {"label_time": table["label_time"], "within": within}}
+    return sets
 
 
 def is_outdated(session: Session, forecast: StoredForecast, job: Job) -> bool:
@@ -76,13 +106,15 @@ def is_outdated(session: Session, forecast: StoredForecast, job: Job) -> bool:
     fitted = forecast.result
     if fitted.get("job") == job.id:
         return False
+    if "label_time" in forecast.question:  # its examples are in the graph, so any change may have touched them
+        return True
     graph = get_graph(session, job.graph_id)
     now = graph.summary.get("now")
     if now is None or fitted.get("origin") != graph.origin_id or graph.removes_nodes:
         return True
     within = forecast.question["within"]
     # Dated examples gain nothing from later rows, unless the graph has only now reached their moments.
-    gains_examples = "outcome" in forecast.question or "label_time" in forecast.question
+    gains_examples = "outcome" in forecast.question
     has_advanced = now - fitted["now"] > within / _REFITS_A_HORIZON or (not within and now > fitted["now"])
     return bool(now < fitted["now"] or (has_advanced and (gains_examples or fitted["now"] < fitted["fitted_until"])))
 

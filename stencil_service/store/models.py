@@ -245,7 +245,7 @@ class StoredForecast(Task):
     job_id: Mapped[str]
     """The job that it is to be fitted on."""
     question: Mapped[dict[str, Any]]
-    """`within`, in seconds, and any `outcome`."""
+    """`within`, in seconds, and any `outcome`; or `label_time`, if its examples come with the graph."""
     examples: Mapped[bytes | None] = mapped_column(deferred=True)
     model: Mapped[bytes | None] = mapped_column(deferred=True)
     result: Mapped[dict[str, Any]] = mapped_column(default=dict)

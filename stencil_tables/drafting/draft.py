@@ -11,6 +11,7 @@ from stencil_tables.drafting.polymorphic import by_referred_table
 from stencil_tables.drafting.profiles import table_nouns, words_of
 from stencil_tables.drafting.property_graphs import is_property_table, property_entries
 from stencil_tables.drafting.purpose import purpose_of
+from stencil_tables.drafting.questions import question_comments
 from stencil_tables.drafting.recbole import is_recbole_table, recbole_entries
 from stencil_tables.drafting.roles import node_entry
 from stencil_tables.drafting.tables import Entry, Table, profile_tables
@@ -41,14 +42,16 @@ def draft_mapping(
         entries = property_entries(exported, places, options) + recbole_entries(atomic)
     entries += _relational_entries([table for table in tables if table not in exported + atomic], target)
     entries, unlinked = _linked(entries)
-    purpose, reasons = purpose_of(parse_mapping({"tables": [entry.keys for entry in entries]}), tables, target)
+    parsed = parse_mapping({"tables": [entry.keys for entry in entries]})
+    purpose, reasons = purpose_of(parsed, tables, target)
+    question = question_comments(parsed, tables, purpose["target"])
     if len(files) == 1 and is_url(url := next(iter(files))):
         options["database"] = url
         for entry in entries:
             del entry.keys["file"]
     mapping = {**purpose, **options, "tables": [entry.keys for entry in entries]}
     parse_mapping(mapping)
-    return Draft(mapping, reasons + comments + unlinked, [entry.comments for entry in entries])
+    return Draft(mapping, reasons + comments + unlinked + question, [entry.comments for entry in entries])
 
 
 def _relational_entries(tables: list[Table], target: str | None) -> list[Entry]:

@@ -5,10 +5,10 @@ from typing import Any
 
 from stencil_core.errors import quote
 from stencil_core.graph.metapath_syntax import Step, write_steps
-from stencil_tables.drafting.tables import Table
+from stencil_tables.drafting.tables import Table, table_of
 from stencil_tables.drafting.words import DISLIKES, EVENTS, WANTED_ACTIONS, is_actor
 from stencil_tables.headers import column_key
-from stencil_tables.mapping import EdgeTable, Layout, Mapping, NodeTable
+from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
 
 
 def purpose_of(mapping: Mapping, tables: list[Table], target: str | None) -> tuple[dict[str, Any], list[str]]:
@@ -45,7 +45,7 @@ def _best_linked(mapping: Mapping, tables: list[Table]) -> str:
     """What has a date of its own, as a race or an invoice does, is an occasion, and comes after the things."""
     uses: Counter[str] = Counter()
     for entry in mapping.tables:
-        rows = len(_table_of(entry.layout, tables).sample.columns[0].rows)
+        rows = len(table_of(entry.layout, tables).sample.columns[0].rows)
         for kind in entry.types if isinstance(entry, EdgeTable) else [entry.type] * len(entry.links) + entry.types[1:]:
             uses[kind] += rows
     nodes = [table for table in mapping.tables if isinstance(table, NodeTable)]
@@ -55,14 +55,10 @@ def _best_linked(mapping: Mapping, tables: list[Table]) -> str:
     return max(uses, key=lambda kind: (kind not in dated and kind not in EVENTS, uses[kind]))
 
 
-def _table_of(layout: Layout, tables: list[Table]) -> Table:
-    return next(one for one in tables if (one.layout["file"], one.layout.get("table")) == (layout.file, layout.table))
-
-
 def _hop(edges: EdgeTable, mapping: Mapping, tables: list[Table]) -> str | None:
     ends, relation = edges.types, None
     if edges.relation_column:
-        table = _table_of(edges.layout, tables)
+        table = table_of(edges.layout, tables)
         column = table.column(edges.relation_column) or table.label
         counts = Counter(column.values.to_pylist() if column else [])
         liked = {value.lower(): value for value, _ in counts.most_common() if value.lower() not in DISLIKES}

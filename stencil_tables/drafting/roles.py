@@ -63,12 +63,17 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
         if one.key
         else f"Unsure: no column is an id, so each {quote(one.type)} is its row's number.",
         *time_reasons,
+        *([_dating_advice(label.name, time_keys["time"])] if label and time_keys else []),
         *(f"{listing([c.name for c in r.columns])} links to {quote(r.type)}, {r.why}." for r in references),
         *one.table.comments,
         *filter(None, map(doubt_about, features)),
         *left_out_comments(left_out),
     ]
     return one.table.entry(keys, comments)
+
+
+def _dating_advice(label: str, time: str) -> str:
+    return f"If {quote(label)} became known later, and is to be predicted in advance, add label_time: {time}"
 
 
 def left_out_comments(left_out: LeftOut) -> list[str]:

@@ -53,6 +53,10 @@ class Table:
         return Entry(self.layout | {key: value for key, value in keys.items() if value}, comments)
 
 
+def table_of(layout: Layout, tables: list[Table]) -> Table:
+    return next(one for one in tables if (one.layout["file"], one.layout.get("table")) == (layout.file, layout.table))
+
+
 def profile_tables(files: Places, label: str | None, options: dict[str, Any]) -> tuple[list[Table], list[str]]:
     """The tables, and a comment on each that is left out."""
     tables, comments = [], []

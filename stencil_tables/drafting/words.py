@@ -10,6 +10,7 @@ PARENT_WORDS = _words("parent manager supervisor boss reports reply replies refe
 ADDRESS_WORDS = _words("link url uri code sku isbn doi")
 TAG_WORDS = _words("tag keyword genre topic category term subject class")
 WEIGHT_WORDS = _words("weight count plays rating score quantity qty amount strength value stars vote like liked sign")
+SUMMED_WORDS = _words("total amount revenue spend spent value quantity")
 TIME_WORDS = _words("time timestamp datetime date year month day at ts")
 MOMENT_WORDS = _words("time timestamp datetime date at on ts utc")
 BEGINNINGS = _words(
