@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stencil_cli.options import AsJson, DataDir, JobArgument, JobOption, LabelSetName, NodeType, Url
+from stencil_cli.options import AsJson, AsOf, DataDir, JobArgument, JobOption, LabelSetName, NodeType, Url
 
 commands = typer.Typer()
 
@@ -217,6 +217,7 @@ def export(
         int | None, typer.Option("-k", "--k", help="Items a source, or clusters.", rich_help_panel=_TO_DATABASE)
     ] = None,
     label_set: LabelSetName = None,
+    as_of: AsOf = None,
     job: JobOption = None,
     node_type: NodeType = None,
     exact: Annotated[bool, typer.Option("--exact", help="In CSV, leave ids that look like formulas alone.")] = False,
@@ -230,12 +231,15 @@ def export(
 
     if (to or table or what != Answers.vectors) if out else not (to and table):
         fail("Give a file for the vectors; or else --to and --table, for any answers.")
+    if as_of and what != Answers.classes:
+        fail("--as-of applies to a forecast. Give it with --what classes.")
     with connect(url, data_dir, trains=what == Answers.clusters) as (client, _):
         asked = find_job(client, job)
         if to and table:
             from stencil_cli.writing_back import write_back
 
-            rows = write_back(asked, what, to, table, replace=replace, k=k, label_set=label_set, type=node_type)
+            options: dict[str, Any] = {"k": k, "label_set": label_set, "as_of": as_of, "type": node_type}
+            rows = write_back(asked, what, to, table, replace=replace, **options)
             answer, written = {"table": table, "rows": rows}, f"{rows:,} rows to {table}"
         else:
             asked.export(str(out), type=node_type, exact=exact)

@@ -3,12 +3,18 @@
 from pathlib import Path
 from typing import Any
 
+from stencil_cli.databases import table_errors_explained
+from stencil_cli.expressions import written_question
+from stencil_cli.forecasts import print_backtest
 from stencil_cli.printing import evaluation, fail, known_of, prediction_of, print_json, print_table, remark, say, scores
 from stencil_client import Job
-from stencil_core import StencilError
+from stencil_core.graph.dated_labels import dated_labels
 from stencil_core.graph.nodes import labelled
 from stencil_tables import Transforms, parse_mapping, read_tables
+from stencil_tables.headers import column_key
+from stencil_tables.sources.rows import read_sample
 
+_TIME = "time"
 _MOST_CLASSES_SHOWN = 30
 _LISTS = {
     "uncertain": "To label next:",
@@ -17,20 +23,38 @@ _LISTS = {
 }
 
 
+def usual_time_column(path: Path, encoding: str | None) -> str | None:
+    """The column named `time`, if the table has one."""
+    with table_errors_explained():
+        layout = parse_mapping({"tables": [_entry(path, _TIME, encoding)]}).tables[0].layout
+        names = [column.name for column in read_sample(layout, path).columns]
+    name = next((name for name in names if column_key(name) == _TIME), None)
+    if name:
+        remark(f"Each label is to be predicted from what was known at its {name!r}. If not, give --undated.")
+    return name
+
+
 def read_label_table(
-    path: Path, ids: str, label: dict[str, str], split: str | None, encoding: str | None
-) -> dict[str, Any]:
-    """Read as any node table is, so that the same files work and the same ids match. `label` is {column: kind}."""
-    table = {"file": path.name, "type": "node", "id": ids, "label": label, "encoding": encoding or "utf-8"}
-    try:
-        mapping = parse_mapping({"tables": [table | ({"split": dict.fromkeys(label, split)} if split else {})]})
-        graph = read_tables(mapping, {path.name: path}, transforms=Transforms()).graph
-    except StencilError as error:
-        fail(str(error))
+    path: Path, ids: str, label: str, kind: str, time: str | None, split: str | None, encoding: str | None
+) -> Any:
+    """Labels by id; or with a `time`, examples. It is read as any node table is, so that the same ids match."""
+    table = _entry(path, ids, encoding) | {"label": {label: kind}}
+    if split:
+        table["split"] = {label: split}
+    if time:
+        table["label_time"] = time
+    with table_errors_explained():
+        graph = read_tables(parse_mapping({"tables": [table]}), {path.name: path}, transforms=Transforms()).graph
     for warning in graph.warnings:
         remark(f"Warning: {warning}")
-    rows, labels = labelled(nodes := graph.nodes["node"])
-    return {nodes.ids[row]: label for row, label in zip(rows, labels, strict=True)}
+    nodes = graph.nodes["node"]
+    if time:
+        return [(nodes.ids[row], moment, value) for row, moment, value in zip(*dated_labels(nodes, kind), strict=True)]
+    return {nodes.ids[row]: value for row, value in zip(*labelled(nodes), strict=True)}
+
+
+def _entry(path: Path, ids: str, encoding: str | None) -> dict[str, Any]:
+    return {"file": path.name, "type": "node", "id": ids, "encoding": encoding or "utf-8"}
 
 
 def print_sets(sets: list[dict[str, Any]], *, as_json: bool) -> None:
@@ -38,36 +62,37 @@ def print_sets(sets: list[dict[str, Any]], *, as_json: bool) -> None:
         print_json(sets)
     elif sets:
         rows = (
-            [one["name"], one["type"], f"{one['labelled']:,}", len(one["classes"]) or "numbers", one["status"]]
+            [one["name"], one["type"], f"{one['labelled']:,}", _classes(one), one["status"], _question(one)]
             for one in sets
         )
-        print_table(["name", "type", "labelled", "classes", "status"], rows)
+        print_table(["name", "type", "labelled", "classes", "status", "predicts"], rows)
     else:
         remark("The job has no label sets.")
 
 
 def lists_of(
-    job: Job, name: str, uncertain: int | None, likely: str | None, suspect: int | None, **options: Any
+    job: Job,
+    name: str,
+    uncertain: int | None,
+    likely: str | None,
+    suspect: int | None,
+    *,
+    node_type: str | None,
+    as_of: str | None,
 ) -> dict[str, list[dict[str, Any]]]:
-    lists = {"uncertain": job.uncertain(name, uncertain, **options)} if uncertain else {}
-    lists |= {"likely": job.likely(name, likely, **options)} if likely else {}
-    return lists | ({"suspect": job.suspect(name, suspect, **options)} if suspect else {})
+    lists = {"uncertain": job.uncertain(name, uncertain, type=node_type)} if uncertain else {}
+    lists |= {"likely": job.likely(name, likely, type=node_type, as_of=as_of)} if likely else {}
+    return lists | ({"suspect": job.suspect(name, suspect, type=node_type)} if suspect else {})
 
 
 def print_set(answer: dict[str, Any], *, as_json: bool) -> None:
     if as_json:
         return print_json(answer)
-    found = answer["scores"]
-    error = f"mean error {found['mae']:.4g}, " if "mae" in found else ""
-    say(f"{answer['name']}: {answer['labelled']:,} labelled. Cross-validated: {error}{scores(found)}.")
-    if answer["evaluation"]:
-        say(evaluation(answer["evaluation"], is_of_job=False))
-    for warning in answer["warnings"]:
-        remark(f"Warning: {warning}")
-    if answer["status"] == "improving":
-        remark("A worker has yet to fit its better model.")
-    elif answer["blend"]:
-        say(answer["model_reason"])
+    if answer["model"] == "forecast":
+        _print_forecast_set(answer)
+    else:
+        _print_scores(answer)
+    found = answer["scores"] or {}
     for key in (asked := [key for key in _LISTS if key in answer]):
         say(_LISTS[key] if answer[key] else "Every node has a label.")
         rows = ([_sureness(n), prediction_of(n), known_of(n), n["name"], n["node"]] for n in answer[key])
@@ -80,6 +105,40 @@ def print_set(answer: dict[str, Any], *, as_json: bool) -> None:
     if "file" in answer:
         remark(f"Wrote {answer['file']}.")
     return None
+
+
+def _print_scores(answer: dict[str, Any]) -> None:
+    found = answer["scores"]
+    error = f"mean error {found['mae']:.4g}, " if "mae" in found else ""
+    say(f"{answer['name']}: {answer['labelled']:,} labelled. Cross-validated: {error}{scores(found)}.")
+    if answer["evaluation"]:
+        say(evaluation(answer["evaluation"], is_of_job=False))
+    for warning in answer["warnings"]:
+        remark(f"Warning: {warning}")
+    if answer["status"] == "improving":
+        remark("A worker has yet to fit its better model.")
+    elif answer["blend"]:
+        say(answer["model_reason"])
+
+
+def _print_forecast_set(answer: dict[str, Any]) -> None:
+    if answer["status"] == "failed":
+        fail(f"The label set {answer['name']!r} could not be fitted. {answer['error']}")
+    say(f"{answer['name']}: {_question(answer)}, for each {answer['type']}.")
+    if answer["evaluation"]:
+        print_backtest(answer)
+    if answer["status"] == "improving":
+        remark("A worker has yet to fit it again." if answer["evaluation"] else "A worker has yet to fit it.")
+
+
+def _classes(label_set: dict[str, Any]) -> int | str:
+    return "numbers" if label_set["kind"] == "number" else len(label_set["classes"])
+
+
+def _question(label_set: dict[str, Any]) -> str | None:
+    if "outcome" in label_set:
+        return written_question(label_set["outcome"])
+    return "labels like its dated examples" if label_set["model"] == "forecast" else None
 
 
 def _sureness(node: dict[str, Any]) -> str | None:

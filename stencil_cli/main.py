@@ -6,6 +6,7 @@ import typer
 
 from stencil_cli.commands import commands
 from stencil_cli.options import ServiceDataDir
+from stencil_cli.predict_command import predict_command
 from stencil_cli.question_commands import questions
 from stencil_cli.search_path import drop_user_folders
 from stencil_cli.sync_command import sync_command
@@ -14,6 +15,7 @@ from stencil_cli.upkeep_commands import upkeep
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 cli.add_typer(commands)
 cli.add_typer(sync_command)
+cli.add_typer(predict_command)
 cli.add_typer(questions)
 cli.add_typer(upkeep)
 

@@ -36,6 +36,12 @@ LabelSetName = Annotated[
 Where = Annotated[
     str | None, typer.Option(metavar="JSON", help='Only nodes with such attributes: {"year": {"gte": 2017}}.')
 ]
+AsOf = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MOMENT", help="Predict from what was known then, such as 2024-03-01.", show_default="the latest row's"
+    ),
+]
 Limit = Annotated[int, typer.Option("-k", "--limit", min=1, help="How many.")]
 RowsFile = Annotated[
     Path | None, typer.Option("--out", "-o", dir_okay=False, help="A .csv or .jsonl file for all nodes.")

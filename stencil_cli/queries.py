@@ -55,13 +55,16 @@ def print_prediction(answer: dict[str, Any], *, as_json: bool) -> None:
     if as_json:
         return print_json(answer)
     known = known_of(answer)
-    say(f"{title_of(answer)}: {prediction_of(answer)}" + (f" (labelled {known})" if known else ""))
+    moment = f", as of {answer['as_of']}" if "as_of" in answer else ""
+    say(f"{title_of(answer)}: {prediction_of(answer)}{moment}" + (f" (labelled {known})" if known else ""))
     if likeliest := list(answer.get("probabilities", {}).items())[:_CLASSES_SHOWN]:
         print_table(["probability", "label"], ([f"{share:.0%}", label] for label, share in likeliest if share))
     if (reasons := answer.get("reasons")) and reasons["labelled_nodes"]:
         rows = ([title_of(one), one["label"], _through(one["path"])] for one in reasons["labelled_nodes"])
         print_table(["because of", "labelled", "through"], rows)
-    if reasons and reasons["columns"]:
+    if reasons and reasons.get("aggregates"):
+        say(f"From its past: {'; '.join(reason['text'] for reason in reasons['aggregates'])}")
+    elif reasons and reasons["columns"]:
         say(f"Its most telling features: {', '.join(reasons['columns'])}")
     return None
 

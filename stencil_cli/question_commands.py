@@ -7,6 +7,7 @@ import typer
 
 from stencil_cli.options import (
     AsJson,
+    AsOf,
     DataDir,
     JobOption,
     LabelSetName,
@@ -122,11 +123,12 @@ def recommend(
 
 @questions.command("regress", help="Predict a node's number, with a 90% interval. Its own label has no part in that.")
 @questions.command("classify", help="Predict a node's class. Its own label has no part in that.")
-def predict(
+def classify_or_regress(
     context: typer.Context,
     node: NodeArgument,
     label_set: LabelSetName = None,
     why: Annotated[bool, typer.Option("--explain", help="Give the labelled nodes and columns behind it.")] = False,
+    as_of: AsOf = None,
     job: JobOption = None,
     node_type: NodeType = None,
     as_json: AsJson = False,
@@ -134,12 +136,15 @@ def predict(
     data_dir: DataDir = None,
 ) -> None:
     from stencil_cli.connection import connect, find_job
+    from stencil_cli.label_sets import type_of_set
     from stencil_cli.queries import find_node, print_prediction
 
     with connect(url, data_dir) as (client, _):
         asked = find_job(client, job)
         ask = asked.regress if context.info_name == "regress" else asked.classify
-        answer = ask(find_node(asked, node, node_type)["node"], type=node_type, label_set=label_set, explain=why)
+        node_type = type_of_set(asked, label_set, node_type)
+        node_id = find_node(asked, node, node_type)["node"]
+        answer = ask(node_id, type=node_type, label_set=label_set, explain=why, as_of=as_of)
         print_prediction(answer, as_json=as_json)
 
 
@@ -173,6 +178,16 @@ def labels(
     ] = None,
     id_column: Annotated[str, typer.Option("--id", help="The table's column of ids.")] = "node",
     label_column: Annotated[str, typer.Option("--label", help="Its column of labels.")] = "label",
+    time_column: Annotated[
+        str | None,
+        typer.Option(
+            "--time", help="Its column of the moments to predict the labels from.", show_default="any named time"
+        ),
+    ] = None,
+    undated: Annotated[bool, typer.Option("--undated", help="Pass over a column named time.")] = False,
+    within: Annotated[
+        str | None, typer.Option(help='How long after its time a label became known, such as "30 days".')
+    ] = None,
     split: Annotated[str | None, typer.Option(help="What separates several labels in a cell.")] = None,
     encoding: Annotated[str | None, typer.Option(help="Of the table, if not UTF-8.")] = None,
     uncertain: Annotated[int | None, typer.Option(min=1, metavar="N", help="List the N nodes to label next.")] = None,
@@ -180,6 +195,7 @@ def labels(
     suspect: Annotated[int | None, typer.Option(min=1, metavar="N", help="List N labels that may be wrong.")] = None,
     numbers: Annotated[bool, typer.Option("--numbers", help="The table's labels are numbers.")] = False,
     wait: Annotated[bool, typer.Option(help="Wait for a new set's better model.")] = True,
+    as_of: AsOf = None,
     out: RowsFile = None,
     delete: Annotated[bool, typer.Option("--delete", help="Remove the set.")] = False,
     job: JobOption = None,
@@ -191,26 +207,36 @@ def labels(
     """Give labels with no retraining; see their scores, predictions and what to label next."""
     from stencil_cli import labelling
     from stencil_cli.connection import connect, find_job
+    from stencil_cli.label_sets import type_of_set
     from stencil_cli.printing import print_json, say
 
     asks = uncertain or likely or suspect or out
     if (name is None and (asks or delete)) or (delete and (table or asks)):
         raise typer.BadParameter("The lists, --out and --delete need a label set's name, and --delete stands alone.")
+    if as_of and not (likely or out):
+        raise typer.BadParameter("--as-of applies to --likely and --out. Give one of those.")
     kind: Literal["class", "number"] = "number" if numbers else "class"
-    given = table and labelling.read_label_table(table, id_column, {label_column: kind}, split, encoding)
+    if table and not (time_column or undated):
+        time_column = labelling.usual_time_column(table, encoding)
+    if (within or time_column) and (undated or not (table and time_column)):
+        raise typer.BadParameter("--time and --within need a table with a column of times, and no --undated.")
+    given = table and labelling.read_label_table(table, id_column, label_column, kind, time_column, split, encoding)
     with connect(url, data_dir, trains=bool(table) and wait) as (client, _):
         asked = find_job(client, job)
         if name is None:
             return labelling.print_sets(asked.label_sets(), as_json=as_json)
+        node_type = type_of_set(asked, name, node_type)
         if delete:
             asked.delete_labels(name, type=node_type)
             return print_json({"name": name}) if as_json else say(f"Deleted the label set {name}.")
-        if table:
-            asked.put_labels(name, given or {}, kind=kind, type=node_type)
+        if time_column:
+            asked.predict_from_examples(name, given, within=within, kind=kind, type=node_type, wait=False)
+        elif table:
+            asked.put_labels(name, given, kind=kind, type=node_type)
         answer = (asked.wait_for_labels if table and wait else asked.labels)(name, type=node_type)
-        answer |= labelling.lists_of(asked, name, uncertain, likely, suspect, type=node_type)
+        answer |= labelling.lists_of(asked, name, uncertain, likely, suspect, node_type=node_type, as_of=as_of)
         if out:
-            answer["file"] = str(asked.export_predictions(name, out, type=node_type))
+            answer["file"] = str(asked.export_predictions(name, out, type=node_type, as_of=as_of))
         return labelling.print_set(answer, as_json=as_json)
 
 

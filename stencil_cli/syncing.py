@@ -14,6 +14,7 @@ import filelock
 from stencil_cli.commands import Answers
 from stencil_cli.connection import is_local
 from stencil_cli.databases import table_errors_explained
+from stencil_cli.label_sets import wait_for_sets
 from stencil_cli.printing import fail, print_json, say
 from stencil_client import Client, Job, Tables
 from stencil_core.errors import choices
@@ -118,10 +119,7 @@ class Run:
 
     def refresh_answers(self, destination: Destination | None) -> None:
         job = self._served = self._client.job(self._name)
-        label_sets = job.label_sets()
-        for label_set in label_sets:
-            if label_set["status"] == "improving":
-                job.wait_for_labels(label_set["name"], type=label_set["type"])
+        wait_for_sets(job)
         if destination is None:
             return
         from stencil_cli.writing_back import write_back_if_outdated

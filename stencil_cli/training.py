@@ -11,6 +11,7 @@ from stencil_cli.connection import Connection
 from stencil_cli.databases import is_database, with_rows_read
 from stencil_cli.drafting import drafted
 from stencil_cli.jobs import print_job
+from stencil_cli.label_sets import wait_for_sets
 from stencil_cli.printing import fail, print_json, print_table, remark, say
 from stencil_client import Client, Job, Tables
 from stencil_client.exports import format_of
@@ -93,8 +94,8 @@ def finish(connection: Connection, job: Job, out: Path | None, *, as_json: bool)
     served = connection.client.job(job.info["catch_up"]) if job.info.get("catch_up") else job
     if out:
         served.export(out)
-    for one in served.label_sets() if connection.is_local else []:  # its worker ends with the command
-        served.wait_for_labels(one["name"], type=one["type"])
+    if connection.is_local:  # its worker ends with the command
+        wait_for_sets(served)
     print_job(job, as_json=as_json, file=out)
 
 

@@ -15,6 +15,7 @@ from sqlalchemy import (
     JSON,
     REAL,
     URL,
+    Boolean,
     Column,
     Connection,
     Double,
@@ -29,6 +30,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import SQLAlchemyError
 
 from stencil_cli.databases import is_database, table_errors_explained
+from stencil_cli.label_sets import newest_set, type_of_set
 from stencil_client import Job
 from stencil_core.errors import quote
 from stencil_tables import TableError
@@ -39,6 +41,7 @@ _ROWS_AT_ONCE = 2000
 _VERSION = "stencil_version"
 _INTEGERS, _FRACTIONS = ("rank", "cluster"), ("score", "probability", "value", "low", "high", "known_value")
 _DOCUMENTS = ("labels", "known_labels", "probabilities")
+_FLAGS = ("fitted_on_later_outcomes", "exists")
 
 
 def write_back_if_outdated(job: Job, what: str, url: str, name: str, version: str, **options: Any) -> int | None:
@@ -99,7 +102,7 @@ def _require_free(connection: Connection, schema: str | None, name: str, replace
 
 
 def _rows(
-    job: Job, what: str, path: Path, k: int | None, label_set: str | None, **options: Any
+    job: Job, what: str, path: Path, k: int | None, label_set: str | None, as_of: str | None = None, **options: Any
 ) -> Iterator[dict[str, Any]]:
     """All are fetched first, so that no transaction waits for the service."""
     if what == "vectors":
@@ -110,7 +113,8 @@ def _rows(
         job.clusters(k, **options)
         job.export_clusters(path, k, **options)
     else:
-        job.export_predictions(label_set or next((one["name"] for one in job.label_sets()), "graph"), path, **options)
+        name = label_set or newest_set(job, options.get("type"))
+        job.export_predictions(name, path, type=type_of_set(job, name, options.get("type")), as_of=as_of)
     with path.open(encoding="utf-8", newline="\n") as lines:
         for row in map(json.loads, lines):
             if what != "recommendations":
@@ -133,7 +137,10 @@ def _fill(connection: Connection, table: Table, first: dict[str, Any], rows: Ite
 
 
 def _type_of(name: str) -> Any:
-    return Integer if name in _INTEGERS else Double if name in _FRACTIONS else JSON if name in _DOCUMENTS else Text
+    for names, column_type in (_INTEGERS, Integer), (_FRACTIONS, Double), (_DOCUMENTS, JSON), (_FLAGS, Boolean):
+        if name in names:
+            return column_type
+    return Text
 
 
 def _vector_type(connection: Connection, width: int) -> Any:

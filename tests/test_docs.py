@@ -1,11 +1,16 @@
+import io
 import os
 import re
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from stencil_service.settings import Settings
+from tests.app.test_forecasts import tables as customers_and_orders
 from tests.services import STENCIL, environment
 from tests.stencil_tables.shop import make_shop
 
@@ -85,7 +90,13 @@ def test_the_commands_of_the_tutorial_and_the_readme_run(service, tmp_path):
     (tmp_path / "films.yaml").unlink()
     (tmp_path / "shop.yaml").unlink(missing_ok=True)
     make_shop(f"sqlite:///{tmp_path}/shop.sqlite")
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as store:
+        for name, content in customers_and_orders().items():
+            table = pd.read_csv(io.StringIO(content)).rename(columns={"customer": "customer_id"})
+            table.to_sql(name.removesuffix(".csv"), store, index=False)
     printed = run_commands("README.md", tmp_path, url=url)
+    assert "this forecast" in printed
+    assert len((tmp_path / "churn.csv").read_text().splitlines()) == 151
     assert "For Ann Lee" in printed
     assert all(part in printed for part in ("Nearest to Iron Orbit", '"vector"', '"neighbors"', '"probabilities"'))
 

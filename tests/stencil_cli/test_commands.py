@@ -16,18 +16,6 @@ from tests.stencil_tables.shop import make_shop
 on_a_service = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
 
-@pytest.fixture
-def stencil(service, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, code=0):
-        ended = CliRunner().invoke(cli, [*arguments, "--url", str(service.client.base_url)], catch_exceptions=False)
-        assert ended.exit_code == code, ended.output
-        return ended
-
-    return run
-
-
 def test_from_a_table_to_answers_with_no_server(tmp_path):
     def stencil(*arguments):
         variables = environment({"data_dir": tmp_path / "data"})
