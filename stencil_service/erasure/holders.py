@@ -37,7 +37,7 @@ class Traces:
     listed: frozenset[str] = frozenset()
     """As nodes."""
     removed: frozenset[str] = frozenset()
-    """As nodes to remove."""
+    """As nodes to remove, whether they are forgotten or their rows have gone."""
     unlinked: frozenset[str] = frozenset()
     """As the ends of edges to remove."""
 
@@ -93,6 +93,11 @@ class Holdings:
         return awaited
 
     @property
+    def unread_syncs(self) -> list[StoredGraph]:
+        """Each keeps a whole source, which may have the nodes, until it has been compared."""
+        return [graph for graph in self.graphs.values() if graph.sync_name and graph.status in UNFINISHED]
+
+    @property
     def found(self) -> frozenset[str]:
         """The ids that any file has."""
         return frozenset().union(*(traces.ids for traces in self.traces.values()))
@@ -103,8 +108,11 @@ class Holdings:
 def find_holdings(store: Store, subject: Subject) -> Holdings:
     with store.database.snapshot() as session:
         is_related = StoredGraph.origin_id.in_(_origins(session, subject))
-        graphs = session.scalars(select(StoredGraph).where(is_related)).all()
         jobs = session.scalars(select(Job).join(StoredGraph).where(is_related).order_by(Job.number)).all()
+        # A sync descends from no upload until it has found a difference, so only its name leads to it.
+        names = {job.name for job in jobs if job.name}
+        is_lone_sync = StoredGraph.sync_name.in_(names) & (StoredGraph.status != Status.SUCCEEDED)
+        graphs = session.scalars(select(StoredGraph).where(is_related | is_lone_sync)).all()
     traces = {graph.id: _read_traces(store, graph, subject) for graph in graphs}
     return Holdings(list(jobs), {graph.id: graph for graph in graphs}, traces)
 
@@ -137,7 +145,7 @@ def _read_traces(store: Store, stored: StoredGraph, subject: Subject) -> Traces:
             ends += edges.target or []
     return Traces(
         listed=_listed_in(update.graph, subject),
-        removed=subject.ids.intersection(update.removal.nodes.get(subject.node_type, ())),
+        removed=subject.ids.intersection(update.removal.all_nodes.get(subject.node_type, ())),
         unlinked=subject.ids.intersection(ends),
     )
 

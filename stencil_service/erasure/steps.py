@@ -142,6 +142,8 @@ def _advance(store: Store, subject: Subject, holdings: Holdings, erasure: Erasur
         return Stage.BLOCKED, " ".join(["The nodes are not erased, and no job was deleted.", *obstacles, "Then retry."])
     if holdings.awaited:
         return Stage.ERASING, f"Waiting for job {holdings.awaited[0].id}, which may hold the nodes, to end."
+    if holdings.unread_syncs:
+        return Stage.ERASING, f"Waiting for sync {holdings.unread_syncs[0].id}, whose rows may hold the nodes, to end."
 
     with store.database.write(exclusive=True) as session:
         holders = session.scalars(select(Job).where(Job.id.in_([job.id for job in erasure.jobs]))).all()
