@@ -10,7 +10,8 @@ from stencil_cli.printing import print_table, say
 def print_history(history: dict[str, Any]) -> None:
     entries = history["entries"]
     shown = f", the latest {len(entries)} of {history['total']} entries" if len(entries) < history["total"] else ""
-    say(f"\nHistory of {history['name']}{shown}")
+    say("")
+    say(f"History of {history['name']}{shown}")
     titles = ["entry", "when", "kind", "job", "status", "added", "changed", "removed", "note"]
     print_table(titles, (_row(entry, history) for entry in entries))
 

@@ -166,7 +166,8 @@ def test_a_names_history_is_shown_and_erasing_says_only_what_is_true(stencil, se
         with pytest.raises(ServiceError, match="has forgotten"):
             client.pin(name, first)
         client.pin(name, first, restore_forgotten=True)
-    pin, update, training = stencil("jobs", name).stdout.splitlines()[-3:]
+    title, _, pin, update, training = stencil("jobs", name).stdout.splitlines()[-5:]
+    assert title == f"History of {name}"
     assert pin.endswith("passed over 2")
     assert re.search(r"update +\w+ +passed over .* paper 1, edges \d+$", update)
     assert re.search(rf"training +{first} +applied +paper 60, .*served, by a pin$", training)
