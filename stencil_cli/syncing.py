@@ -135,6 +135,7 @@ class Run:
     def report(self, *, as_json: bool) -> None:
         assert self._served is not None
         made = self._training or self._change
+        warnings = [*self._synced.get("warnings", []), *(made.info["warnings"] if made else [])]
         answer = {
             "name": self._name,
             "outcome": "trained" if self._training else "changed" if self._change else "unchanged",
@@ -143,7 +144,7 @@ class Run:
             **{key: self._synced.get(key) for key in ("added", "changed", "removed", "drift")},
             "training_reason": self._training_reason,
             "written": self._written,
-            "warnings": [*self._synced.get("warnings", []), *(made.info["warnings"] if made else [])],
+            "warnings": list(dict.fromkeys(warnings)),  # a training on the source repeats those of reading it
         }
         print_json(answer) if as_json else say(f"{self._name}: {' '.join(self._sentences(self._served))}")
 
@@ -163,5 +164,5 @@ class Run:
             yield "No difference."
         for table, rows in self._written.items():
             yield f"Wrote {rows:,} rows to {table}."
-        is_behind = self._synced.get("is_pinned")
-        yield f"It is pinned to job {served.id}, which answers." if is_behind else f"It serves job {served.id}."
+        is_pinned = self._synced.get("is_pinned")
+        yield f"It is pinned to job {served.id}, which answers." if is_pinned else f"It serves job {served.id}."

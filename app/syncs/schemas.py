@@ -26,7 +26,7 @@ class SyncAnswer(BaseModel):
     reason: str | None = Field(description="Why it needs a training.")
     training: dict[str, Any] | None = Field(description="The keys of `POST /jobs` that keep the name's settings in it.")
     head: str | None = Field(description="Once it has succeeded, the name's job with all that has been applied.")
-    is_pinned: bool = Field(description="Whether a pin makes the name serve another job than that.")
+    is_pinned: bool = Field(description="Whether the name is pinned, and so may serve another job than that.")
     drift: float | None = Field(
         description="The share of the trained graph that has changed since. Null while a training is under way."
     )

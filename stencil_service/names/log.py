@@ -194,6 +194,12 @@ class Log:
         self.pinned_job = None
         return self._restart_changes(earlier_head)
 
+    def keep_graph(self) -> None:
+        """The head's graph has been found right, so freeing the pin must not return to another."""
+        rolled_back = [self.entries[number] for number in self.line(self.head_before_pin) - self.line(self.head)]
+        if any(entry.kind in CHANGES or entry.has_own_graph for entry in rolled_back):
+            self.head_before_pin = None
+
     def delete(self, entry: Entry, may_serve: Callable[[Entry], bool]) -> None:
         """Note that an entry's job is deleted. If it was the head's, the name falls back to one that `may_serve`."""
         entry.is_deleted = True

@@ -45,7 +45,7 @@ def read_progress(session: Session, sync_id: str) -> Progress:
     if progress.status == Status.SUCCEEDED:
         log = read_log(session, progress.name)
         progress.head = log.head_job
-        progress.is_pinned = log.served_job != log.head_job
+        progress.is_pinned = log.pinned_job is not None
         progress.drift = drift_of(session, progress.name, log)
     return progress
 

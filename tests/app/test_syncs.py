@@ -5,6 +5,7 @@ from uuid import uuid4
 import pytest
 
 from stencil_client import Client, JobFailedError, Tables
+from tests.app.test_erasure import is_stored
 from tests.processes import wait_for
 from tests.services import ENDLESS
 
@@ -72,6 +73,44 @@ def test_a_sync_during_a_retrain_reaches_the_new_model(service, client, tables):
     wait_for(lambda: client.job(name).info["trained_as"] == retrain)
     assert client.sync(name, tables(ROWS.replace("a11,", "x,")))["outcome"] == "unchanged"
     assert client.sync(name, tables(ROWS))["added"]["nodes"] == {"a": 1}
+
+
+def test_a_node_that_a_sync_has_removed_is_erased_and_stays_out(service, client, tables):
+    name, node = uuid4().hex, f"id{uuid4().hex}"
+    trained = client.train(tables(f"{ROWS}{node},b0\n"), name=name, preset="fast")
+    synced = client.sync(name, tables(ROWS))["job"]
+    erased = client.job(name).erase(node)
+    assert (erased["job"], erased["deleted"]) == (synced, [trained.id])
+    assert not is_stored(service, node)
+    assert client.sync(name, tables(f"{ROWS}{node},b0\n"))["outcome"] == "unchanged"
+
+
+def test_erasing_waits_for_the_rows_of_a_sync_and_clears_its_error(service, client, tables, request):
+    name, node = uuid4().hex, f"id{uuid4().hex}"
+    with_node = f"{ROWS}{node},b0\n"
+    client.train(tables(with_node), name=name, preset="fast").forget(node)
+    weighted = MAPPING.replace("target: b", "target: b, weight: c")
+    assert node in ended(service, send(service, name, f"a,b,c\na1,b0,{node}\n", weighted).json())["error"]
+    endless = client.train(tables(ROWS), name=name, wait=False, **ENDLESS)
+    request.addfinalizer(endless.delete)
+    service.until_training(endless.id)
+    waiting = send(service, name, with_node).json()
+    answer = service.post(f"/jobs/{name}/erase", json={"nodes": [node]}).json()
+    assert (answer["status"], waiting["id"] in answer["detail"]) == ("erasing", True)
+    endless.cancel()
+    client.job(name).erase(node)
+    assert not is_stored(service, node)
+
+
+def test_freeing_a_pin_does_not_bring_back_a_sync_that_the_source_has_taken_back(client, tables):
+    name = uuid4().hex
+    good = client.train(tables(ROWS), name=name, preset="fast")
+    client.sync(name, tables(ROWS.replace("a11,", "x,")))
+    client.pin(name, good)
+    answer = client.sync(name, tables(ROWS))
+    assert (answer["outcome"], answer["is_pinned"]) == ("unchanged", True)
+    client.unpin(name)
+    assert client.job(name).id == good.id
 
 
 def test_what_cannot_be_synced_says_why(service, client, tables):

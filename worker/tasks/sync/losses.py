@@ -16,7 +16,11 @@ def require_most_rows(old: Graph, new: Graph, transforms: Transforms | None) -> 
     """`transforms` are those that both graphs were read with, if there are such."""
     before = _sizes(old, new, transforms)
     now = _sizes(new, old, transforms)
-    losses = [f"{what} from {count:,} to {now[what]:,}" for what, count in before.items() if now[what] < count / 2]
+    lost: dict[tuple[int, int], str] = {}
+    for what, count in before.items():
+        if now[what] < count / 2:
+            lost.setdefault((count, now[what]), what)  # a part and its whole may be one loss, which is told once
+    losses = [f"{what} from {count:,} to {left:,}" for (count, left), what in lost.items()]
     if losses:
         raise GraphError(
             f"The source has lost most of its rows: {'; '.join(losses[:_LOSSES_SHOWN])}. Nothing was changed. "

@@ -18,7 +18,7 @@ from stencil_service.jobs.layers import queue_sync
 from stencil_service.limits import require_graph_within
 from stencil_service.memory import limit_growth
 from stencil_service.names.forgotten import Forgotten, forgotten_of, record_earlier_forgets
-from stencil_service.names.queue import is_settled
+from stencil_service.names.queue import advancing, is_settled
 from stencil_service.names.stored_log import read_log
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.cleanup import end_task
@@ -152,6 +152,9 @@ def _publish(store: Store, lease: Lease[StoredGraph], basis: _Basis, comparison:
         if not session.scalar(select(is_settled(stored.sync_name))) or _basis_of(session, stored.sync_name) != basis:
             return False
         found = comparison.found
+        if found["outcome"] == Outcome.UNCHANGED:
+            with advancing(store, session, stored.sync_name) as opened:
+                opened.log.keep_graph()
         if comparison.update is None:
             end_task(store, session, stored, Status.CANCELLED, "It was sent for a sync, which made no graph of it.")
         else:
