@@ -62,6 +62,7 @@ def sync(
     from stencil_cli import syncing, training
     from stencil_cli.connection import connect
 
+    syncing.refuse_database(mapping)
     name = name or training.default_name(str(mapping))
     config = training.read_config(settings or [], preset=preset)
     destination = syncing.Destination.read(to, write or [], k=k, label_set=label_set)

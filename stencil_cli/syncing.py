@@ -13,7 +13,7 @@ import filelock
 
 from stencil_cli.commands import Answers
 from stencil_cli.connection import is_local
-from stencil_cli.databases import table_errors_explained
+from stencil_cli.databases import is_database, table_errors_explained
 from stencil_cli.label_sets import wait_for_sets
 from stencil_cli.printing import fail, print_json, say
 from stencil_client import Client, Job, Tables
@@ -23,6 +23,7 @@ from stencil_tables import parse_mapping
 from stencil_tables.reading import require_ids
 
 _PATIENCE_MINUTES = 30
+_NEEDS_MAPPING = "A sync takes a mapping. `stencil draft` writes one for a database or for tables."
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ class Destination:
                 fail(f"--write {option} needs a table of its own, as in {what}=stencil_{what}.")
             tables[table] = what
         return cls(url, tables, k, label_set) if url else None
+
+
+def refuse_database(mapping: Path) -> None:
+    """A mapping that was guessed afresh would replace the one that the name was made with."""
+    is_url = ":/" in mapping.as_posix() and not mapping.exists()  # as a path, it has lost one of its slashes
+    if is_url or is_database(mapping):
+        fail(_NEEDS_MAPPING)
 
 
 @contextmanager
@@ -92,7 +100,7 @@ class Run:
         """`body` is that of a job on the source's rows."""
         tables = body.get("graph")
         if not isinstance(tables, Tables) or tables.mapping is None:
-            fail("A sync takes a mapping. `stencil draft` writes one for a database or for tables.")
+            fail(_NEEDS_MAPPING)
         text = tables.mapping.read_bytes() if isinstance(tables.mapping, Path) else tables.mapping
         with table_errors_explained():
             require_ids(parse_mapping(text))

@@ -77,6 +77,8 @@ class Layout:
     @property
     def title(self) -> str:
         """What messages call it."""
+        if self.copy_of:  # the user has never seen the copy's file
+            return self.name
         return self.file if self.table is None else f"{self.file.rpartition('/')[2]}: {self.table}"
 
     def own_columns(self, wanted: list[str]) -> list[str]:

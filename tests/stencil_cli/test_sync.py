@@ -146,6 +146,10 @@ def test_syncs_at_once_train_once_and_a_new_feature_trains_again(service, shop):
     runs = [shop.start_sync("--json") for _ in range(2)]
     assert sorted(json.loads(output_of(run))["outcome"] for run in runs) == ["trained", "unchanged"]
 
+    for database in "shop.db", shop.url:
+        assert "takes a mapping" in output_of(shop.start("sync", database, "--name", shop.name), fails=True)
+    shop.write_mapping(MAPPING.replace("{price: number}", "{aisle: number}"))
+    assert "'items', row 1, column 'aisle'" in shop.refusal()
     shop.write_mapping(MAPPING.replace("{price: number}", "{price: number}, aisle"))
     assert "features are not those" in shop.refusal("--no-retrain")
     assert json.loads(output_of(shop.start("sync", "shop.yaml", "--name", shop.name, "--json")))["outcome"] == "trained"
