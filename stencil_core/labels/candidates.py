@@ -8,20 +8,26 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from stencil_core.analysis.label_sets import find_rows
 from stencil_core.evaluation.folds import draw_half_folds
-from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Metapath
+from stencil_core.labels.aggregates import Aggregates
 from stencil_core.labels.blend import ValidationOutputs
 from stencil_core.labels.examples import Examples, Inputs, Model
 from stencil_core.labels.inputs import node_inputs
 from stencil_core.labels.label_inputs import LabelInputs
 from stencil_core.labels.linear import fit_linear
+from stencil_core.labels.moments import EarlierLabels, shared_moments
 from stencil_core.labels.network import fit_network
 from stencil_core.labels.operators import Operators
-from stencil_core.labels.targets import Targets
+from stencil_core.labels.targets import Indices, Targets
 from stencil_core.labels.trees import fit_trees
+from stencil_core.outcomes.history import History
 from stencil_core.tuning import labels as tuned
 from stencil_core.tuning.analysis import MOST_CLASSES_OF_A_JOB
+
+AGGREGATES = "aggregates"
+"""The name of the candidate that reads the dated rows."""
 
 Ensembles: TypeAlias = dict[str, list[Model]]
 """By candidate: its fitted models. Its output is their mean."""
@@ -36,27 +42,64 @@ class FoldModels(NamedTuple):
 
 
 class Candidates:
-    """Every node's inputs, the labels' folds, and the models that can be fitted on them."""
+    """Every node's inputs, the labels' folds, and the models that can be fitted on them.
+
+    A model is fitted and scored on the inputs of each label's moment, and answers from those of the present.
+    """
 
     def __init__(
         self,
-        graph: Graph,
+        history: History,
         node_type: str,
         vectors: NDArray[np.float32],
         targets: Targets,
         metapaths: Sequence[Metapath],
         device: torch.device,
+        earlier: EarlierLabels,
     ) -> None:
+        graph = history.graph
         self.targets = targets
         self._vectors = vectors
         self._device = device
         self._label_count = len(targets.rows)
         self.folds, halves = draw_half_folds(self._label_count)
-        self._trained, self._sample_weights = targets.sample(np.arange(self._label_count), tuned.MOST_TRAINED)
+        self.usable = np.flatnonzero(earlier.can_read(targets.rows))
+        """The labels that models may be fitted and scored on."""
+        self._trained, self._sample_weights = targets.sample(self.usable, tuned.MOST_TRAINED)
+        self._read_then = earlier.reader(vectors.__getitem__)
         with torch.no_grad():
             operators = Operators(graph, node_type, metapaths, device)
             self._nodes = node_inputs(graph, node_type, vectors, operators, device)
             self._labels = LabelInputs(targets, halves, self._trained, operators, device)
+            del operators
+
+            self._earlier = np.intersect1d(self.usable, np.flatnonzero(np.isin(targets.rows, earlier.rows)))
+            self._earlier_features = self._nodes.values[targets.rows[self._earlier]]
+            self._earlier_labels = self._labels.to_answer(targets.rows[self._earlier])
+            if len(self._earlier):
+                self._go_back(history, node_type, metapaths, halves, earlier)
+
+        self.aggregates = None
+        if history.has_times:
+            self._moments = earlier.moments_of(targets.rows, history.now)
+            self.aggregates = Aggregates.of(history, node_type, targets, self.usable, self._moments)
+
+    def _go_back(
+        self, history: History, node_type: str, metapaths: Sequence[Metapath], halves: Indices, earlier: EarlierLabels
+    ) -> None:
+        """Compute the earlier labels' inputs on the graph as it was."""
+        rows = self.targets.rows[self._earlier]
+        vectors = self._vectors.copy()
+        vectors[rows] = self._read_then(rows)
+        moments = shared_moments(earlier.moments_of(rows, history.now))
+        for moment in np.unique(moments).tolist():
+            places = np.flatnonzero(moments == moment)
+            operators = Operators(history.graph, node_type, metapaths, self._device, moment)
+            nodes = node_inputs(history.graph, node_type, vectors, operators, self._device, scaled_like=self._nodes)
+            labels = LabelInputs(self.targets, halves, self._trained, operators, self._device)
+            self._earlier_features[places] = nodes.values[rows[places]]
+            self._earlier_labels[places] = labels.to_answer(rows[places])
+            self._labels.train_as(labels, self._earlier[places])
 
     @property
     def has_baseline(self) -> bool:
@@ -64,8 +107,19 @@ class Candidates:
         return has_features and self.targets.task != "multilabel" and self.targets.width <= MOST_CLASSES_OF_A_JOB
 
     def inputs(self, rows: NDArray[np.intp]) -> Inputs:
-        """What these nodes are predicted from. A labelled one's lack the labels of its fold."""
-        return Inputs(self._vectors[rows], self._nodes.values[rows], self._labels.to_answer(rows))
+        """What these nodes are predicted from now. A labelled one's lack the labels of its fold."""
+        aggregates = self.aggregates.as_of(rows) if self.aggregates else _no_columns(rows)
+        return Inputs(self._vectors[rows], self._nodes.values[rows], self._labels.to_answer(rows), aggregates)
+
+    def inputs_then(self, indices: Indices, *, with_aggregates: bool = True) -> Inputs:
+        """As `inputs`, for some of the usable labels, each as of its moment."""
+        rows = self.targets.rows[indices]
+        features, labels = self._nodes.values[rows], self._labels.to_answer(rows)
+        places, is_earlier = find_rows(self._earlier, indices)
+        features[is_earlier] = self._earlier_features[places[is_earlier]]
+        labels[is_earlier] = self._earlier_labels[places[is_earlier]]
+        inputs = Inputs(self._read_then(rows), features, labels, _no_columns(rows))
+        return self._with_aggregates(inputs, indices) if with_aggregates else inputs
 
     def fit_fold(self, fold: int, *, with_baseline: bool) -> FoldModels:
         """On the labels of the other folds. Some of those are kept back, to stop the fits and to weigh them."""
@@ -84,7 +138,8 @@ class Candidates:
             validation = examples.take(kept_back)
 
             models = self._fit_each(training, validation, log_prior, seed=2 * fold + repeat)
-            outputs = np.stack([model(validation.inputs) for model in models.values()])
+            inputs = self._with_aggregates(validation.inputs, validation.indices)
+            outputs = np.stack([model(inputs) for model in models.values()])
             validated.append(ValidationOutputs(outputs, validation.indices, validation.weights))
             for name, model in models.items():
                 ensembles[name].append(model)
@@ -102,8 +157,8 @@ class Candidates:
             for name, models in fold_models.ensembles.items():
                 ensembles[name] += models
         if self._is_small:
-            inputs = self.inputs(self.targets.rows)
-            examples = Examples(inputs, np.arange(self._label_count), np.ones(self._label_count))
+            inputs = self.inputs_then(self.usable, with_aggregates=False)
+            examples = Examples(inputs, self.usable, np.ones(len(self.usable)))
             ensembles.update(self._refit_linear(examples))
         return dict(ensembles)
 
@@ -114,9 +169,13 @@ class Candidates:
     def _examples_outside(self, fold: int) -> Examples:
         is_seen = self.folds[self._trained] != fold
         indices = self._trained[is_seen]
-        rows = self.targets.rows[indices]
-        inputs = Inputs(self._vectors[rows], self._nodes.values[rows], self._labels.to_train(indices, fold))
+        inputs = self.inputs_then(indices, with_aggregates=False)._replace(labels=self._labels.to_train(indices, fold))
         return Examples(inputs, indices, self._sample_weights[is_seen])
+
+    def _with_aggregates(self, inputs: Inputs, indices: Indices) -> Inputs:
+        if self.aggregates is None:
+            return inputs
+        return inputs._replace(aggregates=self.aggregates.as_of(self.targets.rows[indices], self._moments[indices]))
 
     def _fit_each(
         self, training: Examples, validation: Examples, log_prior: NDArray[np.float32], seed: int
@@ -129,6 +188,8 @@ class Candidates:
         if self._label_count >= tuned.FEWEST_FOR_TREES and suits_trees:
             columns = self._nodes.for_trees
             models["trees"] = fit_trees(targets, training, validation, log_prior, columns, with_labels=True)
+        if self.aggregates:
+            models[AGGREGATES] = self.aggregates.fit(training.indices, log_prior)
         return models
 
     def _fit_linear(self, examples: Examples) -> dict[str, Model]:
@@ -142,3 +203,7 @@ class Candidates:
     def _refit_linear(self, examples: Examples) -> Ensembles:
         """With no label kept back. In a small set every label counts, and these fits take no time."""
         return {name: [model] for name, model in self._fit_linear(examples).items()}
+
+
+def _no_columns(rows: NDArray[np.intp]) -> NDArray[np.float32]:
+    return np.empty((len(rows), 0), dtype=np.float32)

@@ -56,7 +56,7 @@ class HeldOutLabels:
 
 
 def choose_model(held_out: HeldOutLabels, predictor_table: Table, vectors: NDArray[np.float32]) -> Choice:
-    """The one that scores higher. A tie goes to the predictor."""
+    """The one that scores higher. A tie goes to the predictor. `vectors` are those of the held-out nodes."""
     targets = held_out.targets
     predictor_scores = held_out.scores(predictor_table)
     if isinstance(targets.labels, LabelSet) and targets.labels.classifier.classes != targets.classes:
@@ -75,10 +75,10 @@ def choose_model(held_out: HeldOutLabels, predictor_table: Table, vectors: NDArr
 
 
 def linear_table(targets: Targets, vectors: NDArray[np.float32], rows: NDArray[np.intp]) -> Table:
-    """What the set's linear model says of these nodes. It is cross-fitted, so their own labels have no part."""
+    """What the set's linear model says of these nodes' vectors. It is cross-fitted, so their labels have no part."""
     if isinstance(targets.labels, LabelSet):
-        return targets.labels.probabilities(vectors[rows], rows)
-    return targets.labels.estimates(vectors[rows], rows)
+        return targets.labels.probabilities(vectors, rows)
+    return targets.labels.estimates(vectors, rows)
 
 
 def _deciding_score(evaluation: Mapping[str, Any]) -> tuple[str, float]:

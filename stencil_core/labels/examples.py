@@ -16,6 +16,8 @@ class Inputs(NamedTuple):
     """Rows of `NodeInputs.values`."""
     labels: Tensor
     """From `LabelInputs`."""
+    aggregates: NDArray[np.float32]
+    """From `Aggregates`, or with no columns."""
 
 
 class Examples(NamedTuple):
@@ -26,8 +28,8 @@ class Examples(NamedTuple):
     """Sampling weights: how many labelled nodes each stands for."""
 
     def take(self, chosen: NDArray[np.intp]) -> Self:
-        vectors, features, labels = self.inputs
-        inputs = Inputs(vectors[chosen], features[chosen], labels[chosen])
+        vectors, features, labels, aggregates = self.inputs
+        inputs = Inputs(vectors[chosen], features[chosen], labels[chosen], aggregates[chosen])
         return type(self)(inputs, self.indices[chosen], self.weights[chosen])
 
     def sample(self, targets: Targets, size: int) -> Self:

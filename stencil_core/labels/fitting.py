@@ -1,7 +1,7 @@
 """Fits a predictor to a set of labels, and predicts every node of their type."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -16,14 +16,17 @@ from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapath_syntax import MetapathSpec
 from stencil_core.graph.metapaths import resolve_metapath
 from stencil_core.labels.blend import Blend, ValidationOutputs
-from stencil_core.labels.candidates import Candidates, Ensembles, FoldModels
+from stencil_core.labels.candidates import AGGREGATES, Candidates, Ensembles, FoldModels
 from stencil_core.labels.comparison import HeldOutLabels, choose_model, linear_table
 from stencil_core.labels.examples import Inputs
+from stencil_core.labels.moments import EarlierLabels, about_the_present
 from stencil_core.labels.predictions import ESTIMATE_WIDTH, Predictions, Table
+from stencil_core.labels.restatement import warn_of_restatement
 from stencil_core.labels.targets import Indices, Targets
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.sparse import row_lengths
 from stencil_core.model.devices import resolve_device
+from stencil_core.outcomes import Forecaster, History
 from stencil_core.tuning import labels as tuned
 from stencil_core.tuning.analysis import FOLDS, MOST_EXAMPLES
 
@@ -41,6 +44,10 @@ class Predictor:
     """Each candidate's weight."""
     scores: dict[str, Any]
     """Of the labelled nodes' predictions, with an `evaluation` beside the baselines."""
+    warnings: list[str]
+    """Of labels that only restate the dated rows."""
+    explainer: Forecaster | None
+    """Where the aggregates of dated rows have a part in the answers, its `reasons` name those that mattered."""
 
     def table(self, rows: NDArray[np.intp]) -> Table:
         """`[rows, classes]` of probabilities; or `[rows, 3]` of values and the ends of their 90% intervals."""
@@ -54,8 +61,11 @@ def fit_predictor(
     labels: LabelSet | NumberSet,
     metapaths: Sequence[MetapathSpec] = (),
     device: str = "auto",
+    *,
+    earlier: EarlierLabels | None = None,
+    table_names: Mapping[str, str] | None = None,
 ) -> Predictor:
-    """Predicts every node of a type from its vector, its features, their aggregates and the labels around it.
+    """Predicts every node of a type from its vector, its features, the labels around it and its dated rows.
 
     The labels are dealt into five folds. For each, candidates are fitted and blended on the other four. A labelled
     node is predicted by its fold's blend, and any other by that of all the folds' models. If the set's linear model
@@ -68,6 +78,9 @@ def fit_predictor(
         labels: The labels and their linear model, from `LabelSet.fit` or `NumberSet.fit` on the same vectors.
         metapaths: Those of over two hops are followed, as well as the relations.
         device: Where the inputs are aggregated and the network is trained: `auto`, `cpu`, or a GPU such as `cuda`.
+        earlier: The labels that were given before the graph's latest rows, which are never matched with later ones.
+            By default, all are of the present.
+        table_names: As in `History`, for the words of warnings.
 
     Returns:
         The predictions, their held-out scores, and which model made them.
@@ -80,12 +93,16 @@ def fit_predictor(
     if len(vectors) != len(graph.nodes[node_type]):
         raise StencilError(f"There are {len(vectors)} vectors. Give one for each {quote(node_type)}.")
     graph = graph.without_labels()
-    targets = Targets.of(labels, vectors)
+    history = History(graph, table_names)
+    earlier = earlier or EarlierLabels()
+    targets = Targets.of(labels, vectors, earlier)
     resolved = [resolve_metapath(graph, spec) for spec in metapaths]
-    candidates = Candidates(graph, node_type, vectors, targets, resolved, resolve_device(device))
+    candidates = Candidates(history, node_type, vectors, targets, resolved, resolve_device(device), earlier)
     predictions = _empty_predictions(targets, len(vectors))
 
-    # Each fold's labelled nodes are predicted by models that never saw them.
+    # Each fold's labelled nodes are predicted by models that never saw them. An earlier label is also predicted as of
+    # its moment, and scored by that.
+    then = _empty_predictions(targets, len(vectors)) if earlier else predictions
     scored_folds = _scored_folds(candidates)
     fitted = []
     for fold in range(FOLDS):
@@ -95,12 +112,16 @@ def fit_predictor(
         if targets.task == "regression":
             intervals = _fit_intervals(targets, models.validation.indices, blend(models.validation.outputs)[:, 0])
         _predict(predictions, targets.rows[candidates.folds == fold], candidates, models.ensembles, blend, intervals)
+        if earlier:
+            for indices in _in_blocks(candidates.usable[candidates.folds[candidates.usable] == fold]):
+                table = _table(candidates.inputs_then(indices), models.ensembles, blend, intervals)
+                then.put(targets.rows[indices], table)
         fitted.append(models)
 
     # Those predictions are scored beside the linear model's.
     held_out = _held_out_labels(candidates, fitted[:scored_folds])
-    table = predictions.table(held_out.rows, len(targets.classes) or ESTIMATE_WIDTH)
-    choice = choose_model(held_out, table, vectors)
+    table = then.table(held_out.rows, len(targets.classes) or ESTIMATE_WIDTH)
+    choice = choose_model(held_out, table, earlier.reader(vectors.__getitem__)(held_out.rows))
 
     # The better of the two predicts the rest.
     every_label = np.arange(len(targets.rows))
@@ -109,17 +130,23 @@ def fit_predictor(
     blend = Blend.fit(targets, validation, targets.log_prior(every_label))
     if choice.model == "linear":
         for rows in _in_blocks(np.arange(len(vectors))):
-            predictions.put(rows, linear_table(targets, vectors, rows))
+            predictions.put(rows, linear_table(targets, vectors[rows], rows))
     else:
         intervals = None
         if targets.task == "regression":
-            values = predictions.table(targets.rows, ESTIMATE_WIDTH)[:, 0]
-            intervals = _fit_intervals(targets, every_label, targets.scale.transform(values))
+            values = then.table(targets.rows[candidates.usable], ESTIMATE_WIDTH)[:, 0]
+            intervals = _fit_intervals(targets, candidates.usable, targets.scale.transform(values))
         unlabelled = np.setdiff1d(np.arange(len(vectors)), targets.rows)
         _predict(predictions, unlabelled, candidates, ensembles, blend, intervals)
 
     weights = dict(zip(ensembles, blend.weights.tolist(), strict=True))
-    return Predictor(targets.classes, predictions, choice.model, choice.reason, weights, choice.scores)
+    scores, warnings, explainer = choice.scores, [], None
+    if history.has_times:
+        scores = about_the_present(scores)
+        warnings = warn_of_restatement(history, node_type, labels, earlier)
+    if candidates.aggregates and choice.model == "graph" and weights[AGGREGATES] >= tuned.LEAST_EXPLAINED_WEIGHT:
+        explainer = candidates.aggregates.explainer(candidates.aggregates.fit(every_label, blend.log_prior))
+    return Predictor(targets.classes, predictions, choice.model, choice.reason, weights, scores, warnings, explainer)
 
 
 def _empty_predictions(targets: Targets, nodes: int) -> Predictions:
@@ -134,7 +161,7 @@ def _scored_folds(candidates: Candidates) -> int:
     """How many folds are scored. The baseline must be fitted for each, so a large set uses only the first few."""
     if not candidates.has_baseline:
         return FOLDS
-    return min(FOLDS, math.ceil(tuned.SCORED_ROWS * FOLDS / len(candidates.folds)))
+    return min(FOLDS, math.ceil(tuned.SCORED_ROWS * FOLDS / len(candidates.usable)))
 
 
 def _fit_intervals(targets: Targets, indices: Indices, predicted: NDArray[np.float64]) -> Intervals:
@@ -151,10 +178,12 @@ def _predict(
     intervals: Intervals | None,
 ) -> None:
     for block in _in_blocks(rows):
-        table = blend(_outputs(ensembles, blend, candidates.inputs(block)))
-        if intervals is not None:
-            table = candidates.targets.scale.inverse_transform(intervals.around(table[:, 0]))
-        predictions.put(block, table)
+        predictions.put(block, _table(candidates.inputs(block), ensembles, blend, intervals))
+
+
+def _table(inputs: Inputs, ensembles: Ensembles, blend: Blend, intervals: Intervals | None) -> Table:
+    table = blend(_outputs(ensembles, blend, inputs))
+    return table if intervals is None else blend.targets.scale.inverse_transform(intervals.around(table[:, 0]))
 
 
 def _outputs(ensembles: Ensembles, blend: Blend, inputs: Inputs) -> NDArray[np.float32]:
@@ -176,7 +205,8 @@ def _in_blocks(rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
 def _held_out_labels(candidates: Candidates, fitted: list[FoldModels]) -> HeldOutLabels:
     """A sample of the labels of the first folds, which are `fitted`, with the baseline's predictions of them."""
     targets = candidates.targets
-    indices, weights = targets.sample(np.flatnonzero(candidates.folds < len(fitted)), MOST_EXAMPLES)
+    scored = candidates.usable[candidates.folds[candidates.usable] < len(fitted)]
+    indices, weights = targets.sample(scored, MOST_EXAMPLES)
     if not candidates.has_baseline:
         return HeldOutLabels(targets, indices, weights, baselines={})
 
@@ -184,7 +214,7 @@ def _held_out_labels(candidates: Candidates, fitted: list[FoldModels]) -> HeldOu
     for fold, models in enumerate(fitted):
         is_in_fold = candidates.folds[indices] == fold
         if models.baseline is not None and is_in_fold.any():
-            outputs = models.baseline(candidates.inputs(targets.rows[indices[is_in_fold]]))
+            outputs = models.baseline(candidates.inputs_then(indices[is_in_fold], with_aggregates=False))
             alone = Blend(targets, np.ones(1, dtype=np.float32), models.log_prior)
             table[is_in_fold] = alone(outputs[None])
     if targets.task == "regression":

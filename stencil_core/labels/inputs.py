@@ -23,6 +23,11 @@ from stencil_core.model.residual.ranks import quantiles_of, with_normal_scores
 from stencil_core.tuning import labels as tuned
 
 
+class _Scaling(NamedTuple):
+    mean: Tensor
+    factor: float
+
+
 class NodeInputs(NamedTuple):
     values: Tensor
     """`[nodes, width]` on the host, in half precision, with centred columns."""
@@ -30,6 +35,8 @@ class NodeInputs(NamedTuple):
     """The columns that trees are given."""
     own: NDArray[np.intp]
     """Those of them that are the node's own features."""
+    scalings: list[_Scaling]
+    """Of each block of columns."""
 
 
 class _Block(NamedTuple):
@@ -43,33 +50,45 @@ class _Block(NamedTuple):
 
 
 def node_inputs(
-    graph: Graph, node_type: str, vectors: NDArray[np.float32], operators: Operators, device: torch.device
+    graph: Graph,
+    node_type: str,
+    vectors: NDArray[np.float32],
+    operators: Operators,
+    device: torch.device,
+    scaled_like: NodeInputs | None = None,
 ) -> NodeInputs:
     parts = []
+    scalings = []
     for_trees = []
     own = np.empty(0, dtype=np.intp)
     start = 0
-    for block in _blocks(graph, node_type, vectors, operators, device):
+    for number, block in enumerate(_blocks(graph, node_type, vectors, operators, device)):
         width = block.values.shape[1]
         tree_columns = start + np.arange(min(block.tree_columns, width))
-        parts.append(_standardised(block.values))
+        scaling = scaled_like.scalings[number] if scaled_like else _scaling_of(block.values)
+        scalings.append(scaling)
+        parts.append(_standardised(block.values, scaling))
         for_trees.append(tree_columns)
         if block.is_own:
             own = tree_columns
         start += width
-    return NodeInputs(side_by_side(parts), np.concatenate(for_trees), own)
+    return NodeInputs(side_by_side(parts), np.concatenate(for_trees), own, scalings)
 
 
-def _standardised(block: Tensor) -> Tensor:
-    """Centred, and scaled as a whole, in half precision on the host."""
+def _scaling_of(block: Tensor) -> _Scaling:
+    """It centres each column, and scales the block as a whole."""
     width = block.shape[1]
-    mean = block.mean(dim=0)
     variance = total_variance(sample(block)) / width
     # A wide block's columns are made smaller, or it would drown a narrow one.
-    scale = min(1, tuned.OWN_TREE_COLUMNS / width) ** 0.5 / max(variance, 1e-12) ** 0.5
+    factor = min(1, tuned.OWN_TREE_COLUMNS / width) ** 0.5 / max(variance, 1e-12) ** 0.5
+    return _Scaling(block.mean(dim=0), factor)
+
+
+def _standardised(block: Tensor, scaling: _Scaling) -> Tensor:
+    """In half precision, on the host."""
     standardised = empty(*block.shape, device=CPU, dtype=torch.float16)
-    for rows in row_blocks(len(block), width, block.device):
-        standardised[rows] = (block[rows] - mean).mul_(scale).clamp_(-100, 100)
+    for rows in row_blocks(len(block), block.shape[1], block.device):
+        standardised[rows] = (block[rows] - scaling.mean).mul_(scaling.factor).clamp_(-100, 100)
     return standardised
 
 

@@ -51,6 +51,12 @@ class LabelInputs:
                 diffused[fold_rows] = 0
                 self._from_other_folds[:, channel] += diffused
 
+    def train_as(self, other: "LabelInputs", indices: Indices) -> None:
+        """Let these labels be trained on the inputs that they have in `other`, which is of another moment."""
+        examples = torch.from_numpy(np.flatnonzero(np.isin(self._trained, indices)))
+        self._from_each_fold[:, examples] = other._from_each_fold[:, examples]
+        self._from_other_half[examples] = other._from_other_half[examples]
+
     def to_answer(self, rows: NDArray[np.intp]) -> Tensor:
         """From all labels; or for a labelled node, from those of the other folds."""
         return _normalised(self._from_other_folds[rows])

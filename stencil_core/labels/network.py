@@ -60,7 +60,7 @@ def fit_network(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, tuned.LEARNING_RATE, total_steps=steps, pct_start=0.1)
 
     def loss(examples: Examples, generator: torch.Generator | None) -> Tensor:
-        _, features, labels = examples.inputs
+        features, labels = examples.inputs.features, examples.inputs.labels
         outputs = network(features.to(device), labels.to(device), generator) + torch.tensor(log_prior, device=device)
         y = torch.tensor(targets.dense(examples.indices), device=device)
         weights = torch.tensor(examples.weights, device=device)

@@ -20,14 +20,29 @@ Operator: TypeAlias = Callable[[Tensor], Tensor]
 
 
 class Operators:
-    def __init__(self, graph: Graph, node_type: str, metapaths: Sequence[Metapath], device: torch.device) -> None:
-        self.hops = sorted(hops_of(graph, node_type), key=lambda hop: -hop.relation.matrix.nnz)
+    def __init__(
+        self,
+        graph: Graph,
+        node_type: str,
+        metapaths: Sequence[Metapath],
+        device: torch.device,
+        moment: float | None = None,
+    ) -> None:
+        """With a `moment`, they are the same operators, over only the edges that were there then."""
+        then = graph if moment is None else graph.as_of(moment, keep_nodes=True)
+        relations = {relation.edge_type: relation for relation in then.relations}
+
+        def as_then(hops: Sequence[Hop]) -> list[Hop]:
+            return [Hop(relations[hop.relation.edge_type], hop.direction) for hop in hops]
+
+        present_hops = sorted(hops_of(graph, node_type), key=lambda hop: -hop.relation.matrix.nnz)
+        self.hops = as_then(present_hops)
         self.joint = RandomWalkOperator(self.hops or [_staying(graph, node_type)], device)
         """The walk over all relations."""
         apart = self.hops[: tuned.MOST_RELATIONS] if len(self.hops) > 1 else []
         self.relations: list[Operator] = [RandomWalkOperator([hop], device) for hop in apart]
         longer = [path.hops for path in metapaths if path.target_type == node_type and len(path.hops) > 2]
-        paths = [*longer[: tuned.MOST_METAPATHS], *self._directions()]
+        paths = [as_then(hops) for hops in [*longer[: tuned.MOST_METAPATHS], *_directions(present_hops)]]
         self.paths: list[Operator] = [SparseChain(transitions_along(hops), device).__matmul__ for hops in paths]
         """The job's longer metapaths, and single hops with and against the arrows."""
 
@@ -47,13 +62,14 @@ class Operators:
     def diffusion_count(self) -> int:
         return 3 + len(self.relations) + len(self.paths)
 
-    def _directions(self) -> Iterator[tuple[Hop]]:
-        """Both ways along the largest relations within the type, where those differ."""
-        within = [hop.relation for hop in self.hops if hop.direction == "both"][: tuned.MOST_DIRECTED]
-        for relation in within:
-            if (relation.matrix - relation.matrix.T).count_nonzero():
-                yield (Hop(relation, "forward"),)
-                yield (Hop(relation, "backward"),)
+
+def _directions(hops: list[Hop]) -> Iterator[tuple[Hop]]:
+    """Both ways along the largest relations within the type, where those differ."""
+    within = [hop.relation for hop in hops if hop.direction == "both"][: tuned.MOST_DIRECTED]
+    for relation in within:
+        if (relation.matrix - relation.matrix.T).count_nonzero():
+            yield (Hop(relation, "forward"),)
+            yield (Hop(relation, "backward"),)
 
 
 def _staying(graph: Graph, node_type: str) -> Hop:

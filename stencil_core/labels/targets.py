@@ -13,6 +13,7 @@ from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.analysis.regression import NumberScale
 from stencil_core.analysis.sampling import stratified_sample
 from stencil_core.graph.labels import all_classes, are_lists, classes_in
+from stencil_core.labels.moments import EarlierLabels
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.sparse import Sparse, compact
 from stencil_core.tuning import analysis
@@ -34,15 +35,16 @@ class Targets:
     spread: float = 1
 
     @classmethod
-    def of(cls, labels: LabelSet | NumberSet, vectors: NDArray[np.float32]) -> Self:
+    def of(cls, labels: LabelSet | NumberSet, vectors: NDArray[np.float32], earlier: EarlierLabels) -> Self:
         """`vectors` has a row for every node."""
-        return cls._of_numbers(labels, vectors) if isinstance(labels, NumberSet) else cls._of_classes(labels)
+        return cls._of_numbers(labels, vectors, earlier) if isinstance(labels, NumberSet) else cls._of_classes(labels)
 
     @classmethod
-    def _of_numbers(cls, labels: NumberSet, vectors: NDArray[np.float32]) -> Self:
+    def _of_numbers(cls, labels: NumberSet, vectors: NDArray[np.float32], earlier: EarlierLabels) -> Self:
         # Not the linear model's scale, since labels that came after its fit may lie outside that.
-        sample = sample_rows(len(labels.rows), analysis.MOST_EXAMPLES)
-        scale = NumberScale.choose(labels.values, sample, vectors[labels.rows[sample]])
+        usable = np.flatnonzero(earlier.can_read(labels.rows))
+        sample = usable[sample_rows(len(usable), analysis.MOST_EXAMPLES)]
+        scale = NumberScale.choose(labels.values, sample, earlier.reader(vectors.__getitem__)(labels.rows[sample]))
         values = scale.transform(labels.values)
         # A power of two and a multiple of it, so that no single label moves them.
         spread = float(2.0 ** round(np.log2(values.std())))

@@ -104,6 +104,16 @@ class History:
         """The examples that came with the graph. They are no part of `graph`, so that no input can read them."""
         return dated_labels(self._labelled_nodes[node_type], kind)
 
+    @cached_property
+    def start(self) -> float:
+        """The moment of the first dated row; infinite if there is none."""
+        firsts = (table.times.min(initial=np.inf, where=np.isfinite(table.times)) for table in self.tables.values())
+        return float(min(firsts, default=np.inf))
+
+    @property
+    def has_times(self) -> bool:
+        return bool(np.isfinite(self.start))
+
     def table(self, table_id: TableId) -> DatedTable:
         if table_id not in self.tables:
             raise StencilError(f"The graph has no table {quote(table_id.name)} with a time.")

@@ -169,13 +169,13 @@ class Screening(NamedTuple):
     """What those trees say of the examples that they did not see, if the labels are numbers."""
 
 
-def screen_inputs(examples: Labelled) -> Screening:
+def screen_inputs(examples: Labelled, settings: dict[str, Any] | None = None) -> Screening:
     """Most candidates say nothing, and would slow the fit and every answer."""
     order = np.random.default_rng(0).permutation(len(examples.values))
     held_out_count = 0 if examples.class_count else min(len(order) // 4, tuned.SCREENING_EXAMPLES)
     held_out = order[:held_out_count]
     sample = examples.take(np.sort(order[held_out_count:][: tuned.SCREENING_EXAMPLES]))
-    trees = Trees.fit(sample, tuned.SCREENING_TREES)
+    trees = Trees.fit(sample, tuned.SCREENING_TREES | (settings or {}))
     gains = trees.gains
     best = np.argsort(-gains, kind="stable")[: tuned.KEPT_INPUTS]
     kept = np.sort(best[gains[best] > 0] if gains.any() else best)

@@ -206,7 +206,7 @@ class OutcomeMeasure:
                 f"No key leads from the rows of {quote(self._outcome.table)} to {quote(self._node_type)}. {mend}"
             )
         fewest = min((len(source.parents), source.key_count) for source in leading)
-        nearest = {_way(source): source for source in leading if (len(source.parents), source.key_count) == fewest}
+        nearest = {way_of(source): source for source in leading if (len(source.parents), source.key_count) == fewest}
         by = self._outcome.by
         if by is None and len(nearest) == 1:
             return next(iter(nearest.values()))
@@ -273,7 +273,7 @@ def _tables_by_name(history: History) -> Mapping[str, TableId]:
     return dict(sorted(named, key=lambda pair: pair[1] in history.tables))
 
 
-def _way(source: Source) -> str:
+def way_of(source: Source) -> str:
     """Tells apart the keys by which one table leads to a type, such as a transfer's `source` and `target`."""
     words = []
     for key in *source.route.keys, *source.parents:

@@ -27,6 +27,15 @@ FEWEST_FOR_TREES, MOST_TREE_CLASSES = 500, 4  # a tree for each class and round 
 TREE_COLUMNS, OWN_TREE_COLUMNS = 8, 64  # trees do little with the later components of a block
 MOST_TREES, MOST_ROUNDS, MOST_TREE_ROWS = 600, 200, 30_000  # they bound a fit's time
 
+# The aggregates of dated rows
+MOST_AGGREGATED = 10_000  # labels, for each of which every candidate aggregate is computed
+AGGREGATE_TREES, AGGREGATE_SCREENING_TREES, FEWEST_AGGREGATE_ROUNDS = 100, 30, 10  # the trees are shared by the classes
+AGGREGATE_STEP_SUM = 7.5  # the learning rate times the rounds, as in a forecast
+
+# Labels that were given before the latest rows
+MOST_KEPT_VECTORS = 20_000  # each of a name's jobs stores them again
+MOST_MOMENTS = 6  # at which the graph's inputs are computed
+
 # The blend
 BLEND_PENALTY = 1.5  # in nats for a weight of 1; a candidate must beat the linear model by more than luck would
 LEAST_LINEAR_WEIGHT = 0.05  # validation on a few labels may find nothing in it; its order of the nodes stays even so
@@ -40,5 +49,6 @@ ROWS_AT_ONCE = 4096
 
 # Reasons
 MOST_REASONS = 5
+LEAST_EXPLAINED_WEIGHT = 0.05  # in the blend; below it the aggregates did not matter
 REASON_ROUNDS, REASON_ROUTES = 3, 3  # where no labelled node is near, the likeliest routes are followed so much further
 REASON_SAMPLE, REASON_COLUMNS = 4000, 512  # they bound the table that a column's evidence comes from
