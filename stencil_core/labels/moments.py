@@ -70,14 +70,25 @@ class EarlierLabels:
         """It gives each node's vector at its label's moment, for the rows that pass `can_read`."""
 
         def read(rows: Rows) -> Vectors:
-            vectors = read_present(rows)
             indices, is_kept = find_rows(self.rows[self.has_vector], rows)
-            if is_kept.any():
-                vectors = vectors.copy()
-                vectors[is_kept] = self.vectors[indices[is_kept]]
+            if not is_kept.any():
+                return read_present(rows)
+            vectors = self.vectors[indices].astype(np.float32)
+            if not is_kept.all():
+                vectors[~is_kept] = read_present(rows[~is_kept])
             return vectors
 
         return read
+
+    def joined(self, other: Self) -> Self:
+        """With labels of other nodes."""
+        if not (self and other):
+            return self or other
+        rows = np.append(self.rows, other.rows)
+        has_vector = np.append(self.has_vector, other.has_vector)
+        vectors = np.concatenate([self.vectors, other.vectors])[np.argsort(rows[has_vector])]
+        order = np.argsort(rows)
+        return type(self)(rows[order], np.append(self.moments, other.moments)[order], has_vector[order], vectors)
 
     def save(self, file: File) -> None:
         arrays: dict[str, NDArray[Any]] = {

@@ -61,18 +61,22 @@ class Forecaster:
             )
         return table
 
-    def reasons(self, history: History, rows: Indices, as_of: float | Floats | None = None) -> list[list[Reason]]:
+    def reasons(
+        self, history: History, rows: Indices, as_of: float | Floats | None = None, towards: Indices | None = None
+    ) -> list[list[Reason]]:
         """For each node, the inputs that did most for its answer, in the data's own words.
 
         Args:
             history: The graph's rows.
             rows: The nodes' rows.
             as_of: As in `predict`.
+            towards: The answers to explain, if they are not its own: for each node a class's index, or for numbers 1
+                where the answer is high and 0 where it is low.
         """
         if not len(rows):
             return []
         moments = np.broadcast_to(history.now if as_of is None else as_of, len(rows))
-        return reasons_for(self.model, self.inputs, self._inputs(history, rows, moments), history)
+        return reasons_for(self.model, self.inputs, self._inputs(history, rows, moments), history, towards)
 
     def save(self, file: File) -> None:
         """Write it as one npz file, with no pickle."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stencil_core.features.windows import Floats
+from stencil_core.features.windows import Floats, Indices
 from stencil_core.graph.moments import DAY, duration_text, window_text
 from stencil_core.outcomes.history import History, Key, TableId
 from stencil_core.outcomes.inputs import Aggregate, Column, Input, Matrix, Trait
@@ -30,15 +30,18 @@ class Reason(NamedTuple):
     """Its share of all that moved the trees, either way."""
 
 
-def reasons_for(model: Blend, inputs: Sequence[Input], matrix: Matrix, history: History) -> list[list[Reason]]:
+def reasons_for(
+    model: Blend, inputs: Sequence[Input], matrix: Matrix, history: History, towards: Indices | None = None
+) -> list[list[Reason]]:
     """By the trees' Shapley values. Of the inputs that measure one thing over several windows, the strongest speaks."""
     predicted = model.predict(matrix)
     pushes = model.trees.predict(matrix, pred_contrib=True).reshape(len(matrix), -1, len(inputs) + 1)[:, :, :-1]
     if pushes.shape[1] > 1:
-        pushes = pushes[np.arange(len(matrix)), predicted.argmax(axis=1)]
+        pushes = pushes[np.arange(len(matrix)), predicted.argmax(axis=1) if towards is None else towards]
     else:
         # The answer lies on one side of what is usual, and the reasons are those for that side.
-        pushes = pushes[:, 0] * np.where(pushes[:, 0].sum(axis=1) >= 0, 1, -1)[:, None]
+        is_high = pushes[:, 0].sum(axis=1) >= 0 if towards is None else towards == 1
+        pushes = pushes[:, 0] * np.where(is_high, 1, -1)[:, None]
     topics = [_topic(one) for one in inputs]
     reasons = []
     for values, push in zip(matrix, pushes, strict=True):

@@ -24,9 +24,14 @@ def load_history(store: Store, job_id: str) -> History:
     # Features that came from tables are no inputs, since they were scaled on all rows.
     graph = load_graph(store, graph_id, features=mapping is None).without_labels()
     nodes = {node_type: replace(group, names=None) for node_type, group in graph.nodes.items()}
+    return History(replace(graph, nodes=nodes), table_names_of(store, graph_id))
+
+
+def table_names_of(store: Store, graph_id: str) -> dict[str, str]:
+    """As `History` takes them."""
+    mapping = layers_of(store, graph_id)[0].mapping
     tables = parse_mapping(mapping).tables if mapping else []
-    table_names = {table.layout.name: table.type for table in tables if isinstance(table, NodeTable)}
-    return History(replace(graph, nodes=nodes), table_names)
+    return {table.layout.name: table.type for table in tables if isinstance(table, NodeTable)}
 
 
 def history_of(store: Store, session: Session, job_id: str) -> History:

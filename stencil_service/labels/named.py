@@ -3,31 +3,26 @@
 A set notes the version of the labels that it was fitted to. A job that the name may serve is kept up to date.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import orjson
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from stencil_core import Graph, StencilError
-from stencil_core.analysis.label_sets import LabelSet
-from stencil_core.analysis.number_sets import NumberSet
-from stencil_core.analysis.search import Rows, Vectors
+from stencil_core import StencilError
 from stencil_core.errors import quote
-from stencil_core.graph.columns import rows_of
 from stencil_service.errors import NotFoundError
 from stencil_service.forecasts.stored import drop_examples
+from stencil_service.labels.fitting import SetFitter
+from stencil_service.labels.job_nodes import JobNodes
 from stencil_service.names.log import State
 from stencil_service.names.stored_log import read_log
 from stencil_service.store.jobs import get_job
 from stencil_service.store.label_sets import (
     GRAPH_LABELS,
-    Labels,
     labels_by_id,
     list_label_sets,
     new_label_set,
@@ -41,50 +36,19 @@ SetKey = tuple[str, str]
 """A node type, and the set's name."""
 
 
-class JobNodes(NamedTuple):
-    """What fitting needs of a job, be it stored or still in a worker's memory."""
-
-    rows_of: Callable[[str, Collection[str]], Mapping[str, int]]
-    """Those of the ids that the job has vectors for."""
-    read: Callable[[str, Rows], Vectors]
-
-    @classmethod
-    def of_graph(cls, graph: Graph, node_types: Collection[str], read: Callable[[str, Rows], Vectors]) -> "JobNodes":
-        def find(node_type: str, ids: Collection[str]) -> Mapping[str, int]:
-            return rows_of(graph.nodes[node_type].ids, ids) if node_type in node_types else {}
-
-        return cls(find, read)
-
-    @classmethod
-    def of_stored(cls, store: Store, job_id: str) -> "JobNodes":
-        with store.database.read() as session:
-            collections = collections_of(store, session, get_job(session, job_id))
-
-        def find(node_type: str, ids: Collection[str]) -> Mapping[str, int]:
-            if node_type not in collections:
-                return {}
-            with store.database.read() as session:
-                return {node: row.position for node, row in collections[node_type].by_id(session, ids).items()}
-
-        return cls(find, lambda node_type, rows: collections[node_type].stream_vectors(rows))
-
-    def fit(self, node_type: str, kind: str, labels: Mapping[str, Any]) -> Labels:
-        """The linear model, on those of the labelled nodes that the job has."""
-        row_of = self.rows_of(node_type, labels)
-        nodes = sorted(row_of, key=row_of.__getitem__)
-        rows = np.array([row_of[node] for node in nodes], dtype=np.intp)
-        values = [labels[node] for node in nodes]
-        read = partial(self.read, node_type)
-        return NumberSet.fit(rows, np.array(values), read) if kind == "number" else LabelSet.fit(rows, values, read)
-
-
 def labels_in(named: NamedLabels | None) -> dict[str, Any]:
     return {} if named is None or named.content is None else dict(orjson.loads(named.content))
 
 
-def set_labels(named: NamedLabels, labels: Mapping[str, Any] | None) -> None:
+def moments_in(named: NamedLabels) -> dict[str, float]:
+    return {} if named.moments is None else dict(orjson.loads(named.moments))
+
+
+def set_labels(named: NamedLabels, labels: Mapping[str, Any] | None, moments: Mapping[str, float]) -> None:
     """None deletes the set. Its row stays, so that the jobs which still have the set lose it."""
     named.content = None if labels is None else orjson.dumps(labels)
+    kept_moments = {node: moment for node, moment in moments.items() if node in (labels or ())}
+    named.moments = orjson.dumps(kept_moments) if kept_moments else None
     named.count = len(labels or ())
     named.version = new_id()
 
@@ -103,7 +67,7 @@ def drop_labels(session: Session, name: str, ids_by_type: Mapping[str, Iterable[
         dropped = labels.keys() & set(ids_by_type.get(node_type, ()))
         if dropped:
             earlier_version = named.version
-            set_labels(named, {node: label for node, label in labels.items() if node not in dropped})
+            set_labels(named, {node: label for node, label in labels.items() if node not in dropped}, moments_in(named))
             versions[earlier_version] = named.version
     return versions
 
@@ -129,16 +93,16 @@ class Refit:
     def prepare(self) -> bool:
         """Gives whether there is anything to save."""
         with self.store.database.read() as session:
-            due = [(named, labels_in(named)) for named in self._due(session)]
-        for named, labels in due:
-            self._fit(named, labels)
+            due = [(named, labels_in(named), moments_in(named)) for named in self._due(session)]
+        for named, labels, moments in due:
+            self._fit(named, labels, moments)
         return bool(due)
 
     def save(self, session: Session) -> None:
         """In an exclusive transaction. Labels that came after `prepare` are fitted here, so none is missed."""
         for named in self._due(session):
             if named.version not in self._fitted:
-                self._fit(named, labels_in(named))
+                self._fit(named, labels_in(named), moments_in(named))
             if fitted := self._fitted[named.version]:
                 replace_label_set(session, *fitted)
             else:
@@ -159,18 +123,19 @@ class Refit:
         new_ids = self.new_ids.get(named.node_type)
         return bool(new_ids) and not labels_in(named).keys().isdisjoint(new_ids or ())
 
-    def _fit(self, named: NamedLabels, labels: dict[str, Any]) -> None:
+    def _fit(self, named: NamedLabels, labels: dict[str, Any], moments: dict[str, float]) -> None:
         key = named.node_type, named.set_name
         self._fitted[named.version] = None
         self._losses.pop(key, None)
         if not labels:
             return
+        fitter = SetFitter(self.store, self.job_id, self.nodes, named.node_type, named.set_name, named.version)
         try:
-            fitted = self.nodes.fit(named.node_type, named.kind, labels)
+            fitted, earlier, _ = fitter.fit(named.kind, labels, moments)
         except StencilError:
             self._losses[key] = "Too few of its nodes are here. The name keeps its labels for when they return."
             return
-        stored = new_label_set(self.job_id, named.node_type, named.set_name, fitted)
+        stored = new_label_set(self.job_id, named.node_type, named.set_name, fitted, earlier)
         stored.version = named.version
         stored.created_at = named.created_at
         self._fitted[named.version] = stored, len(fitted.rows)
@@ -224,7 +189,7 @@ def _adopt(store: Store, name: str, job_id: str) -> None:
             if stray.id in labels:
                 named = NamedLabels(name=name, node_type=stray.node_type, set_name=stray.name, kind=stray.kind)
                 named.created_at = stray.created_at
-                set_labels(named, labels[stray.id])
+                set_labels(named, labels[stray.id], moments={})
                 stray.version = named.version
                 session.add(named)
 

@@ -8,12 +8,14 @@ import numpy as np
 from stencil_core.analysis.explanations import column_names
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.paths import Node
+from stencil_core.analysis.search import Rows
 from stencil_core.evaluation.folds import draw_half_folds
 from stencil_core.graph.labels import Label
 from stencil_core.labels.reasons import labelled_paths, telling_columns
 from stencil_core.outcomes.reasons import Reason
 from stencil_service.errors import InvalidError, TooLargeError
 from stencil_service.explanations.pairs import NamedPath, named_path
+from stencil_service.forecasts.histories import history_of
 from stencil_service.graphs.loaded import loaded_graph_of
 from stencil_service.labels.served_sets import ServedSet
 from stencil_service.limits import require_within
@@ -43,11 +45,12 @@ def reasons_for(
     require_within(
         index.store.settings, "max_explained_neighbors", len(predicted), "The number of nodes", TooLargeError
     )
+    aggregates = _aggregates_for(index, served, queries.positions, predicted)
     loaded, labels = loaded_graph_of(index.store, index.session, index.job_id), served.labels
     features = loaded.graph.nodes[index.type].features
     folds, _ = draw_half_folds(len(labels.rows))
     names, found = loaded.transforms.column_names(index.type), []
-    for position, answer in zip(queries.positions.tolist(), predicted, strict=True):
+    for position, answer, of_node in zip(queries.positions.tolist(), predicted, aggregates, strict=True):
         if isinstance(labels, LabelSet):
             agreement = np.isin(labels.rows, labels.having(str(answer))).astype(np.float64)
         else:
@@ -65,5 +68,22 @@ def reasons_for(
         columns = (
             [] if features is None else telling_columns(features, position, labels.rows[is_seen], agreement[is_seen])
         )
-        found.append(Reasons(nodes, column_names(names, columns)))
+        found.append(Reasons(nodes, column_names(names, columns), of_node))
     return found
+
+
+def _aggregates_for(
+    index: TypeIndex, served: ServedSet, positions: Rows, predicted: Sequence[str | float]
+) -> list[list[Reason]]:
+    """Those that speak most for each answer, where the predictor gave it."""
+    explainer = served.explainer(index.session)
+    if explainer is None:
+        return [[] for _ in predicted]
+    labels = served.labels
+    if isinstance(labels, LabelSet):
+        sides = np.array([explainer.classes.index(str(answer)) for answer in predicted], dtype=np.intp)
+    else:
+        sides = (np.array(predicted) >= labels.values.mean()).astype(np.intp)
+    reasons = explainer.reasons(history_of(index.store, index.session, index.job_id), positions, towards=sides)
+    pairs = zip(positions.tolist(), reasons, strict=True)
+    return [of_node if served.model_of(position) == "graph" else [] for position, of_node in pairs]

@@ -12,10 +12,17 @@ from stencil_core.analysis.search import Rows, Vectors
 from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.labels.predictions import ESTIMATE_WIDTH
 from stencil_core.linalg.blocks import row_blocks
+from stencil_core.outcomes import Forecaster
 from stencil_core.tuning.labels import FEWEST_LABELS
 from stencil_service.store.label_sets import load_label_set
 from stencil_service.store.models import UNFINISHED, Status, StoredLabelSet
-from stencil_service.store.predictors import BLOCK_NODES, answering_predictor, predictor_of, read_predictions
+from stencil_service.store.predictors import (
+    BLOCK_NODES,
+    answering_predictor,
+    predictor_of,
+    read_explainer,
+    read_predictions,
+)
 from stencil_service.store.results.collections import Collection
 from stencil_service.store.store import Store
 
@@ -61,6 +68,8 @@ class ServedSet:
         self._linear_classes = self.labels.classifier.classes if isinstance(self.labels, LabelSet) else []
         self.classes: list[str] = result.get("classes", self._linear_classes)
         self.scores: dict[str, Any] = result.get("scores", self.labels.scores)
+        self._fit_warnings: list[str] = result.get("warnings", [])
+        self._has_explainer: bool = result.get("has_explainer", False)
         self.blend: dict[str, float] | None = result.get("blend")
 
     @property
@@ -81,7 +90,7 @@ class ServedSet:
 
     @property
     def warnings(self) -> list[str]:
-        warnings = []
+        warnings = list(self._fit_warnings)
         if self._error:
             warnings.append(f"No better model than the linear one could be fitted. {self._error}")
         if "evaluation" in self.scores:
@@ -90,6 +99,10 @@ class ServedSet:
             mend = _AT_CHANCE if is_chance else "The graph adds little to those."
             warnings += evaluation.warnings("The predictions", mend)
         return warnings
+
+    def explainer(self, session: Session) -> Forecaster | None:
+        """Where the aggregates of dated rows have a part in the predictor's answers."""
+        return read_explainer(self._store, session, self._predictor_id) if self._has_explainer else None
 
     def model_of(self, position: int) -> ModelName:
         """A raw vector has the position -1."""

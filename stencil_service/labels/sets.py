@@ -3,7 +3,7 @@
 Writes to one set take turns. Each is fitted with no lock held, and starts over if another has been saved meanwhile.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -16,7 +16,9 @@ from stencil_core.graph.labels import LABEL_KINDS, as_label, as_number, read_lab
 from stencil_core.graph.values import as_column, as_text
 from stencil_service.errors import ConflictError, InvalidError
 from stencil_service.forecasts.stored import delete_forecast, forecasts_of
-from stencil_service.labels.named import JobNodes, adopt_labels, labels_in, refresh_name, set_labels
+from stencil_service.labels.fitting import SetFitter
+from stencil_service.labels.job_nodes import JobNodes
+from stencil_service.labels.named import adopt_labels, labels_in, moments_in, refresh_name, set_labels
 from stencil_service.labels.served_sets import ServedSet
 from stencil_service.names.forgotten import forgotten_of
 from stencil_service.names.history import Counts, counts_of_labels
@@ -39,6 +41,10 @@ from stencil_service.store.store import Store
 class _Content(NamedTuple):
     labels: dict[str, Any]
     kind: str
+    moments: Mapping[str, float] = {}
+    """Those that the name knows."""
+    copied_set: str | None = None
+    """The job's set that the labels were read from."""
 
 
 def fit_label_set(store: Store, job_id: str, node_type: str | None, name: str, given: Any, kind: Any = "class") -> None:
@@ -64,7 +70,7 @@ def amend_label_set(
             earlier = label_set.content_in_job(as_text(start_from, "start_from"))
         earlier = earlier or _Content({}, "class")
         labels = _read(earlier.labels | given if isinstance(given, dict) else given, earlier.kind)
-        if label_set.write(version, _Content(labels, earlier.kind), [node for node in given if node in labels]):
+        if label_set.write(version, earlier._replace(labels=labels), [node for node in given if node in labels]):
             return
 
 
@@ -113,21 +119,26 @@ class _OneSet:
         with self._store.database.read() as session:
             named = self._named(session)
             if named:
-                return None if named.content is None else _Content(labels_in(named), named.kind)
+                return None if named.content is None else _Content(labels_in(named), named.kind, moments_in(named))
             stored = session.scalar(select(StoredLabelSet).filter_by(**self._key))
             return None if stored is None else _Content(labels_by_id(session, self._collection, stored), stored.kind)
 
     def content_in_job(self, name: str) -> _Content:
         with self._store.database.read() as session:
             stored = get_label_set(session, self._collection, name)
-            return _Content(labels_by_id(session, self._collection, stored), stored.kind)
+            return _Content(labels_by_id(session, self._collection, stored), stored.kind, copied_set=name)
 
     def write(self, version: str | None, content: _Content, given_ids: list[str]) -> bool:
         """False if the set is no longer at `version`."""
         nodes = JobNodes.of_stored(self._store, self._job_id)
         self._require_known(nodes, given_ids)
-        fitted = nodes.fit(self._type, content.kind, content.labels)
-        stored = new_label_set(self._job_id, self._type, self._name, fitted)
+        moments = dict(content.moments)
+        if nodes.now is not None:
+            moments |= dict.fromkeys(given_ids, nodes.now)
+        fitter = SetFitter(self._store, self._job_id, nodes, self._type, self._name, version, content.copied_set)
+        fitted, earlier, found_moments = fitter.fit(content.kind, content.labels, moments)
+        content = content._replace(moments=found_moments | moments)
+        stored = new_label_set(self._job_id, self._type, self._name, fitted, earlier)
         with self._store.database.write(exclusive=True) as session:
             job = get_job(session, self._job_id)  # it may have been deleted meanwhile
             if self._version(session) != version:
@@ -192,7 +203,7 @@ class _OneSet:
         note_labels(session, self._owner, self._name, counts_of_labels(labels_in(named), labels))
         named.kind = content.kind if content else named.kind or "class"
         named.created_at = utc_now()
-        set_labels(named, labels if content else None)
+        set_labels(named, labels if content else None, content.moments if content else {})
         session.add(named)
         return named.version
 

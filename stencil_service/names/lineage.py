@@ -86,6 +86,7 @@ def _copy_label_set(session: Session, original: StoredLabelSet, job: Job) -> Non
         name=original.name,
         kind=original.kind,
         content=original.content,
+        earlier=original.earlier,
         version=original.version,
         created_at=original.created_at,
     )

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.errors import listing, quote
+from stencil_core.labels.moments import EarlierLabels
 from stencil_service.errors import ConflictError, NotFoundError
 from stencil_service.store.models import Job, StoredForecast, StoredLabelSet, new_id
 from stencil_service.store.predictors import predictors_for
@@ -20,13 +21,18 @@ Labels: TypeAlias = LabelSet | NumberSet
 GRAPH_LABELS = "graph"
 
 
-def new_label_set(job_id: str, node_type: str, name: str, labels: Labels) -> StoredLabelSet:
+def new_label_set(job_id: str, node_type: str, name: str, labels: Labels, earlier: EarlierLabels) -> StoredLabelSet:
     file = io.BytesIO()
     labels.save(file)
     kind = "number" if isinstance(labels, NumberSet) else "class"
-    return StoredLabelSet(
-        id=new_id(), job_id=job_id, node_type=node_type, name=name, kind=kind, content=file.getvalue()
+    stored = StoredLabelSet(
+        id=new_id(), job_id=job_id, node_type=node_type, name=name, kind=kind, content=file.getvalue(), earlier=None
     )
+    if earlier:
+        file = io.BytesIO()
+        earlier.save(file)
+        stored.earlier = file.getvalue()
+    return stored
 
 
 def replace_label_set(session: Session, stored: StoredLabelSet, label_count: int) -> None:
@@ -85,6 +91,13 @@ def load_label_set(store: Store, session: Session, stored: StoredLabelSet) -> La
         return labels, 2 * len(content)  # its rows are twice as wide in memory
 
     return store.cache.get(("label set", stored.id), load)
+
+
+def load_earlier(session: Session, stored: StoredLabelSet) -> EarlierLabels:
+    found = session.execute(select(StoredLabelSet.earlier).where(StoredLabelSet.id == stored.id)).first()
+    if found is None:
+        raise NotFoundError(f"The label set {quote(stored.name)} was replaced or deleted just now. Ask again.")
+    return EarlierLabels() if found.earlier is None else EarlierLabels.load(io.BytesIO(found.earlier))
 
 
 def labels_by_id(session: Session, collection: Collection, stored: StoredLabelSet) -> dict[str, Any]:

@@ -209,6 +209,8 @@ class StoredLabelSet(Base):
     name: Mapped[str]
     kind: Mapped[str] = mapped_column(server_default="class")
     content: Mapped[bytes] = mapped_column(deferred=True)
+    earlier: Mapped[bytes | None] = mapped_column(deferred=True)
+    """Its `EarlierLabels`. None where all are of the job's present."""
     version: Mapped[str | None]
     """That of the `NamedLabels` which it was fitted to."""
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
@@ -226,6 +228,8 @@ class StoredPredictor(Task):
     previous_id: Mapped[str | None]
     """In an extension, the one that answered for the extended job. No foreign key: that job may be deleted."""
     result: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    explainer: Mapped[bytes | None] = mapped_column(deferred=True)
+    """A `Forecaster`, which names the aggregates that mattered."""
 
 
 class StoredForecast(Task):
@@ -358,6 +362,8 @@ class NamedLabels(Base):
     count: Mapped[int]
     content: Mapped[bytes | None] = mapped_column(deferred=True)
     """JSON: each node's label, by id. None once the set is deleted."""
+    moments: Mapped[bytes | None] = mapped_column(deferred=True)
+    """JSON: when labels were given, by id. Any other has the moment that it has in the name's jobs."""
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 

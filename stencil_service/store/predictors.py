@@ -8,6 +8,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from stencil_core.labels.predictions import Predictions
+from stencil_core.outcomes import Forecaster
 from stencil_core.tuning.labels import FEWEST_LABELS
 from stencil_service.errors import NotFoundError
 from stencil_service.scheduler.leases import Lease, held
@@ -68,3 +69,13 @@ def read_predictions(
         predictions = store.cache.get(("predictions", predictor_id, block), lambda: load(block))  # noqa: B023
         table[blocks == block] = predictions.table(rows[blocks == block], width)
     return table
+
+
+def read_explainer(store: Store, session: Session, predictor_id: str) -> Forecaster:
+    def load() -> tuple[Forecaster, int]:
+        content = session.scalar(select(StoredPredictor.explainer).where(StoredPredictor.id == predictor_id))
+        if content is None:
+            raise NotFoundError("The label set was replaced or deleted just now. Ask again.")
+        return Forecaster.load(io.BytesIO(content)), 2 * len(content)
+
+    return store.cache.get(("explainer", predictor_id), load)

@@ -1,5 +1,6 @@
 """One attempt at a label set's predictor. The set answers by its linear model until this succeeds."""
 
+import io
 from functools import partial
 
 import torch
@@ -7,11 +8,12 @@ import torch
 from stencil_core.graph.forecast.gpu import predictor_gpu_memory
 from stencil_core.labels.fitting import fit_predictor
 from stencil_core.linalg.blocks import row_blocks
+from stencil_service.forecasts.histories import table_names_of
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.leases import Lease
 from stencil_service.store.graphs import load_graph
 from stencil_service.store.jobs import get_job
-from stencil_service.store.label_sets import load_label_set
+from stencil_service.store.label_sets import load_earlier, load_label_set
 from stencil_service.store.models import StoredLabelSet, StoredPredictor
 from stencil_service.store.predictors import BLOCK_NODES, write_block
 from stencil_service.store.results.collections import get_collection
@@ -26,10 +28,21 @@ def run(store: Store, lease: Lease[StoredPredictor], device: Device) -> None:
         stored = session.get_one(StoredLabelSet, leases.held(session, lease).label_set_id)
     with store.database.read() as session:
         job, labels = get_job(session, stored.job_id), load_label_set(store, session, stored)
+        earlier = load_earlier(session, stored)
         collection = get_collection(store, session, job.id, stored.node_type)
     vectors = collection.stream_all_vectors()
     graph = load_graph(store, job.graph_id)
-    fit = partial(fit_predictor, graph, stored.node_type, vectors, labels, job.metapath_specs, device.name)
+    fit = partial(
+        fit_predictor,
+        graph,
+        stored.node_type,
+        vectors,
+        labels,
+        job.metapath_specs,
+        device.name,
+        earlier=earlier,
+        table_names=table_names_of(store, job.graph_id),
+    )
     if device.is_gpu:
         need = predictor_gpu_memory(graph, stored.node_type, vectors.shape[1])
         try:
@@ -48,5 +61,10 @@ def run(store: Store, lease: Lease[StoredPredictor], device: Device) -> None:
         "scores": predictor.scores,
         "model": predictor.model,
         "model_reason": predictor.model_reason,
+        "warnings": predictor.warnings,
+        "has_explainer": predictor.explainer is not None,
     }
-    through_outages(store, lambda: leases.succeed(store, lease, result=result))
+    explainer = io.BytesIO()
+    if predictor.explainer:
+        predictor.explainer.save(explainer)
+    through_outages(store, lambda: leases.succeed(store, lease, result=result, explainer=explainer.getvalue() or None))

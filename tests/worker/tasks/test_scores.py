@@ -7,7 +7,9 @@ from stencil_core import Graph
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.graph.metapaths import resolve_metapaths
 from stencil_core.graph.views import build_view
+from stencil_service.store.models import Job
 from worker.tasks.train import scores
+from worker.tasks.train.alignment import CarriedSet
 
 
 def scored(labels, carried):
@@ -16,7 +18,8 @@ def scored(labels, carried):
     graph = Graph.from_dict({"nodes": {"paper": {"ids": rows, "labels": labels}}, "edges": edges})
     views = list(map(build_view, resolve_metapaths(graph, ["PAP"])))
     vectors = np.eye(2, dtype=np.float32)[[int(label == labels[0]) for label in labels]]
-    found = scores.fit_label_sets("job", graph, views, {"paper": vectors}, carried)
+    carried = {key: CarriedSet("class", labels, moments={}) for key, labels in carried.items()}
+    found = scores.fit_label_sets(None, Job(id="job"), graph, views, {"paper": vectors}, carried)
     found.score(vectors, labels)
     return found
 

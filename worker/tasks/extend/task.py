@@ -17,7 +17,8 @@ from stencil_core.model.extension import retire
 from stencil_core.model.stencil import Stencil
 from stencil_core.tuning.analysis import MUCH_GROWTH
 from stencil_service.forecasts.stored import drop_examples
-from stencil_service.labels.named import JobNodes, Refit, adopt_labels, drop_labels
+from stencil_service.labels.job_nodes import JobNodes
+from stencil_service.labels.named import Refit, adopt_labels, drop_labels
 from stencil_service.names.forgotten import forgotten_of, ids_at
 from stencil_service.names.history import counts_of_change
 from stencil_service.names.lineage import trained_size
@@ -43,7 +44,7 @@ from stencil_service.store.results.merges import Merge, plan_merge
 from stencil_service.store.store import Store
 from worker.runner.outages import through_outages
 from worker.tasks.extend.catch_up import catch_up
-from worker.tasks.extend.label_sets import Relabelling, relabel
+from worker.tasks.extend.label_sets import Relabeller, Relabelling
 from worker.tasks.extend.layers import Applied, apply_layer
 from worker.tasks.extend.vectors import ChangedVectors
 from worker.tasks.shared.model_files import load_model
@@ -90,8 +91,10 @@ def run(store: Store, lease: Lease[Job]) -> None:
         merge = plan_merge(session, job.id, fresh_count)
     vectors.store(store, lease, model, merge)
     earlier_counts = {node_type: earlier[node_type].count for node_type in vectors.node_types}
-    relabelling = through_outages(store, lambda: relabel(store, job, change, earlier_counts, vectors.read))
     nodes = JobNodes.of_graph(change.graph, vectors.node_types, vectors.read)
+    parents = {node_type: earlier[node_type] for node_type in vectors.node_types}
+    relabeller = Relabeller(store, job, applied, nodes, parents, is_catch_up=is_catch_up)
+    relabelling = through_outages(store, relabeller.relabel)
     new_ids = ids_at(change.graph, {node_type: change.new(node_type) for node_type in vectors.node_types})
     refit = Refit(store, job.name, job.id, nodes, new_ids)
     if job.name:

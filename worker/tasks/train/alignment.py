@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,8 @@ from stencil_core.errors import quote
 from stencil_core.graph.labels import Label
 from stencil_core.model.stencil import Stencil
 from stencil_service.errors import ConflictError, InvalidError, NotFoundError
+from stencil_service.labels.fitting import moments_by_id
+from stencil_service.labels.named import SetKey
 from stencil_service.names.stored_log import read_log
 from stencil_service.store.artifacts import MODEL_FILE
 from stencil_service.store.jobs import get_job, trained_key
@@ -76,13 +78,20 @@ def served_vectors(store: Store, job: Job, ids: Sequence[str]) -> SharedVectors 
     raise ConflictError(f"The vectors of {quote(job.name)} could not be read to align to. Submit the job again.")
 
 
+class CarriedSet(NamedTuple):
+    kind: str
+    labels: dict[str, Label | float]
+    moments: dict[str, float]
+    """Both by node id."""
+
+
 @dataclass(frozen=True)
 class Previous:
     """All that is needed of `start_from`, read before training, so that it may be deleted meanwhile."""
 
     model: Stencil | None
     shared: SharedVectors
-    labels: dict[tuple[str, str], dict[str, Label | float]]
+    labels: dict[SetKey, CarriedSet]
     """By node type and name, its later label sets, if it is not of the same name."""
     warnings: list[str]
 
@@ -124,9 +133,11 @@ def _job_to_start_from(session: Session, job: Job, job_id: str) -> Job:
     raise ConflictError(f"Job {job_id}, its start_from, was deleted. Submit the job again.")
 
 
-def _later_labels(store: Store, job_id: str) -> Iterator[tuple[tuple[str, str], dict[str, Label | float]]]:
+def _later_labels(store: Store, job_id: str) -> Iterator[tuple[SetKey, CarriedSet]]:
     with store.database.read() as session:
-        for stored in reversed(list_label_sets(session, job_id)):
-            if stored.name != GRAPH_LABELS:
-                collection = get_collection(store, session, job_id, stored.node_type)
-                yield (stored.node_type, stored.name), labels_by_id(session, collection, stored)
+        later = [stored for stored in reversed(list_label_sets(session, job_id)) if stored.name != GRAPH_LABELS]
+    for stored in later:
+        with store.database.read() as session:
+            labels = labels_by_id(session, get_collection(store, session, job_id, stored.node_type), stored)
+        moments = moments_by_id(store, stored, list(labels))
+        yield (stored.node_type, stored.name), CarriedSet(stored.kind, labels, moments)

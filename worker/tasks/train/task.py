@@ -24,7 +24,8 @@ from stencil_core.model.stencil import Stencil
 from stencil_core.propagation.transitions import transpose_relations
 from stencil_service.errors import ConflictError, TooLargeError
 from stencil_service.jobs.plans import Plan, plan_job
-from stencil_service.labels.named import JobNodes, Refit, adopt_labels
+from stencil_service.labels.job_nodes import JobNodes
+from stencil_service.labels.named import Refit, adopt_labels
 from stencil_service.memory import budget_of, memory_for_jobs
 from stencil_service.names.history import counts_of_graph
 from stencil_service.names.queue import publishing
@@ -119,7 +120,7 @@ def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
             hand_over(vectors[job.target_type])
         with storing_results(store, lease, graph, model, vectors, unfilled):
             reporter.report("scoring")
-            scoring = _score(lease, job, graph, plan, fit, vectors)
+            scoring = _score(store, lease, job, graph, plan, fit, vectors)
             links = _fit_recommender(store, lease, reporter, graph, job) if job.predict else Report()
             reporter.report("storing")
 
@@ -163,14 +164,19 @@ def _align(
     return drift, warnings
 
 
-def _score(lease: Lease[Job], job: Job, graph: Graph, plan: Plan, fit: _Fit, vectors: JobVectors) -> Scoring:
+def _score(
+    store: Store, lease: Lease[Job], job: Job, graph: Graph, plan: Plan, fit: _Fit, vectors: JobVectors
+) -> Scoring:
     target_vectors = vectors[job.target_type]
-    labels = graph.nodes[job.target_type].labels
     # These fits are small, and the cores are busy with storing: a team of threads would only wait for one another.
     with _THREAD_POOLS.limit(limits=1):
-        scoring = fit_label_sets(job.id, graph, plan.views, vectors, fit.previous.labels if fit.previous else {})
+        scoring = fit_label_sets(store, job, graph, plan.views, vectors, fit.previous.labels if fit.previous else {})
+        probed = fit.probed
+        if job.target_type in scoring.types_with_earlier_labels:  # these vectors have seen what came after them
+            graph, probed = graph.without_labels(), None
         if not job.predict:  # which has an evaluation of its own
-            scoring.evaluate(fit.model, graph, plan.views, fit.probed, target_vectors)
+            scoring.evaluate(fit.model, graph, plan.views, probed, target_vectors)
+        labels = graph.nodes[job.target_type].labels
         scoring.score(target_vectors, labels, helpers_scores() if lease.size > 1 else None)
     return scoring
 
