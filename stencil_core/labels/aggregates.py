@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from stencil_core.analysis.search import Rows
 from stencil_core.features.windows import Floats
+from stencil_core.graph.moments import DAY
 from stencil_core.labels.examples import Inputs
 from stencil_core.labels.restatement import may_hold_label
 from stencil_core.labels.targets import Indices, Targets
@@ -15,7 +16,6 @@ from stencil_core.outcomes.forecaster import Forecaster
 from stencil_core.outcomes.history import History
 from stencil_core.outcomes.inputs import Input, Matrix, inputs_as_of
 from stencil_core.outcomes.models import Blend, Labelled, Linear, Trees, screen_inputs
-from stencil_core.outcomes.moments import DAY
 from stencil_core.outcomes.sources import Schema
 from stencil_core.tuning import labels as tuned
 from stencil_core.tuning import outcomes as tuned_outcomes

@@ -116,8 +116,8 @@ class Candidates:
         rows = self.targets.rows[indices]
         features, labels = self._nodes.values[rows], self._labels.to_answer(rows)
         places, is_earlier = find_rows(self._earlier, indices)
-        features[is_earlier] = self._earlier_features[places[is_earlier]]
-        labels[is_earlier] = self._earlier_labels[places[is_earlier]]
+        features[torch.from_numpy(is_earlier)] = self._earlier_features[places[is_earlier]]
+        labels[torch.from_numpy(is_earlier)] = self._earlier_labels[places[is_earlier]]
         inputs = Inputs(self._read_then(rows), features, labels, _no_columns(rows))
         return self._with_aggregates(inputs, indices) if with_aggregates else inputs
 

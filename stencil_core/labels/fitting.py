@@ -100,25 +100,16 @@ def fit_predictor(
     candidates = Candidates(history, node_type, vectors, targets, resolved, resolve_device(device), earlier)
     predictions = _empty_predictions(targets, len(vectors))
 
-    # Each fold's labelled nodes are predicted by models that never saw them. An earlier label is also predicted as of
-    # its moment, and scored by that.
+    # Each fold's labelled nodes are predicted by models that never saw them: as of now, and as of their labels.
     then = _empty_predictions(targets, len(vectors)) if earlier else predictions
     scored_folds = _scored_folds(candidates)
     fitted = []
     for fold in range(FOLDS):
         models = candidates.fit_fold(fold, with_baseline=candidates.has_baseline and fold < scored_folds)
-        blend = Blend.fit(targets, models.validation, models.log_prior)
-        intervals = None
-        if targets.task == "regression":
-            intervals = _fit_intervals(targets, models.validation.indices, blend(models.validation.outputs)[:, 0])
-        _predict(predictions, targets.rows[candidates.folds == fold], candidates, models.ensembles, blend, intervals)
-        if earlier:
-            for indices in _in_blocks(candidates.usable[candidates.folds[candidates.usable] == fold]):
-                table = _table(candidates.inputs_then(indices), models.ensembles, blend, intervals)
-                then.put(targets.rows[indices], table)
+        _predict_fold(predictions, then, candidates, fold, models)
         fitted.append(models)
 
-    # Those predictions are scored beside the linear model's.
+    # The latter are scored beside the linear model's.
     held_out = _held_out_labels(candidates, fitted[:scored_folds])
     table = then.table(held_out.rows, len(targets.classes) or ESTIMATE_WIDTH)
     choice = choose_model(held_out, table, earlier.reader(vectors.__getitem__)(held_out.rows))
@@ -167,6 +158,19 @@ def _scored_folds(candidates: Candidates) -> int:
 def _fit_intervals(targets: Targets, indices: Indices, predicted: NDArray[np.float64]) -> Intervals:
     """From held-out predictions of these labels, on the targets' scale."""
     return Intervals.fit(predicted, targets.scale.transform(targets.numbers(indices)))
+
+
+def _predict_fold(now: Predictions, then: Predictions, candidates: Candidates, fold: int, models: FoldModels) -> None:
+    """`then` is `now` itself where all labels are of the present."""
+    targets = candidates.targets
+    blend = Blend.fit(targets, models.validation, models.log_prior)
+    intervals = None
+    if targets.task == "regression":
+        intervals = _fit_intervals(targets, models.validation.indices, blend(models.validation.outputs)[:, 0])
+    _predict(now, targets.rows[candidates.folds == fold], candidates, models.ensembles, blend, intervals)
+    if then is not now:
+        for indices in _in_blocks(candidates.usable[candidates.folds[candidates.usable] == fold]):
+            then.put(targets.rows[indices], _table(candidates.inputs_then(indices), models.ensembles, blend, intervals))
 
 
 def _predict(

@@ -17,12 +17,12 @@ from stencil_core.analysis.number_sets import NumberSet
 from stencil_core.analysis.search import Rows
 from stencil_core.errors import StencilError, quote
 from stencil_core.features.windows import Floats
+from stencil_core.graph.moments import DAY, HOUR
 from stencil_core.labels.moments import EarlierLabels
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.outcomes.candidates import candidate_aggregates
 from stencil_core.outcomes.history import History, TableId
 from stencil_core.outcomes.inputs import Aggregate, Input, Matrix, inputs_as_of
-from stencil_core.outcomes.moments import DAY, HOUR
 from stencil_core.outcomes.outcome import AGGREGATES, Outcome, OutcomeMeasure, table_name, way_of
 from stencil_core.outcomes.reasons import describe
 from stencil_core.outcomes.snapshots import Restatement, best_restatement

@@ -83,7 +83,7 @@ class Relabeller:
         *,
         is_catch_up: bool,
     ) -> None:
-        """`nodes` are those of the changed graph. `parents` has the parent job's vectors, for each type that keeps any."""
+        """`nodes` are those of the changed graph. `parents` has the parent job's vectors, by type."""
         self._store = store
         self._job = job
         self._change = applied.change

@@ -117,11 +117,11 @@ def fit_label_sets(
     for kind in vectors:
         with found.or_warn(f"The labels of {quote(kind)} have no label set, so at most a vote classifies those nodes."):
             found.add_graph_labels(SetFitter(store, job.id, nodes, kind, GRAPH_LABELS), graph, job.graph_id)
-    for (kind, name), given in carried.items():
+    for (kind, name), one in carried.items():
         with found.or_warn(f"The label set {quote(name)} is left behind."):
-            if len({str(given.labels[node]) for node in nodes.rows_of(kind, given.labels)}) < 2:
+            if len({str(one.labels[node]) for node in nodes.rows_of(kind, one.labels)}) < 2:
                 raise StencilError("Too few of its nodes are here.")
             fitter = SetFitter(store, job.id, nodes, kind, name)
-            fitted = through_outages(store, partial(fitter.fit, given.kind, given.labels, given.moments))
+            fitted = through_outages(store, partial(fitter.fit, one.kind, one.labels, one.moments))
             found.add_label_set(fitter, fitted.labels, fitted.earlier)
     return found
