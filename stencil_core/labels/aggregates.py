@@ -1,6 +1,6 @@
 """The candidate that judges a node by the dated rows that lead to it, as a forecaster does."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class Aggregates:
         self._node_type = node_type
         self._inputs = inputs
         self._targets = targets
-        self._indices, self._weights = targets.sample(usable, tuned.MOST_AGGREGATED)
+        self._indices, _ = targets.sample(usable, tuned.MOST_AGGREGATED)
         self._moments = moments[self._indices]
         self._matrix = inputs_as_of(history, node_type, inputs, targets.rows[self._indices], self._moments)
         self._is_used = np.zeros(len(inputs), dtype=bool)
@@ -65,24 +65,28 @@ class Aggregates:
         matrix[np.ix_(~is_at_hand, used)] = others
         return matrix
 
-    def fit(self, indices: Indices, log_prior: NDArray[np.float32]) -> "AggregateModel":
+    def fit(self, indices: Indices) -> "AggregateModel":
         """On these labels alone, which also choose the columns."""
         targets = self._targets
         is_given = np.isin(self._indices, indices)
         y = targets.y[self._indices[is_given]]
-        is_regression = targets.task == "regression"
-        values = y.toarray()[:, 0] if is_regression else y.indices
+        values = y.toarray()[:, 0] if targets.task == "regression" else y.indices
+        log_prior = targets.log_prior(self._indices[is_given])  # the sample's own, which favours rare classes
         if len(np.unique(values)) < 2:
             return AggregateModel(None, np.empty(0, dtype=np.intp), log_prior)
-        weights = self._weights[is_given] / self._weights[is_given].mean()
-        labelled = Labelled(self._matrix[is_given], values.astype(np.float64), weights, len(targets.classes))
+        times = np.zeros(len(values))  # so that all weigh alike
+        labelled = Labelled(self._matrix[is_given], values.astype(np.float64), times, len(targets.classes))
 
         # Each round grows a tree for each class, so many classes take fewer and longer steps.
         trees_a_round = targets.width if targets.width > 2 else 1
-        rounds = max(tuned.FEWEST_AGGREGATE_ROUNDS, tuned.AGGREGATE_TREES // trees_a_round)
-        columns = screen_inputs(labelled, max(2, tuned.AGGREGATE_SCREENING_TREES // trees_a_round)).kept
+        screening_rounds = max(2, tuned.AGGREGATE_SCREENING_TREES // trees_a_round)
+        columns = screen_inputs(labelled, {"num_iterations": screening_rounds}).kept
         labelled = labelled.with_inputs(columns)
-        trees = Trees.fit(labelled, rounds, learning_rate=min(0.25, tuned.AGGREGATE_STEP_SUM / rounds))
+        is_many = len(values) >= tuned_outcomes.MANY_EXAMPLES
+        settings: dict[str, Any] = tuned_outcomes.TREES_FOR_MANY if is_many else tuned_outcomes.TREES_FOR_FEW
+        rounds = max(tuned.FEWEST_AGGREGATE_ROUNDS, settings["num_iterations"] // trees_a_round)
+        rate = min(tuned.LARGEST_AGGREGATE_RATE, settings["learning_rate"] * trees_a_round)
+        trees = Trees.fit(labelled, settings | {"num_iterations": rounds, "learning_rate": rate})
         self._is_used[columns] = True
         blend = Blend(trees, Linear.fit(labelled), (float(values.min()), float(values.max())))
         return AggregateModel(blend, columns, log_prior)

@@ -189,7 +189,7 @@ class Candidates:
             columns = self._nodes.for_trees
             models["trees"] = fit_trees(targets, training, validation, log_prior, columns, with_labels=True)
         if self.aggregates:
-            models[AGGREGATES] = self.aggregates.fit(training.indices, log_prior)
+            models[AGGREGATES] = self.aggregates.fit(training.indices)
         return models
 
     def _fit_linear(self, examples: Examples) -> dict[str, Model]:

@@ -136,7 +136,7 @@ def fit_predictor(
         scores = about_the_present(scores)
         warnings = warn_of_restatement(history, node_type, labels, earlier)
     if candidates.aggregates and choice.model == "graph" and weights[AGGREGATES] >= tuned.LEAST_EXPLAINED_WEIGHT:
-        explainer = candidates.aggregates.explainer(candidates.aggregates.fit(every_label, blend.log_prior))
+        explainer = candidates.aggregates.explainer(candidates.aggregates.fit(every_label))
     return Predictor(targets.classes, predictions, choice.model, choice.reason, weights, scores, warnings, explainer)
 
 

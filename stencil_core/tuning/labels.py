@@ -29,8 +29,8 @@ MOST_TREES, MOST_ROUNDS, MOST_TREE_ROWS = 600, 200, 30_000  # they bound a fit's
 
 # The aggregates of dated rows
 MOST_AGGREGATED = 10_000  # labels, for each of which every candidate aggregate is computed
-AGGREGATE_TREES, AGGREGATE_SCREENING_TREES, FEWEST_AGGREGATE_ROUNDS = 100, 30, 10  # the trees are shared by the classes
-AGGREGATE_STEP_SUM = 7.5  # the learning rate times the rounds, as in a forecast
+AGGREGATE_SCREENING_TREES = 30  # half a forecast's, since each fold chooses its own columns
+FEWEST_AGGREGATE_ROUNDS, LARGEST_AGGREGATE_RATE = 10, 0.25  # many classes share a forecast's number of trees
 
 # Labels that were given before the latest rows
 MOST_KEPT_VECTORS = 20_000  # each of a name's jobs stores them again
