@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 from stencil_core import Graph
 from stencil_core.analysis.search import Rows, Vectors
 from stencil_core.graph.columns import rows_of
-from stencil_service.isolation import isolated
 from stencil_service.store.graphs import get_graph, latest_time, load_graph
 from stencil_service.store.jobs import get_job
 from stencil_service.store.results.collections import collections_of
@@ -50,11 +49,10 @@ class JobNodes(NamedTuple):
 def _now_of(store: Store, graph_id: str) -> float | None:
     with store.database.read() as session:
         summary = get_graph(session, graph_id).summary
-    now: float | None = summary.get("now")
-    if "now" not in summary:  # an earlier release stored it
-        now = store.cache.get(("now", graph_id), lambda: (isolated(store.settings, _read_now, graph_id), _CACHED_BYTES))
+
+    def read_from_graph() -> tuple[float | None, int]:
+        return latest_time(load_graph(store, graph_id, features=False, access="lazy")), _CACHED_BYTES
+
+    # An earlier release did not note it.
+    now: float | None = summary["now"] if "now" in summary else store.cache.get(("now", graph_id), read_from_graph)
     return now
-
-
-def _read_now(store: Store, graph_id: str) -> float | None:
-    return latest_time(load_graph(store, graph_id, features=False, access="lazy"))

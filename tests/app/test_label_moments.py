@@ -11,6 +11,8 @@ from sqlalchemy import update
 from stencil_service.store.models import NamedLabels, StoredGraph
 from tests.app.test_forecasts import ask, day, ready
 from tests.app.test_updates import FAST, change
+from tests.processes import wait_for
+from tests.services import small_job
 
 MAPPING = """
 target: customer
@@ -39,8 +41,8 @@ def early_orders():
 
 
 def late_orders():
-    """They give it away: only those who stay order again, and all the same products."""
-    return "".join(f"c{n},p{at % 6},{day(at)}\n" for n in range(1, CUSTOMERS, 2) for at in range(181, 191))
+    """They give it away: only those who stay order again, and all the same old and new products."""
+    return "".join(f"c{n},p{p},{day(170 + p)}\n" for n in range(1, CUSTOMERS, 2) for p in range(8, 21))
 
 
 def train(service, name, labelled, orders):
@@ -103,6 +105,22 @@ def test_a_patch_gives_only_its_own_labels_a_new_moment(service, is_of_earlier_r
     service.put(path, json={"labels": labels_of(range(28))}).raise_for_status()
     assert score(service, name, "few") > 0.95
     for job in reversed(jobs):
+        service.delete(f"/jobs/{job}")
+
+
+def test_a_catch_up_keeps_the_moment_of_the_change_that_brought_the_labels(service):
+    jobs = [train(service, name := uuid4().hex, (), early_orders())]
+    # The training cannot start while the worker is busy, so both updates come during it.
+    blocker = service.submit(small_job(steps=100_000))
+    training = service.submit({"start_from": jobs[0], "name": name})
+    jobs.append(change(service, name, files={"files": customers_file(range(28))}))
+    honest = score(service, jobs[-1], "graph")
+    jobs.append(add_late_orders(service, name))
+    service.delete(f"/jobs/{blocker}")
+    catch_up = wait_for(lambda: service.job(training)["catch_up"])
+    assert service.until_ended(catch_up)["status"] == "succeeded"
+    assert score(service, catch_up, "graph") == pytest.approx(honest, abs=0.02)
+    for job in catch_up, training, *reversed(jobs):
         service.delete(f"/jobs/{job}")
 
 
