@@ -36,7 +36,10 @@ class Timeline:
         self.times = times[by_time]
         self.rows = rows[by_time]
         # One integer holds the owner and the rank in time, so that one sort and one search serve both.
-        self._keys = np.sort(owners[by_time].astype(np.int64) << _RANK_BITS | np.arange(len(by_time)))
+        self._keys: NDArray[np.int64] = owners[by_time].astype(np.int64, copy=False)
+        self._keys <<= _RANK_BITS
+        self._keys |= np.arange(len(by_time))
+        self._keys.sort()
 
     def __len__(self) -> int:
         return len(self._keys)

@@ -63,9 +63,7 @@ def fit_forecaster(history: History, node_type: str, question: Outcome | DatedEx
         intervals = Intervals.fit(predicted, truth)
     scores = backtest_scores(examples, split, table, _guesses(history, node_type, question, examples, split))
 
-    kept = screening.kept
-    if np.count_nonzero(split.is_fitted) < tuned.SCREENING_EXAMPLES:  # so the backtest's examples have more to tell
-        kept = screen_inputs(labelled).kept
+    kept = screen_inputs(labelled).kept
     return Forecaster(
         node_type=node_type,
         classes=examples.classes,

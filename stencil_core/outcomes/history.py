@@ -20,6 +20,7 @@ from stencil_core.graph.dated_labels import DatedLabels, dated_labels, without_d
 from stencil_core.graph.events import EventTable, fed_edge_types
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.relations import EdgeType
+from stencil_core.linalg.sparse import entry_rows
 
 NO_NODE = -1
 
@@ -140,17 +141,20 @@ class History:
         edge_types = dict.fromkeys(links.edge_type for links in table.events.links)
         return [Key(edge_type, is_reversed) for edge_type in edge_types for is_reversed in (True, False)]
 
+    def edges(self, key: Key) -> Pairs:
+        """Of a relation with no times, in no order."""
+        matrix = self._matrix(key.edge_type)
+        sources, targets = entry_rows(matrix), matrix.indices
+        return Pairs(targets, sources) if key.is_reversed else Pairs(sources, targets)
+
     def neighbours(self, key: Key) -> Any:
         """A CSR matrix whose rows list the oldest first, so that a later node never displaces an earlier one."""
         if key not in self._neighbours:
-            if key.edge_type not in self._undated:
-                raise StencilError(f"The graph has no relation {key.edge_type} without times.")
-            matrix: Any = self._undated[key.edge_type].matrix
+            matrix = self._matrix(key.edge_type)
             matrix = sparse.csr_array(matrix.T) if key.is_reversed else matrix
-            starts = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
             ends = matrix.indices
             if len(ends) and np.diff(matrix.indptr).max() > 1:
-                ends = ends[np.lexsort((ends, self.node_times(key.end_type, ends), starts))]
+                ends = ends[np.lexsort((ends, self.node_times(key.end_type, ends), entry_rows(matrix)))]
             self._neighbours[key] = sparse.csr_array((matrix.data, ends, matrix.indptr), shape=matrix.shape)
         return self._neighbours[key]
 
@@ -166,12 +170,11 @@ class History:
         """The table's rows, each with every node that it has under the key."""
         if table.events is None:
             matrix = self.neighbours(key)
-            return Pairs(np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), matrix.indices)
+            return Pairs(entry_rows(matrix), matrix.indices)
         parts = [links for links in table.events.links if links.edge_type == key.edge_type]
         forward = [links for links in parts if not links.is_mirror] or parts
-        rows = np.concatenate([np.empty(0, np.intp), *(links.events for links in forward)])
-        ends = [links.source if key.is_reversed else links.target for links in forward]
-        nodes = np.concatenate([np.empty(0, np.intp), *ends])
+        rows = _joined([links.events for links in forward])
+        nodes = _joined([links.source if key.is_reversed else links.target for links in forward])
         if np.all(rows[1:] > rows[:-1]):
             return Pairs(rows, nodes)
         distinct = np.unique(rows.astype(np.int64) << 32 | nodes)  # a cell with a list repeats the row's other end
@@ -199,8 +202,20 @@ class History:
                 times = np.maximum(times, self.node_times(key.start_type, owners))
                 owners = self.parents(key, owners)
             has_owner = owners != NO_NODE
-            self._timelines[route] = Timeline(rows[has_owner], owners[has_owner], times[has_owner])
+            if not has_owner.all():
+                rows, owners, times = rows[has_owner], owners[has_owner], times[has_owner]
+            self._timelines[route] = Timeline(rows, owners, times)
         return self._timelines[route]
+
+    def _matrix(self, edge_type: EdgeType) -> Any:
+        if edge_type not in self._undated:
+            raise StencilError(f"The graph has no relation {edge_type} without times.")
+        return self._undated[edge_type].matrix
+
+
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """One part alone is not copied."""
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.intp), *parts])
 
 
 def _dated_tables(graph: Graph) -> Iterator[DatedTable]:

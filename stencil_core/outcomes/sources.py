@@ -5,9 +5,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stencil_core.features.windows import Floats, Indices
-from stencil_core.linalg.sparse import entry_rows
 from stencil_core.outcomes.history import NO_NODE, DatedTable, History, Key, Route
 from stencil_core.tuning import outcomes as tuned
 
@@ -150,21 +150,18 @@ class Schema:
         """An old row may have an edge to a later owner, which is left out too."""
         timeline = self.history.timeline(route)
         ranks, owners = timeline.ranks_at(slice(None)), timeline.owners_at(slice(None))
-        owner_type = route.keys[-1].end_type
-        first_moments = self.history.node_times(owner_type, np.arange(len(self.history.graph.nodes[owner_type])))
-        is_known = (ranks < np.searchsorted(timeline.times, self.moment, side="right")) & (
-            first_moments <= self.moment
-        )[owners]
+        is_known = ranks < np.searchsorted(timeline.times, self.moment, side="right")
+        is_known &= self._exists(route.keys[-1].end_type)[owners]
         return KnownEntries(owners[is_known], ranks[is_known])
+
+    def _exists(self, node_type: str) -> NDArray[np.bool_]:
+        rows = np.arange(len(self.history.graph.nodes[node_type]))
+        return self.history.node_times(node_type, rows) <= self.moment
 
     def _degrees(self, key: Key) -> Indices:
         """Of the nodes that have any edge."""
-        matrix = self.history.neighbours(key)
-        starts = entry_rows(matrix)
-        times = np.maximum(
-            self.history.node_times(key.start_type, starts), self.history.node_times(key.end_type, matrix.indices)
-        )
-        degrees = np.bincount(starts[times <= self.moment])
+        starts, ends = self.history.edges(key)
+        degrees = np.bincount(starts[self._exists(key.start_type)[starts] & self._exists(key.end_type)[ends]])
         return degrees[degrees > 0]
 
     def _parent_keys(self, path: tuple[Key, ...]) -> list[Key]:
@@ -178,6 +175,9 @@ class Schema:
         if table.events is None:  # a parent is no row of its children
             return [key for key in keys if self.is_to_one(key) or not self._leads_to_children(key)]
 
+        if len({key.end_type for key in keys}) == len(keys):
+            return [key for key in keys if self._is_used(table, key)]
+
         # A row that joins three nodes has each at an end of two relations.
         rows = self.known_rows(table)
         nodes = {key: self.history.node_of_rows(table, key)[rows] for key in keys}
@@ -188,6 +188,9 @@ class Schema:
             if has_node.any() and not any((nodes[key] == nodes[other])[has_node].all() for other in alike):
                 distinct.append(key)
         return distinct
+
+    def _is_used(self, table: DatedTable, key: Key) -> bool:
+        return bool((table.times <= self.moment)[self.history.pairs(table, key).starts].any())
 
     def _is_among_peers(self, route: Route) -> bool:
         return route.table.holds_nodes and route.keys[0].start_type == route.keys[0].end_type

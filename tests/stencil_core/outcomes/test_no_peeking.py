@@ -7,6 +7,7 @@ import pytest
 
 from stencil_core.graph.moments import DAY
 from stencil_core.outcomes import DatedExamples, fit_forecaster, fitting
+from stencil_core.outcomes.backtest import previous_labels
 from stencil_core.outcomes.examples import split_latest
 from tests.stencil_core.dated import SPEND, at, history_of, outcome, rows_of, shop_rows
 
@@ -112,3 +113,15 @@ def test_the_backtests_examples_have_no_part_in_its_model(history, question, mon
 
     np.testing.assert_array_equal(tables[0][:-1], tables[1][:-1])
     assert not np.allclose(first.predict(history, np.arange(50)), second.predict(history, np.arange(50)))
+
+
+@pytest.mark.parametrize("within", [0, 3])
+def test_the_last_periods_baseline_reads_only_labels_that_were_known(within):
+    rng = np.random.default_rng(0)
+    examples = DatedExamples.of(rng.integers(8, size=90), rng.integers(30, size=90), rng.random(90), within)
+    cases = list(zip(examples.rows, examples.times, examples.values, strict=True))
+    expected = []
+    for row, time, _ in cases:
+        known = [value for other, then, value in cases if other == row and then < time and then + within <= time]
+        expected.append(known[-1] if known else np.nan)
+    np.testing.assert_array_equal(previous_labels(examples), expected)

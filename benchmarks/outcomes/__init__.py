@@ -1,0 +1,1 @@
+"""Questions about the future, on four public databases and a generated one."""
