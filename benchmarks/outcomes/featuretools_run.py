@@ -19,7 +19,7 @@ import pandas
 
 
 class Table(NamedTuple):
-    index: str
+    id: str
     time: str | None = None
     """A table that lacks this column takes it from its first parent."""
     parents: tuple[str, ...] = ()
@@ -88,18 +88,18 @@ def _entity_set(schema: dict[str, Table], files: dict[str, str]) -> Any:
     entities = featuretools.EntitySet()
     for name, table in schema.items():
         frame = frames[name]
-        if table.index not in frame:
-            frame[table.index] = np.arange(len(frame))
+        if table.id not in frame:
+            frame[table.id] = np.arange(len(frame))
         if table.time and table.time not in frame:
-            parent, key = frames[table.parents[0]], schema[table.parents[0]].index
-            frame[table.time] = frame[key].map(parent.set_index(key)[table.time])
-        kinds = dict.fromkeys([table.index, *(schema[parent].index for parent in table.parents)], "Integer")
+            dated, key = frames[table.parents[0]], schema[table.parents[0]].id
+            frame[table.time] = frame[key].map(dated.set_index(key)[table.time])
+        kinds = dict.fromkeys([table.id, *(schema[parent].id for parent in table.parents)], "Integer")
         kinds |= dict.fromkeys(table.numbers.split(), "Double") | dict.fromkeys(table.categories.split(), "Categorical")
         kinds |= {table.time: "Datetime"} if table.time else {}
-        entities.add_dataframe(frame[list(kinds)].copy(), name, table.index, kinds, time_index=table.time)
+        entities.add_dataframe(frame[list(kinds)].copy(), name, table.id, kinds, time_index=table.time)
     for name, table in schema.items():
         for parent in table.parents:
-            entities.add_relationship(parent, schema[parent].index, name, schema[parent].index)
+            entities.add_relationship(parent, schema[parent].id, name, schema[parent].id)
     return entities
 
 
