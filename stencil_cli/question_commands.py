@@ -1,7 +1,7 @@
 """The commands that ask about a finished job. Each imports what it needs only when it runs."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -220,7 +220,9 @@ def labels(
         time_column = labelling.usual_time_column(table, encoding)
     if (within or time_column) and (undated or not (table and time_column)):
         raise typer.BadParameter("--time and --within need a table with a column of times, and no --undated.")
-    given = table and labelling.read_label_table(table, id_column, label_column, kind, time_column, split, encoding)
+    given: Any = table and labelling.read_label_table(
+        table, id_column, label_column, kind, time_column, split, encoding
+    )
     with connect(url, data_dir, trains=bool(table) and wait) as (client, _):
         asked = find_job(client, job)
         if name is None:

@@ -170,7 +170,7 @@ def _log_degrees(hops: list[Hop], node_count: int) -> Tensor:
 
 def _balancing_scales(centred: Tensor, block_widths: list[int]) -> Tensor:
     """For each column, the factor by which all blocks get the same variance, and 1 together. A constant one gets 0."""
-    variances = [float(block.square().mean(dim=0).sum()) for block in centred.split(block_widths, dim=1)]
+    variances = [float(block.square().mean(dim=0).sum()) for block in torch.split(centred, block_widths, dim=1)]
     varying_count = sum(variance > tuning.LEAST_VARIANCE for variance in variances)
     scales = []
     for variance, width in zip(variances, block_widths, strict=True):

@@ -39,7 +39,9 @@ class _Activity(NamedTuple):
 
 def question_comments(mapping: Mapping, tables: list[Table], target: str) -> list[str]:
     """A sentence and a command, or nothing. The sample's history is no longer than the table's, so it is safe."""
-    for entry, node_type, key in sorted(_candidates(mapping), key=lambda one: _priority(*one[:2], target, tables)):
+    for entry, node_type, key in sorted(
+        _candidates(mapping), key=lambda one: _priority(one[0], one[1], target, tables)
+    ):
         activity = _activity(entry, node_type, key, tables)
         days = activity and _horizon_days(activity)
         if activity and days and (comments := _proposal(activity, days, tables)):
@@ -127,7 +129,7 @@ def _proposal(activity: _Activity, days: int, tables: list[Table]) -> list[str]:
         meaning = f"which {quote(activity.node_type)} will have no row in {quote(table)}"
         expression, name = f"count({_written(table)}) = 0", "churn" if is_actor(activity.node_type) else "inactive"
     elif column := _summed_column(activity.entry, tables):
-        meaning = f"what each {quote(activity.node_type)}'s {quote(column)} will add up to"
+        meaning = f"what {quote(column)} will add up to for each {quote(activity.node_type)}"
         expression, name = f"sum({_written(table)}.{_written(column)})", "total"
     elif all(np.ptp(counts) > 0 for counts in windows):
         meaning = f"how many rows each {quote(activity.node_type)} will have in {quote(table)}"
@@ -142,7 +144,7 @@ def _counts_after(activity: _Activity, cutoff: float, horizon: float) -> NDArray
     """The rows in the window, for each node that had one before it."""
     is_inside = (activity.times > cutoff) & (activity.times <= cutoff + horizon)
     counts = np.bincount(activity.owners[is_inside], minlength=activity.owners.max() + 1)
-    return counts[np.unique(activity.owners[activity.times <= cutoff])]
+    return counts.take(np.unique(activity.owners[activity.times <= cutoff]))
 
 
 def _has_both_classes(counts: NDArray[np.intp]) -> bool:
