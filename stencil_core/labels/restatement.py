@@ -185,11 +185,17 @@ def _duration(seconds: float) -> str:
     return f"{count} {unit}" if count == 1 else f"{count} {unit}s"
 
 
+def _name(name: str) -> str:
+    """As the command reads it."""
+    is_plain = name == name.strip() and set(name).isdisjoint('".()')
+    return name if is_plain else '"' + name.replace('"', '""') + '"'
+
+
 def _command(outcome: dict[str, Any], node_type: str) -> str:
-    measured = ".".join(outcome[key] for key in ("table", "column") if key in outcome)
+    measured = ".".join(_name(outcome[key]) for key in ("table", "column") if key in outcome)
     question = f"{outcome['aggregate']}({measured})"
     for operator, threshold in outcome.get("is", {}).items():
-        question += f" {_OPERATORS[operator]} {threshold}"
+        question += f" {_OPERATORS[operator]} {np.format_float_positional(threshold, trim='-')}"
     # Names are the user's text, which a shell must not run.
     quoted = shlex.quote(question) if set(question) & set('"$`\\!') else f'"{question}"'
     command = f'stencil predict {quoted} --for {shlex.quote(node_type)} --within "{outcome["within"]}"'

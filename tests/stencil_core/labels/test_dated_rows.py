@@ -3,11 +3,13 @@
 import io
 import json
 import re
+import shlex
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from stencil_cli.expressions import read_question
 from stencil_core import Graph
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
@@ -119,3 +121,13 @@ def test_a_restating_label_is_shown_its_own_rule_and_horizon(labels, question, w
     assert warning.endswith(f'stencil predict "{question}" --for account --within "{within}"')
     outcome = Outcome.read(json.loads(re.search(r"\{.*\}", warning)[0])["outcome"])
     assert len(outcome.examples(history, "account")) > COUNT
+
+
+def test_the_command_asks_what_the_body_does_whatever_the_names():
+    table = 'pay (v1.0) "$(x)"'
+    history = History(bank(*payments()), {table: "payment"})
+    (warning,) = warn_of_restatement(history, "account", classes(totals_since(220) >= 300), EarlierLabels())
+    _, _, question, _, _, _, within = shlex.split(warning.split("or run: ")[1])
+    body = json.loads(re.search(r"\{.*\}", warning)[0])
+    assert body["outcome"]["table"] == table
+    assert read_question(question, within, None, None) == body["outcome"]
