@@ -28,7 +28,7 @@ class StoredExamples(NamedTuple):
 
     def take(self, numbers: list[int]) -> Self:
         columns: list[Any] = list(self)
-        return self._make([column[number] for number in numbers] for column in columns)
+        return type(self)(*([column[number] for number in numbers] for column in columns))
 
     def packed(self) -> bytes:
         return orjson.dumps(list(self))
