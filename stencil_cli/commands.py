@@ -6,7 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from stencil_cli.options import AsJson, AsOf, DataDir, JobArgument, JobOption, LabelSetName, NodeType, Url
+from stencil_cli.options import (
+    AsJson,
+    AsOf,
+    DataDir,
+    ExcludeLinked,
+    JobArgument,
+    JobOption,
+    LabelSetName,
+    NodeType,
+    Url,
+)
 
 commands = typer.Typer()
 
@@ -218,6 +228,7 @@ def export(
     ] = None,
     label_set: LabelSetName = None,
     as_of: AsOf = None,
+    exclude_linked: ExcludeLinked = None,
     job: JobOption = None,
     node_type: NodeType = None,
     exact: Annotated[bool, typer.Option("--exact", help="In CSV, leave ids that look like formulas alone.")] = False,
@@ -239,7 +250,7 @@ def export(
             from stencil_cli.writing_back import write_back
 
             options: dict[str, Any] = {"k": k, "label_set": label_set, "as_of": as_of, "type": node_type}
-            rows = write_back(asked, what, to, table, replace=replace, **options)
+            rows = write_back(asked, what, to, table, replace=replace, exclude_linked=exclude_linked, **options)
             answer, written = {"table": table, "rows": rows}, f"{rows:,} rows to {table}"
         else:
             asked.export(str(out), type=node_type, exact=exact)

@@ -49,3 +49,11 @@ RowsFile = Annotated[
 ServiceDataDir = Annotated[
     Path | None, typer.Option(file_okay=False, help="Where everything is kept.", show_default="./stencil-data")
 ]
+ExcludeLinked = Annotated[
+    bool | None,
+    typer.Option(
+        "--exclude-linked/--include-linked",
+        help="Whether to leave out the items that a source has already.",
+        show_default="unless people often repeat them",
+    ),
+]

@@ -9,6 +9,7 @@ from stencil_cli.options import (
     AsJson,
     AsOf,
     DataDir,
+    ExcludeLinked,
     JobOption,
     LabelSetName,
     Limit,
@@ -97,7 +98,7 @@ def recommend(
     k: Annotated[int, typer.Option("-k", "--k", min=1, help="How many.")] = 10,
     ids: Annotated[list[str] | None, typer.Option("--id", help="Only this item. Repeat for more.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="Not this item. Repeat for more.")] = None,
-    linked: Annotated[bool, typer.Option("--include-linked", help="Also the items that it has already.")] = False,
+    exclude_linked: ExcludeLinked = None,
     where: Where = None,
     why: Annotated[bool, typer.Option("--explain", help="Give the best reason for each.")] = False,
     job: JobOption = None,
@@ -109,15 +110,17 @@ def recommend(
     from stencil_cli import recommending
     from stencil_cli.connection import connect, find_job
 
-    if (node is not None) + bool(basket) + bool(out) != 1 or (out and (ids or exclude or linked or why or where)):
-        raise typer.BadParameter("Give one of a node, --basket and --out. With --out, only -k applies.")
+    if (node is not None) + bool(basket) + bool(out) != 1 or (out and (ids or exclude or why or where)):
+        raise typer.BadParameter(
+            "Give one of a node, --basket and --out. With --out, only -k and the options about linked items apply."
+        )
     with connect(url, data_dir) as (client, _):
         asked = find_job(client, job)
         if out:
-            return recommending.export(asked, out, k, as_json=as_json)
+            return recommending.export(asked, out, k, exclude_linked, as_json=as_json)
         items = {"basket": basket, "ids": ids, "exclude": exclude}
         return recommending.recommend(
-            asked, node, items, as_json=as_json, k=k, exclude_linked=not linked, explain=why, where=where
+            asked, node, items, as_json=as_json, k=k, exclude_linked=exclude_linked, explain=why, where=where
         )
 
 

@@ -29,8 +29,8 @@ def recommend(job: Job, node: str | None, items: dict[str, list[str] | None], *,
     return print_table(["score", "name", "id", "why"], rows)
 
 
-def export(job: Job, out: Path, k: int, *, as_json: bool) -> None:
-    job.export_recommendations(out, k)
+def export(job: Job, out: Path, k: int, exclude_linked: bool | None, *, as_json: bool) -> None:
+    job.export_recommendations(out, k, exclude_linked=exclude_linked)
     print_json({"job": job.id, "file": str(out)}) if as_json else say(f"Wrote {out}, from job {job.id}.")
 
 

@@ -41,7 +41,7 @@ _ROWS_AT_ONCE = 2000
 _VERSION = "stencil_version"
 _INTEGERS, _FRACTIONS = ("rank", "cluster"), ("score", "probability", "value", "low", "high", "known_value")
 _DOCUMENTS = ("labels", "known_labels", "probabilities")
-_FLAGS = ("fitted_on_later_outcomes", "exists")
+_FLAGS = ("fitted_on_later_outcomes", "exists", "repeat")
 
 
 def write_back_if_outdated(job: Job, what: str, url: str, name: str, version: str, **options: Any) -> int | None:
@@ -102,13 +102,20 @@ def _require_free(connection: Connection, schema: str | None, name: str, replace
 
 
 def _rows(
-    job: Job, what: str, path: Path, k: int | None, label_set: str | None, as_of: str | None = None, **options: Any
+    job: Job,
+    what: str,
+    path: Path,
+    k: int | None,
+    label_set: str | None,
+    as_of: str | None = None,
+    exclude_linked: bool | None = None,
+    **options: Any,
 ) -> Iterator[dict[str, Any]]:
     """All are fetched first, so that no transaction waits for the service."""
     if what == "vectors":
         job.export(path, **options)
     elif what == "recommendations":
-        job.export_recommendations(path, k or 10)
+        job.export_recommendations(path, k or 10, exclude_linked=exclude_linked)
     elif what == "clusters":
         job.clusters(k, **options)
         job.export_clusters(path, k, **options)
@@ -122,7 +129,7 @@ def _rows(
                 continue
             for rank, item in enumerate(row["recommendations"], 1):
                 ranked = {"node": row["node"], "rank": rank, "item": item["node"], "name": item["name"]}
-                yield ranked | {"score": item["score"], "basis": row["basis"]}
+                yield ranked | {"score": item["score"], "basis": row["basis"], "repeat": item["repeat"]}
 
 
 def _fill(connection: Connection, table: Table, first: dict[str, Any], rows: Iterator[dict[str, Any]]) -> int:

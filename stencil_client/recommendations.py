@@ -35,7 +35,7 @@ class RecommendationCalls(JobBase):
         where
             Keeps only items whose attributes pass, such as `{"price": {"lt": 20}}`. It may also be JSON text.
         exclude_linked
-            Whether to leave out the items that the source has already. By default, the service does.
+            Whether to leave out the items that the source has. By default, unless people often repeat links.
         explain
             Gives each item the paths that speak most for it.
         attributes
@@ -85,7 +85,7 @@ class RecommendationCalls(JobBase):
         where
             Keeps only items whose attributes pass, such as `{"price": {"lt": 20}}`. It may also be JSON text.
         exclude_linked
-            Whether to leave out the items that the source has already. By default, the service does.
+            Whether to leave out the items that the source has. By default, unless people often repeat links.
         explain
             Gives each item the paths that speak most for it.
         attributes
@@ -134,7 +134,7 @@ class RecommendationCalls(JobBase):
         where
             Keeps only items whose attributes pass, such as `{"price": {"lt": 20}}`. It may also be JSON text.
         exclude_linked
-            Whether to leave out the basket's own items. By default, the service does.
+            Whether to leave out the basket's own items. By default, unless people often repeat links.
         explain
             Gives each item the paths that speak most for it.
         attributes
@@ -174,7 +174,13 @@ class RecommendationCalls(JobBase):
         return [answer["score"] for answer in self._ask_about("/links/score", "pairs", pairs, {})]
 
     def export_recommendations(
-        self, path: FilePath, k: int = 10, *, format: TableFormat | None = None, exact: bool = False
+        self,
+        path: FilePath,
+        k: int = 10,
+        *,
+        exclude_linked: bool | None = None,
+        format: TableFormat | None = None,
+        exact: bool = False,
     ) -> Path:
         """Write every source's recommendations to a file.
 
@@ -184,6 +190,8 @@ class RecommendationCalls(JobBase):
             A `.csv`, `.jsonl` or `.parquet` file. It appears whole or not at all.
         k
             How many items to give for each source.
+        exclude_linked
+            Whether to leave out the items that a source already has. By default, unless people often repeat links.
         format
             Writes this format, and not the one that the suffix names.
         exact
@@ -194,5 +202,5 @@ class RecommendationCalls(JobBase):
         Path
             The file that was written.
         """
-        options = {"k": k, "format": format, "exact": exact}
+        options = {"k": k, "exclude_linked": exclude_linked, "format": format, "exact": exact}
         return self._export(self._path("recommendations"), path, TABLE_FORMATS, options)

@@ -69,3 +69,29 @@ def customers_with_orders(count=80):
         },
         "edges": [edges("order", "customer", placed)],
     }
+
+
+DAY = 86400
+START = 1_700_000_000
+
+
+def grocer():
+    """Each customer keeps to one of ten brands, has a few staples, and tries some. Brand N's product nN is unsold."""
+    rng = np.random.default_rng(0)
+    purchases = [(0, 0, day) for day in range(3, 301, 9)]
+    for customer in range(120):
+        own = np.arange(10 + customer % 10, 400, 10)
+        for product in rng.choice(own[:20], 5, replace=False):
+            purchases += [(customer, product, day) for day in range(rng.integers(20), 300, rng.integers(20, 50))]
+        # A brand's later products come out in the course of the year.
+        for day in rng.integers(300, size=25):
+            purchases.append((customer, rng.choice(own[: 20 + day * 20 // 300]), day))
+    pairs = [(f"c{customer}", f"p{product}") for customer, product, _ in purchases]
+    times = [START + int(day) * DAY for *_, day in purchases]
+    brands = [(f"p{n}", f"Brand {n % 10}") for n in range(400)] + [(f"n{n}", f"Brand {n}") for n in range(10)]
+    return {
+        "edges": [
+            edges("customer", "product", pairs, relation="bought", times=times),
+            edges("product", "brand", brands),
+        ]
+    }

@@ -32,6 +32,7 @@ _COLUMNS = pa.schema(
         "name": pa.string(),
         "score": pa.float64(),
         "basis": pa.string(),
+        "repeat": pa.bool_(),
     }
 )
 
@@ -75,7 +76,7 @@ def export_recommendations(
     store: StoreDep, job_id: JobId, options: Annotated[ExportOptions, Query()]
 ) -> StreamingResponse:
     """Every source's list: a line for each source in `jsonl`, and otherwise a row for each recommendation."""
-    batches = Recommending.of_job(store, job_id).for_everyone(options.k)
+    batches = Recommending.of_job(store, job_id).for_everyone(options.k, options.exclude_linked)
     if options.format == "jsonl":
         content = json_lines(batches)
     elif options.format == "csv":
@@ -89,6 +90,7 @@ def _flat(batches: Iterable[list[dict[str, Any]]]) -> Iterator[list[dict[str, An
     for answers in batches:
         ranked = ((one, rank, item) for one in answers for rank, item in enumerate(one["recommendations"], start=1))
         rows = (
-            (one["node"], rank, item["node"], item["name"], item["score"], one["basis"]) for one, rank, item in ranked
+            (one["node"], rank, item["node"], item["name"], item["score"], one["basis"], item["repeat"])
+            for one, rank, item in ranked
         )
         yield [dict(zip(_COLUMNS.names, row, strict=True)) for row in rows]

@@ -10,12 +10,17 @@ from app.search.schemas import Attributes, JobScope, NodeIds, ShowsAttributes, S
 from stencil_core.links.ranking import Basis
 from stencil_service.recommendations.answers import RecommendQuery
 
+ExcludeLinked = Annotated[
+    bool | None,
+    Field(description="Leaves out the items that the node has. By default, unless people often repeat their links."),
+]
+
 
 class RecommendOptions(JobScope):
     k: int = Field(10, ge=1)
     exclude: NodeIds | None = Field(None, description="Leaves out these items. Unknown ones are passed over.")
     ids: NodeIds | None = Field(None, description="Keeps only these items. Unknown ones are passed over.")
-    exclude_linked: bool = Field(True, description="Leaves out the items that the node is linked to already.")
+    exclude_linked: ExcludeLinked = None
     explain: bool = Field(False, description="Gives each item the paths that speak most for it.")
     where: Where = None
     attributes: ShowsAttributes
@@ -58,6 +63,7 @@ class LinksRequest(JobScope):
 class ExportOptions(CsvOptions):
     format: Literal["jsonl", "csv", "parquet"] = "jsonl"
     k: int = Field(10, ge=1)
+    exclude_linked: ExcludeLinked = None
 
 
 class Reason(BaseModel):
@@ -73,6 +79,7 @@ class Recommendation(BaseModel):
     type: str
     name: str | None
     score: float = Field(description="From 0 to 1. It compares across sources, but is no calibrated probability.")
+    repeat: bool = Field(description="Whether the node has the item already.")
     attributes: Attributes
     reasons: list[Reason] | None = Field(
         None, exclude_if=lambda reasons: reasons is None, description="With `explain`."

@@ -13,11 +13,14 @@ from stencil_core.evaluation.links import Links, same_hop_in
 from stencil_core.evaluation.restatements import find_restatements
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop
+from stencil_core.graph.moments import duration_text
 from stencil_core.graph.relations import Relation
 from stencil_core.graph.times import Times
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.sparse import Sparse, column_lengths, entry_keys, entry_rows, kept_entries, row_lengths
 from stencil_core.tuning import links as tuned
+
+_FIRST_DATE = 10**7  # in seconds since 1970
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,22 @@ class TrainingSplit(LinkSplit):
     """By source: whether it is asked about by its links alone, as a visitor is."""
 
 
+def last_tenth(times: Times) -> float | None:
+    """The moment at which the last tenth of their span starts. None if it holds none of them, or most."""
+    if not len(times):
+        return None
+    first = float(np.quantile(times, tuned.STRAY_SHARE, method="lower"))
+    last = float(np.quantile(times, 1 - tuned.STRAY_SHARE, method="higher"))
+    moment = last - (last - first) / 10
+    return moment if 0 < np.count_nonzero(times > moment) < len(times) / 2 else None
+
+
+def period_text(length: float, times: Times) -> str:
+    """Times that only count steps, and are no dates, have no unit."""
+    are_dates = np.abs(times).max(initial=0) > _FIRST_DATE
+    return f"the last {duration_text(length)}" if are_dates else f"the last tenth of the times ({length:,.4g})"
+
+
 class LinkSplitter:
     """Splits the links along one hop of a graph, by whole events."""
 
@@ -63,9 +82,11 @@ class LinkSplitter:
 
     def evaluation_split(self, rng: np.random.Generator) -> EvaluationSplit:
         """At one moment, if enough sources have links on both sides of it; otherwise a share of each source's links."""
-        split = self._at_one_moment(rng)
-        if split is None or not split.is_large_enough:
-            split = self._by_source(rng)
+        for moment, period in self._moments():
+            split = self._at_one_moment(moment, period, rng)
+            if split.is_large_enough:
+                return self._with_a_fair_catalogue(split)
+        split = self._by_source(rng)
         return self._with_a_fair_catalogue(split)
 
     def training_splits(self, rng: np.random.Generator, *, with_new_items: bool) -> Iterator[TrainingSplit]:
@@ -83,12 +104,20 @@ class LinkSplitter:
             if due < tuned.TRAINING_GROUPS / 5:
                 return
 
-    def _at_one_moment(self, rng: np.random.Generator) -> EvaluationSplit | None:
+    def _moments(self) -> Iterator[tuple[float, str | None]]:
+        """Before the last tenth of the time, with its length in words; and failing that, before the latest links."""
+        times = self.links.times
+        if times is None:
+            return
+        times = times[~np.isnan(times)]
+        if (moment := last_tenth(times)) is not None:
+            yield moment, period_text(float(np.quantile(times, 1 - tuned.STRAY_SHARE, method="higher")) - moment, times)
+        if (moment := moment_before_latest(times, tuned.HELD_OUT_SHARE)) is not None:
+            yield moment, None
+
+    def _at_one_moment(self, moment: float, period: str | None, rng: np.random.Generator) -> EvaluationSplit:
         """Every event after the moment is hidden, in every relation. A link that was known before it is not wanted."""
         links = self.links
-        moment = None if links.times is None else moment_before_latest(links.times, tuned.HELD_OUT_SHARE)
-        if moment is None:
-            return None
         past = self.graph.as_of(moment, keep_nodes=True)
         is_later = ~links.are_among(self._links_in(past))
         graph = without_links(past, self.hop, links, is_later, self.restatements)
@@ -96,7 +125,7 @@ class LinkSplitter:
         wanted = kept_entries(links.binary, is_later)
         able = np.flatnonzero((row_lengths(wanted) > 0) & (known.source_degrees > 0))
         sources = able[sample_rows(len(able), tuned.TEST_SOURCES, rng)]
-        held_out = f"the latest {is_later.mean():.0%} of all links, cut at one moment, for"
+        held_out = f"{period or f'the latest {is_later.mean():.0%} of all links'}, cut at one moment, for"
         return EvaluationSplit(graph, known, sources, wanted, np.empty(0, dtype=np.intp), held_out)
 
     def _by_source(self, rng: np.random.Generator) -> EvaluationSplit:

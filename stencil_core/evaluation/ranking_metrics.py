@@ -1,6 +1,6 @@
 """Scores ranked lists of items on held-out links, beside the simplest strong baselines."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -22,10 +22,13 @@ _BASELINE_SOURCES_AT_ONCE = 16
 
 
 class RankingBaselines:
-    """Two ways to recommend that need no fit. Neither gives a source its own items, itself, or a barred item."""
+    """Ways to recommend that need no fit. None gives a source itself, a barred item, or by default its own."""
 
-    def __init__(self, links: Links, *, is_within_type: bool, barred_items: Rows | None = None) -> None:
+    def __init__(
+        self, links: Links, *, is_within_type: bool, barred_items: Rows | None = None, with_own_items: bool = False
+    ) -> None:
         self._links = links
+        self._with_own_items = with_own_items
         self._is_within_type = is_within_type
         is_ranked = np.ones(links.matrix.shape[1], dtype=bool)
         if barred_items is not None:
@@ -39,6 +42,16 @@ class RankingBaselines:
     def popular(self, sources: Rows) -> list[Rows]:
         """The most linked items."""
         return [self._first_allowed(source, self._popular) for source in sources]
+
+    def buy_again(self, sources: Rows) -> list[Rows]:
+        """Each source's heaviest links, and then the popular items. It needs `with_own_items`."""
+        lists = []
+        for source in sources:
+            items, weights = row_of(self._links.matrix, source)
+            own = items[np.lexsort((-self._links.item_degrees[items], -weights))]
+            popular = self._popular[: self._depth(source)]
+            lists.append(self._first_allowed(source, np.concatenate([own, popular[~np.isin(popular, own)]])))
+        return lists
 
     def item_cosine(self, sources: Rows) -> list[Rows]:
         """By `x R̂ᵀR̂`, with unit columns in `R̂` and no neighbour left out. Popular items fill a short list."""
@@ -55,8 +68,9 @@ class RankingBaselines:
 
     def recall_by_chance(self, sources: Rows) -> NDArray[np.float64]:
         """For each source, the recall that a random list of the allowed items has on average."""
-        own_counts = self._links.binary[sources] @ self._is_ranked.astype(np.float64)
-        allowed_counts = len(self._popular) - own_counts
+        allowed_counts = np.full(len(sources), float(len(self._popular)))
+        if not self._with_own_items:
+            allowed_counts -= self._links.binary[sources] @ self._is_ranked.astype(np.float64)
         if self._is_within_type:
             allowed_counts[self._is_ranked[sources]] -= 1
         return np.asarray(tuned.CUTOFF / np.maximum(allowed_counts, tuned.CUTOFF))
@@ -68,7 +82,7 @@ class RankingBaselines:
     def _first_allowed(self, source: int, items: Rows) -> Rows:
         items = items[: self._depth(source)]
         own_items, _ = row_of(self._links.matrix, source)
-        is_allowed = ~np.isin(items, own_items)
+        is_allowed = ~np.isin(items, own_items) | self._with_own_items
         if self._is_within_type:
             is_allowed &= items != source
         return np.asarray(items[is_allowed][: tuned.CUTOFF])
@@ -87,19 +101,29 @@ def evaluate_ranking(
     """
     baselines = RankingBaselines(split.known, is_within_type=is_within_type, barred_items=split.barred_items)
     methods = {"score": recommend, "popular": baselines.popular, "item_cosine": baselines.item_cosine}
-    batches = [split.sources[block] for block in row_blocks(len(split.sources), tuned.SOURCES_AT_ONCE)]
-    wanted = split.wanted[split.sources]
+    lists = lists_by_method(methods, split.sources, mapper)
+    return compare_lists(split.held_out, lists, split.wanted[split.sources], baselines.recall_by_chance(split.sources))
+
+
+def lists_by_method(methods: Mapping[str, Recommend], sources: Rows, mapper: Mapper) -> dict[str, list[Rows]]:
+    batches = [sources[block] for block in row_blocks(len(sources), tuned.SOURCES_AT_ONCE)]
+    return {name: [items for batch in mapper(method, batches) for items in batch] for name, method in methods.items()}
+
+
+def compare_lists(
+    held_out: str, lists_of: Mapping[str, list[Rows]], wanted: Sparse, by_chance: NDArray[np.float64]
+) -> Evaluation:
+    """`lists_of` has `score`, and each baseline's: a list for each row of `wanted`."""
     recalls = {}
     ndcgs = {}
     coverages = {}
-    for name, method in methods.items():
-        lists = [items for batch in mapper(method, batches) for items in batch]
+    for name, lists in lists_of.items():
         recalls[name], ndcg = recall_and_ndcg(lists, wanted)
         ndcgs[name] = float(ndcg.mean())
         coverages[name] = len(np.unique(np.concatenate(lists))) / wanted.shape[1]
-    recalls["random"] = baselines.recall_by_chance(split.sources)
+    recalls["random"] = by_chance
     others = {f"ndcg@{tuned.CUTOFF}": ndcgs, f"coverage@{tuned.CUTOFF}": coverages}
-    return Evaluation.of(split.held_out, f"recall@{tuned.CUTOFF}", recalls.pop("score"), recalls, others)
+    return Evaluation.of(held_out, f"recall@{tuned.CUTOFF}", recalls.pop("score"), recalls, others)
 
 
 def recall_and_ndcg(lists: Iterable[Rows], wanted: Sparse) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

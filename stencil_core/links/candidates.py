@@ -18,6 +18,7 @@ NO_ITEM = -1
 class Candidates:
     def __init__(self, signals: Sequence[Signal], links: Links) -> None:
         self.signals = signals
+        self.links = links
         self.item_degrees = links.item_degrees
         self.popular = np.argsort(-links.item_degrees, kind="stable")
         # The ranker's inputs are the signals' values, and then the scales of those that show theirs.

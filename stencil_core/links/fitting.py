@@ -1,8 +1,10 @@
 """Fits a recommender to a graph, and evaluates it on links that played no part in that."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from stencil_core.errors import GraphError, quote
 from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.evaluation.link_splits import EvaluationSplit, LinkSplit, LinkSplitter
 from stencil_core.evaluation.links import Links, is_within_type
+from stencil_core.evaluation.purchases import Purchases
 from stencil_core.evaluation.ranking_metrics import evaluate_ranking
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapath_syntax import MetapathSpec
@@ -26,15 +29,20 @@ from stencil_core.links.ranker import Ranker
 from stencil_core.links.ranking import Filters, Ranking
 from stencil_core.links.ranking_groups import RankingGroups, ranking_groups
 from stencil_core.links.recommender import Recommender, Report
+from stencil_core.links.repeats.fitting import RepeatFit, fit_repeats, window_of_repeats
 from stencil_core.links.signal_spec import SignalSpec, choose_signals
+from stencil_core.links.storage import DiscoveryModel
 from stencil_core.links.training import relation_shares, signal_shares, train_ranker
 from stencil_core.tuning import links as tuned
 
+_DISCOVERY_STEPS = 5
 _CPU = torch.device("cpu")
 _MORE_SIGNAL = "These links hold little that a simpler method misses. Add more of them, their times, or side relations."
 
 
-def fit_recommender(graph: Graph, predict: MetapathSpec, *, seed: int = 0) -> Recommender:
+def fit_recommender(
+    graph: Graph, predict: MetapathSpec, *, seed: int = 0, on_progress: Callable[[int, int], None] | None = None
+) -> Recommender:
     """Learn which links come next along one hop.
 
     1. Some events are set aside as the test. Steps 2 and 3 see only the graph without them.
@@ -43,10 +51,14 @@ def fit_recommender(graph: Graph, predict: MetapathSpec, *, seed: int = 0) -> Re
     4. The ranker is scored on the test.
     5. The same ranker is given the signals of the whole graph.
 
+    Where the links' times show that people come back to the same items, the ranker instead learns all that was linked
+    after some past cutoffs, repeats included.
+
     Args:
         graph: The links, and any side relations and features. Its labels are never read.
         predict: One hop, from the sources to the items, such as "user-item" or "user-[bought]->item".
         seed: Draws the splits and the ranker's first weights.
+        on_progress: Is told the number of steps that are done, and of all.
 
     Returns:
         The recommender. Its `report` has the evaluation and any warnings.
@@ -57,24 +69,70 @@ def fit_recommender(graph: Graph, predict: MetapathSpec, *, seed: int = 0) -> Re
     """
     graph = graph.without_labels()
     hop = resolve_hop(graph, predict)
-    whole = LinkSplitter(graph, hop)
-    if not whole.links.matrix.nnz:
+    if not Links.of(hop).matrix.nnz:
         raise GraphError(f"predict ({quote(name_of(graph, [hop]))}) has no links to learn from. Add some edges.")
-
     rng = np.random.default_rng(seed)
+    purchases = None if hop.relation.times is None else Purchases.of(graph, hop)
+    window = window_of_repeats(purchases) if purchases else None
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        if purchases and window:
+            step = _counter(tuned.REPEAT_CUTOFFS + 2, on_progress)
+            return _for_repeats(graph, fit_repeats(graph, hop, purchases, window, rng, pool.map, step))
+        del purchases
+        return _for_discovery(graph, hop, seed, pool.map, _counter(_DISCOVERY_STEPS, on_progress))
+
+
+def _counter(steps: int, on_progress: Callable[[int, int], None] | None) -> Callable[[], None]:
+    """Each call reports one more step as done."""
+    done = count()
+
+    def step() -> None:
+        if on_progress:
+            on_progress(next(done), steps)
+
+    step()
+    return step
+
+
+def _for_repeats(graph: Graph, fit: RepeatFit) -> Recommender:
+    gains = fit.ranker.trees.gains
+    report = Report(
+        evaluation=fit.evaluation,
+        signal_shares=_shares_of(gains, [[signal.name] for signal in fit.owners]),
+        relation_shares=_shares_of(gains, [signal.relations for signal in fit.owners]),
+        warnings=[*fit.warnings, *fit.evaluation.warnings("The recommendations", _MORE_SIGNAL)],
+    )
+    return Recommender(fit.spec.on(graph), fit.ranker, report)
+
+
+def _shares_of(gains: NDArray[np.float64], names: Sequence[Sequence[str]]) -> dict[str, float]:
+    """Each name's part in the trees' gain, the largest first. `names` has those of each input."""
+    totals: dict[str, float] = defaultdict(float)
+    for gain, of_input in zip(gains.tolist(), names, strict=True):
+        for name in of_input:
+            totals[name] += gain
+    whole = sum(totals.values()) or 1
+    return {name: totals[name] / whole for name in sorted(totals, key=lambda name: -totals[name])}
+
+
+def _for_discovery(graph: Graph, hop: Hop, seed: int, mapper: Mapper, step: Callable[[], None]) -> Recommender:
+    rng = np.random.default_rng(seed)
+    whole = LinkSplitter(graph, hop)
     test = whole.evaluation_split(rng)
     known = LinkSplitter(test.graph, hop) if test.is_large_enough else whole
     spec, warnings = choose_signals(known.graph, known.hop, known.links, known.restatements)
+    step()
 
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        fit = _Fit(spec, seed, pool.map)
-        if test.is_large_enough:
-            ranker, report = fit.train_and_test(known, test, rng)
-        else:
-            ranker = None
-            report = Report(warnings=[_too_few_links(hop, test)])
-        report.warnings = [*warnings, *report.warnings]
-        return Recommender(spec.on(graph), fit.item_models(whole.links), ranker, report)
+    fit = _Fit(spec, seed, mapper)
+    if test.is_large_enough:
+        ranker, report = fit.train_and_test(known, test, rng, step)
+    else:
+        ranker = None
+        report = Report(warnings=[_too_few_links(hop, test)])
+    report.warnings = [*warnings, *report.warnings]
+    model = DiscoveryModel(fit.item_models(whole.links), ranker)
+    step()
+    return Recommender(spec.on(graph), model, report)
 
 
 class _Fit:
@@ -87,10 +145,11 @@ class _Fit:
         self._is_within_type = is_within_type(spec.hop)
 
     def train_and_test(
-        self, known: LinkSplitter, test: EvaluationSplit, rng: np.random.Generator
+        self, known: LinkSplitter, test: EvaluationSplit, rng: np.random.Generator, step: Callable[[], None]
     ) -> tuple[Ranker, Report]:
         """`known` splits the graph that the test has left."""
         groups = RankingGroups.joined(list(self._training_groups(known, rng)))
+        step()
         candidates = self._candidates(test)
         ranker = Ranker.prior(candidates)
         report = Report()
@@ -99,9 +158,11 @@ class _Fit:
             report.signal_shares = signal_shares(ranker, validation, candidates.owners)
             report.relation_shares = relation_shares(ranker, validation, candidates.owners)
         del groups  # the largest thing here
+        step()
 
         report.evaluation = self._evaluate(candidates, ranker, test)
         report.warnings = report.evaluation.warnings("The recommendations", _MORE_SIGNAL)
+        step()
         return ranker, report
 
     def item_models(self, links: Links) -> ItemModels:

@@ -1,6 +1,6 @@
 """Ranks items for a batch of sources, by rows. The library, the service and the evaluation all do it here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from stencil_core.linalg.sparse import row_lengths, row_of
 from stencil_core.links.candidates import NO_ITEM, Candidates
 from stencil_core.links.interactions import NO_NODE, Queries, Rows
-from stencil_core.links.ranker import Ranker
 from stencil_core.links.signals import Values
 from stencil_core.tuning import links as tuned
 
@@ -41,50 +40,60 @@ class Filters(NamedTuple):
 @dataclass(frozen=True)
 class Ranking:
     candidates: Candidates
-    ranker: Ranker
+    ranker: Callable[[Values], Values]
     is_within_type: bool
     barred_items: Rows = field(default_factory=_NOTHING.copy)
     """Those that count as linked to every source."""
 
     def best(self, queries: Queries, k: int, filters: Filters) -> list[Ranked]:
         """Each source's best `k` that pass the filters. It is never recommended to itself."""
-        linked = self._linked(queries)
-        proposed = self.candidates.propose(queries, linked)
-        barred = linked if filters.exclude_linked else [self._itself(source) for source in queries.sources]
-        barred = [np.concatenate([rows, filters.excluded]) for rows in barred]
-        extra: list[Rows] = [_NOTHING] * len(queries)
-        if filters.allowed is not None:
-            extra = [filters.allowed] * len(queries)
-        elif k > tuned.CANDIDATES // 2 or len(filters.excluded) or filters.never is not None:
-            count = max(tuned.CANDIDATES, filters.candidates(k))
-            barred = barred if filters.never is None else [np.concatenate([rows, filters.never]) for rows in barred]
-            extra = list(self.candidates.propose(queries, barred, count))
-        if filters.never is not None:
-            alike = self.candidates.most_alike(queries, barred)
-            extra = [np.union1d(*pair) for pair in zip(extra, alike, strict=True)]
-        if filters.allowed is None and not filters.exclude_linked:
-            histories = [row_of(queries.start("links"), row)[0] for row in range(len(queries))]
-            extra = [np.concatenate(pair) for pair in zip(extra, histories, strict=True)]
+        barred = self._barred(queries, filters)
+        items = self.items_to_score(queries, k, filters)
         first = 0 if filters.allowed is None else tuned.CANDIDATES
         found = []
-        for ranked, left_out in zip(self._scored(queries, proposed, extra), barred, strict=True):
-            items, places = np.unique(ranked.items[first:], return_index=True)
-            places = first + places[(items != NO_ITEM) & ~np.isin(items, left_out)]
+        for ranked, left_out in zip(self._scored(queries, items, filters), barred, strict=True):
+            distinct, places = np.unique(ranked.items[first:], return_index=True)
+            places = first + places[(distinct != NO_ITEM) & ~np.isin(distinct, left_out)]
             found.append(_taken(ranked, places[np.argsort(-ranked.scores[places], kind="stable")[:k]]))
         return found
 
     def score(self, queries: Queries, items: Sequence[Rows]) -> list[NDArray[np.float64]]:
         """For any items of each source, the scores that `best` would give them."""
-        scored = self._scored(queries, self.candidates.propose(queries, self._linked(queries)), items)
+        proposed = self.candidates.propose(queries, self._linked(queries))
+        scored = self._scored(queries, _beside(proposed, items), Filters(exclude_linked=False))
         return [one.scores[tuned.CANDIDATES :][: len(asked)] for one, asked in zip(scored, items, strict=True)]
 
-    def _scored(self, queries: Queries, proposed: Rows, extra: Sequence[Rows]) -> list[Ranked]:
-        """The score is `e / (1 + e)`, with `e` the ranker's softmax times the links that the source is due to gain."""
-        items = np.pad(proposed, ((0, 0), (0, max(map(len, extra)))), constant_values=NO_ITEM)
-        for row, more in enumerate(extra):
-            items[row, tuned.CANDIDATES :][: len(more)] = more
+    def items_to_score(self, queries: Queries, k: int, filters: Filters) -> Rows:
+        """`[queries, items]`: the usual candidates, and then any more that these filters call for."""
+        proposed = self.candidates.propose(queries, self._linked(queries))
+        if filters.allowed is not None:
+            return _beside(proposed, [filters.allowed] * len(queries))
+        extras = [self.new_items(queries)]
+        if k > tuned.CANDIDATES // 2 or len(filters.excluded) or filters.never is not None:
+            barred = self._barred(queries, filters)
+            extras.append(list(self.candidates.propose(queries, barred, max(tuned.CANDIDATES, filters.candidates(k)))))
+            if filters.never is not None:
+                extras.append(self.candidates.most_alike(queries, barred))
+        if not filters.exclude_linked:
+            extras.append(self.own_items(queries))
+        return _beside(proposed, [np.unique(np.concatenate(parts)) for parts in zip(*extras, strict=True)])
+
+    def own_items(self, queries: Queries) -> list[Rows]:
+        return [row_of(queries.start("links"), row)[0] for row in range(len(queries))]
+
+    def new_items(self, queries: Queries) -> list[Rows]:
+        """Items with no links that are to be scored beside the usual candidates."""
+        return [_NOTHING] * len(queries)
+
+    def _scored(self, queries: Queries, items: Rows, filters: Filters) -> list[Ranked]:
         inputs = self.candidates.inputs(queries, items)
         bases = self._bases(queries)
+        return list(map(Ranked, items, self._scores(queries, items, inputs, bases, filters), inputs, bases))
+
+    def _scores(
+        self, queries: Queries, items: Rows, inputs: Values, bases: list[Basis], filters: Filters
+    ) -> NDArray[np.float64]:
+        """The score is `e / (1 + e)`, with `e` the ranker's softmax times the links that the source is due to gain."""
         logits = self.ranker(inputs).astype(np.float64)
         # In training, an item with no links is one whose links were hidden, so the ranker favours it for that alone.
         has_signal = inputs[..., self.candidates.is_relative].any(axis=2)
@@ -94,11 +103,16 @@ class Ranking:
         is_popular = np.array(bases) == "popular"
         logits[is_popular] = np.log1p(self.candidates.item_degrees[items[is_popular]])
         # A source that is linked to every item has no candidates to measure against.
+        proposed = items[:, : tuned.CANDIDATES]
         counted = np.where((proposed != NO_ITEM) | (proposed[:, :1] == NO_ITEM), logits[:, : tuned.CANDIDATES], -np.inf)
         due = np.log(np.maximum(1, tuned.HELD_OUT_SHARE * queries.links.source_degrees))
         log_odds = logits + (due - np.logaddexp.reduce(counted, axis=1))[:, None]
-        scores = np.exp(-np.logaddexp(0, -log_odds))
-        return list(map(Ranked, items, scores, inputs, bases))
+        return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
+
+    def _barred(self, queries: Queries, filters: Filters) -> list[Rows]:
+        own = self._linked(queries) if filters.exclude_linked else list(map(self._itself, queries.sources))
+        never = _NOTHING if filters.never is None else filters.never
+        return [np.concatenate([rows, filters.excluded, never]) for rows in own]
 
     def _bases(self, queries: Queries) -> list[Basis]:
         from_source = (signal.proposals(queries) for signal in self.candidates.signals if signal.start == "source")
@@ -115,6 +129,13 @@ class Ranking:
 
     def _itself(self, source: int) -> Rows:
         return np.array([source]) if self.is_within_type and source != NO_NODE else _NOTHING
+
+
+def _beside(proposed: Rows, extra: Sequence[Rows]) -> Rows:
+    items = np.pad(proposed, ((0, 0), (0, max(map(len, extra)))), constant_values=NO_ITEM)
+    for row, more in enumerate(extra):
+        items[row, tuned.CANDIDATES :][: len(more)] = more
+    return items
 
 
 def _taken(ranked: Ranked, places: Rows) -> Ranked:

@@ -1,7 +1,7 @@
 """A fitted recommender, asked by ids."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -13,19 +13,21 @@ from stencil_core.archive import File
 from stencil_core.errors import StencilError, listing, quote
 from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.evaluation.links import Links, is_within_type
+from stencil_core.evaluation.purchases import Purchases
 from stencil_core.graph.attributes import values_at
 from stencil_core.graph.filters import matching
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import name_of
 from stencil_core.graph.values import as_column, as_list, as_text
 from stencil_core.linalg.blocks import row_blocks
+from stencil_core.linalg.sparse import row_of
 from stencil_core.links.interactions import NO_NODE, Queries, Rows
-from stencil_core.links.item_models import ItemModels
 from stencil_core.links.ranker import Ranker
 from stencil_core.links.ranking import Basis, Filters, Ranking
 from stencil_core.links.reasons import Explainer, Reason
+from stencil_core.links.repeats.ranking import RepeatRanker
 from stencil_core.links.signal_spec import SignalSpec
-from stencil_core.links.storage import read_recommender, write_recommender
+from stencil_core.links.storage import Model, read_recommender, write_recommender
 from stencil_core.tuning import links as tuned
 
 Ids: TypeAlias = Sequence[str | int]
@@ -46,6 +48,8 @@ class Recommendation(NamedTuple):
     name: str | None
     score: float
     reasons: list[Reason] | None
+    repeat: bool = False
+    """Whether the source has the item already."""
 
 
 class Recommendations(NamedTuple):
@@ -64,20 +68,29 @@ class Recommender:
         source_type: The node type that items are recommended to.
         item_type: The node type that is recommended.
         report: Its evaluation, what it relies on, and any warnings.
+        has_repeats: Whether people come back to the same items, so that a list includes those by default.
     """
 
-    def __init__(self, spec: SignalSpec, models: ItemModels, ranker: Ranker | None, report: Report) -> None:
+    def __init__(self, spec: SignalSpec, model: Model, report: Report, with_events: Graph | None = None) -> None:
         self.graph = spec.graph
         self.predict = name_of(self.graph, [spec.hop])
         self.source_type = spec.hop.step.source_type
         self.item_type = spec.hop.step.target_type
         self.report = report
         self._spec = spec
-        self._models = models
-        self._links = Links.of(spec.hop)
-        candidates = spec.candidates(self._links, models.brought_up_to(self._links))
-        self._ranking = Ranking(candidates, ranker or Ranker.prior(candidates), is_within_type(spec.hop))
-        self._explainer = Explainer(Adjacency(self.graph), spec.hop, self._ranking)
+        self.has_repeats = isinstance(model, RepeatRanker)
+        self._ranking: Ranking
+        if isinstance(model, RepeatRanker):
+            self._ranking = spec.repeat_ranking(Purchases.of(with_events or self.graph, spec.hop), model)
+        else:
+            links = Links.of(spec.hop)
+            candidates = spec.candidates(links, model.items.brought_up_to(links))
+            ranker = model.ranker or Ranker.prior(candidates)
+            model = model._replace(ranker=ranker)
+            self._ranking = Ranking(candidates, ranker, is_within_type(spec.hop))
+        self._model = model
+        self._links = self._ranking.candidates.links
+        self._explainer = Explainer(Adjacency(self.graph), spec.hop, self._ranking, spec.wording)
 
     def recommend(
         self,
@@ -87,7 +100,7 @@ class Recommender:
         exclude: Ids = (),
         ids: Ids | None = None,
         where: Mapping[str, Any] | None = None,
-        exclude_linked: bool = True,
+        exclude_linked: bool | None = None,
         explain: bool = False,
     ) -> list[Recommendations]:
         """Rank the items for each of some sources. A node is never recommended to itself.
@@ -98,7 +111,7 @@ class Recommender:
             exclude: The ids of items to leave out.
             ids: The ids of the only items to rank. Unknown ones are passed over.
             where: A filter that the items' attributes must pass, such as `{"price": {"lt": 20}}`.
-            exclude_linked: Whether to leave out the items that a source already has.
+            exclude_linked: Whether to leave out the items that a source already has. By default, unless `has_repeats`.
             explain: Whether to give each item its reasons.
 
         Returns:
@@ -119,7 +132,7 @@ class Recommender:
         exclude: Ids = (),
         ids: Ids | None = None,
         where: Mapping[str, Any] | None = None,
-        exclude_linked: bool = True,
+        exclude_linked: bool | None = None,
         explain: bool = False,
     ) -> list[Recommendations]:
         """Rank the items for visitors whom the graph does not hold, and of whom only some items are known.
@@ -130,7 +143,7 @@ class Recommender:
             exclude: The ids of items to leave out.
             ids: The ids of the only items to rank. Unknown ones are passed over.
             where: A filter that the items' attributes must pass.
-            exclude_linked: Whether to leave out the basket's own items.
+            exclude_linked: Whether to leave out the basket's own items. By default, unless `has_repeats`.
             explain: Whether to give each item its reasons.
 
         Returns:
@@ -186,27 +199,31 @@ class Recommender:
         Args:
             file: A path, or a binary file that is open for writing.
         """
-        write_recommender(file, self._spec, self._models, self._ranking.ranker, asdict(self.report))
+        write_recommender(file, self._spec, self._model, asdict(self.report))
 
     @classmethod
-    def load(cls, file: File, graph: Graph, kept: Mapping[str, Rows] | None = None) -> Self:
+    def load(
+        cls, file: File, graph: Graph, kept: Mapping[str, Rows] | None = None, *, keep_events: bool = True
+    ) -> Self:
         """Read what `save` wrote. This needs no torch.
 
         Args:
             file: A path, or a binary file that is open for reading.
             graph: The one that it was fitted on, or one extended or updated from that, whose changes then count.
             kept: Where items were removed, the fitted rows of those that stay, by type, as in a `Change`.
+            keep_events: Whether its `graph` keeps the events. Answers do without them, and they may be large.
 
         Raises:
             GraphError: If the graph's items are not those of the fit.
         """
-        spec, models, ranker, report = read_recommender(file, graph.without_labels(), kept or {})
+        served = graph.without_labels() if keep_events else replace(graph.without_labels(), events=[])
+        spec, model, report = read_recommender(file, served, kept or {})
         if report["evaluation"]:
             report["evaluation"] = Evaluation(**report["evaluation"])
-        return cls(spec, models, ranker, Report(**report))
+        return cls(spec, model, Report(**report), graph)
 
     def _filters(
-        self, exclude: Ids, ids: Ids | None, where: Mapping[str, Any] | None, *, exclude_linked: bool
+        self, exclude: Ids, ids: Ids | None, where: Mapping[str, Any] | None, *, exclude_linked: bool | None
     ) -> Filters:
         allowed = None
         if ids is not None:
@@ -223,6 +240,8 @@ class Recommender:
                 allowed = np.flatnonzero(passes)
             else:
                 never = np.flatnonzero(~passes)
+        if exclude_linked is None:
+            exclude_linked = not self.has_repeats
         return Filters(exclude_linked, self._known(exclude, "exclude"), allowed, never)
 
     def _lists(
@@ -238,13 +257,14 @@ class Recommender:
             histories = links.of_sources(np.arange(block.start, block.stop))
             queries = Queries(sources[block], histories, self._links.matrix.shape[0])
             for row, ranked in enumerate(self._ranking.best(queries, k, filters)):
+                own_items = set(row_of(histories.matrix, row)[0].tolist())
                 found = []
                 for item, score, inputs in zip(
                     ranked.items.tolist(), ranked.scores.tolist(), ranked.inputs, strict=True
                 ):
                     name = items.names[item] if items.names else None
                     reasons = self._explainer.reasons(queries, row, item, inputs) if explain else None
-                    found.append(Recommendation(items.ids[item], name, score, reasons))
+                    found.append(Recommendation(items.ids[item], name, score, reasons, item in own_items))
                 yield Recommendations(found, ranked.basis)
 
     def _require(self, node_type: str, nodes: Ids, place: str) -> Rows:

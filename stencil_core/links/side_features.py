@@ -33,7 +33,7 @@ _ABOUT_SOURCES = "source_shares", "source_joins"
 _SHARING = "item_shares", "source_shares"
 
 
-class _SideInput(NamedTuple):
+class SideInput(NamedTuple):
     """A side path or a type's features, ready to be made into signals."""
 
     role: Role
@@ -65,20 +65,20 @@ class SideFeatures:
         self._path_matrices: dict[SidePath, list[Sparse]] = {
             path: at_hand.get(path) or _matrices_of(path) for path in paths
         }
-        self._of_features: list[_SideInput] = reused._of_features if reused else list(self._feature_inputs())
+        self._of_features: list[SideInput] = reused._of_features if reused else list(self._feature_inputs())
         self._of_numbers: list[Signal] = reused._of_numbers if reused else list(self._number_signals())
-        self._inputs = [*map(self._path_input, paths), *self._of_features]
+        self.inputs = [*map(self._path_input, paths), *self._of_features]
 
     @property
     def describe_items(self) -> bool:
         """Whether they can reach an item that has no links."""
-        return any(side.role not in _ABOUT_SOURCES for side in self._inputs)
+        return any(side.role not in _ABOUT_SOURCES for side in self.inputs)
 
     def signals(self, links: Links, collaborative: Collaborative) -> Iterator[Signal]:
         """In the order of the ranker's inputs, which a stored recommender relies on."""
         yield from self._of_numbers
         followed = 0
-        for side in self._inputs:
+        for side in self.inputs:
             walk = partial(Walk, name=side.name, relations=side.relations, hops=side.hops)
             first, *others = side.matrices
             steps = (WalkStep(first), *(WalkStep(matrix, tuned.FRONTIER) for matrix in others))
@@ -86,7 +86,7 @@ class SideFeatures:
             onward_hops = (*side.hops, self._hop.reverse, self._hop) if side.hops else ()
             match side.role:
                 case "item_shares":
-                    to_best_items = _to_best_nodes(first, links.item_degrees + 1, tuned.PROPOSED_BY_ATTRIBUTE)
+                    to_best_items = to_best_nodes(first, links.item_degrees + 1, tuned.PROPOSED_BY_ATTRIBUTE)
                     steps = (steps[0], to_best_items)
                     yield SharedAttributes(
                         name=side.name,
@@ -98,7 +98,7 @@ class SideFeatures:
                 case "item_joins":
                     yield walk(steps=steps)
                 case "source_shares":
-                    to_like_sources = _to_best_nodes(first, links.source_degrees, tuned.FRONTIER)
+                    to_like_sources = to_best_nodes(first, links.source_degrees, tuned.FRONTIER)
                     yield walk(start="source", steps=(*steps, to_like_sources, collaborative.to_items))
                 case "source_joins":
                     yield walk(start="source", steps=(*steps, collaborative.to_items))
@@ -110,7 +110,7 @@ class SideFeatures:
                 followed += 1
                 yield walk(steps=(*steps, collaborative.to_neighbours), hops=onward_hops)
 
-    def _path_input(self, path: SidePath) -> _SideInput:
+    def _path_input(self, path: SidePath) -> SideInput:
         hops = path.hops
         if path.role in _SHARING:
             hops = (*hops, *(hop.reverse for hop in reversed(hops)))
@@ -118,9 +118,9 @@ class SideFeatures:
             hops = (*hops, self._hop)
         from_the_source = (self._hop, *hops) if path.role in _ABOUT_ITEMS else hops
         name = name_of(self._graph, from_the_source)
-        return _SideInput(path.role, self._path_matrices[path], name, tuple(map(relation_name, path.hops)), hops)
+        return SideInput(path.role, self._path_matrices[path], name, tuple(map(relation_name, path.hops)), hops)
 
-    def _feature_inputs(self) -> Iterator[_SideInput]:
+    def _feature_inputs(self) -> Iterator[SideInput]:
         """Words, categories and binned numbers are attributes that two items, or two sources, may share."""
         roles: dict[Role, str] = {
             "item_shares": self._hop.step.target_type,
@@ -131,7 +131,7 @@ class SideFeatures:
             features = self._graph.nodes[node_type].features
             if coding is not None and features is not None:
                 name = f"{node_type} features"
-                yield _SideInput(role, [sqrt_tfidf(coding.attributes(features, with_bins=True))], name, (name,))
+                yield SideInput(role, [sqrt_tfidf(coding.attributes(features, with_bins=True))], name, (name,))
 
     def _number_signals(self) -> Iterator[Signal]:
         """The items' numbers: many as an embedding, and a few one by one."""
@@ -183,7 +183,7 @@ def _normalised(matrix: Sparse) -> Sparse:
     return largest_in_rows(weighted, tuned.WIDEST_STEP, with_ties_broken)
 
 
-def _to_best_nodes(attributes: Sparse, degrees: Any, count: int) -> WalkStep:
+def to_best_nodes(attributes: Sparse, degrees: Any, count: int) -> WalkStep:
     """`Aᵀ`, with each attribute's `count` best nodes. Among equals those are the ones with most links."""
     by_attribute = compact(attributes.T)
     priority = by_attribute.data * (degrees**0.25)[by_attribute.indices]

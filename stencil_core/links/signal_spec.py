@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from stencil_core.evaluation.links import Links, same_hop_in
+from stencil_core.evaluation.links import Links, is_within_type, same_hop_in
+from stencil_core.evaluation.purchases import Purchases
 from stencil_core.evaluation.restatements import Restatements
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop
@@ -12,8 +13,11 @@ from stencil_core.links.collaborative import Collaborative, starts_for
 from stencil_core.links.features import FeatureCoding
 from stencil_core.links.interactions import Start
 from stencil_core.links.item_models import ItemModels
+from stencil_core.links.repeats.ranking import RepeatRanker, RepeatRanking
+from stencil_core.links.repeats.signals import Shop
 from stencil_core.links.side_features import SideFeatures, relation_name
 from stencil_core.links.side_paths import SidePath, choose_side_paths
+from stencil_core.links.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class SignalSpec:
     starts: list[Start]
     """The weightings of a source's history that signals start from."""
     side_features: SideFeatures
+    wording: Wording
 
     @property
     def uses_times(self) -> bool:
@@ -44,13 +49,30 @@ class SignalSpec:
         collaborative = Collaborative(self.hop, relation_name(self.hop), links, models, self.starts)
         return Candidates([*collaborative.signals(), *self.side_features.signals(links, collaborative)], links)
 
+    def repeat_ranking(self, purchases: Purchases, ranker: RepeatRanker) -> RepeatRanking:
+        """`purchases` are the graph's along the hop."""
+        shop = Shop(purchases, self.hop, ranker.horizon)
+        ranking = RepeatRanking(
+            Candidates(list(shop.signals(self.side_features)), shop.links),
+            ranker,
+            is_within_type(self.hop),
+            to_new_items=shop.to_new_items(self.side_features),
+        )
+        return ranking.with_places_for_new_items(ranker.new_item_share)
 
-def choose_signals(graph: Graph, hop: Hop, links: Links, restatements: Restatements) -> tuple[SignalSpec, list[str]]:
+
+def choose_signals(
+    graph: Graph, hop: Hop, links: Links, restatements: Restatements, *, for_repeats: bool = False
+) -> tuple[SignalSpec, list[str]]:
     """Those that the graph has the data for, and a warning for each path that is left out."""
     paths, warnings = choose_side_paths(graph, hop, restatements)
+    if for_repeats:  # the baskets are in the purchases already, and paths through them would take most of the time
+        paths = [path for path in paths if path.role != "item_shares" or path.hops[0].relation.times is None]
     codings = {}
     for node_type in hop.step.source_type, hop.step.target_type:
         nodes = graph.nodes[node_type]
         if nodes.features is not None and node_type not in codings:
             codings[node_type] = FeatureCoding.fit(nodes.features, nodes.column_kinds)
-    return SignalSpec(graph, hop, starts_for(links), SideFeatures(graph, hop, paths, codings)), warnings
+    return SignalSpec(
+        graph, hop, starts_for(links), SideFeatures(graph, hop, paths, codings), Wording.of(graph, hop)
+    ), warnings

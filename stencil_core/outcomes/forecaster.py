@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from stencil_core.analysis.boosting import Trees
 from stencil_core.analysis.intervals import Intervals
 from stencil_core.archive import File, damaged, read_archive, write_archive
 from stencil_core.features.windows import Floats, Indices
@@ -12,7 +13,7 @@ from stencil_core.graph.relations import EdgeType
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.outcomes.history import History, Key, Route, TableId
 from stencil_core.outcomes.inputs import Aggregate, Column, Input, Matrix, Trait, inputs_as_of
-from stencil_core.outcomes.models import Blend, Linear, Trees
+from stencil_core.outcomes.models import Blend, Linear
 from stencil_core.outcomes.reasons import Reason, reasons_for
 from stencil_core.outcomes.sources import Partner, Source
 

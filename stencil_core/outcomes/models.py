@@ -1,19 +1,18 @@
 """Boosted trees and a linear model, whose answers are blended. Both are fitted to one matrix of inputs."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from stencil_core.analysis.boosting import Trees
 from stencil_core.features.windows import Floats, Indices
 from stencil_core.outcomes.inputs import Matrix
 from stencil_core.tuning import outcomes as tuned
 
 _QUANTILES = np.linspace(0, 1, 33)
-_ROWS_FOR_THREADS = 2000
 _TWEEDIE_ZEROS = 0.1
 _LARGEST_DEVIATION = 50  # wide, since the few who spend most decide an amount's error
 
@@ -45,38 +44,11 @@ class Labelled(NamedTuple):
         return self._replace(inputs=np.ascontiguousarray(self.inputs[:, numbers]))
 
 
-@dataclass(frozen=True, eq=False)
-class Trees:
-    text: str
-    """LightGBM's own format."""
-
-    @classmethod
-    def fit(cls, examples: Labelled, settings: dict[str, Any]) -> Self:
-        import lightgbm  # which takes a second, and most processes never need
-
-        settings = tuned.TREE_SETTINGS | _objective(examples) | settings
-        # A small set's leaves must be small too, or its trees could hardly split.
-        settings["min_data_in_leaf"] = int(np.clip(len(examples.values) // 40, 3, settings["min_data_in_leaf"]))
-        settings |= {"verbose": -1, "seed": 0, "deterministic": True, "force_col_wise": True}
-        data = lightgbm.Dataset(examples.inputs, examples.values, weight=examples.weights, params=settings)
-        return cls(lightgbm.train(settings, data).model_to_string())
-
-    def predict(self, inputs: Matrix, **options: Any) -> NDArray[Any]:
-        threads = 0 if len(inputs) >= _ROWS_FOR_THREADS else 1
-        return np.asarray(self._booster.predict(inputs, num_threads=threads, **options))
-
-    @property
-    def gains(self) -> Floats:
-        return np.asarray(self._booster.feature_importance("gain"))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"text": self.text}
-
-    @cached_property
-    def _booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.text)
+def fit_trees(examples: Labelled, settings: dict[str, Any]) -> Trees:
+    settings = tuned.TREE_SETTINGS | _objective(examples) | settings
+    # A small set's leaves must be small too, or its trees could hardly split.
+    settings["min_data_in_leaf"] = int(np.clip(len(examples.values) // 40, 3, settings["min_data_in_leaf"]))
+    return Trees.fit(examples.inputs, examples.values, examples.weights, settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +120,7 @@ class Blend:
     def fit(cls, examples: Labelled) -> Self:
         bounds = float(examples.values.min()), float(examples.values.max())
         settings = tuned.TREES_FOR_MANY if len(examples.values) >= tuned.MANY_EXAMPLES else tuned.TREES_FOR_FEW
-        return cls(Trees.fit(examples, settings), Linear.fit(examples), bounds)
+        return cls(fit_trees(examples, settings), Linear.fit(examples), bounds)
 
     def predict(self, inputs: Matrix) -> Floats:
         """`[questions, classes]` of probabilities, or `[questions, 1]` of numbers."""
@@ -175,7 +147,7 @@ def screen_inputs(examples: Labelled, settings: dict[str, Any] | None = None) ->
     held_out_count = 0 if examples.class_count else min(len(order) // 4, tuned.SCREENING_EXAMPLES)
     held_out = order[:held_out_count]
     sample = examples.take(np.sort(order[held_out_count:][: tuned.SCREENING_EXAMPLES]))
-    trees = Trees.fit(sample, tuned.SCREENING_TREES | (settings or {}))
+    trees = fit_trees(sample, tuned.SCREENING_TREES | (settings or {}))
     gains = trees.gains
     best = np.argsort(-gains, kind="stable")[: tuned.KEPT_INPUTS]
     kept = np.sort(best[gains[best] > 0] if gains.any() else best)

@@ -68,6 +68,29 @@ STEPS, GROUPS_A_STEP, LEARNING_RATE, WEIGHT_DECAY = 600, 96, 5e-3, 0.3  # the va
 VALIDATION_SHARE, MOST_VALIDATED, VALIDATE_EVERY = 0.1, 500, 50  # enough to stop before a small graph is overfitted
 PRIOR_WEIGHT, PRIOR_POPULARITY = 3.0, 0.1  # before training, all signals share the first, and popularity breaks ties
 
+# Repeats. Times are in horizons, and a horizon is the last tenth of the time that the links span.
+REPEAT_SHARE = 0.1  # of a window's links; with fewer that were made before, a list of new items serves better
+STRAY_SHARE = 0.001  # of the times at either end, which may be absurd
+REPEAT_CUTOFFS, SOURCES_A_CUTOFF, KEPT_NEGATIVES = 4, 1000, 0.15
+NEWCOMER_SHARE = 0.08  # training sources that keep only their latest basket
+HABIT_HALF_LIVES, BASKET_HALF_LIVES, SALES_HALF_LIVES = (0.3, 1, 4), (3, 15), (0.15, 0.6, 3)  # (stored)
+TASTE_HALF_LIFE, DEMAND_HALF_LIFE = 4, 1.5  # of a source's own purchases, and of its neighbours' (stored)
+NEIGHBOUR_EXPONENTS = 0.25, 0.6  # of an item's degree, in the likeness of two sources (stored)
+REGRESSED_SOURCES, REGRESSED_ITEMS, TASTE_PENALTY = 2000, 5000, 1.5  # (stored)
+OWN_CANDIDATES, NEW_CANDIDATES, BEST_SELLERS = 300, 20, 400
+FEWEST_NEW_PLACES, MOST_NEW_PLACES = 0.01, 0.03  # between these, new items' share of the places is that of the sales
+SOURCES_FOR_BOOSTS, MOST_AUDIENCE = 200, 0.05  # on average, a new item is shown to at most that share of the sources
+MOST_JOINED = 3  # kinds of attribute whose combinations are signals (stored)
+REPEAT_TREES = {
+    "num_iterations": 200,
+    "learning_rate": 0.06,
+    "num_leaves": 24,
+    "feature_fraction": 0.5,
+    "lambda_l2": 5.0,
+    "max_bin": 63,
+}
+LARGEST_LEAF = 100  # the fewest examples in a leaf, where there are plenty
+
 # Evaluation
 CUTOFF = 20  # as in the literature, so that scores compare
 

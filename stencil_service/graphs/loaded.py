@@ -125,9 +125,10 @@ def _load_with_recommender(store: Store, job_id: str) -> tuple[LoadedGraph, int]
         # A type's first segment is the training's, and so has the rows that the recommender was fitted on.
         collections = collections_of(store, session, job)
         kept = {node_type: collection.layout.kept_since(1) for node_type, collection in collections.items()}
-    graph = _bare(load_graph(store, job.graph_id))
+    whole = load_graph(store, job.graph_id)
+    graph = _bare(whole)
     with store.artifacts.open(key) as file:
-        recommender = Recommender.load(file, graph, kept)
+        recommender = Recommender.load(file, whole, kept, keep_events=False)
 
     stored_bytes = bytes_without_events(store, job.graph_id)
     if stored_bytes > _LARGEST_WITH_FEATURES:  # so that no explanation depends on which question came first

@@ -22,7 +22,7 @@ class RecommendQuery(NamedTuple):
     k: int = 10
     exclude: list[str] | None = None
     ids: list[str] | None = None
-    exclude_linked: bool = True
+    exclude_linked: bool | None = None
     explain: bool = False
     where: dict[str, Any] | None = None
     attributes: bool = True
@@ -94,11 +94,12 @@ class Recommending:
             sources | items
         )
 
-    def for_everyone(self, k: int) -> Iterator[list[dict[str, Any]]]:
+    def for_everyone(self, k: int, exclude_linked: bool | None) -> Iterator[list[dict[str, Any]]]:
         """Batches of answers. A `k` past the limit is refused at once."""
         require_within(self._settings, "max_k", k, "k", InvalidError)
         batches = (self._sources.ids[block] for block in row_blocks(len(self._sources), _EXPORTED_AT_ONCE // k))
-        return (list(map(self._answer, nodes, self._recommender.recommend(nodes, k))) for nodes in batches)
+        recommend = partial(self._recommender.recommend, k=k, exclude_linked=exclude_linked)
+        return (list(map(self._answer, nodes, recommend(nodes))) for nodes in batches)
 
     def _require_answerable(self, count: int, query: RecommendQuery) -> None:
         settings = self._settings
@@ -118,7 +119,7 @@ class Recommending:
     def _answer(self, node: str | None, found: Recommendations, attributes: bool = False) -> dict[str, Any]:
         kind = self._recommender.item_type
         items: list[dict[str, Any]] = [
-            {"node": item.node, "type": kind, "name": item.name, "score": item.score}
+            {"node": item.node, "type": kind, "name": item.name, "score": item.score, "repeat": item.repeat}
             | ({} if item.reasons is None else {"reasons": list(map(self._reason, item.reasons))})
             for item in found.items
         ]

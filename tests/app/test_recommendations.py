@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stencil_service.graphs import loaded
-from tests.shops import aisle_of, bought_by, edges, shop
+from tests.shops import aisle_of, bought_by, edges, grocer, shop
 
 SHOP = shop(96, 160)
 
@@ -29,7 +29,7 @@ def test_a_job_with_only_predict_recommends_is_evaluated_and_serves_vectors(serv
     assert (service.job(job)["target"], service.job(job)["predict"]) == ("item", "user-item")
     answer = service.get("/recommend/u3", params={"job": job, "k": 5}).json()
     assert (answer["job"], answer["type"], answer["node"], answer["basis"]) == (job, "user", "u3", "links")
-    assert set(answer["recommendations"][0]) == {"node", "type", "name", "score"}
+    assert set(answer["recommendations"][0]) == {"node", "type", "name", "score", "repeat"}
     assert {aisle_of(item) for item in nodes_of(answer)} == {3}
     assert not set(nodes_of(answer)) & bought_by(SHOP, "u3")
     metrics = service.get(f"/jobs/{job}/metrics").json()
@@ -145,3 +145,14 @@ def test_the_api_holds_one_copy_of_a_jobs_graph(service, job, monkeypatch):
         assert loaded.attributes_of(store, session, job, "item") is both.graph.nodes["item"].attributes
     assert len(loads) == 2
     assert both.graph.relations[0] is both.recommender.graph.relations[0]
+
+
+def test_a_shop_recommends_repeats_unless_they_are_excluded(service):
+    job = service.train({"graph": grocer(), "predict": "customer-product", "config": {"preset": "fast"}})
+    assert "buy_again" in service.get(f"/jobs/{job}/metrics").json()["evaluation"]["baselines"]
+    first = service.get("/recommend/c0", params={"job": job, "explain": True}).json()["recommendations"][0]
+    assert (first["repeat"], first["reasons"][0]["signal"]) == (True, "buy_again")
+    for options, has_repeats in ({}, True), ({"exclude_linked": True}, False):
+        text = service.get(f"/jobs/{job}/recommendations", params={"format": "csv", **options}).text
+        assert any(row["repeat"].lower() == "true" for row in csv.DictReader(io.StringIO(text))) == has_repeats
+    service.delete(f"/jobs/{job}")

@@ -86,7 +86,7 @@ def test_with_times_it_follows_what_a_source_did_last():
     pairs = [(f"u{user}", f"i{(user * 7 + step) % 200}") for user in range(300) for step in range(12)]
     graph = Graph.from_dict({"edges": [edges("user", "item", pairs, times=list(range(12)) * 300)]})
     recommender = fit_recommender(graph, "user-item")
-    assert recommender.report.evaluation.held_out.startswith("the latest 8% of all links, cut at one moment")
+    assert recommender.report.evaluation.held_out.startswith("the last tenth of the times (1.1), cut at one moment")
     assert {item.node for item in recommender.recommend(["u0"], 2)[0].items} == {"i12", "i13"}
 
 

@@ -1,4 +1,5 @@
 import io
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -108,7 +109,9 @@ def test_reasons_are_paths_of_the_graph(recommender):
                 assert stops[-1][1] == item.node
                 assert all(frozenset(pair) in real for pair in pairwise(stops))
                 texts.append(reason.text)
-    assert any(text.startswith("Because user u0 is linked") and "which shares the tag t" in text for text in texts)
+    assert any(re.fullmatch(r"Same tag as .+: t\d+", text) for text in texts)
+    assert any(re.fullmatch(r"\d+ people who bought .+ also bought this", text) for text in texts)
+    assert not any(re.search(r"\bu\d", text) for text in texts)
 
 
 def test_a_file_gives_the_same_answers_and_only_for_its_own_graph(recommender):

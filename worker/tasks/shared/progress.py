@@ -43,6 +43,11 @@ class Reporter:
         self._losses = model.losses
         self.report(**asdict(progress))
 
+    @property
+    def steps(self) -> dict[str, Any]:
+        """How far the present phase has come, for a later one to report again."""
+        return {"step": self._progress.get("step", 0), "steps": self._progress.get("steps", 0)}
+
     def report(self, phase: str, **details: Any) -> None:
         self._progress = {**self._progress, "phase": phase, **details}
         if phase != self.phases.current:

@@ -121,8 +121,9 @@ def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
         with storing_results(store, lease, graph, model, vectors, unfilled):
             reporter.report("scoring")
             scoring = _score(store, lease, job, graph, plan, fit, vectors)
+            training_progress = reporter.steps
             links = _fit_recommender(store, lease, reporter, graph, job) if job.predict else Report()
-            reporter.report("storing")
+            reporter.report("storing", **training_progress)
 
     metrics = _metrics(model, job, lease, reporter) | {"drift": drift} | scoring.scores
     metrics |= {key: value for key, value in asdict(links).items() if value and key != "warnings"}
@@ -238,8 +239,10 @@ def _require_room(store: Store, graph: Graph, plan: Plan, config: Config, predic
 
 
 def _fit_recommender(store: Store, lease: Lease[Job], reporter: Reporter, graph: Graph, job: Job) -> Report:
-    reporter.report("ranking")
-    recommender = fit_recommender(graph, job.predict or "", seed=job.config["seed"])
+    def report(step: int, steps: int) -> None:
+        reporter.report("ranking", step=step, steps=steps, seconds_left=None)
+
+    recommender = fit_recommender(graph, job.predict or "", seed=job.config["seed"], on_progress=report)
 
     def save() -> None:
         with store.artifacts.create(lease.key(RECOMMENDER_FILE)) as file:
