@@ -86,7 +86,7 @@ def for_new_customers(tables: dict[str, pd.DataFrame], truth: pd.DataFrame) -> l
     baskets = [list(lines.product_id[lines.order_id == order]) for order in last_orders.order_id[visitors]]
     rows = []
     for case, customers in ("Customers with one order", newcomers), ("Visitors with one basket", visitors):
-        sources = shop.customers.get_indexer(customers)
+        sources = shop.customers.get_indexer(pd.Index(customers))
         lists = shop.lists(sources) if customers is newcomers else shop.rows(shop.recommender.complete(baskets, CUTOFF))
         wanted = shop.wanted[sources]
         rows.append([case, f"{_recall(lists, wanted):.2f}", f"{_recall(popular(sources), wanted):.2f} (popular)"])
@@ -117,7 +117,7 @@ class _Shop:
         self.purchases = Purchases.of(graph, resolve_hop(graph, PREDICT))
         # Some later purchases are of products that the tables lack. They count as missed.
         self.products = self.products.append(pd.Index(truth.item).difference(self.products))
-        ends = self.customers.get_indexer(truth.node), self.products.get_indexer(truth.item)
+        ends = self.customers.get_indexer(pd.Index(truth.node)), self.products.get_indexer(pd.Index(truth.item))
         self.wanted: Sparse = sparse.csr_array(
             (np.ones(len(truth), np.float32), ends), shape=(len(self.customers), len(self.products))
         )
@@ -130,7 +130,7 @@ class _Shop:
         return self.rows(self.recommender.recommend(customers, CUTOFF, exclude_linked=exclude_linked))
 
     def rows(self, answers: Sequence[Recommendations]) -> list[Rows]:
-        return [self.products.get_indexer([item.node for item in answer.items]) for answer in answers]
+        return [self.products.get_indexer(pd.Index([item.node for item in answer.items])) for answer in answers]
 
 
 def _drafted(tables: dict[str, pd.DataFrame]) -> Graph:

@@ -32,7 +32,6 @@ _COLUMNS = pa.schema(
         "name": pa.string(),
         "score": pa.float64(),
         "basis": pa.string(),
-        "repeat": pa.bool_(),
     }
 )
 
@@ -76,21 +75,24 @@ def export_recommendations(
     store: StoreDep, job_id: JobId, options: Annotated[ExportOptions, Query()]
 ) -> StreamingResponse:
     """Every source's list: a line for each source in `jsonl`, and otherwise a row for each recommendation."""
-    batches = Recommending.of_job(store, job_id).for_everyone(options.k, options.exclude_linked)
+    recommending = Recommending.of_job(store, job_id)
+    batches = recommending.for_everyone(options.k, options.exclude_linked)
+    may_repeat = recommending.has_repeats or options.exclude_linked is False
+    columns = _COLUMNS.append(pa.field("repeat", pa.bool_())) if may_repeat else _COLUMNS
     if options.format == "jsonl":
         content = json_lines(batches)
     elif options.format == "csv":
-        content = csv_rows(_flat(batches), exact=options.exact)
+        content = csv_rows(_flat(batches, columns), exact=options.exact)
     else:
-        content = parquet_bytes(_COLUMNS, (pa.Table.from_pylist(rows, _COLUMNS) for rows in _flat(batches)))
+        content = parquet_bytes(columns, (pa.Table.from_pylist(rows, columns) for rows in _flat(batches, columns)))
     return download(content, f"{job_id}-recommendations", options.format, _MEDIA_TYPES[options.format])
 
 
-def _flat(batches: Iterable[list[dict[str, Any]]]) -> Iterator[list[dict[str, Any]]]:
+def _flat(batches: Iterable[list[dict[str, Any]]], columns: pa.Schema) -> Iterator[list[dict[str, Any]]]:
     for answers in batches:
         ranked = ((one, rank, item) for one in answers for rank, item in enumerate(one["recommendations"], start=1))
         rows = (
             (one["node"], rank, item["node"], item["name"], item["score"], one["basis"], item["repeat"])
             for one, rank, item in ranked
         )
-        yield [dict(zip(_COLUMNS.names, row, strict=True)) for row in rows]
+        yield [dict(zip(columns.names, row, strict=False)) for row in rows]

@@ -15,7 +15,7 @@ from stencil_core.outcomes.candidates import candidate_aggregates
 from stencil_core.outcomes.forecaster import Forecaster
 from stencil_core.outcomes.history import History
 from stencil_core.outcomes.inputs import Input, Matrix, inputs_as_of
-from stencil_core.outcomes.models import Blend, Labelled, Linear, Trees, screen_inputs
+from stencil_core.outcomes.models import Blend, Labelled, Linear, fit_trees, screen_inputs
 from stencil_core.outcomes.sources import Schema
 from stencil_core.tuning import labels as tuned
 from stencil_core.tuning import outcomes as tuned_outcomes
@@ -86,7 +86,7 @@ class Aggregates:
         settings: dict[str, Any] = tuned_outcomes.TREES_FOR_MANY if is_many else tuned_outcomes.TREES_FOR_FEW
         rounds = max(tuned.FEWEST_AGGREGATE_ROUNDS, settings["num_iterations"] // trees_a_round)
         rate = min(tuned.LARGEST_AGGREGATE_RATE, settings["learning_rate"] * trees_a_round)
-        trees = Trees.fit(labelled, settings | {"num_iterations": rounds, "learning_rate": rate})
+        trees = fit_trees(labelled, settings | {"num_iterations": rounds, "learning_rate": rate})
         self._is_used[columns] = True
         blend = Blend(trees, Linear.fit(labelled), (float(values.min()), float(values.max())))
         return AggregateModel(blend, columns, log_prior)

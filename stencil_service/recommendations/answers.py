@@ -40,6 +40,7 @@ class Recommending:
         loaded = loaded_with_recommender(store, job.id)
         assert loaded.recommender is not None
         self.job_id = job.id
+        self.has_repeats = loaded.recommender.has_repeats
         self._settings = store.settings
         self._recommender = loaded.recommender
         self._transforms = loaded.transforms

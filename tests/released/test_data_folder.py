@@ -50,6 +50,10 @@ def differences(answer, earlier, place=""):
     """Where an answer fails to say what an earlier one did. It may have more keys."""
     if isinstance(earlier, dict) and isinstance(answer, dict):
         for key, value in earlier.items():
+            if (
+                key == "text" and ".reasons[" in place
+            ):  # worded anew, as the changelog says
+                continue
             yield from differences(answer.get(key, "(missing)"), value, f"{place}.{key}")
     elif isinstance(earlier, list) and isinstance(answer, list) and len(answer) == len(earlier):
         for number, pair in enumerate(zip(answer, earlier, strict=True)):
@@ -130,7 +134,10 @@ def test_stored_models_and_transforms_place_new_nodes_as_the_release_did(api, ve
         for one in new.get("answers", []):
             # The release's extension had another id.
             renamed = json.dumps(one).replace(one["answer"]["job"], job_id)
-            renamed = renamed.replace(f'"job": "{key}"', f'"job": "{job_id}"').replace(f"job={key}", f"job={job_id}")
+            asked = api.get(f"/jobs/{parent}")["name"]
+            renamed = renamed.replace(f'"job": "{asked}"', f'"job": "{job_id}"').replace(
+                f"job={asked}&", f"job={job_id}&"
+            )
             changed += changed_answers(api, version, [json.loads(renamed)])
     assert not changed, "\n".join(changed)
 
