@@ -38,7 +38,8 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
+    needs_special_machine = item.get_closest_marker("gpu") or item.get_closest_marker("mounts")
+    if report.skipped and os.environ.get("CI") and not needs_special_machine:
         report.outcome, report.longrepr = "failed", f"In CI a skip is a failure. {report.longrepr[2]}"
     return report
 

@@ -14,7 +14,7 @@ from stencil_core.links.features import FeatureCoding
 from stencil_core.links.interactions import Start
 from stencil_core.links.item_models import ItemModels
 from stencil_core.links.repeats.ranking import RepeatRanker, RepeatRanking
-from stencil_core.links.repeats.signals import Shop
+from stencil_core.links.repeats.shop import Shop
 from stencil_core.links.side_features import SideFeatures, relation_name
 from stencil_core.links.side_paths import SidePath, choose_side_paths
 from stencil_core.links.wording import Wording

@@ -55,6 +55,7 @@ def says_full(reply):
     return reply.status_code == 503 and "is full" in reply.json()["detail"]
 
 
+@pytest.mark.mounts
 def test_a_full_disk_refuses_writes_with_the_cause_loses_nothing_and_can_be_cleared(small):
     kept = small.train(JOB)
     small.put(f"/jobs/{kept}/labels/kind", json=LABELS).raise_for_status()

@@ -50,9 +50,7 @@ def differences(answer, earlier, place=""):
     """Where an answer fails to say what an earlier one did. It may have more keys."""
     if isinstance(earlier, dict) and isinstance(answer, dict):
         for key, value in earlier.items():
-            if (
-                key == "text" and ".reasons[" in place
-            ):  # worded anew, as the changelog says
+            if key == "text" and ".reasons[" in place:  # worded anew, as the changelog says
                 continue
             yield from differences(answer.get(key, "(missing)"), value, f"{place}.{key}")
     elif isinstance(earlier, list) and isinstance(answer, list) and len(answer) == len(earlier):
