@@ -57,10 +57,12 @@ def fit_forecaster(history: History, node_type: str, question: Outcome | DatedEx
         # The backtest's intervals come from errors before it, and those that are served from its own.
         earlier_truth = labelled.values[split.is_fitted][screening.held_out]
         predicted, truth = table[:, 0], labelled.values[split.is_tested]
-        table = with_intervals(table, Intervals.fit(screening.predicted, earlier_truth), tested_model.bounds)
+        are_amounts = tested_model.bounds[0] >= 0
+        earlier_intervals = Intervals.fit(screening.predicted, earlier_truth, are_amounts=are_amounts)
+        table = with_intervals(table, earlier_intervals, tested_model.bounds)
         if len(truth) < _FEWEST_ERRORS:
             predicted, truth = np.append(predicted, screening.predicted), np.append(truth, earlier_truth)
-        intervals = Intervals.fit(predicted, truth)
+        intervals = Intervals.fit(predicted, truth, are_amounts=are_amounts)
     scores = backtest_scores(examples, split, table, _guesses(history, node_type, question, examples, split))
 
     kept = screen_inputs(labelled).kept

@@ -90,7 +90,9 @@ class Forecaster:
         }
         linear = self.model.linear
         arrays = {"quantiles": linear.quantiles, "scales": linear.scales, "weights": linear.weights}
-        write_archive(file, *_FORMAT, header, arrays | (self.intervals._asdict() if self.intervals else {}))
+        if self.intervals:
+            arrays |= {name: np.asarray(part) for name, part in self.intervals._asdict().items()}
+        write_archive(file, *_FORMAT, header, arrays)
 
     @classmethod
     def load(cls, file: File) -> Self:
@@ -99,12 +101,15 @@ class Forecaster:
         try:
             linear = Linear(arrays["quantiles"], arrays["scales"], arrays["weights"])
             low, high = header["bounds"]
+            intervals = None
+            if "edges" in arrays:
+                intervals = Intervals(arrays["edges"], arrays["errors"], float(arrays.get("grows_from", np.inf)))
             return cls(
                 node_type=header["node_type"],
                 classes=header["classes"],
                 inputs=list(map(_unpacked, header["inputs"])),
                 model=Blend(Trees(header["trees"]), linear, (low, high)),
-                intervals=Intervals(arrays["edges"], arrays["errors"]) if "edges" in arrays else None,
+                intervals=intervals,
                 scores=header["scores"],
                 warnings=header["warnings"],
                 example_count=header["example_count"],

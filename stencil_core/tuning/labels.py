@@ -45,6 +45,7 @@ LARGEST_WEIGHT = 20  # as for the linear model's temperature
 KEPT_CLASSES = 16  # for each node; the others share what probability is left
 COVERAGE = 0.9
 ROWS_A_BAND, MOST_BANDS = 300, 5  # intervals differ by the size of the prediction, where there are labels enough
+ROWS_IN_TOP_BAND = 40  # the highest band is halved for as long as each half has so many
 ROWS_AT_ONCE = 4096
 
 # Reasons
