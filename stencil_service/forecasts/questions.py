@@ -1,7 +1,6 @@
 """Takes a question about the future from a user. All that is quick to check is checked before anything is stored."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,10 @@ from stencil_core.graph.moments import read_duration, read_moment
 from stencil_core.graph.values import as_list, as_object, as_text
 from stencil_core.outcomes import DatedExamples, History, Outcome
 from stencil_core.outcomes.fitting import examples_and_split
-from stencil_service.errors import InvalidError, NotFoundError
+from stencil_service.errors import InvalidError
 from stencil_service.forecasts.histories import load_history
 from stencil_service.forecasts.stored import StoredExamples, delete_forecast, owner_columns
-from stencil_service.labels.sets import delete_label_set, note_labels, require_own_name, require_remembered
+from stencil_service.labels.sets import make_way_for_forecast, note_labels, require_own_name, require_remembered
 from stencil_service.store.jobs import get_job
 from stencil_service.store.models import StoredForecast, new_id
 from stencil_service.store.results.collections import get_collection
@@ -44,8 +43,7 @@ def put_forecast(store: Store, job_id: str, node_type: str | None, name: str, bo
     _ = history.now  # which refuses a graph with no times
     examples_and_split(history, node_type, question_of(forecast, history))
 
-    with suppress(NotFoundError):
-        delete_label_set(store, job_id, node_type, name, with_forecast=False)
+    make_way_for_forecast(store, job_id, node_type, name)
     with store.database.write(exclusive=True) as session:
         job = get_job(session, job_id)
         delete_forecast(session, job, node_type, name)

@@ -4,6 +4,7 @@ Writes to one set take turns. Each is fitted with no lock held, and starts over 
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from sqlalchemy.orm import Session
 from stencil_core.errors import choices, listing, quote
 from stencil_core.graph.labels import LABEL_KINDS, as_label, as_number, read_labels
 from stencil_core.graph.values import as_column, as_text
-from stencil_service.errors import ConflictError, InvalidError
+from stencil_service.errors import ConflictError, InvalidError, NotFoundError
 from stencil_service.forecasts.stored import delete_forecast, forecasts_of
 from stencil_service.labels.fitting import SetFitter
 from stencil_service.labels.job_nodes import JobNodes
@@ -74,11 +75,17 @@ def amend_label_set(
             return
 
 
-def delete_label_set(
-    store: Store, job_id: str, node_type: str | None, name: str, *, with_forecast: bool = True
-) -> None:
+def delete_label_set(store: Store, job_id: str, node_type: str | None, name: str) -> None:
     require_own_name(name)
-    _OneSet(store, job_id, node_type, name).delete(with_forecast=with_forecast)
+    _OneSet(store, job_id, node_type, name).delete()
+
+
+def make_way_for_forecast(store: Store, job_id: str, node_type: str, name: str) -> None:
+    """Delete any ordinary set of that name. An earlier forecast stays until the new one replaces it."""
+    one_set = _OneSet(store, job_id, node_type, name)
+    if one_set.content() is not None:
+        with suppress(NotFoundError):  # it was deleted meanwhile
+            one_set.delete()
 
 
 def note_labels(session: Session, owner: str, set_name: str, counts: Counts) -> None:
@@ -158,9 +165,9 @@ class _OneSet:
                 "examples again, or give these labels to a set of another name."
             )
 
-    def delete(self, *, with_forecast: bool) -> None:
+    def delete(self) -> None:
         with self._store.database.write(exclusive=True) as session:
-            if with_forecast and delete_forecast(session, get_job(session, self._job_id), self._type, self._name):
+            if delete_forecast(session, get_job(session, self._job_id), self._type, self._name):
                 if self._owner:
                     note_labels(session, self._owner, self._name, {})
                 return

@@ -113,6 +113,13 @@ def test_a_question_that_does_not_fit_is_refused_and_the_earlier_set_stays(servi
     assert service.get(f"/jobs/{shop}/labels/churn").json()["outcome"] == CHURN
 
 
+def test_a_forecast_is_replaced_by_another_of_its_name(service, shop):
+    path = f"/jobs/{shop}/labels/replaced"
+    service.put(path, json={"outcome": CHURN}).raise_for_status()
+    assert service.put(path, json={"outcome": SPEND}).json()["kind"] == "number"
+    service.delete(path).raise_for_status()
+
+
 def test_what_a_forecast_cannot_answer_is_refused(service, shop):
     for reply, status in (
         (service.get("/classify/c1", params={"job": shop, "as_of": "yesterday"}), 422),
