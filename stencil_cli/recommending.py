@@ -38,4 +38,4 @@ def _why(item: dict[str, Any]) -> str | None:
     if not (reasons := item.get("reasons")):
         return None
     shared = ", ".join(reasons[0]["shared_features"])
-    return str(reasons[0]["text"]) + (f" Both have {shared}." if shared else "")
+    return str(reasons[0]["text"]) + (f" ({shared})" if shared else "")

@@ -81,10 +81,7 @@ def test_the_commands_of_the_tutorial_and_the_readme_run(service, tmp_path):
     printed = run_commands("docs/tutorial.md", tmp_path, url=url)
     assert all(part in printed for part in ("Late Train (10): romance", "Dark Moon (11): sci-fi", "director Vance"))
     assert len((tmp_path / "predictions.csv").read_text().splitlines()) == 12
-    assert all(
-        part in printed
-        for part in ("The first 20 recommendations hold", "ahead of all", "Because shopper s0 is linked to product")
-    )
+    assert all(part in printed for part in ("The first 20 recommendations hold", "ahead of all", "Same aisle as tea"))
     assert len((tmp_path / "everyone.csv").read_text().splitlines()) == 3001
 
     (tmp_path / "films.yaml").unlink()
