@@ -5,6 +5,7 @@ import { nodeName, percent } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, go } from "../base/router.js";
+import { isForecast } from "../explore/view.js";
 import { Card, Input, Problem, Select, Tabs, Waiting } from "../parts/basics.js";
 import { EntryName } from "../parts/nodes.js";
 import { Search } from "../parts/search.js";
@@ -19,7 +20,9 @@ const LISTS = [
 
 /** With no `draft`, the set cannot be changed. */
 export function Queue({ job, type, name, set, classes, draft, params }) {
-  const lists = LISTS.filter(([key]) => key !== "likely" || set?.kind !== "number");
+  const lists = LISTS.filter(([key]) => !(key === "likely" && set?.kind === "number")).filter(
+    ([key]) => !(key === "suspect" && isForecast(set)),
+  );
   const list = lists.some(([key]) => key === params.list) ? params.list : "uncertain";
   const known = Object.keys(set?.classes ?? {});
   const label = list === "likely" && (known.includes(params.label) ? params.label : known[0]);
@@ -57,7 +60,7 @@ export function Queue({ job, type, name, set, classes, draft, params }) {
     setGiven(null);
   }
   return html`
-    <${Card} title="Nodes to label">
+    <${Card} title=${isForecast(set) ? "Forecasts" : "Nodes to label"}>
       <${Search} job=${job} type=${type} onPick=${(node) => setFound({ node, list, label })} />
       ${set && html`
         <div class="row wrap">

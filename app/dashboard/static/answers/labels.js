@@ -5,7 +5,7 @@ import { count, nodeName } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, go, link, route } from "../base/router.js";
-import { GRAPH_LABELS } from "../explore/view.js";
+import { GRAPH_LABELS, isForecast } from "../explore/view.js";
 import { JobHeading, ofFinishedJob, typeIn } from "../jobs/heading.js";
 import { Card, Check, Chip, Chips, Field, Input, Problem, Select, Warnings } from "../parts/basics.js";
 import { scoreText, Verdict } from "../parts/verdict.js";
@@ -63,7 +63,7 @@ function LabelSet({ job, type, name, sets, params, onSaved }) {
         const answer = await get(setPath(job, name), { params: { type, scores: true }, signal });
         const text = isScored(answer) && `${scoreText(answer.evaluation.score)} with ${count(answer.labelled)}`;
         if (text) setScores((earlier) => [...new Set([...earlier, text])]);
-        if (answer.status === "ready") return answer;
+        if (answer.status !== "improving") return answer;
         publish(answer);
         await sleep(1500, signal);
       }
@@ -71,6 +71,7 @@ function LabelSet({ job, type, name, sets, params, onSaved }) {
     [exists, draft.saves],
   );
   const isFixed = name === GRAPH_LABELS;
+  const isReadOnly = isFixed || isForecast(sets.find((one) => one.name === name));
   const canCopy = !set && !exists && sets.some((one) => one.name === GRAPH_LABELS && one.kind === "class");
   const classes = [
     ...new Set([...Object.keys(set?.classes ?? {}), ...draft.labels.flatMap(([, label]) => label ?? [])]),
@@ -78,12 +79,13 @@ function LabelSet({ job, type, name, sets, params, onSaved }) {
   return html`
     <div class="columns labelling">
       <div>
-        <${Queue} ...${{ job, type, name, set, params }} classes=${d3.sort(classes)} draft=${isFixed ? null : draft} />
+        <${Queue} ...${{ job, type, name, set, params }} classes=${d3.sort(classes)}
+          draft=${isReadOnly ? null : draft} />
       </div>
       <div>
         <${Card} title="Are the predictions any good?"
           note=${set?.status === "improving" && "Fitting a better model…"}>
-          <${Problem} error=${error ?? draft.error} />
+          <${Problem} error=${error ?? draft.error ?? (set?.error && new Error(set.error))} />
           ${!set && !exists && html`
             <p class="muted">Once nodes of two classes have labels, the set is saved and predictions begin.</p>
           `}
@@ -91,7 +93,9 @@ function LabelSet({ job, type, name, sets, params, onSaved }) {
             <${Check} label="Begin with the graph's own labels" checked=${Boolean(draft.startFrom)}
               onChange=${(isOn) => draft.setStart(isOn ? GRAPH_LABELS : undefined)} />
           `}
-          ${set && !isScored(set) && html`<p class="muted">It takes ${FEWEST_SCORED} labels to tell.</p>`}
+          ${set && !isScored(set) && !isForecast(set) && html`
+            <p class="muted">It takes ${FEWEST_SCORED} labels to tell.</p>
+          `}
           ${isScored(set) && html`<${Verdict} evaluation=${set.evaluation} subject="These predictions" />`}
           ${set?.blend && html`<p class="muted">${set.model_reason}</p>`}
           ${scores.length > 1 && html`<small role="status">So far: ${scores.slice(-4).join(" → ")} labels</small>`}

@@ -5,13 +5,17 @@ import { whereIn } from "../parts/filters.js";
 
 export const GRAPH_LABELS = "graph";
 
+/** A set about the future has no known labels to colour by, and takes none. */
+export const isForecast = (set) => set?.model === "forecast";
+
 export function viewOf({ job, graph, labelSets }, params) {
   const types = Object.keys(graph.nodes);
   const type = typeIn(params, job, graph);
   const { count: total, labelled, feature_width: width } = graph.nodes[type];
   const own = labelSets.filter((set) => set.type === type);
-  const later = own.filter((set) => set.kind === "class" && set.name !== GRAPH_LABELS).map((set) => set.name);
-  const numbers = own.find((set) => set.kind === "number")?.name;
+  const undated = own.filter((set) => !isForecast(set));
+  const later = undated.filter((set) => set.kind === "class" && set.name !== GRAPH_LABELS).map((set) => set.name);
+  const numbers = undated.find((set) => set.kind === "number")?.name;
   const sets =
     labelled && !own.some((set) => set.kind === "number" && set.name === GRAPH_LABELS)
       ? [GRAPH_LABELS, ...later]

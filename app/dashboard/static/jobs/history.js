@@ -69,7 +69,7 @@ export function History({ job, isSought }) {
       </ol>
       ${jobs.slice(0, -1).some((one) => one.kind === "update") && html`
         <small>
-          An earlier job still holds the nodes that were forgotten since.
+          An earlier job still holds any nodes that were forgotten since.
           ${job.name && " Rolling back to it asks before it serves them again."}
         </small>
       `}
