@@ -213,7 +213,7 @@ class OutcomeMeasure:
         if by is None:
             raise StencilError(
                 f"The rows of {quote(self._outcome.table)} lead to {quote(self._node_type)} in several ways: "
-                f"{listing(nearest)}. Give one as outcome.by."
+                f"{listing(nearest)}. Give one as outcome.by, or in a command as --by."
             )
         if by not in nearest:
             raise StencilError(f"outcome.by is {quote(by)}. {choices(by, nearest)}")

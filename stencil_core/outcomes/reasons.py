@@ -42,15 +42,16 @@ def reasons_for(
         # The answer lies on one side of what is usual, and the reasons are those for that side.
         is_high = pushes[:, 0].sum(axis=1) >= 0 if towards is None else towards == 1
         pushes = pushes[:, 0] * np.where(is_high, 1, -1)[:, None]
-    topics = [_topic(one) for one in inputs]
     reasons = []
     for values, push in zip(matrix, pushes, strict=True):
+        topics = [_topic(one, value) for one, value in zip(inputs, values.tolist(), strict=True)]
         shares = push / max(np.abs(push).sum(), 1e-12)
         share_of: dict[object, float] = {}
         speaker_of: dict[object, int] = {}
         for number in np.argsort(-shares, kind="stable").tolist():
             share_of[topics[number]] = share_of.get(topics[number], 0) + float(shares[number])
-            speaker_of.setdefault(topics[number], number)
+            if topics[number] not in speaker_of or (_is_recency(inputs[number]) and shares[number] > 0):
+                speaker_of[topics[number]] = number
         strongest = sorted(share_of, key=lambda topic: -share_of[topic])[:_MOST_REASONS]
         by_text: dict[str, Reason] = {}
         for topic in strongest:
@@ -76,9 +77,7 @@ def describe(history: History, one: Input) -> str:
             "count": f"{rows}{window}",
             "occasions": f"occasions with {rows}{window}",
             "recency": f"time since the latest of the {rows}",
-            "tenure": f"time that the last {one.last} {rows} span"
-            if one.last
-            else f"time since the first of the {rows}",
+            "tenure": f"time since the first of the {f'last {one.last} ' if one.last else ''}{rows}",
             "gap": f"usual gap between {rows}",
             "lateness": f"time since the latest of the {rows}, in usual gaps",
         }[one.statistic]
@@ -90,11 +89,19 @@ def describe(history: History, one: Input) -> str:
     return f"{' '.join(words)} of {rows}{window}"
 
 
-def _topic(one: Input) -> object:
+def _is_recency(one: Input) -> bool:
+    """It speaks for its topic wherever it had a part, since "no order for 214 days" is the plainest way to say that."""
+    return isinstance(one, Aggregate) and one.statistic == "recency"
+
+
+def _topic(one: Input, value: float) -> object:
     if isinstance(one, Trait):
         return one
-    is_recency = one.statistic in ("recency", "lateness")
-    return one.source, one.column.name if one.column else is_recency
+    is_recency = one.statistic in ("recency", "lateness") or (one.statistic == "tenure" and bool(one.last))
+    is_empty = np.isnan(value) or (one.statistic in ("count", "occasions") and value == 0)
+    if is_recency or (is_empty and np.isfinite(one.seconds)):  # a window with no rows says the same as a long silence
+        return one.source, True
+    return one.source, one.column.name if one.column else False
 
 
 def reason_text(history: History, one: Input, value: float | None, quantiles: Floats) -> str:
@@ -107,7 +114,8 @@ def reason_text(history: History, one: Input, value: float | None, quantiles: Fl
     if is_latest_row and value > np.median(quantiles):
         return f"no {_rows(history, one.source, is_one=True)} for {duration_text(value)}"
     if is_latest_row:
-        return f"latest {_rows(history, one.source, is_one=True)} {duration_text(value)} ago"
+        when = f"{duration_text(value)} ago" if value else "just now"
+        return f"latest {_rows(history, one.source, is_one=True)} {when}"
     if one.statistic == "count":
         counted = f"{_number(value)} {_rows(history, one.source, is_one=value == 1)}{_window(one)}"
         return counted + _beside_most(one, value, quantiles)

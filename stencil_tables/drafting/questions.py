@@ -50,25 +50,41 @@ def question_comments(mapping: Mapping, tables: list[Table], target: str) -> lis
 
 
 def _candidates(mapping: Mapping) -> Iterator[tuple[NodeTable | EdgeTable, str, Key]]:
-    """Each table with a time, with each type that it names in just one way, and the column that does."""
+    """Each table with a time, with each type that it names in just one way, and the column that does.
+
+    A table of edges within one type, such as transfers, is taken by its source.
+    """
     listed = {entry.type for entry in mapping.tables if isinstance(entry, NodeTable)}
     for entry in mapping.tables:
         if isinstance(entry, NodeTable):
             ends = [(link.type, key) for link in entry.links for key in link.columns if link.type != entry.type]
         else:
-            ends = [(entry.source_types[0], entry.source), (entry.target_types[0], entry.target)]
+            ends = [(entry.source_types[0], entry.source)]
+            if not _is_within_type(entry):
+                ends.append((entry.target_types[0], entry.target))
         for node_type, key in ends if entry.time and not entry.layout.where else []:
             is_of_interest = is_actor(node_type) or (node_type in listed and node_type not in EVENTS)
             if is_of_interest and [end_type for end_type, _ in ends].count(node_type) == 1:
                 yield entry, node_type, key
 
 
+def _is_within_type(entry: NodeTable | EdgeTable) -> bool:
+    return isinstance(entry, EdgeTable) and entry.source_types[0] == entry.target_types[0]
+
+
 def _priority(entry: NodeTable | EdgeTable, node_type: str, target: str, tables: list[Table]) -> tuple[int, ...]:
-    """People come first; then what they do, such as an order before its lines; then the larger table."""
+    """Edges within one type come last. People come first; then an order before its lines; then the larger table."""
     table = table_of(entry.layout, tables)
     is_event = bool(EVENTS & set(table.nouns))
     is_joined = entry.layout.join is not None
-    return not is_actor(node_type), node_type != target, not is_event, is_joined, -table.columns[0].rows
+    return (
+        _is_within_type(entry),
+        not is_actor(node_type),
+        node_type != target,
+        not is_event,
+        is_joined,
+        -table.columns[0].rows,
+    )
 
 
 def _activity(entry: NodeTable | EdgeTable, node_type: str, key: Key, tables: list[Table]) -> _Activity | None:
@@ -137,6 +153,8 @@ def _proposal(activity: _Activity, days: int, tables: list[Table]) -> list[str]:
     else:
         return []
     options = f'--for {shlex.quote(activity.node_type)} --within "{within}" --name {name} --out {name}.csv'
+    if _is_within_type(activity.entry):
+        meaning, options = f"{meaning}, as the source", f"{options} --by source"
     return [f"Once it is trained, ask {meaning}:", f"stencil predict {_for_shell(expression)} {options}"]
 
 
