@@ -39,7 +39,7 @@ class Intervals(NamedTuple):
 
 
 def _growth(predicted: NDArray[Any], grows_from: float) -> NDArray[Any]:
-    return np.maximum(predicted / grows_from, 1)
+    return np.asarray(np.maximum(predicted / grows_from, 1))
 
 
 def _conformal_quantiles(errors: NDArray[Any]) -> tuple[float, float]:
