@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, exists, select
+from sqlalchemy import ColumnElement, Executable, SQLColumnExpression, exists, select, union
 from sqlalchemy.orm import Session
 
 from stencil_service.forecasts.stored import follow_job
@@ -103,22 +103,24 @@ def is_settled(name: SQLColumnExpression[Any] | str) -> ColumnElement[bool]:
 
 def advance_names(store: Store) -> None:
     """A worker's chore. A job may fail in many places, none of which has to know of its name."""
-    has_ended = exists().where(Job.id == LogEntry.job_id, Job.status.in_(_GIVEN_UP))
-    is_outdated = LogEntry.state.in_(PENDING) & has_ended
-    pending_names = select(LogEntry.name).where(LogEntry.state.in_(PENDING))
-    started_names = select(LogEntry.name).where(LogEntry.state == State.STARTED)
-    # These two are left by a migration.
-    is_stalled = (LogEntry.state == State.WAITING) & LogEntry.name.not_in(started_names)
-    holds_needlessly = LogEntry.layer_id.is_not(None) & LogEntry.name.not_in(pending_names)
     with store.database.read() as session:
-        names = {
-            name
-            for condition in (is_outdated, is_stalled, holds_needlessly)
-            for name in session.scalars(select(LogEntry.name).where(condition))
-        }
+        names = session.scalars(_NAMES_TO_ADVANCE).all()
     for name in names:
         with store.database.write(exclusive=True) as session, advancing(store, session, name):
             pass
+
+
+def _names_to_advance() -> Executable:
+    pending_names = select(LogEntry.name).where(LogEntry.state.in_(PENDING))
+    started_names = select(LogEntry.name).where(LogEntry.state == State.STARTED)
+    has_ended = exists().where(Job.id == LogEntry.job_id, Job.status.in_(_GIVEN_UP))
+    # The last two are left by a migration.
+    is_stalled = (LogEntry.state == State.WAITING) & LogEntry.name.not_in(started_names)
+    holds_needlessly = LogEntry.layer_id.is_not(None) & LogEntry.name.not_in(pending_names)
+    return union(pending_names.where(has_ended), *map(select(LogEntry.name).where, (is_stalled, holds_needlessly)))
+
+
+_NAMES_TO_ADVANCE = _names_to_advance()  # built once, since every worker asks every second
 
 
 def _note_failures(opened: OpenLog) -> None:
