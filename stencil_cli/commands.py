@@ -147,10 +147,10 @@ def extend(
 ) -> None:
     """Embed new nodes with no training. Every earlier vector stays as it is."""
     from stencil_cli import training
-    from stencil_cli.connection import connect, find_job
+    from stencil_cli.connection import connect, job_to_change
 
     with connect(url, data_dir, trains=True) as connection, training.addition(files) as addition:
-        extension = find_job(connection.client, job).extend(addition, name=name, wait=False)
+        extension = job_to_change(connection.client, job, name).extend(addition, name=name, wait=False)
         training.finish(connection, extension, None, as_json=as_json)
 
 
@@ -168,10 +168,10 @@ def update(
 ) -> None:
     """Change nodes and edges with no training. Only those that change get new vectors."""
     from stencil_cli import training
-    from stencil_cli.connection import connect, find_job
+    from stencil_cli.connection import connect, job_to_change
 
     with connect(url, data_dir, trains=True) as connection, training.addition(files) as changes:
-        updated = find_job(connection.client, job).update(changes, name=name, wait=False)
+        updated = job_to_change(connection.client, job, name).update(changes, name=name, wait=False)
         training.finish(connection, updated, None, as_json=as_json)
 
 

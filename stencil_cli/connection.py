@@ -63,6 +63,12 @@ def find_job(client: Client, reference: str | None) -> Job:
     return latest[0]
 
 
+def job_to_change(client: Client, reference: str | None, name: str | None) -> Job:
+    """A change that is given only a name in use is for that name, or another's job would take the name over."""
+    is_in_use = name is not None and bool(client.jobs(name=name, status="succeeded", limit=1))
+    return find_job(client, reference or (name if is_in_use else None))
+
+
 def _is_stencil(url: str) -> bool:
     """Other programs like the port too, and must not be sent the user's tables."""
     with suppress(httpx.HTTPError, ValueError, AttributeError):
