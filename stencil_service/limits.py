@@ -1,7 +1,6 @@
 """Holds requests to the limits in the settings."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from stencil_core import Graph
@@ -10,6 +9,7 @@ from stencil_core.graph.events import fed_edge_types
 from stencil_service.errors import ServiceError, TooLargeError
 from stencil_service.settings import Settings
 from stencil_tables.sources.files import unpacked_size
+from stencil_tables.sources.handles import File
 
 
 def require_within(settings: Settings, limit: str, amount: int, what: str, error: type[ServiceError]) -> None:
@@ -52,7 +52,7 @@ def read_graph_within(settings: Settings, value: Any) -> Graph:
     return graph
 
 
-def require_unpacked_within(settings: Settings, files: Iterable[Path]) -> None:
+def require_unpacked_within(settings: Settings, files: Iterable[File]) -> None:
     """A gzipped table or a workbook may unpack to a thousand times its size."""
     size = 0
     for path in files:

@@ -23,9 +23,8 @@ def draft(store: Store, upload: Upload) -> Draft:
         raise InvalidError("The body must be a multipart form with the tables, as from curl -F files=@table.csv.")
     fields = as_object(upload.fields, "The form", required=(), optional=("label", "target", "encoding"))
     options = {name: as_text(value, name) for name, value in fields.items() if value}
-    files = {name: spool.path for name, spool in upload.files.items()}
-    require_unpacked_within(store.settings, files.values())
-    mapping = draft_mapping(files, **options)
+    require_unpacked_within(store.settings, upload.files.values())
+    mapping = draft_mapping(upload.files, **options)
     return Draft(
         mapping=mapping, yaml=write_mapping(mapping), reasons=mapping.comments, table_reasons=mapping.table_comments
     )

@@ -65,7 +65,7 @@ def prepare_tables(upload: Upload, mapping: Mapping, settings: Settings, **colum
     spools = [file_named(upload.files, name) for name in mapping.files]
     if len(set(spools)) < len(spools):
         raise InvalidError("The mapping names files in two folders that were sent under one name. Rename one.")
-    require_unpacked_within(settings, (spool.path for spool in spools))
+    require_unpacked_within(settings, spools)
     stored = new_graph(None, mapping=mapping.to_dict(), **columns)
     stored.summary["warnings"] = [
         f"{quote(name)} is not in the mapping, and was not read."

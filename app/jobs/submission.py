@@ -120,11 +120,10 @@ def _layer_of_tables(store: Store, parent: Job, upload: Upload, form: ExtensionF
         mapping = parse_mapping(form.mapping)
         return prepare_tables(upload, mapping, store.settings, standalone=False, is_update=is_update)
 
-    sent_paths = {name: spool.path for name, spool in upload.files.items()}
-    mapping = first_mapping(store, job_to_change(store, parent, form.name), sent_paths)
+    mapping = first_mapping(store, job_to_change(store, parent, form.name), upload.files)
     layer = prepare_tables(upload, mapping, store.settings, standalone=False, is_update=is_update)
-    mapped_paths = {name: file_named(upload.files, name).path for name in mapping.files}
-    narrowed, warnings = for_columns_sent(mapping, mapped_paths, is_update=is_update)
+    mapped_files = {name: file_named(upload.files, name) for name in mapping.files}
+    narrowed, warnings = for_columns_sent(mapping, mapped_files, is_update=is_update)
     layer.stored.mapping = narrowed.to_dict()
     layer.stored.summary["warnings"] += warnings
     return layer

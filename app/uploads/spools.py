@@ -5,9 +5,7 @@ import hashlib
 from collections.abc import AsyncIterator, Container
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from io import BufferedReader
 from multiprocessing.reduction import DupFd
-from pathlib import Path
 from typing import IO, Annotated, Any
 
 import anyio
@@ -19,26 +17,15 @@ from starlette.requests import ClientDisconnect
 from stencil_core.errors import quote
 from stencil_core.graph.values import as_text
 from stencil_service.errors import InvalidError, TooLargeError
+from stencil_tables.sources.handles import UnnamedFile
 
 _WRITE_BYTES = 2**21
 _MOST_PARTS = 100
 _LONGEST_MAPPING = 2**20
 
 
-@dataclass(frozen=True)
-class Spool:
-    """A file with no name, so that no crash can leave it behind. It can be sent to a child process."""
-
-    descriptor: int
-
-    @property
-    def path(self) -> Path:
-        return Path(f"/dev/fd/{self.descriptor}")
-
-    def open(self) -> BufferedReader:
-        file = open(self.descriptor, "rb", closefd=False)  # noqa: SIM115
-        file.seek(0)
-        return file
+class Spool(UnnamedFile):
+    """It has no name, so that no crash can leave it behind. It can be sent to a child process."""
 
     def read(self, size: int = -1) -> bytes:
         return self.open().read(size)
@@ -61,7 +48,7 @@ class Upload:
 
     @property
     def size(self) -> int:
-        return sum(spool.path.stat().st_size for spool in self._spools())
+        return sum(spool.stat().st_size for spool in self._spools())
 
     def json_bytes(self) -> bytes:
         if self.body is None:

@@ -1,8 +1,9 @@
 """The mapping for the tables of an extension or an update, where none came with them."""
 
+from collections import abc
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 from stencil_core.errors import listing, quote
@@ -15,17 +16,19 @@ from stencil_tables.headers import column_key
 from stencil_tables.mapping import EdgeTable, Key, Layout, NodeTable, parts_of
 from stencil_tables.parents import without_unsent_parents
 from stencil_tables.sources.files import bare_name
+from stencil_tables.sources.handles import File
 from stencil_tables.sources.registry import format_of
 from stencil_tables.sources.rows import read_sample
 
 _FLAT_FORMATS = "csv", "tsv", "parquet"
 _OPTIONAL_ROLES = "label", "name", "time"
 
+_Files = abc.Mapping[str, File]
 _Header = dict[str, str]
 """The names of a file's columns, by the keys under which their spellings are compared."""
 
 
-def first_mapping(store: Store, parent: Job, sent: dict[str, Path]) -> Mapping:
+def first_mapping(store: Store, parent: Job, sent: _Files) -> Mapping:
     """The mapping that the graph came with, for the files that were sent again.
 
     A lone file may have any name. Any table may come as a file that is named after it, in another format.
@@ -54,7 +57,7 @@ def first_mapping(store: Store, parent: Job, sent: dict[str, Path]) -> Mapping:
 class _SentFiles:
     """Finds, for each table of a mapping, the sent file that now holds its rows."""
 
-    def __init__(self, mapping: Mapping, sent: dict[str, Path]) -> None:
+    def __init__(self, mapping: Mapping, sent: _Files) -> None:
         # A flat file holds one table, where a database or a workbook may hold several.
         flat_files = [name for name, path in sent.items() if format_of(Layout(name), path) in _FLAT_FORMATS]
         self._has_flat_file = bool(flat_files)
@@ -91,7 +94,7 @@ def _stem(file: str) -> str:
     return column_key(PureWindowsPath(bare_name(file)[0]).stem)
 
 
-def for_columns_sent(mapping: Mapping, files: dict[str, Path], *, is_update: bool) -> tuple[Mapping, list[str]]:
+def for_columns_sent(mapping: Mapping, files: _Files, *, is_update: bool) -> tuple[Mapping, list[str]]:
     """The mapping without the columns that the files lack and may lack, and a warning of those.
 
     New rows may lack the label, the name, the time and attributes. Changed rows may lack all but the id.
@@ -101,7 +104,7 @@ def for_columns_sent(mapping: Mapping, files: dict[str, Path], *, is_update: boo
     return Mapping(tables), warnings
 
 
-def _as_sent(table: NodeTable | EdgeTable, path: Path, warnings: list[str], is_update: bool) -> NodeTable | EdgeTable:
+def _as_sent(table: NodeTable | EdgeTable, path: File, warnings: list[str], is_update: bool) -> NodeTable | EdgeTable:
     if not isinstance(table, NodeTable) or table.layout.columns or table.layout.join:
         return table
     sample = read_sample(table.layout, path)

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from stencil_tables.columns import Column, Rows
 from stencil_tables.counts import Tally
 from stencil_tables.mapping import Layout
+from stencil_tables.sources.handles import File
 
 if TYPE_CHECKING:
     from stencil_tables.sources.connections import Database
 
-Place: TypeAlias = "Path | Database"
+Place: TypeAlias = "File | Database"
 Places: TypeAlias = Mapping[str, Place]
 
 SAMPLED_ROWS = 50_000

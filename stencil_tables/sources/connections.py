@@ -1,8 +1,6 @@
 """Connects to a user's database. Only a command or a library's caller does so; the service opens files alone."""
 
-import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError
 
 from stencil_core.errors import quote
 from stencil_tables.errors import TableError
+from stencil_tables.sources.handles import File, named_copy
 from stencil_tables.sources.urls import parse_url, public_name, secrets_in
 
 _CONNECT_SECONDS = "10"
@@ -42,8 +41,8 @@ def connect(url: str) -> Iterator[Database]:
 
 
 @contextmanager
-def connect_to_file(path: Path, name: str) -> Iterator[Database]:
-    if not path.is_file():
+def connect_to_file(path: File, name: str) -> Iterator[Database]:
+    if isinstance(path, Path) and not path.is_file():
         raise TableError(f"{quote(name)} cannot be found. Give the file again.")
     with ExitStack() as stack:
         stack.enter_context(errors_explained(URL.create("sqlite", database=name), name))
@@ -53,14 +52,13 @@ def connect_to_file(path: Path, name: str) -> Iterator[Database]:
         yield Database(name, connection)
 
 
-def _open_file(path: Path) -> sqlite3.Connection:
+def _open_file(path: File) -> sqlite3.Connection:
     """The file and the query may be a stranger's, so neither can reach another file."""
-    if path.resolve().is_file():
+    if isinstance(path, Path):
         connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
     else:  # SQLite opens files by name, and an upload has none
-        with tempfile.NamedTemporaryFile() as copy:
-            shutil.copyfile(path, copy.name)
-            connection = sqlite3.connect(f"{Path(copy.name).as_uri()}?immutable=1", uri=True)
+        with named_copy(path) as copy:
+            connection = sqlite3.connect(f"{copy.as_uri()}?immutable=1", uri=True)
     connection.execute("PRAGMA trusted_schema = OFF")
     connection.execute("PRAGMA query_only = ON")
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)

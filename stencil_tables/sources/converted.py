@@ -4,7 +4,6 @@ import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from stencil_core.errors import choices, quote
@@ -15,7 +14,8 @@ from stencil_tables.errors import TableError
 from stencil_tables.headers import column_key
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import Sample, Source
-from stencil_tables.sources.files import scratch_file, unpacked_size
+from stencil_tables.sources.files import text_writer, unpacked_size
+from stencil_tables.sources.handles import File, UnnamedFile, scratch_file
 from stencil_tables.sources.text import Text
 
 Cells: TypeAlias = list[list[Any]]
@@ -25,30 +25,30 @@ _MOST_GROWTH, _ALWAYS_ALLOWED = 20, 2**26
 
 
 class Converted(Source):
-    def cells(self, layout: Layout, path: Path, table: str) -> Cells:
+    def cells(self, layout: Layout, path: File, table: str) -> Cells:
         raise NotImplementedError
 
     def footer(self, rows: Cells) -> int:
         """How many of the last rows are no part of the table."""
         return 0
 
-    def sample(self, layout: Layout, place: Path) -> Sample:
+    def sample(self, layout: Layout, place: File) -> Sample:
         with self._as_text(layout, place, Tally(layout.title)) as (plain, path):
             return Text().sample(plain, path) if path.stat().st_size else Sample([], is_whole=True)
 
-    def read(self, layout: Layout, place: Path, wanted: list[str], tally: Tally) -> Iterator[Rows]:
+    def read(self, layout: Layout, place: File, wanted: list[str], tally: Tally) -> Iterator[Rows]:
         with self._as_text(layout, place, tally) as (plain, path):
             yield from Text().read(plain, path, wanted, tally)
 
     @contextmanager
-    def _as_text(self, layout: Layout, place: Path, tally: Tally) -> Iterator[tuple[Layout, Path]]:
+    def _as_text(self, layout: Layout, place: File, tally: Tally) -> Iterator[tuple[Layout, UnnamedFile]]:
         rows = self.cells(layout, place, chosen_table(layout, self.tables(layout, place)))
         end = len(rows) - self.footer(rows)
         tally.add("rows_below_table", sum(map(bool, rows[end:])), first_row=end + 1)
         del rows[end:]
         width, allowed = max(map(len, rows), default=0), max(_MOST_GROWTH * unpacked_size(place), _ALWAYS_ALLOWED)
         with scratch_file() as path:
-            with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            with text_writer(path, errors="replace") as file:
                 writer = csv.writer(file)
                 for row in rows if width else ():
                     allowed -= writer.writerow([*map(as_cell, row), *[None] * (width - len(row))])

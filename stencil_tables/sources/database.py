@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,6 +35,7 @@ from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import SAMPLED_ROWS, ForeignKey, Place, Sample, Source
 from stencil_tables.sources.connections import cause_of, connect_to_file
 from stencil_tables.sources.converted import chosen_table
+from stencil_tables.sources.handles import File
 
 _ROWS_AT_ONCE, _ROW_OBJECTS, _GLANCE = 20_000, 600, 20
 # Postgres's own codes.
@@ -88,7 +88,7 @@ class Tables(Source):
 @contextmanager
 def _connected(layout: Layout, place: Place) -> Iterator[Connection]:
     with (
-        connect_to_file(place, layout.file) if isinstance(place, Path) else nullcontext(place) as database,
+        connect_to_file(place, layout.file) if isinstance(place, File) else nullcontext(place) as database,
         warnings.catch_warnings(action="ignore", category=SAWarning),  # of types that it does not know
     ):
         try:

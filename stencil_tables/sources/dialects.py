@@ -5,7 +5,6 @@ import io
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +15,7 @@ from stencil_tables.errors import TableError
 from stencil_tables.headers import column_key, locate
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.files import ALIGNING_SPACES, one_mark, read_head, with_one_mark
+from stencil_tables.sources.handles import File
 
 # Where several fit, the first wins: commas and spaces are the likeliest to be part of a value.
 _SEPARATORS = ("\t", "::", ";", ",", "|", " ", ALIGNING_SPACES)
@@ -41,7 +41,7 @@ def parse_options(layout: Layout, separator: str, on_ragged_row: Any) -> csv.Par
     )
 
 
-def head_lines(layout: Layout, path: Path, count: int) -> list[str]:
+def head_lines(layout: Layout, path: File, count: int) -> list[str]:
     head = read_head(path)
     if head.startswith((b"PAR1\x15", b"PK\x03\x04")):
         raise TableError(
@@ -97,7 +97,7 @@ def candidate_rows(layout: Layout, lines: list[str]) -> dict[str, dict[int, list
     return candidates
 
 
-def find_dialect(layout: Layout, path: Path, wanted: list[str]) -> tuple[Dialect, dict[str, int]]:
+def find_dialect(layout: Layout, path: File, wanted: list[str]) -> tuple[Dialect, dict[str, int]]:
     """The dialect, and the position of each wanted column."""
     candidates = candidate_rows(layout, head_lines(layout, path, layout.skip_rows + _HEAD_LINES))
     if layout.columns:

@@ -5,16 +5,17 @@ import io
 import math
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, TextIO
 
 from stencil_core.errors import quote
 from stencil_tables.errors import TableError, error_at
 from stencil_tables.mapping import Layout
+from stencil_tables.sources.handles import File, UnnamedFile, ZipMember, scratch_file
 
 ALIGNING_SPACES = "  "
 """As a separator, any run of spaces."""
@@ -32,43 +33,45 @@ def bare_name(file: str) -> tuple[str, str]:
     return (stem, extension.lower()) if stem else (name, "")
 
 
-def _is_gzipped(path: Path) -> bool:
+def _is_gzipped(path: File) -> bool:
     with path.open("rb") as stream:
         return stream.read(2) == b"\x1f\x8b"
 
 
-def open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
-    # Not Arrow's compressed stream, which is no faster, refuses a padded file, and gives nothing of one cut short.
-    return gzip.open(path) if _is_gzipped(path) else path.open("rb")
+@contextmanager
+def open_bytes(path: File) -> Iterator[Any]:
+    with path.open("rb") as stream:
+        # Not Arrow's compressed stream, which is no faster, refuses a padded file, and gives nothing of one cut short.
+        yield gzip.GzipFile(fileobj=stream, mode="rb") if _is_gzipped(path) else stream
 
 
 @contextmanager
-def scratch_file() -> Iterator[Path]:
-    """It has no name, so that a killed process leaves nothing behind."""
-    with tempfile.TemporaryFile() as file:
-        yield Path(f"/dev/fd/{file.fileno()}")
+def open_text(path: File, encoding: str, errors: str = "strict", newline: str | None = None) -> Iterator[TextIO]:
+    with open_bytes(path) as stream, io.TextIOWrapper(stream, encoding, errors, newline) as text:
+        yield text
+
+
+def text_writer(file: UnnamedFile, errors: str = "strict") -> TextIO:
+    return io.TextIOWrapper(file.writer(), "utf-8", errors, newline="")
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[Path]:
-    """The file itself, or a plain copy if it is gzipped."""
-    if not _is_gzipped(path):
+def unpacked(path: File) -> Iterator[Path | UnnamedFile]:
+    """The file itself, or a plain copy if it is gzipped or in a zip."""
+    if not isinstance(path, ZipMember) and not _is_gzipped(path):
         yield path
         return
     with scratch_file() as copy:
-        with gzip.open(path) as source, copy.open("wb") as target:
+        with open_bytes(path) as source, copy.writer() as target:
             shutil.copyfileobj(source, target)
         yield copy
 
 
 @contextmanager
-def as_utf8(path: Path, encoding: str, separator: str) -> Iterator[Path]:
+def as_utf8(path: File, encoding: str, separator: str) -> Iterator[UnnamedFile]:
     """A plain UTF-8 copy. Arrow would decode in Python on a thread of its own, which can hang a process at exit."""
     with scratch_file() as copy:
-        with (
-            io.TextIOWrapper(open_bytes(path), encoding, newline="") as source,
-            copy.open("w", encoding="utf-8", newline="") as target,
-        ):
+        with open_text(path, encoding, newline="") as source, text_writer(copy) as target:
             if len(separator) > 1:
                 target.writelines(with_one_mark(line, separator) for line in source)
             else:
@@ -87,11 +90,11 @@ def with_one_mark(line: str, separator: str) -> str:
     return line.replace(separator, one_mark(separator))
 
 
-def is_longer_than_head(path: Path) -> bool:
+def is_longer_than_head(path: File) -> bool:
     return len(read_head(path)) == _HEAD_BYTES
 
 
-def read_head(path: Path, size: int = _HEAD_BYTES) -> bytes:
+def read_head(path: File, size: int = _HEAD_BYTES) -> bytes:
     """The start of a file, even one that is cut short."""
     head = bytearray()
     with open_bytes(path) as stream, suppress(EOFError):
@@ -100,10 +103,10 @@ def read_head(path: Path, size: int = _HEAD_BYTES) -> bytes:
     return bytes(head)
 
 
-def undecodable(layout: Layout, path: Path) -> TableError:
+def undecodable(layout: Layout, path: File) -> TableError:
     """The decoder knows only an offset in its block, so the line is looked up."""
     row, text = 1, "this"
-    with io.TextIOWrapper(open_bytes(path), layout.encoding, "replace") as lines, suppress(UnicodeError, EOFError):
+    with open_text(path, layout.encoding, "replace") as lines, suppress(UnicodeError, EOFError):
         for number, line in enumerate(lines, 1):
             if (at := line.find("\ufffd")) >= 0:
                 row, text = number, quote(line[max(0, at - 20) : at + 20].strip())
@@ -112,13 +115,13 @@ def undecodable(layout: Layout, path: Path) -> TableError:
     return error_at(layout.file, row, None, f"{text} is not {layout.encoding} text. {mend}")
 
 
-def unpacked_size(path: Path, limit: float = math.inf) -> int:
+def unpacked_size(path: File, limit: float = math.inf) -> int:
     """Counting stops past `limit`. Damage is left for the file's reader to report."""
     size = 0
     with suppress(EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile), open_bytes(path) as stream:
         if not _is_gzipped(path):
             if stream.read(4) != b"PK\x03\x04":
-                return path.stat().st_size
+                return int(stream.seek(0, io.SEEK_END))
             # `zipfile` gives no more of a member than its directory declares.
             with zipfile.ZipFile(stream) as archive:
                 return sum(member.file_size for member in archive.infolist())

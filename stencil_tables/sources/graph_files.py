@@ -1,8 +1,6 @@
 """Reads GraphML and NetworkX's edge lists as the tables `nodes` and `edges`, with a column for each attribute."""
 
-import io
 import warnings
-from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -12,17 +10,18 @@ from stencil_core.errors import quote
 from stencil_tables.errors import TableError
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.converted import Cells, Converted, with_header
-from stencil_tables.sources.files import open_bytes
+from stencil_tables.sources.files import open_bytes, open_text
+from stencil_tables.sources.handles import File
 
 # Gremlin's names, which no attribute is likely to have, and which drafting knows.
 _ID, _ENDS = "~id", ["~from", "~to"]
 
 
 class GraphMl(Converted):
-    def tables(self, layout: Layout, place: Path) -> list[str]:
+    def tables(self, layout: Layout, place: File) -> list[str]:
         return ["nodes", "edges"]
 
-    def cells(self, layout: Layout, path: Path, table: str) -> Cells:
+    def cells(self, layout: Layout, path: File, table: str) -> Cells:
         graph = _read(layout, path)
         if table == "nodes":
             default = graph.graph.get("node_default", {})
@@ -33,11 +32,11 @@ class GraphMl(Converted):
 class EdgeList(Converted):
     """Lines such as `0 1 {'weight': 4}`."""
 
-    def tables(self, layout: Layout, place: Path) -> list[str]:
+    def tables(self, layout: Layout, place: File) -> list[str]:
         return ["edges"]
 
-    def cells(self, layout: Layout, path: Path, table: str) -> Cells:
-        with io.TextIOWrapper(open_bytes(path), layout.encoding) as file:
+    def cells(self, layout: Layout, path: File, table: str) -> Cells:
+        with open_text(path, layout.encoding) as file:
             try:
                 lines = (line.lstrip("\ufeff") for line in file)
                 return _edges(networkx.parse_edgelist(lines, comments=None, create_using=networkx.MultiDiGraph))
@@ -51,7 +50,7 @@ def _edges(graph: Any) -> Cells:
     return with_header(edges, _ENDS)
 
 
-def _read(layout: Layout, path: Path) -> Any:
+def _read(layout: Layout, path: File) -> Any:
     try:
         with open_bytes(path) as file, warnings.catch_warnings(action="ignore"):  # of attributes with no type
             return networkx.read_graphml(file, force_multigraph=True)

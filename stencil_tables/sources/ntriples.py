@@ -1,10 +1,8 @@
 """Reads N-Triples as two tables: `edges` between resources, and `nodes` with a column for each kind of literal."""
 
-import io
 import logging
 import re
 from collections import Counter, defaultdict
-from pathlib import Path
 from typing import Any
 
 from rdflib import RDFS, BNode, Literal
@@ -14,16 +12,17 @@ from rdflib.plugins.parsers.ntriples import W3CNTriplesParser
 from stencil_tables.errors import error_at
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.converted import Cells, Converted, with_header
-from stencil_tables.sources.files import open_bytes
+from stencil_tables.sources.files import open_text
+from stencil_tables.sources.handles import File
 
 logging.getLogger("rdflib.term").setLevel(logging.ERROR)  # it warns of each literal that is not of its declared type
 
 
 class Triples(Converted):
-    def tables(self, layout: Layout, place: Path) -> list[str]:
+    def tables(self, layout: Layout, place: File) -> list[str]:
         return ["nodes", "edges"]
 
-    def cells(self, layout: Layout, path: Path, table: str) -> Cells:
+    def cells(self, layout: Layout, path: File, table: str) -> Cells:
         triples = _read(layout, path)
         names = _short_names({predicate for _, predicate, _ in triples})
         if table == "edges":
@@ -46,11 +45,11 @@ class _Sink:
         self.triples.append((head, predicate, tail))
 
 
-def _read(layout: Layout, path: Path) -> list[tuple[str, str, Any]]:
+def _read(layout: Layout, path: File) -> list[tuple[str, str, Any]]:
     sink: Any = _Sink()
     blanks: dict[str, BNode] = {}
     parser = W3CNTriplesParser(sink, blanks)
-    with io.TextIOWrapper(open_bytes(path), layout.encoding) as lines:
+    with open_text(path, layout.encoding) as lines:
         for number, line in enumerate(lines, 1):
             try:
                 parser.parsestring(line.strip("\ufeff \t\n") + "\n")

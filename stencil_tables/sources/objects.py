@@ -13,7 +13,7 @@ from stencil_core.errors import quote
 from stencil_tables.cells.values import as_cell
 from stencil_tables.errors import TableError
 from stencil_tables.sources.base import Place, Places
-from stencil_tables.sources.files import scratch_file
+from stencil_tables.sources.handles import File, UnnamedFile, scratch_file
 
 Files: TypeAlias = Mapping[str, Any]
 """By name: a path, a pandas, Polars or PyArrow table, a NetworkX graph, or a database from `connect`."""
@@ -26,6 +26,8 @@ def located(files: Files) -> Iterator[Places]:
         def place(name: str, given: Any) -> Place:
             if isinstance(given, str | os.PathLike):
                 return Path(given)
+            if isinstance(given, File):
+                return given
             if type(given).__name__ == "Database":
                 database: Place = given
                 return database
@@ -40,14 +42,14 @@ def located(files: Files) -> Iterator[Places]:
         yield {name: place(name, given) for name, given in files.items()}
 
 
-def _write_frame(frame: Any, path: Path) -> None:
+def _write_frame(frame: Any, path: UnnamedFile) -> None:
     if any(getattr(getattr(frame, "index", None), "names", ())):
         frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))  # a named index is a column
-    with path.open("wb") as file:
+    with path.writer() as file:
         pq.write_table(pa.table(frame), file)
 
 
-def _write_graph(graph: Any, path: Path) -> None:
+def _write_graph(graph: Any, path: UnnamedFile) -> None:
     import networkx
 
     def texts(data: dict[Any, Any]) -> dict[str, str]:
@@ -59,5 +61,5 @@ def _write_graph(graph: Any, path: Path) -> None:
     if len(copy) < len(graph):
         raise ValueError("two of its nodes are written alike, as 1 and '1' are")
     copy.add_edges_from((str(source), str(target), texts(data)) for source, target, data in graph.edges(data=True))
-    with path.open("wb") as file:
+    with path.writer() as file:
         networkx.write_graphml_xml(copy, file)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -18,17 +17,18 @@ from stencil_tables.headers import locate
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import SAMPLED_ROWS, Sample, Source
 from stencil_tables.sources.files import unpacked
+from stencil_tables.sources.handles import File, open_for_arrow
 
 
 @contextmanager
-def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+def open_parquet(path: File) -> Iterator[pq.ParquetFile]:
     # Parquet is read from its end, which a gzip stream cannot seek to.
-    with unpacked(path) as plain, pa.OSFile(str(plain)) as file:
+    with unpacked(path) as plain, open_for_arrow(plain) as file:
         yield pq.ParquetFile(file, pre_buffer=False)
 
 
 class Parquet(Source):
-    def sample(self, layout: Layout, place: Path) -> Sample:
+    def sample(self, layout: Layout, place: File) -> Sample:
         with open_parquet(place) as file:
             batch = next(file.iter_batches(SAMPLED_ROWS), file.schema_arrow.empty_table())
             is_whole, rows = len(batch) == file.metadata.num_rows, np.arange(1, len(batch) + 1)
@@ -36,11 +36,11 @@ class Parquet(Source):
         columns = [Column.of(layout, name, simplified(cells), rows) for name, cells in named if is_readable(cells.type)]
         return Sample(columns, is_whole)
 
-    def read(self, layout: Layout, place: Path, wanted: list[str], tally: Tally) -> Iterator[Rows]:
+    def read(self, layout: Layout, place: File, wanted: list[str], tally: Tally) -> Iterator[Rows]:
         return _read(layout, place, wanted)
 
 
-def _read(layout: Layout, path: Path, wanted: list[str]) -> Iterator[Rows]:
+def _read(layout: Layout, path: File, wanted: list[str]) -> Iterator[Rows]:
     with open_parquet(path) as file:
         schema = file.schema_arrow
         names = {name: schema.names[at] for name, at in locate(wanted, schema.names, layout.file).items()}

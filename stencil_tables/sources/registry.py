@@ -15,6 +15,7 @@ from stencil_tables.errors import TableError
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import Place, Source
 from stencil_tables.sources.files import bare_name, read_head, undecodable
+from stencil_tables.sources.handles import File
 
 # By format: its source, which is imported on first use, and its files' endings.
 _SOURCES = {
@@ -32,7 +33,7 @@ _UNREAD = {"xls", "ods", "json", "jsonl", "zip", "tar", "tgz", "bz2", "xz", "zst
 
 
 def format_of(layout: Layout, place: Place) -> str:
-    if not isinstance(place, Path):
+    if not isinstance(place, File):
         return "sqlite"
     if found := layout.format or _marked_format(place):
         return found
@@ -54,7 +55,7 @@ def open_source(layout: Layout, place: Place) -> Iterator[Source]:
     except (pa.ArrowException, OSError, EOFError, zlib.error, UnicodeError) as error:
         if isinstance(place, Path) and not place.is_file():
             raise TableError(f"{quote(layout.file)} cannot be found. Give the file again.") from error
-        if isinstance(place, Path) and isinstance(error, UnicodeError) and name in ("csv", "tsv", "ntriples"):
+        if isinstance(place, File) and isinstance(error, UnicodeError) and name in ("csv", "tsv", "ntriples"):
             raise undecodable(layout, place) from None
         cause = str(error).replace(str(place), layout.file).partition("\n")[0][:200].rstrip(". ")
         raise TableError(
@@ -62,7 +63,7 @@ def open_source(layout: Layout, place: Place) -> Iterator[Source]:
         ) from error
 
 
-def _marked_format(path: Path) -> str | None:
+def _marked_format(path: File) -> str | None:
     """By a mark in the file, so that a data frame can be sent under the name of the file that it came from."""
     with suppress(OSError), path.open("rb") as stream:
         head = stream.read(256)

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from csv import QUOTE_NONE, reader, writer
 from csv import Error as CsvError
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,21 +20,22 @@ from stencil_tables.errors import TableError, error_at
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import Sample, Source
 from stencil_tables.sources.dialects import Dialect, find_dialect, parse_options
-from stencil_tables.sources.files import as_utf8, one_mark, scratch_file
+from stencil_tables.sources.files import as_utf8, one_mark, open_text, text_writer
+from stencil_tables.sources.handles import File, UnnamedFile, open_for_arrow, scratch_file
 from stencil_tables.sources.text_samples import sample_text
 
 _BLOCK_BYTES = 2**22
 
 
 class Text(Source):
-    def sample(self, layout: Layout, place: Path) -> Sample:
+    def sample(self, layout: Layout, place: File) -> Sample:
         return sample_text(layout, place)
 
-    def read(self, layout: Layout, place: Path, wanted: list[str], tally: Tally) -> Iterator[Rows]:
+    def read(self, layout: Layout, place: File, wanted: list[str], tally: Tally) -> Iterator[Rows]:
         return _read(layout, place, wanted, tally)
 
 
-def _read(layout: Layout, path: Path, wanted: list[str], tally: Tally) -> Iterator[Rows]:
+def _read(layout: Layout, path: File, wanted: list[str], tally: Tally) -> Iterator[Rows]:
     dialect, positions = find_dialect(layout, path, wanted)
     tally.add("rows_above_header", max(dialect.header_row - 1, layout.skip_rows))
     with as_utf8(path, layout.encoding, dialect.separator) as copy, _filled_out(layout, copy, dialect) as utf8:
@@ -57,7 +57,7 @@ def _read(layout: Layout, path: Path, wanted: list[str], tally: Tally) -> Iterat
 
 
 @contextmanager
-def _filled_out(layout: Layout, path: Path, dialect: Dialect) -> Iterator[Path]:
+def _filled_out(layout: Layout, path: UnnamedFile, dialect: Dialect) -> Iterator[UnnamedFile]:
     """Arrow can only skip a short row or refuse it."""
     if not layout.short_rows:
         yield path
@@ -66,10 +66,7 @@ def _filled_out(layout: Layout, path: Path, dialect: Dialect) -> Iterator[Path]:
     form: dict[str, Any] = {"delimiter": options.delimiter}
     form |= {} if options.quote_char else {"quoting": QUOTE_NONE, "quotechar": None}
     with scratch_file() as copy:
-        with (
-            path.open(encoding="utf-8-sig", newline="") as source,
-            copy.open("w", encoding="utf-8", newline="") as file,
-        ):
+        with open_text(path, "utf-8-sig", newline="") as source, text_writer(copy) as file:
             try:
                 writer(file, **form).writerows(
                     row + [""] * (len(dialect.header) - len(row)) for row in reader(source, **form)
@@ -101,7 +98,9 @@ class _RaggedRows:
         return kept + np.searchsorted(skipped - np.arange(len(skipped)), kept, side="right")
 
 
-def _batches(layout: Layout, path: Path, dialect: Dialect, tally: Tally) -> Iterator[tuple[Any, NDArray[np.int64]]]:
+def _batches(
+    layout: Layout, path: UnnamedFile, dialect: Dialect, tally: Tally
+) -> Iterator[tuple[Any, NDArray[np.int64]]]:
     """The rows below the header, with their numbers. There is at least one batch."""
     top, start = max(dialect.header_row, layout.skip_rows), 0
     ragged = _RaggedRows(dialect, top)
@@ -110,7 +109,7 @@ def _batches(layout: Layout, path: Path, dialect: Dialect, tally: Tally) -> Iter
     try:
         # With threads, the parser would not know its row numbers.
         for batch in csv.open_csv(
-            pa.OSFile(str(path)),
+            open_for_arrow(path),
             csv.ReadOptions(column_names=schema.names, use_threads=False, block_size=_BLOCK_BYTES),
             parse_options(layout, dialect.separator, ragged),
             csv.ConvertOptions(column_types=schema),

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,12 @@ from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import SAMPLED_ROWS, Sample
 from stencil_tables.sources.dialects import candidate_rows, head_lines, is_spaces, split_rows, usual_width
 from stencil_tables.sources.files import is_longer_than_head
+from stencil_tables.sources.handles import File
 
 _COMMENT = re.compile(r"\ufeff?([#%]( |$)|%%)")
 
 
-def sample_text(layout: Layout, path: Path) -> Sample:
+def sample_text(layout: Layout, path: File) -> Sample:
     lines = head_lines(layout, path, SAMPLED_ROWS)
     is_whole = len(lines) < SAMPLED_ROWS and not is_longer_than_head(path)
     if len(lines) > 2 and not lines[-1].endswith("\n"):

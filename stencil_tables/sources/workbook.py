@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any
 
 import openpyxl
@@ -14,6 +13,7 @@ from stencil_core.errors import quote
 from stencil_tables.errors import TableError
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.converted import Cells, Converted
+from stencil_tables.sources.handles import File
 
 _MOST_ROWS = 2**20
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
@@ -21,12 +21,12 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 class Workbook(Converted):
-    def tables(self, layout: Layout, place: Path) -> list[str]:
+    def tables(self, layout: Layout, place: File) -> list[str]:
         """A hidden sheet is read only where a mapping names it."""
         with _opened(layout, place) as book:
             return [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible" or layout.table]
 
-    def cells(self, layout: Layout, path: Path, table: str) -> Cells:
+    def cells(self, layout: Layout, path: File, table: str) -> Cells:
         rows = []
         with _opened(layout, path) as book:
             (sheet := book[table]).reset_dimensions()  # some programs declare wrong ones
@@ -66,7 +66,7 @@ def _fill_down(rows: Cells, areas: list[Any]) -> None:
 
 
 @contextmanager
-def _opened(layout: Layout, path: Path) -> Iterator[Any]:
+def _opened(layout: Layout, path: File) -> Iterator[Any]:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of styles and other unused parts
         try:
             with closing(openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)) as book:

@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
@@ -10,7 +9,7 @@ from stencil_tables import TableError, draft_mapping, parse_mapping, read_tables
 from stencil_tables.cells.values import as_cell
 from stencil_tables.extracts import extract
 from stencil_tables.sources.connections import connect
-from stencil_tables.sources.files import scratch_file
+from stencil_tables.sources.handles import scratch_file
 from stencil_tables.sources.urls import is_url, parse_url
 from tests.processes import free_port
 from tests.stencil_tables.helpers import content_of, drafted_reading, edges_of, relations_of
@@ -56,7 +55,8 @@ def test_keys_become_nodes_links_and_edges(file):
 
 def test_a_server_its_copies_and_an_uploaded_file_give_one_graph(url, file, tmp_path):
     with scratch_file() as upload:
-        shutil.copyfile(file, upload)
+        with upload.writer() as writer:
+            writer.write(file.read_bytes())
         expected = content_of(drafted_reading({"shop": upload}))
     with connect(url) as database:
         files = {database.name: database}

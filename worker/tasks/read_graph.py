@@ -38,8 +38,8 @@ def run(store: Store, lease: Lease[StoredGraph]) -> None:
 def _check_file(store: Store, stored: StoredGraph, local_copies: ExitStack) -> dict[str, Any]:
     """Gives the summary. The upload itself is the graph's file, so nothing is written."""
     key = graph_key(stored.id)
-    path = store.artifacts.local_path(key) or local_copy(store, key, local_copies)
-    graph = Graph.load(path, access="map")
+    file = store.artifacts.local_path(key) or local_copy(store, key, local_copies).open()
+    graph = Graph.load(file, access="map")
     _require_usable(store, graph)
     return summarise(graph) | {"tables": []}
 

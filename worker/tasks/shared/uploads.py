@@ -2,7 +2,6 @@
 
 import shutil
 from contextlib import ExitStack
-from pathlib import Path
 
 from stencil_core import Graph
 from stencil_core.graph.updating.update import Update
@@ -12,7 +11,7 @@ from stencil_service.store.models import StoredGraph
 from stencil_service.store.store import Store
 from stencil_tables import Mapping, Transforms, parse_mapping, read_tables
 from stencil_tables.reading import Reading
-from stencil_tables.sources.files import scratch_file
+from stencil_tables.sources.handles import UnnamedFile, scratch_file
 
 _COPY_BYTES = 2**22
 
@@ -41,7 +40,9 @@ def read_layer(
     return reading.as_update(removal), reading
 
 
-def local_tables(store: Store, stored: StoredGraph, mapping: Mapping, local_copies: ExitStack) -> dict[str, Path]:
+def local_tables(
+    store: Store, stored: StoredGraph, mapping: Mapping, local_copies: ExitStack
+) -> dict[str, UnnamedFile]:
     """By the names that the mapping gives them."""
     return {
         name: local_copy(store, upload_key(stored.id, number), local_copies)
@@ -49,8 +50,8 @@ def local_tables(store: Store, stored: StoredGraph, mapping: Mapping, local_copi
     }
 
 
-def local_copy(store: Store, key: str, local_copies: ExitStack) -> Path:
+def local_copy(store: Store, key: str, local_copies: ExitStack) -> UnnamedFile:
     path = local_copies.enter_context(scratch_file())
-    with store.artifacts.open(key) as file, path.open("wb") as copy:
+    with store.artifacts.open(key) as file, path.writer() as copy:
         shutil.copyfileobj(file, copy, _COPY_BYTES)
     return path
