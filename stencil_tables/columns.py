@@ -76,10 +76,24 @@ class Column:
     """How the graph's first upload wrote this column."""
     findings: CellRules | None = None
     """In a first upload, where the column's readers note how it is written."""
+    time_unit: str | None = None
+    """What numbered times count, where the mapping says so."""
+    zones: dict[str, str] | None = None
+    """The offsets that the mapping gives to the names of time zones."""
 
     @classmethod
     def of(cls, layout: Layout, name: str, values: pa.Array, rows: NDArray[np.int64]) -> Self:
-        return cls(layout.title, name, values, rows, layout.decimal, False, layout.dates, layout.missing)
+        return cls(
+            layout.title,
+            name,
+            values,
+            rows,
+            decimal=layout.decimal,
+            dates=layout.dates,
+            missing=layout.missing,
+            time_unit=layout.time_unit,
+            zones=layout.zones,
+        )
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

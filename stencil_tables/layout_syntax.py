@@ -6,6 +6,7 @@ from typing import Any
 from stencil_core.errors import quote
 from stencil_core.graph.filters import OPERATORS
 from stencil_core.graph.values import as_list, as_object, as_text
+from stencil_tables.cells.zones import OFFSET
 from stencil_tables.errors import TableError
 from stencil_tables.mapping import Condition, Join, Layout
 from stencil_tables.sources.registry import FORMATS
@@ -71,6 +72,14 @@ def _operands(value: Any, place: str) -> list[str]:
     return [_operand(item, f"{place}[{index}]") for index, item in enumerate(as_list(value, place))]
 
 
+def _zones(value: Any, place: str) -> dict[str, str]:
+    zones = {name: as_text(offset, f"{place}.{name[:100]}") for name, offset in entries_in(value, place)}
+    for name, offset in zones.items():
+        if not OFFSET.fullmatch(offset):
+            raise TableError(f'{place}.{name[:100]} is {quote(offset)}. Give an offset from UTC, such as "+05:30".')
+    return zones
+
+
 def _row_count(value: Any, place: str) -> int:
     if not re.fullmatch("[0-9]{1,3}", as_text(value, place)):
         raise TableError(f"{place} is {quote(value)}. Give a number of rows from 0 to 999.")
@@ -92,6 +101,8 @@ SHARED_KEYS = {
     "quote": as_switch,
     "decimal": one_of([".", ","]),
     "dates": one_of(["day-first", "month-first"]),
+    "time_unit": one_of(["seconds", "days"]),
+    "zones": _zones,
     "missing": _operands,
     "short_rows": as_switch,
     "skip_rows": _row_count,

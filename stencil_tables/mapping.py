@@ -35,6 +35,8 @@ class Layout:
     quote: bool | None = None
     decimal: str | None = None
     dates: str | None = None
+    time_unit: str | None = None
+    zones: dict[str, str] | None = None
     missing: list[str] | None = None
     short_rows: bool | None = None
     """Whether a row may leave out the empty cells at its end."""

@@ -2,8 +2,9 @@
 
 import math
 import operator
-from collections.abc import Mapping
-from datetime import date
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,15 @@ from numpy.typing import NDArray
 
 from stencil_core.errors import StencilError, choices, quote
 from stencil_core.graph.attributes import PLURALS, Attribute, Attributes, is_date, kind_of
-from stencil_core.graph.times import seconds_of
+from stencil_core.graph.moments import DAY
+from stencil_core.graph.times import Times, seconds_of
 
 ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 OPERATORS = ("eq", "ne", "in", *ORDERS)
 
 _WANTED = {"number": "a number", "boolean": "true or false", "date": "a date such as 2024-03-17"}
 _MOST_DESCRIBED = 30
+_BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def matching(attributes: Attributes, where: Any, node_type: str) -> NDArray[np.bool_] | None:
@@ -46,7 +49,9 @@ def _holds(attribute: Attribute, test: str, operand: Any) -> NDArray[np.bool_]:
     if (test == "in") != isinstance(operand, list | tuple):
         raise StencilError("'in' takes a list of values, and the other operators take one.")
     operands = [_operand(attribute, one) for one in (operand if test == "in" else [operand])]
-    if attribute.kind in ("number", "date"):
+    if attribute.kind == "date":
+        return dates_passing(attribute.numbers, test, operand if test == "in" else [operand])
+    if attribute.kind == "number":
         if test in ORDERS:
             return np.asarray(ORDERS[test](attribute.numbers, operands[0]))
         is_among = np.isin(attribute.numbers, operands)
@@ -58,6 +63,23 @@ def _holds(attribute: Attribute, test: str, operand: Any) -> NDArray[np.bool_]:
     if test == "ne":
         is_among = ~is_among & np.array([value is not None for value in distinct])
     return np.asarray(is_among.take(attribute.values.codes))
+
+
+def dates_passing(seconds: Times, test: str, moments: Sequence[Any]) -> NDArray[np.bool_]:
+    """Compares times with ISO 8601 texts or dates. A date with no time of day stands for its whole day, in UTC."""
+    days = [seconds_of(moment) for moment in moments if is_bare_date(moment)]
+    instants = [seconds_of(moment) for moment in moments if not is_bare_date(moment)]
+    day_starts = np.floor(seconds / DAY) * DAY if days else seconds
+    if test in ORDERS:
+        return np.asarray(ORDERS[test](day_starts, (days or instants)[0]))
+    is_among = np.isin(day_starts, np.array(days)) | np.isin(seconds, np.array(instants))
+    return np.asarray(~is_among & ~np.isnan(seconds) if test == "ne" else is_among)
+
+
+def is_bare_date(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(_BARE_DATE.fullmatch(value.strip())) and seconds_of(value) is not None
+    return isinstance(value, date) and not isinstance(value, datetime)
 
 
 def _operand(attribute: Attribute, value: Any) -> Any:

@@ -11,8 +11,14 @@ from stencil_tables.columns import TEXT, Column, flags, matches
 
 DATABASE_NULL = r"\N"
 
+# What a spreadsheet shows for a formula that failed, in English and then in some other languages.
+_FAILURES = (
+    *("#N/A", "#NULL!", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NAME?", "#SPILL!", "#CALC!", "#ERROR!"),
+    *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOMBRE!", "#NOM?", "#N/D", "#¡VALOR!", "#¡DIV/0!", "#VALOR!"),
+)
 _MARKERS = (
-    *(DATABASE_NULL, "N/A", "n/a", "#N/A", "#NULL!", "#REF!", "<NA>", "NaT", "0000-00-00", "0000-00-00 00:00:00"),
+    *_FAILURES,
+    *(DATABASE_NULL, "N/A", "n/a", "<NA>", "NaT", "0000-00-00", "0000-00-00 00:00:00"),
     *(
         f"{left}{word}{right}"
         for word in ("null", "NULL", "Null", "nil", "none", "blank")
@@ -20,7 +26,13 @@ _MARKERS = (
     ),
 )
 _WORDS = ("NULL", "null", "Null", "NaN", "nan", "None", "none", "NA", "nil", "undefined", "-", "--", "?", ".")
-_AMONG_NUMBERS = pa.array(sorted({word.lower() for word in (*_MARKERS, *_WORDS)}), TEXT)
+_NO_NUMBERS = (
+    *(f"{sign}{word}" for sign in ("", "+", "-") for word in ("inf", "infinity", "∞", "nan")),
+    *("n.a.", "n.a", "n/d", "n.d.", "k.a.", "unknown", "missing", "tbd", "tba", "tbc", "not available", "error"),
+    *("\u2013", "\u2014", "---", "..", "...", "??", "???", "err:502"),
+    *("#" * width for width in range(2, 21)),  # a cell that was too narrow for its number
+)
+_AMONG_NUMBERS = pa.array(sorted({word.lower() for word in (*_MARKERS, *_WORDS, *_NO_NUMBERS)}), TEXT)
 # By the letter case of a word for nothing, the values beside which it is an ordinary word.
 _ALIKE = {"[a-z]+": r"^\p{Ll}+$", "[A-Z]+": r"^\p{Lu}+$", "[A-Z][a-z]+": r"^\p{Lu}\p{Ll}+$", r"\W+": r"^[\pP\pS]+$"}
 _SUSPECTS = pa.array([*_MARKERS, *_WORDS], TEXT)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from stencil_tables.columns import TEXT, Column, Rows, all_match
 from stencil_tables.mapping import Key
 
-WHOLE_FLOAT = r"^(-?[1-9]\d*|0)[.,]00?$"
+WHOLE_FLOAT = r"^(-?[1-9]\d*|0)[.,](?:00?|0{4,})$"  # three zeros may be a thousand
 
 
 def key_column(rows: Rows, key: Key) -> Column:

@@ -21,9 +21,11 @@ _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def read_numbers(column: Column) -> NDArray[np.float64]:
-    """The column's numbers, with NaN for its gaps."""
+    """The column's numbers, with NaN for its gaps. An infinity, as from a division by 0, is a gap."""
     values = column.values if column.holds_numbers else _parsed(column)
     numbers = np.asarray(values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    if column.holds_numbers and np.isinf(numbers).any():
+        numbers = np.where(np.isinf(numbers), np.nan, numbers)
     column.refuse(np.abs(numbers) > _LARGEST, "is too large. Give a finite number within ±3.4e38.")
     return numbers
 

@@ -17,6 +17,8 @@ class CellRules:
     """The words for nothing, where the mapping listed them."""
     gap_words: dict[str, bool] | None = None
     """Otherwise, whether each word such as `NA` meant nothing here."""
+    time_unit: str | None = None
+    """What its numbered times count: `seconds`, a spreadsheet's `days`, or `unix` time in any unit."""
 
 
 RulesByTable: TypeAlias = dict[str, dict[str, CellRules]]
@@ -38,6 +40,11 @@ class RuleBook:
         if candidates and all(rules == candidates[0] for rules in candidates):
             return candidates[0]
         return CellRules()
+
+    @property
+    def has_stored(self) -> bool:
+        """False for a first upload, and for a graph from before rules were stored."""
+        return bool(self._stored)
 
     def findings_for(self, table: str, column: str) -> CellRules:
         """For the column's readers to fill in."""

@@ -33,7 +33,13 @@ _ENCODER_KEYS = {
     "marks_gaps": "marks_gaps",
     "version": "version",
 }
-_RULE_KEYS = {"decimal": "decimal", "dates": "dates", "missing": "missing", "gap_words": "gap_words"}
+_RULE_KEYS = {
+    "decimal": "decimal",
+    "dates": "dates",
+    "missing": "missing",
+    "gap_words": "gap_words",
+    "time_unit": "time_unit",
+}
 
 
 @dataclass(frozen=True)

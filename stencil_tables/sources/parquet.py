@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from stencil_core.errors import quote
-from stencil_tables.columns import TEXT, Column, Rows, items_in, lists_of, tidied
+from stencil_tables.cells.values import as_cell
+from stencil_tables.columns import TEXT, Column, Rows, items_in, lists_of, matches, tidied
 from stencil_tables.counts import Tally
 from stencil_tables.errors import TableError
 from stencil_tables.headers import locate
@@ -24,7 +25,8 @@ from stencil_tables.sources.handles import File, open_for_arrow
 def open_parquet(path: File) -> Iterator[pq.ParquetFile]:
     # Parquet is read from its end, which a gzip stream cannot seek to.
     with unpacked(path) as plain, open_for_arrow(plain) as file:
-        yield pq.ParquetFile(file, pre_buffer=False)
+        # In nanoseconds, an INT96 time past 2262 would wrap around.
+        yield pq.ParquetFile(file, pre_buffer=False, coerce_int96_timestamp_unit="us")
 
 
 class Parquet(Source):
@@ -78,9 +80,20 @@ def simplified(values: pa.Array) -> pa.Array:
         return values
     if pa.types.is_floating(kind):
         return pc.if_else(pc.is_nan(numbers := values.cast(pa.float64())), None, numbers)
+    if pa.types.is_decimal(kind):
+        return _decimal_texts(values)
     if kind == pa.uuid():
         return pa.array([value and str(value) for value in values.to_pylist()], TEXT)
     return tidied(values.cast(TEXT))
+
+
+def _decimal_texts(values: pa.Array) -> pa.Array:
+    """As a database's decimals are read, so that the id 7.0000000000 is the 7 of another table."""
+    texts = values.cast(TEXT)
+    has_exponent = matches(texts, "E")  # as Arrow writes 0 and the smallest numbers
+    plain = pa.array(map(as_cell, values.filter(has_exponent).to_pylist()), TEXT)
+    texts = pc.replace_substring_regex(texts, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
+    return pc.replace_with_mask(texts, pa.array(has_exponent), plain)
 
 
 def _is_list(kind: pa.DataType) -> bool:

@@ -89,6 +89,8 @@ class Upload:
 
     def _with_rules(self, layout: Layout, column: Column) -> Column:
         stored = self.rules.stored_for(layout.name, column.name)
+        if not (self.is_first or self.rules.has_stored):  # such a graph has its numbered times as they were written
+            stored = replace(stored, time_unit="seconds")
         findings = self.rules.findings_for(layout.name, column.name) if self.is_first else None
         if findings is not None:
             findings.missing = layout.missing

@@ -30,7 +30,7 @@ def test_an_ambiguous_mark_is_asked_about(read, refusal, separator, cell):
         assert features_of(read(text, f"{KEYS}, decimal: '{mark}'"))[1] == [1.125 if mark in cell else 1125]
 
 
-@pytest.mark.parametrize("gap", ["", "NA", "n/a", "NaN", "null", "-"])
+@pytest.mark.parametrize("gap", ["", "NA", "n/a", "NaN", "null", "-", "#DIV/0!", "inf"])
 def test_a_gap_takes_the_median_and_is_marked(read, gap):
     assert features_of(read(with_feature([1, gap, 2, 9]), KEYS)) == [[1, 0], [2, 1], [2, 0], [9, 0]]
 
@@ -38,8 +38,7 @@ def test_a_gap_takes_the_median_and_is_marked(read, gap):
 @pytest.mark.parametrize(
     ("cell", "cause"),
     [
-        ("#DIV/0!", "is not a number"),
-        ("inf", "is not a number"),
+        ("12 or so", "is not a number"),
         ("1e39", "is too large"),
         ("2,5", "is not a number with the decimal mark '.'"),
     ],

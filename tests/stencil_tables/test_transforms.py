@@ -31,7 +31,7 @@ def test_the_stored_keys_are_those_of_format_3(fitted):
     fitted.transforms.save(file)
     header, _ = read_archive(file, "transforms", 3)
     assert header["time_parents"] == {}
-    assert set(header["cell_rules"]["t"]["kind"]) == {"decimal", "dates", "missing", "gap_words"}
+    assert set(header["cell_rules"]["t"]["kind"]) == {"decimal", "dates", "missing", "gap_words", "time_unit"}
     size = header["encoders"]["n"][0]
     unused = {"model": None, "revision": None, "vocabulary": []}
     assert size == {"column": "size", "kind": "number", "fill": [2], "marks_gaps": True, "version": 2, **unused}
