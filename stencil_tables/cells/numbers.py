@@ -11,10 +11,10 @@ from stencil_tables.cells.gaps import without_gap_words
 from stencil_tables.columns import TEXT, Column, flags, matches
 
 _CODES = r"USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|KRW|kr\.?|zł|Kč|Rs\.?"
-_CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES})"
-_UNIT = rf"^(?P<sign>[+-]?)(?P<before>{_CURRENCY}?)\pZ*(?P<digits>.*?)\pZ*(?P<after>(?:{_CURRENCY}|%)?)$"
+CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES})"
+_UNIT = rf"^(?P<sign>[+-]?)(?P<before>{CURRENCY}?)\pZ*(?P<digits>.*?)\pZ*(?P<after>(?:{CURRENCY}|%)?)$"
 # Accounts write a negative amount in parentheses, or with a minus or CR after it.
-_NEGATIVES = rf"^({_CURRENCY}?)\pZ*\((.*\d.*)\)(\pZ*{_CURRENCY}|)$", r"^()([^-]*\d[^-]*?)\pZ*(?:-|CR|Cr)()$"
+_NEGATIVES = rf"^({CURRENCY}?)\pZ*\((.*\d.*)\)(\pZ*{CURRENCY}|)$", r"^()([^-]*\d[^-]*?)\pZ*(?:-|CR|Cr)()$"
 _LARGEST = float(np.finfo(np.float32).max)
 _SHARED_GROUP_MARKS = r"\pZ'\x{2019}"
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -94,7 +94,7 @@ def _bare(column: Column) -> pa.Array:
     for pattern in _NEGATIVES:
         texts = pc.replace_substring_regex(texts, pattern, r"-\1\2\3")
     texts = pc.replace_substring_regex(texts, r"(\d)\pZ*(DR|Dr)$", r"\1")
-    texts = pc.replace_substring_regex(texts, rf"^({_CURRENCY})\pZ*-$", r"\1 0")  # their way to write nought
+    texts = pc.replace_substring_regex(texts, rf"^({CURRENCY})\pZ*-$", r"\1 0")  # their way to write nought
     sign, before, digits, after = pc.extract_regex(texts, _UNIT).flatten()
     if any(len(set(unit.unique().to_pylist()) - {None, ""}) > 1 for unit in (before, after)):
         return texts

@@ -2,9 +2,12 @@
 
 import codecs
 import io
+import re
 from collections import Counter
+from csv import Error as CsvError
+from csv import reader
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import pyarrow as pa
@@ -16,10 +19,13 @@ from stencil_tables.headers import column_key, locate
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.files import ALIGNING_SPACES, one_mark, read_head, with_one_mark
 from stencil_tables.sources.handles import File
+from stencil_tables.sources.margins import is_units_row
 
 # Where several fit, the first wins: commas and spaces are the likeliest to be part of a value.
 _SEPARATORS = ("\t", "::", ";", ",", "|", " ", ALIGNING_SPACES)
-_HEAD_LINES = 60
+HEAD_LINES = 60
+HEADER_PADDING = '\ufeff" \t'
+_NAMES_A_KEY = re.compile(r"(?i)(id|key|no|nr|number|index|rank|#)\W*$")
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Dialect:
     header: list[str]
     header_row: int
     """0 if the names come from the mapping."""
+    has_units: bool = False
+    """Whether the row under the header gives units."""
 
 
 def parse_options(layout: Layout, separator: str, on_ragged_row: Any) -> csv.ParseOptions:
@@ -86,11 +94,12 @@ def split_rows(layout: Layout, lines: list[str], separator: str) -> dict[int, li
 
 def candidate_rows(layout: Layout, lines: list[str]) -> dict[str, dict[int, list[str]]]:
     """The first rows, as each possible separator would split them."""
-    lines = lines[: layout.skip_rows + _HEAD_LINES]
+    lines = lines[: layout.skip_rows + HEAD_LINES]
     text = "".join(lines)
-    separators = (
-        [layout.separator] if layout.separator else [mark for mark in _SEPARATORS if mark in text or mark == ","]
-    )
+    found = [mark for mark in _SEPARATORS if mark in text or mark == ","]
+    if ALIGNING_SPACES not in found and re.search("^ | $", text, re.MULTILINE):
+        found.append(ALIGNING_SPACES)
+    separators = [layout.separator] if layout.separator else found
     candidates = {mark: rows for mark in separators if (rows := split_rows(layout, lines, mark))}
     if not candidates:
         raise TableError(f"{quote(layout.file)} has no rows with values. Check the file, and any 'skip_rows'.")
@@ -99,7 +108,7 @@ def candidate_rows(layout: Layout, lines: list[str]) -> dict[str, dict[int, list
 
 def find_dialect(layout: Layout, path: File, wanted: list[str]) -> tuple[Dialect, dict[str, int]]:
     """The dialect, and the position of each wanted column."""
-    candidates = candidate_rows(layout, head_lines(layout, path, layout.skip_rows + _HEAD_LINES))
+    candidates = candidate_rows(layout, head_lines(layout, path, layout.skip_rows + HEAD_LINES))
     if layout.columns:
         dialect, hint = _fitting(candidates, layout.columns), " These are the names in 'columns'."
     else:
@@ -107,7 +116,14 @@ def find_dialect(layout: Layout, path: File, wanted: list[str]) -> tuple[Dialect
         hint = " If the file has no header, name its columns in 'columns'."
         if len(dialect.header) == 1:
             hint += " If it has more than one column, set 'separator'."
-    return _evened(dialect, candidates[dialect.separator]), locate(wanted, dialect.header, layout.file, hint)
+    body = [row for number, row in candidates[dialect.separator].items() if number > dialect.header_row]
+    header = evened(dialect.header, body, has_header=not layout.columns)
+    if dialect.separator.isspace() and not header[-1] and not layout.short_rows:
+        # Only some lines end in a space, which is dropped from them.
+        header = header[:-1] if any(len(row) == len(header) - 1 for row in body) else header
+    has_units = dialect.header_row + 1 in candidates[dialect.separator] and is_units_row(body[0], body[1:])
+    dialect = replace(dialect, header=header, has_units=bool(dialect.header_row and has_units))
+    return dialect, locate(wanted, header, layout.file, hint)
 
 
 def is_spaces(separator: str) -> bool:
@@ -116,19 +132,51 @@ def is_spaces(separator: str) -> bool:
 
 def usual_width(rows: dict[int, list[str]]) -> tuple[int, float]:
     """The commonest number of cells, the larger in a tie, and the share of rows that have it."""
-    count, width = max((count, width) for width, count in Counter(map(len, rows.values())).items())
+    return _usual_width(list(rows.values()))
+
+
+def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
+    count, width = max((count, width) for width, count in Counter(map(len, rows)).items())
     return width, count / len(rows)
 
 
-def _evened(dialect: Dialect, rows: dict[int, list[str]]) -> Dialect:
-    """Some programs end each row with a separator, but not the header; others do the reverse."""
-    body = {number: row for number, row in rows.items() if number > dialect.header_row}
+def evened(header: list[str], body: list[list[str]], *, has_header: bool = True) -> list[str]:
+    """The header, as wide as the rows if it is clear which cells it leaves unnamed.
+
+    Some programs end each row with a separator, but not the header; others do the reverse. R names no row numbers.
+    """
     if not body:
-        return dialect
-    width, named = usual_width(body)[0], len(dialect.header)
-    if any(dialect.header[width:]) or any(any(row[named:]) for row in body.values()):
-        return dialect
-    return replace(dialect, header=dialect.header[:width] + [""] * (width - named))
+        return header
+    width, named = _usual_width(body)[0], len(header)
+    if not any(header[width:]) and not any(any(row[named:]) for row in body):
+        return header[:width] + [""] * (width - named)
+    if has_header and width == named + 1 and _are_numbered([row for row in body if len(row) == width], header[0]):
+        return ["", *header]
+    return header
+
+
+def _are_numbered(rows: list[list[str]], first_name: str) -> bool:
+    """Whether the first cells are row numbers. They may be the first name's own values, unless codes follow them."""
+    firsts = [row[0] for row in rows]
+    if len(rows) < 3 or not any(firsts == [str(start + n) for n in range(len(rows))] for start in (0, 1)):
+        return False
+    if _NAMES_A_KEY.search(first_name):
+        return all(re.fullmatch(r"[\w-]*\d[\w-]*", row[1]) for row in rows)
+    return not all(row[1].isdigit() for row in rows)
+
+
+def split_lines(lines: list[str], separator: str) -> list[list[str]]:
+    """A row for each line, up from the last to the first that has part of a value of several lines."""
+    whole = list(takewhile(lambda line: line.count('"') % 2 == 0, reversed(lines)))[::-1]
+    marked = (with_one_mark(line, separator).rstrip("\r\n\x1a") for line in whole)
+    return [_cells(line, one_mark(separator)) for line in marked]
+
+
+def _cells(line: str, mark: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(reader([line], delimiter=mark), [])]
+    except CsvError:  # a cell past its limit of length
+        return line.split(mark)
 
 
 def _fitting(candidates: dict[str, dict[int, list[str]]], names: list[str]) -> Dialect:

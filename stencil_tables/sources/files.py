@@ -68,15 +68,30 @@ def unpacked(path: File) -> Iterator[Path | UnnamedFile]:
 
 
 @contextmanager
-def as_utf8(path: File, encoding: str, separator: str) -> Iterator[UnnamedFile]:
+def as_utf8(path: File, encoding: str, separator: str, width: int) -> Iterator[UnnamedFile]:
     """A plain UTF-8 copy. Arrow would decode in Python on a thread of its own, which can hang a process at exit."""
     with scratch_file() as copy:
         with open_text(path, encoding, newline="") as source, text_writer(copy) as target:
             if len(separator) > 1:
                 target.writelines(with_one_mark(line, separator) for line in source)
+            elif separator.isspace():
+                while block := source.read(_HEAD_BYTES) + source.readline():
+                    target.write(_without_trailing_space(block, separator, width))
             else:
                 shutil.copyfileobj(source, target)
         yield copy
+
+
+def _without_trailing_space(block: str, separator: str, width: int) -> str:
+    """Nobody sees a space or a tab at the end of a line, so it makes no cell past the table's `width`."""
+    if not (f"{separator}\n" in block or f"{separator}\r" in block or block.endswith(separator)):
+        return block
+    lines = []
+    for line in io.StringIO(block, newline=""):
+        text = line.rstrip("\r\n")
+        surplus = min(text.count(separator) + 1 - width, len(text) - len(text.rstrip(separator)))
+        lines.append(text[:-surplus] + line[len(text) :] if surplus > 0 and '"' not in text else line)
+    return "".join(lines)
 
 
 def one_mark(separator: str) -> str:

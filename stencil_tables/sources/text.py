@@ -1,5 +1,6 @@
 """Reads CSV and its kin, a block at a time. Every cell stays text."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from csv import QUOTE_NONE, reader, writer
@@ -19,12 +20,14 @@ from stencil_tables.counts import Tally
 from stencil_tables.errors import TableError, error_at
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import Sample, Source
-from stencil_tables.sources.dialects import Dialect, find_dialect, parse_options
+from stencil_tables.sources.dialects import HEADER_PADDING, Dialect, find_dialect, parse_options, split_lines
 from stencil_tables.sources.files import as_utf8, one_mark, open_text, text_writer
 from stencil_tables.sources.handles import File, UnnamedFile, open_for_arrow, scratch_file
+from stencil_tables.sources.margins import TAIL_ROWS, footer_length
 from stencil_tables.sources.text_samples import sample_text
 
 _BLOCK_BYTES = 2**22
+_TAIL_BYTES = 2**20
 
 
 class Text(Source):
@@ -38,22 +41,52 @@ class Text(Source):
 def _read(layout: Layout, path: File, wanted: list[str], tally: Tally) -> Iterator[Rows]:
     dialect, positions = find_dialect(layout, path, wanted)
     tally.add("rows_above_header", max(dialect.header_row - 1, layout.skip_rows))
-    with as_utf8(path, layout.encoding, dialect.separator) as copy, _filled_out(layout, copy, dialect) as utf8:
-        for batch, rows in _batches(layout, utf8, dialect, tally):
-            if layout.quote is None:
-                _refuse_open_quotes(layout, dialect, batch, rows)
-            columns = {}
-            for name, position in positions.items():
-                values = tidied(batch.column(position))
-                columns[name] = replace(
-                    Column.of(layout, name, values, rows), may_group_by_points=dialect.separator in ";\t"
-                )
-            if dialect.header_row and len(columns) > 1:
-                matches = [flags(pc.equal(columns[name].values, dialect.header[at])) for name, at in positions.items()]
-                is_header = np.logical_and.reduce(matches)
+    tally.add("rows_of_units", dialect.has_units, first_row=dialect.header_row + 1)
+    with as_utf8(path, layout.encoding, dialect.separator, len(dialect.header)) as copy:
+        footer_rows = _cut_footer(copy, dialect)
+        last_row = 0
+        with _filled_out(layout, copy, dialect) as utf8:
+            for batch, rows in _batches(layout, utf8, dialect, tally):
+                if layout.quote is None:
+                    _refuse_open_quotes(layout, dialect, batch, rows)
+                last_row = int(rows.max(initial=last_row))
+                is_header = _repeats_header(batch, dialect)
                 tally.add_rows("repeated_headers", rows[is_header])
-                columns = {name: column.where(~is_header) for name, column in columns.items()}
-            yield columns
+                columns = {
+                    name: Column.of(layout, name, tidied(batch.column(at)), rows) for name, at in positions.items()
+                }
+                may_group = dialect.separator in ";\t"
+                yield {
+                    name: replace(one.where(~is_header), may_group_by_points=may_group) for name, one in columns.items()
+                }
+    tally.add("rows_below_table", footer_rows, first_row=last_row + 1)
+
+
+def _repeats_header(batch: Any, dialect: Dialect) -> NDArray[np.bool_]:
+    """Files that were joined end to end bring their headers, each perhaps with a byte-order mark."""
+    named = [(at, name) for at, name in enumerate(dialect.header) if name]
+    if not dialect.header_row or len(named) < 2:
+        return np.zeros(len(batch), dtype=bool)
+    last, last_name = named[-1]
+    is_header = flags(pc.equal(pc.utf8_trim_whitespace(batch.column(last)), last_name)).copy()
+    for at, name in named[:-1] if is_header.any() else ():
+        cells = pc.utf8_trim(batch.column(at).filter(is_header), HEADER_PADDING)
+        is_header[is_header] = flags(pc.equal(cells, name.strip(HEADER_PADDING)))
+    return is_header
+
+
+def _cut_footer(copy: UnnamedFile, dialect: Dialect) -> int:
+    """Takes totals and notes off the end of the copy, and says how many rows those were."""
+    size = copy.stat().st_size
+    with copy.open() as file:
+        start = file.seek(max(0, size - _TAIL_BYTES))
+        lines = file.read().splitlines(keepends=True)[1 if start else 0 :][-TAIL_ROWS:]
+    rows = split_lines([line.decode() for line in lines], one_mark(dialect.separator))
+    length = footer_length(rows)
+    if not length:
+        return 0
+    os.ftruncate(copy.descriptor, size - sum(map(len, lines[-length:])))
+    return sum(map(any, rows[-length:]))
 
 
 @contextmanager
@@ -102,7 +135,7 @@ def _batches(
     layout: Layout, path: UnnamedFile, dialect: Dialect, tally: Tally
 ) -> Iterator[tuple[Any, NDArray[np.int64]]]:
     """The rows below the header, with their numbers. There is at least one batch."""
-    top, start = max(dialect.header_row, layout.skip_rows), 0
+    top, start = max(dialect.header_row + dialect.has_units, layout.skip_rows), 0
     ragged = _RaggedRows(dialect, top)
     schema = pa.schema((str(position), TEXT) for position in range(len(dialect.header)))
     yield pa.RecordBatch.from_pylist([], schema), np.empty(0, dtype=np.int64)

@@ -14,10 +14,10 @@ from stencil_tables.errors import TableError
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.converted import Cells, Converted
 from stencil_tables.sources.handles import File
+from stencil_tables.sources.margins import TOTAL
 
 _MOST_ROWS = 2**20
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 class Workbook(Converted):
@@ -45,7 +45,7 @@ class Workbook(Converted):
             first, *rest = [cell for cell in rows[number] if cell is not None] or [None]
             if first is None:
                 start = number + 1
-            elif _TOTAL.fullmatch(str(first).strip()) and not any(isinstance(cell, str) for cell in rest):
+            elif TOTAL.fullmatch(str(first).strip()) and not any(isinstance(cell, str) for cell in rest):
                 return len(rows) - number
             elif rest or " " not in str(first):
                 return len(rows) - start if rest else 0
