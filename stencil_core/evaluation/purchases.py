@@ -34,6 +34,9 @@ class Purchases:
             for links in table.links:
                 if links.edge_type == relation.edge_type:
                     counted = links if links.weights is None else links.where(links.weights > 0)
+                    if links.repeats != "sum":  # a return or a later dislike may have undone the link
+                        linked_pairs = pair_codes(*relation.edges()[:2])
+                        counted = counted.where(np.isin(pair_codes(counted.source, counted.target), linked_pairs))
                     if hop.direction != "backward":
                         parts.append((counted.source, counted.target, table.times_of(counted)))
                     if hop.direction != "forward":

@@ -1,4 +1,4 @@
-"""From events to relations: the edges of a pair are merged, their weights summed, and the sum damped."""
+"""From events to relations: the edges of a pair are merged, their weights made one, and that one damped."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from stencil_core.graph.events import EventLinks, EventTable, fed_edge_types
+from stencil_core.graph.events import EventLinks, EventTable, fed_edge_types, pair_codes
 from stencil_core.graph.relations import EdgeList, EdgeType, Matrix, Relation, merge_reverses, times_in
 
 Source: TypeAlias = EventTable | tuple[EdgeType, EdgeList]
@@ -16,6 +16,8 @@ Source: TypeAlias = EventTable | tuple[EdgeType, EdgeList]
 
 Shape: TypeAlias = tuple[int, int]
 _Feed: TypeAlias = tuple[EventTable, EventLinks]
+
+_ROUNDING_ERROR = 1e-9  # as a share of all that was added and taken away
 
 
 class Derived(NamedTuple):
@@ -81,6 +83,37 @@ def changed_edge_types(before: Sequence[EventTable], after: Sequence[EventTable]
     }
 
 
+def standing_edges(edges: EdgeList, repeats: str) -> EdgeList:
+    """Of edges whose weights may be 0 or less: each pair that ends above 0, once, with its latest time above 0.
+
+    Args:
+        edges: In the order in which they were given, which settles a tie between times.
+        repeats: `net` sums a pair's weights, and `latest` takes that of its last edge.
+    """
+    assert edges.weights is not None
+    if not len(edges.source):
+        return edges
+    pairs = pair_codes(edges.source, edges.target)
+    if edges.times is None:
+        order = np.argsort(pairs, kind="stable")
+    else:
+        order = np.lexsort((np.nan_to_num(edges.times, nan=-np.inf), pairs))
+    starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+    lasts = order[np.append(starts[1:], len(order)) - 1]
+
+    ordered_weights = edges.weights[order]
+    if repeats == "latest":
+        weights = edges.weights[lasts]
+        stands = weights > 0
+    else:
+        weights = np.add.reduceat(ordered_weights, starts)
+        stands = weights > _ROUNDING_ERROR * np.add.reduceat(np.abs(ordered_weights), starts)
+    times = None
+    if edges.times is not None:
+        times = np.fmax.reduceat(np.where(ordered_weights > 0, edges.times[order], np.nan), starts)[stands]
+    return EdgeList(edges.source[lasts[stands]], edges.target[lasts[stands]], weights[stands], times)
+
+
 def _derived(relation: Relation, tables: Sequence[EventTable]) -> Relation:
     shape = relation.matrix.shape
     feeds = [(table, links) for table in tables for links in table.links if links.edge_type == relation.edge_type]
@@ -94,15 +127,30 @@ def _derived(relation: Relation, tables: Sequence[EventTable]) -> Relation:
 
 
 def _edge_lists(feeds: Sequence[_Feed], shape: Shape) -> list[EdgeList]:
-    """Damped weights are summed over all tables first, so that it does not matter how rows are cut into files."""
-    lists = [_merged_edges([(table, links)], shape) for table, links in feeds if not links.damp]
-    damped_feeds = [(table, links) for table, links in feeds if links.damp]
-    if damped_feeds:
-        damped = _merged_edges(damped_feeds, shape)
-        if damped.weights is not None:
-            np.log1p(damped.weights, out=damped.weights)
-        lists.append(damped)
+    """Any rule but a plain sum applies to all tables at once, so that it is no matter how rows are cut into files."""
+    lists = []
+    feeds_by_rule: dict[tuple[str, str | None], list[_Feed]] = defaultdict(list)
+    for table, links in feeds:
+        if links.merge_rule == ("sum", None):
+            lists.append(_merged_edges([(table, links)], shape))
+        else:
+            feeds_by_rule[links.merge_rule].append((table, links))
+    for (repeats, damp), alike in feeds_by_rule.items():
+        merged = _merged_edges(alike, shape) if repeats == "sum" else standing_edges(_all_edges(alike), repeats)
+        if damp and merged.weights is not None:
+            np.log1p(merged.weights, out=merged.weights)
+        lists.append(merged)
     return lists
+
+
+def _all_edges(feeds: Sequence[_Feed]) -> EdgeList:
+    """With repeats, and a weight for each."""
+    source = np.concatenate([links.source for _, links in feeds])
+    target = np.concatenate([links.target for _, links in feeds])
+    weights = np.concatenate([np.ones(len(links)) if links.weights is None else links.weights for _, links in feeds])
+    if all(table.times is None for table, _ in feeds):
+        return EdgeList(source, target, weights)
+    return EdgeList(source, target, weights, np.concatenate([table.times_of(links) for table, links in feeds]))
 
 
 def _merged_edges(feeds: Sequence[_Feed], shape: Shape) -> EdgeList:

@@ -37,7 +37,8 @@ class EventLog:
             can_join = not like.damp or weights.max(initial=0) < _LARGEST_DAMPED
         if incoming.keys is not None and can_join:
             raw_weights = np.expm1(weights) if like.damp else weights
-            links = replace(table.links[0], weights=None if like.weights is None else raw_weights, damp=like.damp)
+            links = replace(table.links[0], weights=None if like.weights is None else raw_weights)
+            links = replace(links, damp=like.damp, repeats=like.repeats)
             keys = np.full(table.count, NO_KEY, dtype=np.uint64)
             table = replace(table, name=incoming.name, links=[links], keys=keys)
         self._append(table, self._number_of(table, [table]))

@@ -18,6 +18,8 @@ from stencil_core.graph.times import Times
 NO_KEY = 0
 """The key of an event that stands for all the rows of a pair, as an edge of an earlier release does."""
 DAMPINGS = ("log1p",)
+REPEATS = ("sum", "net", "latest")
+"""How a pair's weights become one. With `net` and `latest` they may be negative, and may leave the pair no edge."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +37,15 @@ class EventLinks:
     """What is applied to a pair's summed weights."""
     is_mirror: bool = False
     """Whether these edges only repeat others from the far end, so that a pair has the larger weight and not the sum."""
+    repeats: str = "sum"
+    """One of `REPEATS`."""
 
     def __len__(self) -> int:
         return len(self.events)
+
+    @property
+    def merge_rule(self) -> tuple[str, str | None]:
+        return self.repeats, self.damp
 
     def where(self, is_kept: NDArray[np.bool_]) -> Self:
         if is_kept.all():
@@ -56,7 +64,7 @@ class EventLinks:
     def is_like(self, other: "EventLinks") -> bool:
         """Whether the weights of both are summed and damped together."""
         are_weighted_alike = (self.weights is None) == (other.weights is None)
-        are_merged_alike = self.damp == other.damp and self.is_mirror == other.is_mirror
+        are_merged_alike = self.merge_rule == other.merge_rule and self.is_mirror == other.is_mirror
         return self.edge_type == other.edge_type and are_weighted_alike and are_merged_alike
 
 

@@ -1,6 +1,8 @@
 """Sparse relations between node types."""
 
-from collections.abc import Iterable, Sequence
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -11,9 +13,12 @@ from scipy import sparse
 
 from stencil_core.errors import GraphError, listing, quote
 from stencil_core.graph.times import Times, latest_times
+from stencil_core.linalg.hashing import hash_numbers, mixed
 from stencil_core.linalg.sparse import entry_blocks, entry_rows, row_slice, stacked, transposed
 
 Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+_Sign: TypeAlias = tuple[tuple[str, str], int | None]
+"""A relation's two types, with a hash of its edges; or with None, if it has no name."""
 
 UNNAMED = "to"
 RETRAIN_TO_ADD = "To add it, train a new job on the whole graph."
@@ -159,23 +164,56 @@ def times_in(matrix: Matrix, lists: Sequence[EdgeList]) -> Times | None:
     return None if np.isnan(latest).all() else latest
 
 
-def merge_reverses(relations: Iterable[Relation]) -> tuple[list[Relation], dict[EdgeType, Relation]]:
+def merge_reverses(relations: Sequence[Relation]) -> tuple[list[Relation], dict[EdgeType, Relation]]:
     """Each relation that only reverses an earlier one joins it. The second result says which joined which."""
     merged: list[Relation] = []
     mirrored: dict[EdgeType, Relation] = {}
+    sizes = Counter(map(_size, relations))
+    # The places in `merged` of the earlier ones, under each sign by which a reverse would find them.
+    waiting: dict[_Sign, list[int]] = defaultdict(list)
     for relation in relations:
-        for index, earlier in enumerate(merged):
-            if (both := _merge(earlier, relation)) is not None:
-                merged[index] = both
-                mirrored[relation.edge_type] = both
+        has_peer = sizes[_size(relation)] > 1
+        reverse_signs = _signs(relation, is_reversed=True, with_edges=has_peer)
+        for place in heapq.merge(*(waiting[sign] for sign in reverse_signs)):
+            both = _merge(merged[place], relation)
+            if both is not None:
+                merged[place] = mirrored[relation.edge_type] = both
                 break
         else:
+            for sign in _signs(relation, is_reversed=False, with_edges=has_peer):
+                waiting[sign].append(len(merged))
             merged.append(relation)
     return merged, mirrored
 
 
+def _size(relation: Relation) -> tuple[frozenset[str], int]:
+    """The same for a relation and its exact reverse."""
+    return frozenset([relation.source_type, relation.target_type]), relation.matrix.nnz
+
+
+def _signs(relation: Relation, *, is_reversed: bool, with_edges: bool) -> list[_Sign]:
+    types = relation.source_type, relation.target_type
+    if is_reversed:
+        types = relation.target_type, relation.source_type
+    signs: list[_Sign] = [(types, None)] if relation.name == UNNAMED else []
+    if with_edges:
+        signs.append((types, _edges_hash(relation.matrix, is_reversed=is_reversed)))
+    return signs
+
+
+def _edges_hash(matrix: Matrix, *, is_reversed: bool) -> int:
+    """A sum over the edges, so their order is of no account."""
+    total = 0
+    for rows in entry_blocks(matrix):
+        block = row_slice(matrix, rows)
+        ends = (entry_rows(block) + rows.start).astype(np.uint64), block.indices.astype(np.uint64)
+        source, target = ends[::-1] if is_reversed else ends
+        total += int(mixed(mixed(source << np.uint64(32) | target) + hash_numbers(block.data)).sum())
+    return total % 2**64
+
+
 def _merge(first: Relation, second: Relation) -> Relation | None:
-    if first.reverse_name or (first.source_type, first.target_type) != (second.target_type, second.source_type):
+    if first.reverse_name:
         return None
     if first.name == second.name == UNNAMED:
         # With no names to tell them apart, these are one relation, however much of it is given both ways.

@@ -15,7 +15,7 @@ from stencil_core.errors import StencilError
 from stencil_core.features.kinds import ColumnKind
 from stencil_core.graph.attributes import PLURALS, Attribute, Attributes, Kind, read_attribute
 from stencil_core.graph.columns import Coded, Ids, Names, order_of
-from stencil_core.graph.events import DAMPINGS, EventLinks, EventTable
+from stencil_core.graph.events import DAMPINGS, REPEATS, EventLinks, EventTable
 from stencil_core.graph.features import LazyRows
 from stencil_core.graph.labels import Label, read_labels
 from stencil_core.graph.nodes import Nodes, read_nodes
@@ -197,9 +197,14 @@ def _pack_events(table: EventTable, prefix: str, arrays: Arrays) -> dict[str, An
     return {
         "name": table.name,
         "count": table.count,
-        "links": [{"type": links.edge_type, "damp": links.damp, "is_mirror": links.is_mirror} for links in table.links],
+        "links": list(map(_described_links, table.links)),
         "columns": _pack_attributes(table.columns, f"{prefix}.columns", arrays),
     }
+
+
+def _described_links(links: EventLinks) -> dict[str, Any]:
+    described = {"type": links.edge_type, "damp": links.damp, "is_mirror": links.is_mirror}
+    return described if links.repeats == "sum" else described | {"repeats": links.repeats}
 
 
 def _unpack_events(fields: Any, prefix: str, arrays: Arrays, access: Access) -> EventTable:
@@ -209,7 +214,8 @@ def _unpack_events(fields: Any, prefix: str, arrays: Arrays, access: Access) -> 
         events, source, target = (_flat(arrays[f"{prefix}.links{number}.{part}"], np.int32) for part in _LINK_ROWS)
         weights = _optional(arrays, f"{prefix}.links{number}.weights", np.float64, len(events))
         edge_type = EdgeType(*described["type"])
-        links.append(EventLinks(edge_type, events, source, target, weights, described["damp"], described["is_mirror"]))
+        merging = described["damp"], described["is_mirror"], described.get("repeats", "sum")
+        links.append(EventLinks(edge_type, events, source, target, weights, *merging))
     return EventTable(
         name=as_text(fields["name"], "A table's name"),
         count=count,
@@ -230,10 +236,12 @@ def _require_fitting_events(tables: list[EventTable], relations: list[Relation])
             for rows, count in zip((links.events, links.source, links.target), counts, strict=True):
                 if len(rows) != len(links) or rows.min(initial=0) < 0 or rows.max(initial=-1) >= count:
                     raise ValueError("events that do not fit their nodes")
-            if links.damp not in (None, *DAMPINGS) or not isinstance(links.is_mirror, bool):
+            is_known = links.damp in (None, *DAMPINGS) and links.repeats in REPEATS
+            if not is_known or not isinstance(links.is_mirror, bool):
                 raise ValueError("an unknown way to merge edges")
             if links.weights is not None:
-                _require_within(links.weights, above=-np.finfo(np.float64).smallest_subnormal)
+                below_zero = -np.finfo(np.float64).smallest_subnormal
+                _require_within(links.weights, above=below_zero if links.repeats == "sum" else -np.inf)
 
 
 def _pack_attributes(attributes: Attributes, prefix: str, arrays: Arrays) -> list[list[Any]]:

@@ -187,7 +187,7 @@ def _have_one_form(old: EventTable, new: EventTable) -> bool:
 
 def _link_roles(table: EventTable) -> list[tuple[Any, ...]]:
     """What tells each of a table's links from the others, in whatever order the relations came."""
-    forms = [(links.edge_type, links.weights is None, links.damp, links.is_mirror) for links in table.links]
+    forms = [(links.edge_type, links.weights is None, links.merge_rule, links.is_mirror) for links in table.links]
     return [(*form, forms[:place].count(form)) for place, form in enumerate(forms)]
 
 

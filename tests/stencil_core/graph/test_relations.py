@@ -1,6 +1,7 @@
 import pytest
 
 from stencil_core import Graph
+from stencil_core.graph import relations
 from tests.stencil_core.graphs import edges, graph_of, weights_of
 from tests.stencil_core.helpers import written
 
@@ -38,3 +39,13 @@ def test_an_exact_reverse_is_merged_and_keeps_its_name_when_saved():
 @pytest.mark.parametrize("change", [{"weights": [1, 2]}, {"source": ["q", "r"]}])
 def test_a_near_reverse_stays_a_relation_of_its_own(change):
     assert [relation.name for relation in graph_of(WROTE, WRITTEN_BY | change).relations] == ["wrote", "written_by"]
+
+
+def test_a_relation_is_compared_only_with_one_that_may_reverse_it(monkeypatch):
+    compared = []
+    merge = relations._merge
+    monkeypatch.setattr(relations, "_merge", lambda *pair: compared.append(pair) or merge(*pair))
+    chain = [edges("n", "n", [(f"n{number}", f"n{number + 1}")], relation=f"r{number}") for number in range(100)]
+    graph = graph_of(*chain, edges("n", "n", [("n8", "n7")], relation="back"))
+    assert [(one.name, one.reverse_name) for one in graph.relations if one.reverse_name] == [("r7", "back")]
+    assert len(compared) == 1
