@@ -41,6 +41,12 @@ def gather_dated_labels(parts: list[DatedCells], count: int) -> Attribute:
     return Attribute.of("list", items)
 
 
+def dated_classes(attribute: Attribute) -> list[str]:
+    """Those of a graph's dated labels, each once."""
+    items = (item for items in attribute.values.distinct for item in items or [])
+    return list(dict.fromkeys(item.partition(" ")[2] for item in items))
+
+
 def _examples(part: DatedCells) -> list[tuple[int, int, str, Any]]:
     """The row, node, moment and label of each that has all of those."""
     column = part.labels.column

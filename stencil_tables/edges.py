@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from stencil_core.errors import listing
+from stencil_core.graph.derivation import standing_edges
 from stencil_core.graph.events import pair_codes
 from stencil_core.graph.relations import EdgeList, EdgeType
 from stencil_core.graph.times import Times
@@ -46,8 +48,17 @@ class Edges:
     weights: NDArray[np.float64] | None
     times: Times | None
 
+    @cached_property
+    def is_kept(self) -> NDArray[np.bool_]:
+        """For each edge, whether its weight bears on its pair's. A return or a dislike may, by the entry's rule."""
+        if self.weights is None:
+            return np.ones(len(self.source), dtype=bool)
+        if self.entry.repeats == "sum":
+            return self.weights > 0
+        return ~np.isnan(self.weights) if self.entry.repeats == "latest" else np.abs(self.weights) > 0
+
     def by_type(self, *, only_kept: bool) -> Iterator[tuple[EdgeType, Selection]]:
-        """Each relation's edges. Those that are kept have a weight above 0, or need none."""
+        """Each relation's edges."""
         selections: list[Selection] = [slice(None)]
         if len(self.edge_types) != 1:
             counts = np.bincount(self.type_numbers, minlength=len(self.edge_types))
@@ -58,7 +69,7 @@ class Edges:
     def _kept(self, chosen: Selection) -> Selection:
         if self.weights is None:
             return chosen
-        is_kept = self.weights[chosen] > 0
+        is_kept = self.is_kept[chosen]
         if is_kept.all():
             return chosen
         return is_kept if isinstance(chosen, slice) else chosen[is_kept]
@@ -76,7 +87,13 @@ class Edges:
         pairs = pair_codes(self.source[chosen], self.target[chosen])
         pairs.sort()
         repeats = int(np.count_nonzero(pairs[1:] == pairs[:-1]))
-        self.tally.add("edges", len(pairs) - repeats)
+        standing = len(pairs) - repeats
+        if self.entry.repeats != "sum" and self.weights is not None:
+            times = None if self.times is None else self.times[chosen]
+            edges = EdgeList(self.source[chosen], self.target[chosen], self.weights[chosen], times)
+            standing = len(standing_edges(edges, self.entry.repeats).source)
+        self.tally.add("edges", standing)
+        self.tally.add("undone_edges", len(pairs) - repeats - standing)
         self.tally.add("repeated_edges", repeats)
 
 
@@ -106,7 +123,7 @@ def read_edges(entry: EdgeTable, slabs: Iterator[Rows], nodes: Gatherers, tally:
     file_rows = _drained(parts.file_rows)
     type_numbers = _drained(parts.type_numbers)
     times = _times(_drained_cells(parts.time_cells), tally) if entry.time else None
-    weights = _weights(_drained_cells(parts.weight_cells), tally) if entry.weight else None
+    weights = _weights(_drained_cells(parts.weight_cells), entry.repeats, tally) if entry.weight else None
     return Edges(entry, tally, list(parts.edge_types), type_numbers, source, target, file_rows, weights, times)
 
 
@@ -172,11 +189,13 @@ def _times(column: Column, tally: Tally) -> Times:
     return times
 
 
-def _weights(column: Column, tally: Tally) -> NDArray[np.float64]:
+def _weights(column: Column, repeats: str, tally: Tally) -> NDArray[np.float64]:
     weights = read_numbers(column)
     tally.add_rows("rows_without_weight", np.unique(column.rows[np.isnan(weights)]))
-    tally.add_rows("zero_weights", column.rows[weights == 0])
-    tally.add_rows("negative_weights", column.rows[weights < 0])
+    if repeats != "latest":
+        tally.add_rows("zero_weights", column.rows[weights == 0])
+    if repeats == "sum":
+        tally.add_rows("negative_weights", column.rows[weights < 0])
     return weights
 
 

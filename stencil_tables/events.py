@@ -87,7 +87,8 @@ class EventReader:
     def are_bare_pairs(self, entries: list[EdgeTable]) -> bool:
         """Whether a table's relations say all that its rows do, so that it needs no events."""
         first = entries[0]
-        return len(entries) == 1 and self._states_pairs(entries) and not (first.damp or first.count_repeats)
+        is_plain_sum = first.repeats == "sum" and not (first.damp or first.count_repeats)
+        return len(entries) == 1 and self._states_pairs(entries) and is_plain_sum
 
     def _states_pairs(self, entries: list[EdgeTable]) -> bool:
         """With no key, time or other columns, a row only says how much its nodes are linked."""
@@ -134,7 +135,7 @@ class EventReader:
             if edges.weights is None or self._is_update:
                 rows.append(edges.file_rows)
             else:
-                rows.append(edges.file_rows[edges.weights > 0])
+                rows.append(edges.file_rows[edges.is_kept])
         if self._coverage and details.ids:
             rows_with_keys = details.ids.rows[details.ids.filled]
             for edges in parts:
@@ -253,16 +254,17 @@ def _is_own(entry: EdgeTable, key: Key | None) -> bool:
 
 
 def _links(edges: Edges, numbering: _Numbering) -> list[EventLinks]:
+    entry = edges.entry
     found = []
     for edge_type, chosen in edges.by_type(only_kept=True):
         edges.count_pairs(chosen)
         events = numbering.events_of(edges.file_rows[chosen])
         weights = None if edges.weights is None else edges.weights[chosen]
-        if edges.entry.count_repeats:
+        if entry.count_repeats:
             weights = np.ones(len(events))
         source = edges.source[chosen]
         target = edges.target[chosen]
-        found.append(EventLinks(edge_type, events, source, target, weights, edges.entry.damp))
+        found.append(EventLinks(edge_type, events, source, target, weights, entry.damp, repeats=entry.repeats))
     return found
 
 

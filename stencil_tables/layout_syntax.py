@@ -13,11 +13,11 @@ from stencil_tables.sources.registry import FORMATS
 from stencil_tables.sources.urls import is_url, require_no_password
 from stencil_tables.syntax import as_key, as_names, as_switch, converted, entries_in, one_of
 
-_PLACES = ("file", "table", "query", "where", "table_name", "copy_of")
+_PLACES = ("file", "table", "query", "where", "missing_in", "table_name", "copy_of")
 
 
 def as_layout(fields: dict[str, Any], place: str, defaults: dict[str, Any]) -> Layout:
-    readers = dict.fromkeys(_PLACES, as_text) | {"file": as_file, "where": _where}
+    readers = dict.fromkeys(_PLACES, as_text) | {"file": as_file, "where": _where, "missing_in": _missing_in}
     given = defaults | converted(fields, place, readers | SHARED_KEYS)
     if "file" not in given:
         raise TableError(f"{place} lacks the key 'file'. Add it, or give a 'database' at the top.")
@@ -62,6 +62,16 @@ def _where(value: Any, place: str) -> dict[str, Condition]:
         if not conditions[column]:
             raise TableError(f"{here} has no value. Give one, or a condition such as {{gte: 2017}}.")
     return conditions
+
+
+def _missing_in(value: Any, place: str) -> dict[str, list[str]]:
+    values = {}
+    for column, item in entries_in(value, place):
+        here = f"{place}.{column[:100]}"
+        if item is None:
+            raise TableError(f"{here} has no values. List those that stand for nothing, as in {{user_id: [0]}}.")
+        values[column] = _operands(item if isinstance(item, list) else [item], here)
+    return values
 
 
 def _operand(value: Any, place: str) -> str:

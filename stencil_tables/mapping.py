@@ -38,6 +38,8 @@ class Layout:
     time_unit: str | None = None
     zones: dict[str, str] | None = None
     missing: list[str] | None = None
+    missing_in: dict[str, list[str]] = field(default_factory=dict)
+    """By column, more values that stand for nothing there, such as the id 0."""
     short_rows: bool | None = None
     """Whether a row may leave out the empty cells at its end."""
     skip_rows: int = 0
@@ -174,6 +176,8 @@ class EdgeTable:
     """The table's key, by which an update knows a row."""
     attributes: dict[str, str | None] = field(default_factory=dict)
     """Other columns to keep with each row, with their kinds where those are given."""
+    repeats: str = "sum"
+    """How the weights of a pair become one: `sum`, `net` or `latest`."""
 
     @property
     def types(self) -> list[str]:
@@ -232,6 +236,8 @@ def _table_dict(table: NodeTable | EdgeTable) -> dict[str, Any]:
         for end in "source", "target":
             types = fields.pop(f"{end}_types")
             fields[f"{end}_type"] = types if len(types) > 1 else types[0]
+        if table.repeats == "sum":
+            del fields["repeats"]
         if column := fields.pop("relation_column"):
             fields["relation"] = {"column": column}
     return _layout_dict(table.layout) | _given(fields)

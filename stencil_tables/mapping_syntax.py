@@ -1,7 +1,6 @@
 """Checks a mapping as users write it, short forms included."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, count
@@ -9,6 +8,7 @@ from typing import Any
 
 from stencil_core.errors import GraphError, StencilError, choices, quote
 from stencil_core.graph.attributes import PLURALS
+from stencil_core.graph.events import REPEATS
 from stencil_core.graph.labels import LABEL_KINDS
 from stencil_core.graph.moments import read_duration
 from stencil_core.graph.relations import UNNAMED
@@ -22,7 +22,8 @@ from stencil_tables.mapping import EdgeTable, Feature, Key, Layout, Link, Mappin
 from stencil_tables.syntax import as_key, as_names, as_switch, converted, entries_in, one_of, require_distinct
 
 _NODE_KEYS = ("type", "alias", "name", "label", "label_time", "label_within", "links", "features")
-_EDGE_KEYS = ("source", "target", "source_type", "target_type", "relation", "weight", "count_repeats", "damp")
+_WEIGHT_KEYS = ("weight", "repeats", "count_repeats", "damp")
+_EDGE_KEYS = ("source", "target", "source_type", "target_type", "relation", *_WEIGHT_KEYS)
 _COMMON_KEYS = ("id", "time", "attributes", "split")
 _HUB_NAME = re.compile(r"([A-Za-z0-9][\w-]{0,95}/)?[A-Za-z0-9]([\w-]|\.(?!\.)){0,95}", re.ASCII)
 
@@ -46,9 +47,8 @@ def _mapping(value: Any) -> Mapping:
     if not entries:
         raise TableError("mapping.tables is empty. List at least one table.")
     tables = [_table(entry, f"mapping.tables[{number}]", defaults) for number, entry in enumerate(entries)]
-    listed = Counter(table.type for table in tables if isinstance(table, NodeTable))
     for number, table in enumerate(tables):
-        if isinstance(table, NodeTable) and table.id is None and listed[table.type] > 1:
+        if isinstance(table, NodeTable) and table.id is None and not _is_continued_alike(table, tables):
             raise TableError(
                 f"mapping.tables[{number}] lacks the key 'id', which joins the tables of {quote(table.type)}. Add it."
             )
@@ -56,6 +56,13 @@ def _mapping(value: Any) -> Mapping:
     types = list(dict.fromkeys(kind for table in tables for kind in table.types))
     purpose = converted(fields, "mapping", {"target": one_of(types), "predict": as_text})
     return Mapping(_with_table_names(_with_whole_keys(tables)), **purpose)
+
+
+def _is_continued_alike(table: NodeTable, tables: list[NodeTable | EdgeTable]) -> bool:
+    """Whether any other tables of its type only hold more rows, with no ids and the same inputs."""
+    others = [one for one in tables if isinstance(one, NodeTable) and one.type == table.type and one is not table]
+    inputs = table.training_columns
+    return all(one.id is None and inputs and one.training_columns == inputs for one in others)
 
 
 def _table(value: Any, place: str, defaults: dict[str, Any]) -> NodeTable | EdgeTable:
@@ -131,6 +138,7 @@ def _edge_table(fields: dict[str, Any], place: str, layout: Layout) -> EdgeTable
         "source": as_key,
         "target": as_key,
         "weight": as_text,
+        "repeats": one_of(REPEATS),
         "time": as_text,
         "count_repeats": as_switch,
         "damp": one_of(["log1p"]),
@@ -146,6 +154,8 @@ def _edge_table(fields: dict[str, Any], place: str, layout: Layout) -> EdgeTable
     table = EdgeTable(layout, **given, **_relation(fields.get("relation", UNNAMED), f"{place}.relation"))
     if table.weight and table.count_repeats:
         raise TableError(f"{place} has both 'weight' and 'count_repeats'. Keep one; repeated weights are summed.")
+    if table.repeats != "sum" and not table.weight:
+        raise TableError(f"{place} has 'repeats: {table.repeats}' but no 'weight'. Add the column of weights.")
     if table.damp and not (table.weight or table.count_repeats):
         raise TableError(f"{place} has 'damp' but no weights. Add 'weight' or 'count_repeats: true'.")
     return table

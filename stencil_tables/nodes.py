@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from stencil_core.errors import quote
 from stencil_core.graph.columns import Coded
 from stencil_core.graph.dated_labels import DATED_LABELS
+from stencil_core.graph.labels import all_classes
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.updating.node_edits import features_differ
 from stencil_core.graph.updating.update import Given
@@ -21,9 +22,10 @@ from stencil_tables.cells.keys import key_column
 from stencil_tables.cells.lists import with_lists_read
 from stencil_tables.cells.numbers import read_numbers
 from stencil_tables.cells.times import read_times
+from stencil_tables.classes import respelled_classes
 from stencil_tables.columns import TEXT, Column, Rows, flags, lists_of, readable, trimmed
 from stencil_tables.counts import Tally
-from stencil_tables.dated_labels import DatedCells, gather_dated_labels
+from stencil_tables.dated_labels import DatedCells, dated_classes, gather_dated_labels
 from stencil_tables.errors import TableError
 from stencil_tables.features.encoders import Encoder
 from stencil_tables.features.matrix import FeatureColumns, apply_features, fit_features
@@ -54,7 +56,7 @@ class NodeGatherer:
         """Take in a table of these nodes, and give the node of each row."""
         if table.id is None:
             first = next(iter(rows.values()))
-            ids = replace(first, values=pa.array(np.arange(1, len(first.rows) + 1)))
+            ids = replace(first, values=pa.array(len(self) + np.arange(1, len(first.rows) + 1)))
         else:
             ids = key_column(rows, table.id)
         nodes, _ = self.ids.number(ids, is_listing=True)
@@ -128,7 +130,7 @@ class NodeGatherer:
         column_kinds = [kind for encoder in fitted for kind in encoder.column_kinds]
         attributes = gather_attributes(self._attributes, len(self), self._earlier.attributes)
         if self._dated_labels:
-            attributes[DATED_LABELS] = gather_dated_labels(self._dated_labels, len(self))
+            attributes[DATED_LABELS] = gather_dated_labels(self._respelled_dated_labels(), len(self))
         nodes = Nodes(
             ids=self.ids.texts.to_pylist(),
             features=features,
@@ -167,13 +169,31 @@ class NodeGatherer:
             part.tally.add_rows("cleaned_names", part.column.rows[flags(pc.not_equal(cleaned, part.column.text()))])
         return self._merged(self._names, names)
 
+    def _respelled_dated_labels(self) -> list[DatedCells]:
+        parts = self._dated_labels
+        if any(part.kind == "number" or part.labels.column.holds_lists for part in parts):
+            return parts
+        earlier = self._earlier.attributes.get(DATED_LABELS)
+        labels = [part.labels for part in parts]
+        texts = [cells.column.text() for cells in labels]
+        classes = respelled_classes(labels, texts, dated_classes(earlier) if earlier else [])
+        return [
+            part._replace(labels=replace(part.labels, column=replace(part.labels.column, values=values)))
+            for part, values in zip(parts, classes, strict=True)
+        ]
+
     def _merged_labels(self) -> Any:
-        if not any(part.split or part.column.holds_lists for part in self._labels):
-            return self._merged(self._labels, [readable(part.column.text()) for part in self._labels])
+        parts = self._labels
+        if not parts:
+            return None
+        earlier = all_classes(self._earlier.labels or [])
+        if not any(part.split or part.column.holds_lists for part in parts):
+            return self._merged(parts, respelled_classes(parts, [part.column.text() for part in parts], earlier))
+        flattened = [part.column.items(part.split) for part in parts]
+        classes = respelled_classes(parts, [items.values for items, _ in flattened], earlier)
         lists = []
-        for part in self._labels:
-            items, owners = part.column.items(part.split)
-            lists.append(lists_of(readable(items.values), owners, len(part.nodes)))
+        for part, (_, owners), values in zip(parts, flattened, classes, strict=True):
+            lists.append(lists_of(values, owners, len(part.nodes)))
         labels = self._merged(self._labels, lists)
         return labels and [label and list(dict.fromkeys(label)) for label in labels]
 

@@ -282,8 +282,8 @@ class Withdrawals:
 
 def _rows_that_count(edges: Edges) -> NDArray[Any]:
     """Among events, a negative weight is an event of its own, such as a return, and withdraws nothing."""
-    if edges.weights is None:
-        return edges.file_rows
+    if edges.weights is None or edges.entry.repeats != "sum":
+        return np.asarray(edges.file_rows[edges.is_kept])
     has_events = edges.entry.time or edges.entry.attributes
     return np.asarray(edges.file_rows[edges.weights != 0 if has_events else edges.weights > 0])
 

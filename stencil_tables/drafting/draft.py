@@ -5,8 +5,11 @@ from typing import Any
 
 from stencil_core.errors import choices, quote
 from stencil_tables.documents import Draft
+from stencil_tables.drafting.blanks import blank_odd_cells, blank_placeholders, measures_of
+from stencil_tables.drafting.checks import doubts_about_draft
 from stencil_tables.drafting.events import edge_entries, parties_of
-from stencil_tables.drafting.keys import with_keys
+from stencil_tables.drafting.keys import Keyed, with_keys
+from stencil_tables.drafting.parts import entries_of_parts, with_parts_joined
 from stencil_tables.drafting.polymorphic import by_referred_table
 from stencil_tables.drafting.profiles import table_nouns, words_of
 from stencil_tables.drafting.property_graphs import is_property_table, property_entries
@@ -14,8 +17,9 @@ from stencil_tables.drafting.purpose import purpose_of
 from stencil_tables.drafting.questions import question_comments
 from stencil_tables.drafting.recbole import is_recbole_table, recbole_entries
 from stencil_tables.drafting.roles import node_entry
+from stencil_tables.drafting.second_keys import join_label_tables, link_by_second_keys
 from stencil_tables.drafting.tables import Entry, Table, profile_tables
-from stencil_tables.drafting.words import END_WORDS
+from stencil_tables.drafting.words import END_WORDS, SPLITS
 from stencil_tables.errors import TableError
 from stencil_tables.layout_syntax import as_encoding
 from stencil_tables.mapping import NodeTable
@@ -40,32 +44,45 @@ def draft_mapping(
         exported = [table for table in tables if is_property_table(table, tables)]
         atomic = list(filter(is_recbole_table, tables))
         entries = property_entries(exported, places, options) + recbole_entries(atomic)
-    entries += _relational_entries([table for table in tables if table not in exported + atomic], target)
-    entries, unlinked = _linked(entries)
+    relational, examples = with_parts_joined([table for table in tables if table not in exported + atomic])
+    tables = [*exported, *atomic, *relational]
+    keyed = _keyed_tables(relational, target)
+    entries, unlinked = _linked(entries + _relational_entries(keyed, target), keyed)
     parsed = parse_mapping({"tables": [entry.keys for entry in entries]})
     purpose, reasons = purpose_of(parsed, tables, target)
     question = question_comments(parsed, tables, purpose["target"])
+    comments = [*reasons, *doubts_about_draft(parsed, tables), *comments, *examples, *unlinked, *question]
     if len(files) == 1 and is_url(url := next(iter(files))):
         options["database"] = url
         for entry in entries:
             del entry.keys["file"]
     mapping = {**purpose, **options, "tables": [entry.keys for entry in entries]}
     parse_mapping(mapping)
-    return Draft(mapping, reasons + comments + unlinked + question, [entry.comments for entry in entries])
+    return Draft(mapping, comments, [entry.comments for entry in entries])
 
 
-def _relational_entries(tables: list[Table], target: str | None) -> list[Entry]:
+def _keyed_tables(tables: list[Table], target: str | None) -> list[Keyed]:
     keyed = with_keys([part for table in tables for part in by_referred_table(table, tables)], target)
+    join_label_tables(keyed)
+    link_by_second_keys(keyed)
+    for one in keyed:
+        blank_placeholders(one, keyed)
+    return keyed
+
+
+def _relational_entries(keyed: list[Keyed], target: str | None) -> list[Entry]:
     parties = {one: parties_of(one, keyed, target) for one in keyed}
     has_links = any(parties.values()) or any(one.references for one in keyed)
-    entries = []
+    entries: dict[Keyed, list[Entry]] = {}
+    for one in keyed:
+        blank_odd_cells(one.table, measures_of(one, parties[one]))
     for one in keyed:
         if parties[one]:
-            entries += edge_entries(one, parties[one], keyed)
+            entries[one] = edge_entries(one, parties[one], keyed)
         else:
-            entries.append(node_entry(one, links_from="many" if has_links else "any", keyed=keyed))
-    _name_relations(entries)
-    return entries
+            entries[one] = [node_entry(one, links_from="many" if has_links else "any", keyed=keyed)]
+    _name_relations([entry for of_table in entries.values() for entry in of_table])
+    return [entry for one in keyed for entry in entries_of_parts(one.table, entries[one])]
 
 
 def _name_relations(entries: list[Entry]) -> None:
@@ -78,12 +95,13 @@ def _name_relations(entries: list[Entry]) -> None:
     linked = [{entry.keys["type"], kind} for entry in entries for kind in entry.keys.get("links", ())]
     uses = Counter([*map(ends, edges), *map(frozenset, linked)])
     for keys in edges:
-        name = "_".join(table_nouns(keys.get("table") or bare_name(keys["file"])[0]))
+        nouns = table_nouns(keys.get("table") or bare_name(keys["file"])[0])
+        name = "_".join([noun for noun in nouns if noun not in SPLITS] or nouns)
         if uses[ends(keys)] > 1 and name and not END_WORDS & set(words_of(name)):
             keys["relation"] = name
 
 
-def _linked(entries: list[Entry]) -> tuple[list[Entry], list[str]]:
+def _linked(entries: list[Entry], keyed: list[Keyed]) -> tuple[list[Entry], list[str]]:
     """Without the tables that nothing joins to the others. A file of features stays, since the user chose it."""
     tables = parse_mapping({"tables": [{"id": "id", **e.keys} if "type" in e.keys else e.keys for e in entries]}).tables
     joined = {kind for table in tables if len(table.types) > 1 for kind in table.types}
@@ -91,9 +109,17 @@ def _linked(entries: list[Entry]) -> tuple[list[Entry], list[str]]:
     for entry, table in zip(entries, tables, strict=True):
         is_apart = isinstance(table, NodeTable) and table.type not in joined and not table.label
         if is_apart and joined and (table.layout.table or "features" not in entry.keys):
-            comments.append(
-                f"{quote(table.layout.table or table.layout.file)} is left out, since nothing links it to the rest."
-            )
+            comments.append(_why_unlinked(table, keyed))
         else:
             kept.append(entry)
     return kept, comments
+
+
+def _why_unlinked(table: NodeTable, keyed: list[Keyed]) -> str:
+    title = quote(table.layout.table or table.layout.file)
+    columns = [r.columns[0].name for one in keyed for r in one.references if r.type == table.type != one.type]
+    if columns:
+        return f"{title} is left out, since {quote(columns[0])}, which refers to it, is not used as a link."
+    left_out = f"{title} is left out, since nothing links it to the rest."
+    # A database has many tables that are no part of a graph, but a file was chosen.
+    return left_out if table.layout.table else f"Unsure: {left_out}"

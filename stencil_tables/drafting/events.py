@@ -5,24 +5,30 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-import numpy as np
-
 from stencil_core.errors import listing, quote
-from stencil_tables.cells.numbers import read_numbers
+from stencil_tables.drafting.ends import best_named, named_type, names_actor, names_goods, unnamed_triple
 from stencil_tables.drafting.keys import Keyed, Reference, written
-from stencil_tables.drafting.noise import is_readable, why_noise
+from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
 from stencil_tables.drafting.roles import LeftOut, as_attribute, left_out_comments, name_columns, splits
+from stencil_tables.drafting.shapes import is_row_number
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.times import doubt_about, event_time, join_to, node_time, parent_time
-from stencil_tables.drafting.words import END_WORDS, EVENTS, STATES, TIME_WORDS, WEIGHT_WORDS, is_actor
-from stencil_tables.errors import TableError
+from stencil_tables.drafting.weights import doubts_about_returns, only_marks_returns, outcome_filter, weight_of
+from stencil_tables.drafting.words import (
+    ACTORS,
+    EVENTS,
+    GOODS,
+    QUANTITY_WORDS,
+    STATES,
+    TRIPLE_WORDS,
+    WEIGHT_WORDS,
+    is_actor,
+)
 
-_MOST_PARTIES = 4
+_MAIN_PARTIES = 4
 _FEW_COLUMNS = 1
-_SMALL_COUNT = 100
 _SOME_REPEATS = 0.99
-_TRIPLE_WORDS = {"head", "tail", "subject", "object"}
 _LAST_END = {"tail", "object", "target", "dst", "to"}
 
 
@@ -31,28 +37,50 @@ def parties_of(one: Keyed, keyed: list[Keyed], target: str | None) -> list[Refer
     is_referred = any(r.type == one.type for other in keyed if other is not one for r in other.references)
     if one.table.label or (one.key and (is_referred or one.type == target)):
         return []
+    if one.ends and not one.references and (triple := unnamed_triple(one.table)):
+        return [Reference([end], "entity", "as an end of a fact") for end in (triple.head, triple.tail)]
     parties = [*one.references]
     if one.ends and (len(parties) < 2 or all(end.is_named_as_id for end in one.ends)):
         listed = {other.type for other in keyed if other.key and not other.ends}
         parties += [_end(end, listed) for end in one.ends if not any(end in party.columns for party in parties)]
-    elif not one.ends:
-        loose = [c for c in one.others if c.is_named_as_id and c.has_repeats and c.noun]
-        parties += [Reference([column], column.noun, "a type of its own") for column in loose]
-        if not _is_event(one, parties):
-            return []
+    parties += _loose_parties(one, parties)
+    if not one.ends and not _is_event(one, parties):
+        return []
     parties.sort(
         key=lambda party: (bool(party.columns[0].words & _LAST_END), one.table.columns.index(party.columns[0]))
     )
     taking_part = [party for party in parties if not _is_state(party.type)]
     parties = taking_part if len(taking_part) > 1 else parties
-    largest = sorted(parties, key=lambda party: -len(party.columns[0].distinct))[:_MOST_PARTIES]
-    return [party for party in parties if party in largest] if len(parties) > 1 else []
+    return parties if len(parties) > 1 else []
 
 
 def _end(column: Profile, listed: set[str]) -> Reference:
-    noun = "_".join(word for word in column.noun.split("_") if word not in END_WORDS | _TRIPLE_WORDS)
-    unnamed = next(iter(listed)) if len(listed) == 1 else "entity" if column.words & _TRIPLE_WORDS else "node"
-    return Reference([column], noun or unnamed, "by its name")
+    unnamed = next(iter(listed)) if len(listed) == 1 else "entity" if column.words & TRIPLE_WORDS else "node"
+    return Reference([column], named_type(column) or unnamed, "by its name")
+
+
+def _loose_parties(one: Keyed, parties: list[Reference]) -> list[Reference]:
+    """Those that have no table: ids that repeat, and whoever chose and what they chose, however those are written."""
+    free = [c for c in one.others if c.has_repeats and not any(c in party.columns for party in parties)]
+    loose = [c for c in free if c.is_named_as_id and c.noun and not (one.ends and c.names_relations)]
+    taken = [*loose, *(party.columns[0] for party in parties)]
+    types = {party.type.rpartition("_")[2] for party in parties}
+    actor = None if types & ACTORS or any(map(names_actor, taken)) else best_named(list(filter(names_actor, free)))
+    goods = None if types & GOODS or any(map(names_goods, taken)) else best_named(list(filter(names_goods, free)))
+    is_log = bool(one.ends or EVENTS & set(one.type.split("_"))) or any(c.last_word in WEIGHT_WORDS for c in free)
+    loose += filter(None, [actor, goods] if is_log else [])
+    return [Reference([column], named_type(column) or column.noun, "a type of its own") for column in loose]
+
+
+def _pairs(parties: list[Reference]) -> list[tuple[Reference, Reference]]:
+    """The main parties are all joined. Each further one is joined to just two, or relations would run to dozens."""
+    ranked = sorted(parties, key=lambda party: (not is_actor(party.type), -len(party.columns[0].distinct)))
+    main, hubs = ranked[:_MAIN_PARTIES], ranked[:2]
+    return [
+        (first, second)
+        for first, second in combinations(parties, 2)
+        if (first in main and second in main) or first in hubs or second in hubs
+    ]
 
 
 def _is_event(one: Keyed, parties: list[Reference]) -> bool:
@@ -73,7 +101,10 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
     others = [c for c in one.others if not any(c in party.columns for party in parties)]
     parent = None if event_time(others) else parent_time(one, parties, keyed)
     entries = []
-    for pair in combinations(parties, 2):
+    triple = unnamed_triple(one.table) if one.ends else None
+    is_bare = len(parties) == 2 and sum(not is_row_number(column) for column in others) == 1 and not one.key
+    by_actor = any(is_actor(party.type) for party in parties)
+    for pair in _pairs(parties):
         source, target = sorted(pair, key=lambda party: not is_actor(party.type))
         ends = [*source.columns, *target.columns]
         keys = {"source": source.key, "target": target.key}
@@ -81,7 +112,9 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
             keys["source_type"] = source.type
         if target.type != target.key:
             keys["target_type"] = target.type
-        details, reasons = edge_details(others, ends, is_bare=len(one.table.columns) == 3)
+        details, reasons = edge_details(
+            others, ends, is_bare=is_bare, by_actor=by_actor, relation=triple.relation if triple else None
+        )
         if parent:
             details |= {"join": parent.join, "time": parent.column.name}
             reasons += filter(None, [parent.reason, doubt_about(parent.column)])
@@ -101,6 +134,9 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
         first.keys["id"] = written(key)
         first.comments.append(f"An update knows a row by {listing([column.name for column in key])}.")
     first.comments.extend(one.table.comments)
+    # A doubt about a column is told once, however many entries read it.
+    for entry in entries[1:]:
+        entry.comments[:] = [one for one in entry.comments if not (one.startswith("Unsure") and one in first.comments)]
     return entries
 
 
@@ -141,6 +177,8 @@ def keep_other_columns(entry: Entry, others: list[Profile], states: Sequence[Pro
             continue
         if column.is_named_as_id and _is_state(column.noun):
             states = [*states, column]
+        elif is_row_number(column) and column is others[0]:
+            left_out["it only numbers the rows"].append(column.name)
         elif reason := why_noise(column):
             left_out[f"it is {reason}"].append(column.name)
         elif column.kind == "vector" or column.is_named_as_id:
@@ -155,30 +193,39 @@ def keep_other_columns(entry: Entry, others: list[Profile], states: Sequence[Pro
     entry.comments.extend(left_out_comments(left_out))
 
 
-def edge_details(others: list[Profile], ends: list[Profile], *, is_bare: bool) -> tuple[dict[str, Any], list[str]]:
-    """An edge's relation, weight and time, with the reasons. In a bare table, any one number is the weight."""
-    keys: dict[str, Any] = {}
-    reasons = []
-    if relation := next((column for column in others if column.names_relations), None):
-        keys["relation"] = {"column": relation.name}
-        reasons.append(f"Each value of {quote(relation.name)} is a relation of its own.")
-    if verdict := next((c for c in others if c.is_yes_or_no and c.last_word in WEIGHT_WORDS), None):
-        keys["where"] = {verdict.name: True}
-        reasons.append(f"Rows in which {quote(verdict.name)} is false are dislikes, and are left out.")
+def edge_details(
+    others: list[Profile],
+    ends: list[Profile],
+    *,
+    is_bare: bool,
+    by_actor: bool = False,
+    relation: Profile | None = None,
+) -> tuple[dict[str, Any], list[str]]:
+    """An edge's relation, filter, weight and time, with the reasons.
+
+    Args:
+        others: The table's columns that name no party.
+        ends: Those that name the pair.
+        is_bare: Whether the table has just one more column, which is then the weight if it is an amount.
+        by_actor: Whether the rows say what people did.
+        relation: The column of relations, where its own name and values would not show that.
+    """
+    relation = relation or next((column for column in others if column.names_relations), None)
     time = event_time(others)
-    numbers = [c for c in others if c.kind == "number" and c not in (time, relation) and not c.is_named_as_id]
-    named = [c for c in numbers if c.last_word in WEIGHT_WORDS or (is_bare and c.last_word not in TIME_WORDS)]
-    if weight := next((c for c in named if c.count == c.rows and len(c.distinct) > 1 and is_readable(c)), None):
-        values = _numbers(weight)
-        keys["weight"] = weight.name
-        if weight.holds_integers and values.max() > _SMALL_COUNT:
-            keys["damp"] = "log1p"
-            reasons.append(f"{quote(weight.name)} is the weight, damped so that the largest do not rule.")
-        else:
-            reasons.append(f"{quote(weight.name)} is the weight.")
-        if values.min() <= 0:
-            reasons.append("Rows of 0 or less are taken for dislikes, and are left out.")
-    elif distinct_share([*ends, *filter(None, [relation])]) < _SOME_REPEATS:
+    rest = [column for column in others if column not in (relation, time)]
+    outcome = outcome_filter(rest, by_actor=by_actor)
+    weight = weight_of(rest, ends, is_bare=is_bare, by_actor=by_actor)
+    netted = [c for c in rest if c.name == weight.keys.get("weight") and weight.keys.get("repeats") == "net"]
+    if relation and netted and only_marks_returns(relation, netted[0]):
+        relation = None
+
+    keys = outcome.keys | weight.keys
+    reasons = [*outcome.reasons, *weight.reasons]
+    if relation:
+        keys = {"relation": {"column": relation.name}} | keys
+        reasons.insert(0, f"Each value of {quote(relation.name)} is a relation of its own.")
+        reasons += doubts_about_returns(relation) if by_actor else []
+    if not weight.keys and distinct_share([*ends, *filter(None, [relation])]) < _SOME_REPEATS:
         keys |= {"count_repeats": True, "damp": "log1p"}
         reasons.append("A pair that occurs more often weighs more, damped so that the commonest do not rule.")
     if time:
@@ -187,22 +234,16 @@ def edge_details(others: list[Profile], ends: list[Profile], *, is_bare: bool) -
     return keys, reasons
 
 
-def _numbers(column: Profile) -> np.ndarray:
-    try:
-        return np.nan_to_num(read_numbers(column.column), nan=1)
-    except TableError:  # reading the table will ask which mark is the decimal one
-        return np.ones(1)
-
-
 def _through_headers(one: Keyed, parties: list[Reference], others: list[Profile], keyed: list[Keyed]) -> list[Entry]:
     """An invoice's line names a track and the invoice, which names the customer. What matters is who bought what."""
     entries = []
-    quantities = [column for column in others if column.last_word in ("quantity", "qty")]
+    quantities = [column for column in others if column.words & QUANTITY_WORDS]
     for party in parties:
-        header = next((other for other in keyed if other.type == party.type and other.references), None)
-        if header is None or not EVENTS & set(header.type.split("_")):
+        header = next((other for other in keyed if other.type == party.type and other.key and other is not one), None)
+        if header is None or header.table.parts or not EVENTS & set(header.type.split("_")):
             continue
-        actor = next((reference for reference in header.references if is_actor(reference.type)), None)
+        loose = [Reference([c], named_type(c), "") for c in header.others if c.is_named_as_id and c.has_repeats]
+        actor = next((reference for reference in (*header.references, *loose) if is_actor(reference.type)), None)
         if actor is None or any(other.type == actor.type for other in parties):
             continue
         # All entries of a table name one time, or they would be read as different events.
@@ -211,6 +252,7 @@ def _through_headers(one: Keyed, parties: list[Reference], others: list[Profile]
         taken = [*actor.columns, time] if time and not own_time else actor.columns
         for item in (other for other in parties if other is not party):
             details, _ = edge_details(quantities, item.columns, is_bare=False)
+            details |= outcome_filter(others, by_actor=False).keys
             keys = {
                 "join": join_to(header, one, party, taken),
                 "source": actor.key,

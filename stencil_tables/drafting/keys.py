@@ -7,7 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from stencil_core.errors import listing, quote
+from stencil_tables.drafting.ends import FEWEST_TELLING, edge_ends, has_own_id, is_own_id
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of, words_of
+from stencil_tables.drafting.shapes import is_frame_index
 from stencil_tables.drafting.tables import Table
 from stencil_tables.drafting.words import (
     ACTORS_ROLES,
@@ -15,13 +17,12 @@ from stencil_tables.drafting.words import (
     END_WORDS,
     EVENTS,
     PARENT_WORDS,
-    TIME_WORDS,
-    WEIGHT_WORDS,
     is_actor,
 )
 from stencil_tables.headers import column_key
 
-_AGREEING, _SETTLING, _FEWEST_TELLING = 0.5, 0.9, 3
+AGREEING, SETTLING = 0.5, 0.9
+"""Shares of a column's values that are another's: enough beside a fitting name, and enough with none."""
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,13 @@ def with_keys(tables: list[Table], target: str | None) -> list[Keyed]:
 
 def _keyed(table: Table, tables: list[Table], table_types: set[str]) -> Keyed:
     declared = [column for name in table.sample.primary_key if (column := table.column(name))]
-    ends = None if len(declared) == 1 or table.label else _edge_ends(table, table_types)
+    ends = None if len(declared) == 1 or table.label else edge_ends(table, table_types)
     if (
         ends
         and not EVENTS & set(table.nouns)
         and not any(end.is_named_as_id or end.noun in table_types for end in ends)
     ):
-        ends = None if _shared_pair(table, [one for one in tables if _has_own_id(one)]) else ends
+        ends = None if _shared_pair(table, [one for one in tables if has_own_id(one)]) else ends
     key = declared or ([] if ends else _guessed_key(table, tables))
     by_key = (
         key[0].noun if len(key) == 1 and key[0].is_named_as_id and not (table.is_in_database and table.nouns) else ""
@@ -102,39 +103,6 @@ def _tell_types_apart(tables: list[Keyed]) -> None:
         one.type = one.type or one.table.title
 
 
-def _is_own_id(column: Profile, table: Table) -> bool:
-    own = "_".join(table.nouns)
-    return (column.is_named_as_id and column.noun in ("", own)) or column_key(column.name) == column_key(f"{own}id")
-
-
-def _has_own_id(table: Table) -> bool:
-    own = "_".join(table.nouns)
-    return any(c.could_be_id and (_is_own_id(c, table) or (own and c.noun == own)) for c in table.columns)
-
-
-def _edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | None:
-    columns = table.columns
-    if (source := table.column("source")) and (target := table.column("target")) and _are_alike(source, target):
-        return source, target
-    if _has_own_id(table):
-        return None
-    if len(named := [c for c in columns if c.words & {"head", "tail", "subject", "object"}]) == 2 < len(columns):
-        return named[0], named[1]
-    types = table_types | set(table.nouns)
-    ends = [c for c in columns if (c.noun and c.is_named_as_id) or c.noun in types - {""} or c.words & END_WORDS]
-    ends = [c for c in ends if c.kind != "date"]
-    things = [c for c in columns if c.last_word not in WEIGHT_WORDS | TIME_WORDS and c.kind != "date"]
-    if len(ends) < 2 and 2 <= len(things) <= 3 and not things[0].could_be_id:
-        ends = [c for c in things if not c.names_relations][:2]
-    is_wide = len(columns) > 3 and ends and ends[0].could_be_id and not ends[0].words & END_WORDS
-    return None if len(ends) < 2 or is_wide else (ends[0], ends[1])
-
-
-def _are_alike(source: Profile, target: Profile) -> bool:
-    """In a table of things, `source` and `target` may be a channel and a class."""
-    return source.kind != "list" and source.share_among(target.distinct) > 0 and len(target.distinct) > _FEWEST_TELLING
-
-
 def _guessed_key(table: Table, tables: list[Table]) -> list[Profile]:
     columns = table.columns
     if table.label and len(columns) == 1:
@@ -142,9 +110,9 @@ def _guessed_key(table: Table, tables: list[Table]) -> list[Profile]:
 
     def rank(column: Profile) -> tuple[bool, ...]:
         is_leading_integer = column is columns[0] and column.holds_integers and len(column.distinct) == column.rows
-        is_index = column.noun in ("unnamed", "index")
+        is_index = is_frame_index(column)
         return (
-            _is_own_id(column, table),
+            is_own_id(column, table),
             column.is_named_as_id,
             is_leading_integer and not is_index and any(o is not table and o.column(column.name) for o in tables),
             column.last_word in ADDRESS_WORDS,
@@ -220,12 +188,12 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
     is_partly_seen = {p.type for p in parents if not p.table.sample.is_whole}
     for parent in sorted(parents, key=lambda parent: -len(parent.type)):
         is_possible = column.holds_integers == parent.key[0].holds_integers and parent.type in is_partly_seen
-        agrees = shares[parent.type] >= _AGREEING
+        agrees = shares[parent.type] >= AGREEING
         if _is_named_after(column, parent, one) and (agrees or is_possible or _is_exact(column, parent)):
             return Reference([column], parent.type, "by its name and values" if agrees else "by its name")
-    if column.words & PARENT_WORDS and shares.get(one.type, 0) >= _SETTLING:
+    if _names_parent(column) and shares.get(one.type, 0) >= SETTLING:
         return Reference([column], one.type, "by its name and values")
-    actors = [kind for kind, share in shares.items() if is_actor(kind) and share >= _SETTLING]
+    actors = [kind for kind, share in shares.items() if is_actor(kind) and share >= SETTLING]
     if column.is_named_as_id and column.noun in ACTORS_ROLES and len(actors) == 1:
         return Reference([column], actors[0], "by its name and values")
     return _by_values(one, column, shares)
@@ -234,12 +202,12 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
 def _by_values(one: Keyed, column: Profile, shares: dict[str, float]) -> Reference | None:
     """`shares` has, for each type, how many of the column's values are its ids."""
     is_end = bool(column.words & END_WORDS) and column in (one.ends or ())
-    fitting = [kind for kind, share in shares.items() if share >= (_AGREEING if is_end else _SETTLING)]
+    fitting = [kind for kind, share in shares.items() if share >= (AGREEING if is_end else SETTLING)]
     # Small integers are among any table's ids by chance, so a count or an age must not be taken for a key.
     is_telling = is_end or (column.is_named_as_id if column.holds_integers else column.kind != "number")
     if not is_telling:
         return None
-    if len(fitting) == 1 and (is_end or (not column.holds_integers and len(column.distinct) >= _FEWEST_TELLING)):
+    if len(fitting) == 1 and (is_end or (not column.holds_integers and len(column.distinct) >= FEWEST_TELLING)):
         return Reference([column], fitting[0], "by its values")
     if set(fitting) - {one.type} and column.is_named_as_id and not one.ends:
         one.table.comments.append(
@@ -249,13 +217,19 @@ def _by_values(one: Keyed, column: Profile, shares: dict[str, float]) -> Referen
     return None
 
 
+def _names_parent(column: Profile) -> bool:
+    """`reports_to` does, but `replies` and `previous_orders` are counts."""
+    is_count = column.holds_integers and (column.last_word.endswith("s") or column.words & {"count", "num", "n"})
+    return bool(column.words & PARENT_WORDS) and (column.is_named_as_id or not is_count)
+
+
 def _is_exact(column: Profile, parent: Keyed) -> bool:
     return column.noun == parent.type and column.holds_integers == parent.key[0].holds_integers
 
 
 def _is_named_after(column: Profile, parent: Keyed, one: Keyed) -> bool:
     name, key = column_key(column.name), parent.key[0]
-    if parent.type == one.type and not (column.is_named_as_id or column.words & PARENT_WORDS or one.ends):
+    if parent.type == one.type and not (column.is_named_as_id or _names_parent(column) or one.ends):
         return False  # `movie_title` is no link to a movie
     is_same_name = name == column_key(key.name) and bool(key.noun) and parent.type != one.type
     nouns = [

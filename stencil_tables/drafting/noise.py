@@ -9,6 +9,7 @@ from stencil_tables.cells.numbers import read_numbers, share_of_numbers
 from stencil_tables.cells.times import share_of_dates
 from stencil_tables.columns import flags, matches
 from stencil_tables.drafting.profiles import Profile
+from stencil_tables.drafting.shapes import is_frame_index
 from stencil_tables.drafting.words import FIRST_NAMES, GENERAL_WORDS, LAST_NAMES, NOISE
 from stencil_tables.errors import TableError
 from stencil_tables.headers import column_key
@@ -28,6 +29,8 @@ def why_noise(column: Profile) -> str | None:
     for reason, words in NOISE.items():
         if {column.last_word, *telling} & words and not _is_measure(column):
             return reason
+    if is_frame_index(column):
+        return "bookkeeping"
     if column_key(column.name) in FIRST_NAMES | LAST_NAMES:
         return "a person's name"
     for reason, pattern in _FORMS.items():

@@ -5,15 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from stencil_tables.cells.gaps import gaps_in
 from stencil_tables.cells.keys import key_text
 from stencil_tables.cells.kinds import infer_kind
 from stencil_tables.cells.lists import with_lists_read
+from stencil_tables.cells.numbers import read_numbers
 from stencil_tables.columns import Column, all_match, flags
-from stencil_tables.drafting.words import DISLIKES, PERIODS, RELATION_WORDS
+from stencil_tables.drafting.words import ACTORS, CODE_WORDS, DISLIKES, EVENTS, GOODS, PERIODS, RELATION_WORDS
+from stencil_tables.errors import TableError
 
 _LIST_MARKS = "|;"
 _SOME = 0.2
@@ -38,13 +42,23 @@ _FILLER = {
 }
 _ID_WORDS = {"id", "ids", "key", "uuid", "guid"}
 _DIRECTIONS = "(?i)^(un)?directed$"
-_SAME_IN_PLURAL = ("ss", "us", "is", "news", "series", "species")
+_RUN_TOGETHER = {f"{noun}id": [noun, "id"] for noun in ACTORS | GOODS | EVENTS}
+# Words that end in s and are no plurals, such as `status`, `analytics`, `https`, and short forms such as `trans`.
+_NO_PLURAL = re.compile(
+    r".*(ss|us|is|news|series|species|ytics|istics|omics|physics|matics|litics)|[^aeiouy]+"
+    r"|trans|alias|atlas|bias|canvas|lens|chaos|kudos|diabetes|sens|cons|pres|addis|macos|aws"
+)
+_PLURALS = {"people": "person", "menus": "menu", "skus": "sku", "buses": "bus", "quizzes": "quiz", "txns": "txn"}
+_ONLY_S_ADDED = re.compile(r".*(movie|cookie|calorie|selfie|cache|niche)s|[a-z]ies")
+_LEAST_OVERLAP = 0.5
+_FEWEST_ENTITIES = 8
 
 
 def words_of(name: str) -> list[str]:
     """The words of `actor_1_name`, `Actor 1 Name` or `actorName`, in lower case and without numbers."""
     untyped = re.sub(r"(?<=.):(?!ID\b)[a-zA-Z_]+(\[\]|\(\w+\))?$", "", name)  # as in `year:int`
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", untyped).lower())
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", untyped).lower())
+    return [part for word in words for part in _RUN_TOGETHER.get(word, [word])]
 
 
 def nouns_of(name: str) -> list[str]:
@@ -58,11 +72,15 @@ def table_nouns(name: str) -> list[str]:
 
 
 def _singular(word: str) -> str:
-    if word.endswith(_SAME_IN_PLURAL) or len(word) < 4:
+    if word in _PLURALS:
+        return _PLURALS[word]
+    if _NO_PLURAL.fullmatch(word) or len(word) < 4:
         return word
-    if word.endswith("ies") and word not in ("movies", "cookies"):
+    if _ONLY_S_ADDED.fullmatch(word):
+        return word[:-1]
+    if word.endswith("ies"):
         return word[:-3] + "y"
-    return "person" if word == "people" else re.sub(r"(?<=ss|ch|sh)es$|(?<=status)es$|s$", "", word)
+    return re.sub(r"(ss|ch|sh|x|status|campus|bonus|alias)es$|s$", r"\1", word)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,20 +124,34 @@ class Profile:
     def holds_integers(self) -> bool:
         return all_match(self.distinct, r"^-?\d+$")
 
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """One for each filled cell. Empty if they are no numbers, or are written in a way that is ambiguous."""
+        if self.kind != "number":
+            return np.empty(0)
+        try:
+            return read_numbers(self.column.where(self.column.filled))
+        except TableError:
+            return np.empty(0)
+
     def share_among(self, ids: pa.Array) -> float:
         return float(flags(pc.is_in(self.distinct, ids)).mean()) if self.count else 0
 
-    @property
+    @cached_property
     def noun(self) -> str:
         return "_".join(nouns_of(self.name))
 
-    @property
+    @cached_property
     def last_word(self) -> str:
         return "".join(words_of(self.name)[-1:])
 
-    @property
+    @cached_property
     def is_named_as_id(self) -> bool:
         return self.last_word in _ID_WORDS or words_of(self.name)[:1] == ["id"]
+
+    @property
+    def is_named_as_code(self) -> bool:
+        return self.last_word in CODE_WORDS
 
     @property
     def names_relations(self) -> bool:
@@ -129,11 +161,11 @@ class Profile:
         has_dislikes = is_few and bool(DISLIKES & {value.lower() for value in self.distinct.to_pylist()})
         # An edge with an empty relation would be skipped.
         is_usable = self.kind != "list" and self.count == self.rows and not all_match(self.distinct, _DIRECTIONS)
-        return is_usable and (is_named or (has_dislikes and not self.is_yes_or_no))
-
-    @property
-    def is_yes_or_no(self) -> bool:
-        return len(self.distinct) == 2 and all_match(self.distinct, "(?i)^(true|false|yes|no)$")
+        # A label of 0 or 1 says whether there is an edge, and not of what kind.
+        is_verdict = all_match(self.distinct, "(?i)^(true|false|yes|no)$") or (
+            self.noun in ("label", "interaction", "reaction") and all_match(self.distinct, "^(-?1|0)$")
+        )
+        return is_usable and (is_named or has_dislikes) and not is_verdict
 
     @property
     def could_be_id(self) -> bool:
@@ -143,6 +175,15 @@ class Profile:
     @property
     def has_repeats(self) -> bool:
         return len(self.distinct) < 0.95 * self.count
+
+
+def are_triples(head: Profile, relation: Profile, tail: Profile) -> bool:
+    """By their values: both ends draw on one set of things, and the column between them has far fewer."""
+    entity_count = min(len(head.distinct), len(tail.distinct))
+    overlap = max(head.share_among(tail.distinct), tail.share_among(head.distinct))
+    are_keys = all(column.holds_integers or column.kind in ("category", "text") for column in (head, relation, tail))
+    is_few = 2 * len(relation.distinct) <= entity_count and relation.count == relation.rows
+    return are_keys and is_few and entity_count >= _FEWEST_ENTITIES and overlap >= _LEAST_OVERLAP
 
 
 def _list_mark(column: Column) -> str | None:

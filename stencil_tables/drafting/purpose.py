@@ -6,7 +6,7 @@ from typing import Any
 from stencil_core.errors import quote
 from stencil_core.graph.metapath_syntax import Step, write_steps
 from stencil_tables.drafting.tables import Table, table_of
-from stencil_tables.drafting.words import DISLIKES, EVENTS, WANTED_ACTIONS, is_actor
+from stencil_tables.drafting.words import DISLIKES, EVENTS, GOODS, WANTED_ACTIONS, is_actor
 from stencil_tables.headers import column_key
 from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
 
@@ -14,7 +14,8 @@ from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
 def purpose_of(mapping: Mapping, tables: list[Table], target: str | None) -> tuple[dict[str, Any], list[str]]:
     """The keys `target` and `predict`, with the reasons."""
     labelled = [table.type for table in mapping.tables if isinstance(table, NodeTable) and table.label]
-    interaction = next((t for t in mapping.tables if isinstance(t, EdgeTable) and _is_interaction(t)), None)
+    interactions = [table for table in mapping.tables if isinstance(table, EdgeTable) and _is_interaction(table)]
+    interaction = max(interactions, key=lambda table: table.target_types[0].rpartition("_")[2] in GOODS, default=None)
     if target:
         why = "as you asked"
     elif labelled:

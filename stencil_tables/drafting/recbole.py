@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from stencil_tables.drafting.blanks import blank_odd_cells
 from stencil_tables.drafting.events import edge_details, keep_other_columns
 from stencil_tables.drafting.keys import Keyed
 from stencil_tables.drafting.profiles import Profile
@@ -16,6 +17,8 @@ def is_recbole_table(table: Table) -> bool:
 
 def recbole_entries(tables: list[Table]) -> list[Entry]:
     tables = [replace(table, layout=table.layout | {"quote": False, "decimal": "."}) for table in tables]
+    for table in tables:
+        blank_odd_cells(table, [column for column in table.columns if column.name.endswith(":float")])
     is_linked = any(column.noun == "entity" for table in tables for column in table.columns)
     return [_entry(table, is_linked) for table in tables]
 
@@ -40,9 +43,11 @@ def _entry(table: Table, is_linked: bool) -> Entry:
         return table.entry(keys, ["Each row gives an item the second id by which the facts name it."])
     if second.is_named_as_id and second.noun in ("item", "target") and first.noun != second.noun:
         kinds = ["user", "item" if second.noun == "item" else "user"]
-        details, reasons = edge_details(others, [first, second], is_bare=False)
+        details, reasons = edge_details(others, [first, second], is_bare=False, by_actor=True)
         keys = {"source": first.name, "target": second.name, "source_type": kinds[0], "target_type": kinds[1]}
-        entry = table.entry(keys | details, [f"Each row joins two nodes: {' and '.join(kinds)}.", *reasons])
+        entry = table.entry(
+            keys | details, [f"Each row joins two nodes: {' and '.join(kinds)}.", *reasons, *table.comments]
+        )
         keep_other_columns(entry, others)
         return entry
     columns = [first, *map(_with_lists, [second, *others])]

@@ -10,6 +10,7 @@ from stencil_core.errors import listing, quote
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import gives_away, is_number_label, is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, words_of
+from stencil_tables.drafting.second_keys import label_of_rows
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.times import doubt_about, node_time, parent_time
 from stencil_tables.drafting.words import ACTORS, EVENTS, FIRST_NAMES, LAST_NAMES, TAG_WORDS, TIME_WORDS
@@ -29,10 +30,11 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
     Rows with no time of their own may take that of a parent among the `keyed`.
     """
     label = one.table.label
+    guarded = label_of_rows(one, keyed)
     name = name_columns(one)
     left_out: LeftOut = defaultdict(list)
-    references = _usable_references(one, left_out)
-    usable = _usable_columns(one, name, links_from, left_out)
+    references = _usable_references(one, guarded, left_out)
+    usable = _usable_columns(one, guarded, name, links_from, left_out)
 
     linked = [] if links_from == "none" else [c for c in usable if _is_link(c, usable, has_keys=links_from == "many")]
     if links_from == "any" and not (linked or references):
@@ -42,7 +44,7 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
     left_out["it holds bytes or documents"] += one.table.sample.binary
     features = [column for column in usable if column not in linked + lone]
     if len(name) == 1 and name[0].kind == "text" and one.type not in _PEOPLE and not features:
-        features += [column for column in name if not (label and gives_away(column, label))]
+        features += [column for column in name if not (guarded and gives_away(column, guarded))]
     time_keys, time_reasons = _time_keys(one, usable, references, keyed)
     references += [Reference([c], c.noun or c.name, "a type of its own, since rows share its values") for c in linked]
 
@@ -80,8 +82,7 @@ def left_out_comments(left_out: LeftOut) -> list[str]:
     return [f"Left out, since {why}: {', '.join(map(quote, names))}." for why, names in left_out.items() if names]
 
 
-def _usable_references(one: Keyed, left_out: LeftOut) -> list[Reference]:
-    label = one.table.label
+def _usable_references(one: Keyed, label: Profile | None, left_out: LeftOut) -> list[Reference]:
     references = []
     for reference in one.references:
         if label and len(reference.columns) == 1 and gives_away(reference.columns[0], label):
@@ -91,8 +92,9 @@ def _usable_references(one: Keyed, left_out: LeftOut) -> list[Reference]:
     return references
 
 
-def _usable_columns(one: Keyed, name: list[Profile], links_from: str, left_out: LeftOut) -> list[Profile]:
-    label = one.table.label
+def _usable_columns(
+    one: Keyed, label: Profile | None, name: list[Profile], links_from: str, left_out: LeftOut
+) -> list[Profile]:
     usable = []
     for column in one.others:
         if column in name or column is one.alias:

@@ -1,13 +1,16 @@
 """The tables in some files, each profiled, and the entries that are drafted for them."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stencil_core.errors import listing, quote
+from stencil_tables.classes import class_spellings, respelled
 from stencil_tables.columns import all_match
 from stencil_tables.drafting.omissions import why_omitted
-from stencil_tables.drafting.profiles import Profile, nouns_of, table_nouns, words_of
+from stencil_tables.drafting.profiles import Profile, are_triples, nouns_of, table_nouns, words_of
+from stencil_tables.drafting.shapes import is_row_number, tells_when
+from stencil_tables.drafting.words import GOODS, is_actor
 from stencil_tables.errors import ForbiddenTableError, TableError
 from stencil_tables.headers import column_key
 from stencil_tables.mapping import Layout
@@ -39,6 +42,8 @@ class Table:
     sample: Sample
     is_in_database: bool = False
     comments: list[str] = field(default_factory=list)
+    parts: list["Table"] = field(default_factory=list)
+    """Where its rows are those of several files, each of them."""
 
     @property
     def title(self) -> str:
@@ -54,7 +59,20 @@ class Table:
 
 
 def table_of(layout: Layout, tables: list[Table]) -> Table:
-    return next(one for one in tables if (one.layout["file"], one.layout.get("table")) == (layout.file, layout.table))
+    """For a part of a table, the whole."""
+    place = layout.file, layout.table
+    return next(
+        table
+        for table in tables
+        if any((part.layout["file"], part.layout.get("table")) == place for part in table.parts or [table])
+    )
+
+
+def as_label(column: Profile) -> Profile:
+    """With one spelling for each class, as it will be read."""
+    if column.kind != "category" or not (spellings := class_spellings(column.values, [])):
+        return column
+    return Profile.of(replace(column.column, values=respelled(column.column.text(), spellings))).named(column.name)
 
 
 def profile_tables(files: Places, label: str | None, options: dict[str, Any]) -> tuple[list[Table], list[str]]:
@@ -110,7 +128,7 @@ def _profiled(keys: dict[str, Any], layout: Layout, place: Place, label: str | N
     nouns = [noun for noun in nouns if noun not in _LABEL_NAMES]
     # `movie_genres.csv`, which holds the label, is a table of movies.
     own = [noun for noun in nouns if not found or noun not in nouns_of(found.name)]
-    return Table(keys, own or nouns, others, found, sample, is_in_database, doubts)
+    return Table(keys, own or nouns, others, found and as_label(found), sample, is_in_database, doubts)
 
 
 def _label_among(columns: list[Profile], label: str | None) -> Profile | None:
@@ -120,9 +138,19 @@ def _label_among(columns: list[Profile], label: str | None) -> Profile | None:
         return next(iter(exact + typed), None)
     if {"source", "target"} <= {column.name.lower() for column in columns}:
         return None
+    if _are_labelled_pairs(columns):
+        return None
     # Where no value repeats, it is what a drawing shows beside a node. Neo4j writes its types as `:Person`.
     named = (column for column in columns if column.name.lower() in _LABEL_NAMES and not column.could_be_id)
     return next((column for column in named if column.has_repeats and not all_match(column.distinct, "^:")), None)
+
+
+def _are_labelled_pairs(columns: list[Profile]) -> bool:
+    """In `user_id,item_id,label`, the label says whether or how the two are linked."""
+    ids = [column for column in columns if column.is_named_as_id or is_actor(column.noun) or column.noun in GOODS]
+    others = [c for c in columns if c not in ids and c.kind != "date" and not (tells_when(c) or is_row_number(c))]
+    is_chosen = any(is_actor(column.noun) for column in ids) and any(column.noun in GOODS for column in ids)
+    return len(ids) > 1 and not any(column.could_be_id for column in ids) and (is_chosen or len(others) == 1)
 
 
 def _invented_names(nouns: list[str], columns: list[Profile], declared: list[str]) -> list[str]:
@@ -139,6 +167,8 @@ def _invented_names(nouns: list[str], columns: list[Profile], declared: list[str
         known = [nouns[0], second, "weight"]
     elif "rating" in nouns or _are_ratings(columns):
         known = ["user", "item", "rating", "timestamp"]
+    elif len(columns) == 3 and not columns[0].could_be_id and are_triples(*columns):
+        known = ["head", "relation", "tail"]
     elif columns[0].could_be_id and not (len(columns) < 4 and _share_ids(columns)):
         is_named = (
             len(columns) > 1

@@ -7,13 +7,24 @@ from stencil_core.errors import quote
 from stencil_tables.cells.times import read_times
 from stencil_tables.columns import matches
 from stencil_tables.drafting.keys import Keyed, Reference, written
-from stencil_tables.drafting.noise import is_readable
+from stencil_tables.drafting.noise import is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
-from stencil_tables.drafting.words import BEGINNINGS, EVENTS, LATER_TIMES, MOMENT_WORDS, TIME_WORDS, is_actor
+from stencil_tables.drafting.shapes import counts_since_1970
+from stencil_tables.drafting.words import (
+    BEGINNINGS,
+    EVENTS,
+    LATER_TIMES,
+    MOMENT_WORDS,
+    MONEY_WORDS,
+    TIME_WORDS,
+    WEIGHT_WORDS,
+    is_actor,
+)
 from stencil_tables.errors import TableError
 
 # Seconds since 1970, or a spreadsheet's days since 1900.
 _NUMBERED_TIME = r"^(\d{9,}|[34]\d{4})(\.\d+)?$"
+_UNITS = {"s", "sec", "ms", "millis", "us", "ns", "unix", "epoch"}
 _JUDGED_ROWS = 2000
 
 
@@ -41,7 +52,7 @@ def parent_time(one: Keyed, references: list[Reference], keyed: Sequence[Keyed])
     has_actor = any(is_actor(reference.type) for reference in references)
     for reference in references:
         parents = [other for other in keyed if other.type == reference.type and other.key and other is not one]
-        if len(parents) != 1 or reference.columns[0].kind == "list":
+        if len(parents) != 1 or parents[0].table.parts or reference.columns[0].kind == "list":
             continue
         parent = parents[0]
         time = node_time(parent, parent.others)
@@ -78,9 +89,12 @@ def doubt_about(column: Profile) -> str | None:
 
 def _is_time(column: Profile) -> bool:
     is_numbered = column.last_word in TIME_WORDS and matches(column.values, _NUMBERED_TIME).all()
+    is_named_otherwise = column.is_named_as_id or column.is_named_as_code or column.words & (WEIGHT_WORDS | MONEY_WORDS)
+    if not is_numbered and not is_named_otherwise:
+        is_numbered = counts_since_1970(column) and not why_noise(column)
     return (column.kind == "date" or bool(is_numbered)) and len(column.distinct) > 1 and is_readable(column)
 
 
 def _is_plainly_named(column: Profile, one: Keyed) -> bool:
     """As `date` is, or `invoice_date` in a table of invoices."""
-    return set(nouns_of(column.name)) <= MOMENT_WORDS | set(one.type.lower().split("_"))
+    return set(nouns_of(column.name)) <= MOMENT_WORDS | _UNITS | set(one.type.lower().split("_"))

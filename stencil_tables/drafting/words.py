@@ -7,9 +7,25 @@ def _words(text: str) -> frozenset[str]:
 
 END_WORDS = _words("source target src dst from to")
 PARENT_WORDS = _words("parent manager supervisor boss reports reply replies referred referrer mentor previous")
+TRIPLE_WORDS = _words("head tail subject object")
+CODED_THINGS = {"isbn": "book", "doi": "paper"} | dict.fromkeys(["sku", "asin", "ean", "upc", "gtin"], "product")
+CODE_WORDS = _words("code no nr num number ref barcode") | set(CODED_THINGS)
 ADDRESS_WORDS = _words("link url uri code sku isbn doi")
 TAG_WORDS = _words("tag keyword genre topic category term subject class")
 WEIGHT_WORDS = _words("weight count plays rating score quantity qty amount strength value stars vote like liked sign")
+RATING_WORDS = _words("rating score stars star vote like liked sign")
+QUANTITY_WORDS = _words("quantity qty units")
+MONEY_WORDS = _words("amount total subtotal price revenue spend spent sales paid cost")
+GOOD_OUTCOMES = _words(
+    "label target y outcome response positive relevant click clicked like liked rating vote upvote upvoted purchase "
+    "purchased bought buy ordered booked converted conversion watched viewed opened read played listened completed "
+    "finished accepted applied attended installed subscribed recommend recommended interacted engaged match matched"
+)
+BAD_OUTCOMES = _words(
+    "return returned refund refunded cancelled canceled void voided dislike disliked skip skipped blocked hidden "
+    "deleted removed rejected ignored dismissed negative"
+)
+RETURNS = _words("return returned refund refunded")
 SUMMED_WORDS = _words("total amount revenue spend spent value quantity")
 TIME_WORDS = _words("time timestamp datetime date year month day at ts")
 MOMENT_WORDS = _words("time timestamp datetime date at on ts utc")
@@ -22,7 +38,10 @@ RELATION_WORDS = _words("relation relationship predicate rel action event verb b
 DISLIKES = _words("dislike disliked dislikes down downvote thumbs_down negative hate skip block return refund false no")
 WANTED_ACTIONS = ("purchase", "buy", "bought", "order", "transaction", "like", "liked", "up")
 """The likeliest to be worth predicting comes first."""
-ACTORS = _words("user customer member shopper visitor client listener reader buyer guest subscriber student viewer")
+ACTORS = _words(
+    "user customer member shopper visitor client listener reader buyer guest subscriber student viewer reviewer"
+)
+GOODS = _words("item product article stock book movie film song track video game course recipe listing ad")
 ACTORS_ROLES = _words("follower followed followee following friend sender recipient receiver author owner creator")
 EVENTS = _words(
     "order line invoice purchase sale transaction payment rating review result standing visit click event log "
@@ -49,6 +68,9 @@ CREDENTIALS = _words("token tokens authtoken secret secrets password credential 
 PERIODS = _words(
     "q jan feb mar apr may jun jul aug sep sept oct nov dec january february march april june july august september "
     "october november december"
+)
+SPLITS = _words(
+    "train training test testing valid validation val dev holdout eval labelled labeled unlabelled unlabeled set"
 )
 DRAWING = _words("x y z size r g b color shape_type")
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stencil_tables.cells.gaps import DATABASE_NULL
-from stencil_tables.cells.keys import key_column, key_text
+from stencil_tables.cells.keys import as_integers, key_column, key_text
 from stencil_tables.cells.rules import RuleBook
 from stencil_tables.columns import TEXT, Column, Rows, flags
 from stencil_tables.counts import Tally
@@ -95,7 +95,11 @@ class Upload:
         if findings is not None:
             findings.missing = layout.missing
         missing = stored.missing if layout.missing is None else layout.missing
-        return _without_nulls(replace(column, missing=missing, stored_rules=stored, findings=findings))
+        column = _without_nulls(replace(column, missing=missing, stored_rules=stored, findings=findings))
+        for name, values in layout.missing_in.items():
+            if column_key(name) == column_key(column.name):
+                column = without_values(column, values)
+        return column
 
     def _joined_table(self, join: Join) -> Rows:
         tally = Tally(join.layout.title)
@@ -121,6 +125,13 @@ def _without_nulls(column: Column) -> Column:
         return column
     words = [DATABASE_NULL] if column.missing is None else column.missing
     return column.without(flags(pc.is_in(column.values, pa.array(words, TEXT))))
+
+
+def without_values(column: Column, values: list[str]) -> Column:
+    """With gaps in their place. `0` is also the `0.0` of a data frame."""
+    if column.holds_lists:
+        return column
+    return column.without(flags(pc.is_in(as_integers(column.text()), as_integers(pa.array(values, TEXT)))))
 
 
 def _taken(slab: Rows, join: Join, other: Rows, tally: Tally) -> Rows:

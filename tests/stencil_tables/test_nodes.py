@@ -1,7 +1,8 @@
 import pytest
 
+from stencil_core.graph.dated_labels import dated_labels
 from stencil_tables import TableError
-from tests.stencil_tables.helpers import edges_of, features_of
+from tests.stencil_tables.helpers import edges_of, features_of, with_feature
 
 REPEATED = "id,name,label,size,tag\n1,One,x,5,a\n2,Two,,6,a\n1,Uno,x,7,b\n2,Two,y,6,a\n"
 KEYS = "type: n, id: id, name: name, label: label, features: size, links: tag"
@@ -73,3 +74,31 @@ def test_tables_of_one_type_agree_on_a_feature(read_all):
     tables = [{"file": "t", "type": "n", "id": "id", "features": {"f": kind}} for kind in ("number", "text")]
     with pytest.raises(TableError, match="map the feature 'f' in different ways"):
         read_all({"tables": tables}, {"t": "id,f\n1,2\n"})
+
+
+LABELLED = "type: n, id: id, links: group, label: f"
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        (["yes", "Yes", "YES", "No", "no", "Yes"], ["Yes", "Yes", "Yes", "No", "No", "Yes"]),
+        (["Y", "y", "N"], ["Y", "Y", "N"]),
+        (["High risk", "high  risk", "Low"], ["High risk", "High risk", "Low"]),
+        (["['Jazz', 'jazz']", "['Jazz', 'Soul']"], [["Jazz"], ["Jazz", "Soul"]]),
+        (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+    ],
+)
+def test_spellings_of_a_class_are_one_class_and_codes_are_not(read, cells, classes):
+    assert read(with_feature(cells), LABELLED).graph.nodes["n"].labels == classes
+
+
+def test_later_labels_are_spelled_as_the_graphs(read):
+    first = read(with_feature(["Yes", "No"]), LABELLED)
+    later = read(with_feature(["no", "no"]), LABELLED, transforms=first.transforms, earlier=first.graph)
+    assert later.graph.nodes["n"].labels == ["No", "No"]
+
+
+def test_dated_labels_have_one_spelling_too(read):
+    text = "id,group,f,at\n1,g,Yes,2024-03-01\n1,g,YES,2024-04-01\n"
+    assert dated_labels(read(text, f"{LABELLED}, label_time: at").graph.nodes["n"]).labels == ["Yes", "Yes"]

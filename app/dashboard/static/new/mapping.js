@@ -79,6 +79,7 @@ function toEntry({ uses, split, attributes = [], ...rest }) {
     return filled({
       ...rest,
       split,
+      repeats: rest.weight && rest.repeats,
       count_repeats: isCounted && "true",
       damp: (rest.weight || isCounted) && rest.damp,
     });

@@ -1,0 +1,124 @@
+"""Tests a draft against the sampled rows, and says where it may be wrong."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from stencil_core.errors import listing, quote
+from stencil_tables.columns import TEXT
+from stencil_tables.drafting.ends import FEW_VALUES, names_actor, names_goods
+from stencil_tables.drafting.profiles import Profile
+from stencil_tables.drafting.tables import Table, table_of
+from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
+
+_ROWS_A_VALUE = 4
+_HUB_SHARE, _HUB_LEAD = 0.2, 3
+_FEWEST_LISTED = 0.5
+_LIKE_NOBODY = ("0", "999", "9999", "99999", "999999")
+
+
+def doubts_about_draft(mapping: Mapping, tables: list[Table]) -> list[str]:
+    listed = _listed_ids(mapping, tables)
+    doubts = []
+    for entry in mapping.tables:
+        table = table_of(entry.layout, tables)
+        for node_type, column in _naming_columns(entry, table):
+            if node_type not in listed:
+                is_end = isinstance(entry, EdgeTable) and len(set(entry.types)) > 1
+                doubts.append(_about_few_values(node_type, column) if is_end else None)
+                doubts.append(None if column.name in entry.layout.missing_in else _about_hub(column))
+            elif (ids := listed[node_type]) is not None:
+                doubts.append(_about_unlisted(node_type, column, ids))
+    doubts.append(_about_separate_parts(mapping))
+    return list(dict.fromkeys(filter(None, doubts)))
+
+
+def _listed_ids(mapping: Mapping, tables: list[Table]) -> dict[str, pa.Array | None]:
+    """For each type with a table, its ids and aliases in lower case. None where the sample does not show them all."""
+    listed: dict[str, pa.Array | None] = {}
+    for entry in mapping.tables:
+        if not isinstance(entry, NodeTable):
+            continue
+        table = table_of(entry.layout, tables)
+        columns = [table.column(key) for key in (entry.id, entry.alias) if isinstance(key, str)]
+        earlier = listed.get(entry.type, pa.array([], TEXT))
+        if earlier is None or not table.sample.is_whole or not isinstance(entry.id, str):
+            listed[entry.type] = None
+        else:
+            listed[entry.type] = pa.concat_arrays([earlier, *(pc.utf8_lower(c.distinct) for c in columns if c)])
+    return listed
+
+
+def _naming_columns(entry: NodeTable | EdgeTable, table: Table) -> Iterator[tuple[str, Profile]]:
+    """Each of its own columns that names nodes of one type in every row, with that type."""
+    if isinstance(entry, NodeTable):
+        keys = [(link.type, key) for link in entry.links for key in link.columns]
+    else:
+        ends = (entry.source_types, entry.source), (entry.target_types, entry.target)
+        keys = [(types[0], key) for types, key in ends if len(types) == 1]
+    for node_type, key in keys:
+        column = table.column(key) if isinstance(key, str) else None
+        if column and not any(table.column(name) in _type_columns(table) for name in entry.layout.where):
+            yield node_type, column
+
+
+def _type_columns(table: Table) -> list[Profile]:
+    """A `where` on one of these picks the rows that name one type, so the whole column says nothing of them."""
+    return [column for column in table.columns if column.last_word == "type"]
+
+
+def _about_few_values(node_type: str, column: Profile) -> str | None:
+    count = len(column.distinct)
+    is_named = column.is_named_as_id or names_actor(column) or names_goods(column)
+    if is_named or count > FEW_VALUES or column.count < _ROWS_A_VALUE * FEW_VALUES:
+        return None
+    return (
+        f"Unsure of the type {quote(node_type)}: {quote(column.name)} has only {count} values, so it joins nearly "
+        "everything. If it is a rating or a category, and no thing, name another column as that end."
+    )
+
+
+def _about_hub(column: Profile) -> str | None:
+    counts = column.values.value_counts()
+    sizes = counts.field("counts").to_numpy()
+    if len(sizes) <= FEW_VALUES:
+        return None
+    second, first = np.argsort(sizes)[-2:]
+    value = counts.field("values")[first].as_py()
+    if value not in _LIKE_NOBODY or sizes[first] < max(_HUB_SHARE * column.count, _HUB_LEAD * sizes[second]):
+        return None
+    return (
+        f"Unsure of {quote(column.name)}: {sizes[first] / column.count:.0%} of it is {value}, which is taken for an "
+        f"id. If that means nobody, add missing_in: {{{column.name}: [{value}]}}"
+    )
+
+
+def _about_unlisted(node_type: str, column: Profile, ids: pa.Array) -> str | None:
+    share = pc.mean(pc.is_in(pc.utf8_lower(column.distinct), ids)).as_py()
+    if share >= _FEWEST_LISTED:
+        return None
+    return (
+        f"Unsure of {quote(column.name)}: only {share:.0%} of its values are ids in a table of {quote(node_type)}. "
+        "The others become nodes of which nothing is known. Check that both write the ids alike."
+    )
+
+
+def _about_separate_parts(mapping: Mapping) -> str | None:
+    types = list(dict.fromkeys(node_type for entry in mapping.tables for node_type in entry.types))
+    numbers = {node_type: number for number, node_type in enumerate(types)}
+    pairs = [(numbers[entry.types[0]], numbers[other]) for entry in mapping.tables for other in entry.types]
+    joins = sparse.coo_array((np.ones(len(pairs)), tuple(np.array(pairs).T)), shape=(len(types), len(types)))
+    count, parts = connected_components(joins, directed=False)
+    if count == 1:
+        return None
+    is_main = parts == np.bincount(parts).argmax()
+    main = [node_type for node_type in types if is_main[numbers[node_type]]]
+    apart = [node_type for node_type in types if not is_main[numbers[node_type]]]
+    return (
+        f"Unsure: nothing joins {listing(apart)} to {listing(main)}. If a column holds the ids of one of these, "
+        "give its link or its end that type."
+    )

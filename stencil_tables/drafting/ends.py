@@ -1,0 +1,185 @@
+"""The two columns that a row joins, in a table that has no key of its own."""
+
+from typing import NamedTuple
+
+from stencil_tables.columns import all_match
+from stencil_tables.drafting.noise import why_noise
+from stencil_tables.drafting.profiles import Profile, are_triples
+from stencil_tables.drafting.shapes import is_flag, is_frame_index, is_row_number, is_settled_by, tells_when
+from stencil_tables.drafting.tables import Table
+from stencil_tables.drafting.words import (
+    ACTORS,
+    CODE_WORDS,
+    CODED_THINGS,
+    END_WORDS,
+    EVENTS,
+    GOODS,
+    STATES,
+    TIME_WORDS,
+    TRIPLE_WORDS,
+    WEIGHT_WORDS,
+)
+from stencil_tables.headers import column_key
+
+FEWEST_TELLING = 3
+"""So many different values seldom agree with another column's by chance."""
+FEW_VALUES = 5
+
+_INITIALS = ("spo", "hrt")
+_HANDLES = {"email", "mail", "username", "login"}
+_LONG_CODE = r"^\d{5,}[Xx]?$"
+
+
+class Triple(NamedTuple):
+    head: Profile
+    relation: Profile
+    tail: Profile
+
+
+def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | None:
+    columns = [column for column in table.columns if not is_frame_index(column)]
+    if (source := table.column("source")) and (target := table.column("target")) and _are_alike(source, target):
+        return source, target
+    if has_own_id(table):
+        return None
+    if len(named := [c for c in columns if c.words & TRIPLE_WORDS]) == 2 < len(columns):
+        return named[0], named[1]
+    if triple := unnamed_triple(table):
+        return triple.head, triple.tail
+
+    types = (table_types | set(table.nouns)) - {""}
+    ends = [
+        column
+        for column in columns
+        if (column.noun and column.is_named_as_id)
+        or (column.noun in types and not _is_measure(column))
+        or column.words & END_WORDS
+    ]
+    ends = [column for column in ends if column.kind != "date"]
+    if len(ends) < 2:
+        ends = _actor_and_item(table, columns) or _first_things(columns) or ends
+    if len(ends) < 2:
+        return None
+    is_wide = len(columns) > 3 and ends[0].could_be_id and not ends[0].words & END_WORDS
+    is_sparse_log = names_actor(ends[0]) and (names_goods(ends[1]) or bool(EVENTS & set(table.nouns)))
+    is_rated = any(column.last_word in WEIGHT_WORDS for column in columns)
+    return None if is_wide and not (is_sparse_log and is_rated) else (ends[0], ends[1])
+
+
+def is_own_id(column: Profile, table: Table) -> bool:
+    own = "_".join(table.nouns)
+    return (column.is_named_as_id and column.noun in ("", own)) or column_key(column.name) == column_key(f"{own}id")
+
+
+def has_own_id(table: Table) -> bool:
+    """A film may be known by the column `film`, but a review is not by its `review`."""
+    own = "_".join(table.nouns)
+    return any(
+        column.could_be_id
+        and (is_own_id(column, table) or (own and column.noun == own and not (own in EVENTS and _is_measure(column))))
+        for column in table.columns
+    )
+
+
+def unnamed_triple(table: Table) -> Triple | None:
+    """Three columns of facts, known by their initials or by their values."""
+    columns = [column for column in table.columns if not is_frame_index(column)]
+    if len(columns) != 3:
+        return None
+    by_initial = {column.noun: column for column in columns}
+    for initials in _INITIALS:
+        if set(by_initial) == set(initials):
+            return Triple(*(by_initial[letter] for letter in initials))
+    head, relation, tail = columns
+    # Small integers overlap by chance, so names that tell of two kinds of thing win.
+    are_kinds_named = head.noun != tail.noun and any(
+        end.is_named_as_id or names_actor(end) or names_goods(end) or end.words & END_WORDS for end in (head, tail)
+    )
+    if are_kinds_named or any(column.last_word in WEIGHT_WORDS | TIME_WORDS for column in columns):
+        return None
+    return Triple(head, relation, tail) if are_triples(head, relation, tail) else None
+
+
+def names_actor(column: Profile) -> bool:
+    """As `user_id`, `Customer Name` and `buyer_email` do."""
+    return named_type(column).rpartition("_")[2] in ACTORS
+
+
+def names_goods(column: Profile) -> bool:
+    return named_type(column).rpartition("_")[2] in GOODS
+
+
+def named_type(column: Profile) -> str:
+    """The type whose ids a column holds, by its name. Empty if that does not say."""
+    nouns = [noun for noun in column.noun.split("_") if noun not in END_WORDS | TRIPLE_WORDS]
+    last = "".join(nouns[-1:])
+    if last in CODED_THINGS:
+        return nouns[-2] if set(nouns[-2:-1]) & GOODS else CODED_THINGS[last]
+    if last in _HANDLES and not column.is_named_as_id:
+        return "_".join(nouns[:-1]) or "user"
+    is_coded = last in CODE_WORDS | {"title"} and set(nouns[-2:-1]) & (ACTORS | GOODS | EVENTS)
+    return "_".join(nouns[:-1] if is_coded else nouns)
+
+
+def best_named(columns: list[Profile]) -> Profile | None:
+    """Of several columns that name one thing, an id or a code is better than a name."""
+    usable = [c for c in columns if len(c.distinct) > 1 and c.kind != "date" and (c.kind != "number" or _is_key(c))]
+    return max(usable, key=lambda column: (column.is_named_as_id, column.is_named_as_code), default=None)
+
+
+def _actor_and_item(table: Table, columns: list[Profile]) -> list[Profile]:
+    """In a log of what people did, the item is the column with the most values that is many to many with them."""
+    actor = best_named(list(filter(names_actor, columns)))
+    if actor is None:
+        return []
+    if goods := best_named(list(filter(names_goods, columns))):
+        is_log = actor.has_repeats or bool(EVENTS & set(table.nouns))
+        return [actor, goods] if is_log else []
+    candidates = [
+        column
+        for column in columns
+        if column is not actor
+        and _may_name_things(column)
+        and not is_settled_by(column, actor)
+        and not is_settled_by(actor, column)
+    ]
+    if not (actor.has_repeats and candidates):
+        return []
+    item = max(candidates, key=lambda column: len(column.distinct))
+    return [actor, item] if len(item.distinct) > FEW_VALUES else []
+
+
+def _may_name_things(column: Profile) -> bool:
+    if not column.has_repeats or column.last_word in STATES | WEIGHT_WORDS | TIME_WORDS or column.names_relations:
+        return False
+    if column.kind == "number":
+        return column.is_named_as_code or (all_match(column.distinct, _LONG_CODE) and not tells_when(column))
+    return column.kind in ("category", "text") and (column.is_named_as_code or not why_noise(column))
+
+
+def _first_things(columns: list[Profile]) -> list[Profile]:
+    """In a narrow table, the first two columns that are no weights, times or relations."""
+    things = [c for c in columns if c.last_word not in WEIGHT_WORDS | TIME_WORDS and c.kind != "date"]
+    if len(things) > 2 and is_row_number(things[0]) and things[0].noun in ("", "row", "n", "no", "nr", "row_number"):
+        things = things[1:]
+    if not 2 <= len(things) <= 3 or things[0].could_be_id:
+        return []
+    return [column for column in things if not column.names_relations][:2]
+
+
+def _is_key(column: Profile) -> bool:
+    """Of a column of numbers. `items` may count them."""
+    is_plural = column.last_word != column.noun.rpartition("_")[2]
+    return column.is_named_as_id or column.is_named_as_code or (column.holds_integers and not is_plural)
+
+
+def _is_measure(column: Profile) -> bool:
+    """As `rating` is in `ratings.csv`, where it names no other thing."""
+    if column.kind == "number" and (not column.holds_integers or column.last_word in WEIGHT_WORDS):
+        return True
+    return is_flag(column) or (column.noun in EVENTS and column.kind == "text")
+
+
+def _are_alike(source: Profile, target: Profile) -> bool:
+    """In a table of things, `source` and `target` may be a channel and a class."""
+    return source.kind != "list" and source.share_among(target.distinct) > 0 and len(target.distinct) > FEWEST_TELLING

@@ -1,0 +1,131 @@
+"""Tables that name things by another column than their id, such as a SKU; and labels in a table of their own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pyarrow.compute as pc
+
+from stencil_core.errors import listing, quote
+from stencil_tables.cells.keys import key_text
+from stencil_tables.drafting.ends import FEWEST_TELLING, named_type
+from stencil_tables.drafting.keys import AGREEING, SETTLING, Keyed, Reference
+from stencil_tables.drafting.profiles import Profile
+from stencil_tables.drafting.words import is_actor
+from stencil_tables.headers import column_key
+
+_HANDLES = {"email", "mail", "username", "login", "handle", "slug"}
+
+
+def link_by_second_keys(keyed: list[Keyed]) -> None:
+    """Gives each table the references that no table's id explains, but another of its columns does."""
+    parents = [one for one in keyed if len(one.key) == 1 and not one.ends]
+    found = []
+    for parent in parents:
+        for second in filter(_is_unique, parent.others):
+            for one in (one for one in keyed if one.type != parent.type):
+                found += [(one, column, parent, second) for column in _columns_naming(one, parent, second)]
+    for one, column, *_ in found:  # its name alone had misled
+        one.references = [reference for reference in one.references if reference.columns != [column]]
+
+    referred_by_id = {reference.type for one in keyed for reference in one.references}
+    for one, column, parent, second in found:
+        is_alone = sum(other.type == parent.type for other in keyed) == 1
+        if column in one.others and _know_by(
+            parent, second, may_replace_id=is_alone and parent.type not in referred_by_id
+        ):
+            referred_by_id.add(parent.type)
+            one.references.append(Reference([column], parent.type, f"by its {quote(second.name)}"))
+            one.references.sort(key=lambda reference: one.table.columns.index(reference.columns[0]))
+
+
+def _is_unique(column: Profile) -> bool:
+    is_text_or_integer = column.kind in ("category", "text") or column.holds_integers
+    return column.could_be_id and len(column.distinct) == column.count and is_text_or_integer
+
+
+def _is_handle(column: Profile) -> bool:
+    return column.is_named_as_id or column.is_named_as_code or column.last_word in _HANDLES
+
+
+def _columns_naming(one: Keyed, parent: Keyed, second: Profile) -> list[Profile]:
+    """Names must agree too, or customers would be linked to the one shop in their town."""
+    of_parent = [reference.columns[0] for reference in one.references if reference.type == parent.type]
+    if any(column.share_among(parent.key[0].distinct) >= AGREEING for column in of_parent):
+        return []
+    found = []
+    for column in (*one.others, *of_parent):
+        has_its_name = _is_handle(second) and column_key(column.name).endswith(column_key(second.name))
+        if has_its_name and not column.holds_integers:
+            least_share = AGREEING
+        elif has_its_name or (not column.holds_integers and (_is_handle(second) or named_type(column) == parent.type)):
+            least_share = SETTLING
+        else:
+            continue
+        if len(column.distinct) >= FEWEST_TELLING and column.share_among(second.distinct) >= least_share:
+            found.append(column)
+    return found
+
+
+def _know_by(parent: Keyed, second: Profile, *, may_replace_id: bool) -> bool:
+    """Make it the id, which holds for later uploads too; or else an alias. Gives whether either could be done."""
+    if second is parent.alias or parent.key == [second]:
+        return True
+    if may_replace_id and second.count == second.rows:
+        parent.table.comments.append(f"Its id is {quote(second.name)}, by which other tables name it.")
+        parent.key = [second]
+        return True
+    if parent.alias is None and not second.share_among(parent.key[0].distinct):
+        parent.table.comments.append(
+            f"Some tables name it by {quote(second.name)}, its alias. Send this table with their later rows."
+        )
+        parent.alias = second
+        return True
+    parent.table.comments.append(
+        f"Unsure of {quote(second.name)}: other tables seem to refer to it, and not to the id. Link them by a 'join'."
+    )
+    return False
+
+
+def join_label_tables(keyed: list[Keyed]) -> None:
+    """A table of just ids and labels describes the things that have those ids, whatever its own name is."""
+    for one in keyed:
+        others = [other for other in keyed if other is not one]
+        if not one.table.label or len(one.key) != 1 or one.others or any(one.type == other.type for other in others):
+            continue
+        (ids,) = one.key
+        parents = [other for other in others if len(other.key) == 1 and not other.ends]
+        fitting = [parent for parent in parents if ids.share_among(parent.key[0].distinct) >= SETTLING]
+        if not fitting:
+            fitting = [parent for parent in parents if _takes_as_id(parent, ids, keyed)]
+        if not fitting:
+            continue
+        best = max(fitting, key=lambda parent: (parent.key[0].share_among(ids.distinct), is_actor(parent.type)))
+        one.type = best.type
+        if len(types := list(dict.fromkeys(parent.type for parent in fitting))) > 1:
+            one.table.comments.append(f"Unsure of its type: its ids are those of {listing(types)}.")
+
+
+def _takes_as_id(parent: Keyed, ids: Profile, keyed: list[Keyed]) -> bool:
+    """The tables of a type are joined by id, and never by an alias."""
+    if ids.holds_integers or any(reference.type == parent.type for one in keyed for reference in one.references):
+        return False
+    seconds = [column for column in parent.others if _is_unique(column) and column.count == column.rows]
+    second = next((column for column in seconds if ids.share_among(column.distinct) >= SETTLING), None)
+    return second is not None and _know_by(parent, second, may_replace_id=True)
+
+
+def label_of_rows(one: Keyed, keyed: Sequence[Keyed]) -> Profile | None:
+    """The table's own label; or that of the node which each row alone describes, from another table."""
+    if one.table.label:
+        return one.table.label
+    for labelled in keyed:
+        label = labelled.table.label
+        if label is None or len(labelled.key) != 1:
+            continue
+        references = [r.columns for r in one.references if r.type == labelled.type and not r.columns[0].has_repeats]
+        for ids in [one.key] if one.type == labelled.type else references:
+            if len(ids) == 1 and ids[0].kind != "list":
+                rows = pc.index_in(key_text(ids[0].column), key_text(labelled.key[0].column))
+                column = replace(label.column, values=label.column.values.take(rows), rows=ids[0].column.rows)
+                return Profile.of(column, label.split).named(label.name) if column.filled.any() else None
+    return None

@@ -1,0 +1,89 @@
+"""What a column's values look like: a row's number, a time, a yes or a no, a rating."""
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+
+from stencil_tables.columns import all_match
+from stencil_tables.drafting.profiles import Profile, distinct_share
+from stencil_tables.drafting.words import TIME_WORDS
+
+_FRAME_INDEX = re.compile(r"(?i)unnamed:? ?[\d.]*|index|level_0|__index_level_\d+__|\.\.\.\d+|row\.?names?|_c0")
+_R_INDEX = re.compile(r"X(\.?\d)?|V1")
+_FEWEST_NUMBERED = 10
+_FIRST_SECOND, _LAST_SECOND = 6.3e8, 2.3e9  # in 1990 and 2042
+_TICKS_A_SECOND = (1, 1e3, 1e6, 1e9)
+_FIRST_YEAR, _LAST_YEAR = 1900, 2100
+_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?$"
+_YES, _NO = r"(?i)^(1|true|t|yes|y)$", r"(?i)^(0|false|f|no|n)$"
+_TOPS_OF_SCALES = (5, 10)
+
+
+def is_frame_index(column: Profile) -> bool:
+    """As pandas and R write one. Its rows may have been shuffled or filtered since."""
+    if not column.holds_integers:
+        return False
+    if _R_INDEX.fullmatch(column.name):
+        return column.count == column.rows and bool((np.diff(column.numbers) > 0).all())
+    return bool(_FRAME_INDEX.fullmatch(column.name))
+
+
+def is_row_number(column: Profile) -> bool:
+    is_long_enough = column.holds_integers and column.count == column.rows >= _FEWEST_NUMBERED
+    return is_frame_index(column) or (is_long_enough and bool((np.diff(column.numbers) == 1).all()))
+
+
+def counts_since_1970(column: Profile) -> bool:
+    """Seconds, or a finer unit, in the years in which logs have been kept."""
+    numbers = column.numbers[column.numbers != 0]
+    in_range = [(numbers >= _FIRST_SECOND * ticks) & (numbers <= _LAST_SECOND * ticks) for ticks in _TICKS_A_SECOND]
+    return bool(len(numbers)) and bool(np.any(in_range, axis=0).all())
+
+
+def tells_when(column: Profile) -> bool:
+    """Whether numbers are times, dates or years, and so no amounts."""
+    numbers = column.numbers
+    are_years = column.holds_integers and bool(((numbers >= _FIRST_YEAR) & (numbers <= _LAST_YEAR)).all())
+    are_dates = all_match(column.distinct, _COMPACT_DATE)
+    return column.last_word in TIME_WORDS or are_years or are_dates or counts_since_1970(column)
+
+
+def is_flag(column: Profile) -> bool:
+    """Whether every value is a yes or a no, in any of the usual spellings."""
+    return column.kind != "list" and all_match(column.distinct, f"{_YES}|{_NO}")
+
+
+def flag_values(column: Profile, *, is_yes: bool) -> list[str]:
+    is_wanted = pc.match_substring_regex(column.distinct, _YES if is_yes else _NO)
+    return sorted(column.distinct.filter(is_wanted).to_pylist())
+
+
+def is_sign(column: Profile) -> bool:
+    """For and against, as 1 and -1."""
+    return {-1, 1} <= set(np.unique(column.numbers)) <= {-1, 0, 1}
+
+
+def is_rating_scale(column: Profile) -> bool:
+    """Stars or half stars, up to 5 or 10. Counts may be too, but their lowest value is by far the commonest."""
+    values, counts = np.unique(column.numbers, return_counts=True)
+    if len(values) < 3 or values[0] <= 0 or (values * 2 % 1).any():
+        return False
+    return values[-1] in _TOPS_OF_SCALES and bool(counts[0] < 2 * counts[1:].max())
+
+
+def is_position(column: Profile, owner: Profile) -> bool:
+    """Whether it numbers the rows of each of the owner's values, as the tracks of a playlist are numbered."""
+    if not column.holds_integers or column.numbers.min(initial=2) not in (0, 1) or not owner.has_repeats:
+        return False
+    longest = pc.max(owner.values.value_counts().field("counts")).as_py()
+    return bool(len(column.distinct) == longest == np.ptp(column.numbers) + 1) and distinct_share([owner, column]) == 1
+
+
+def is_settled_by(column: Profile, other: Profile) -> bool:
+    """Whether each of the other's values always comes with one of its own, as a customer does with a country."""
+    if not other.has_repeats or column.kind == "list" or other.kind == "list":
+        return False
+    both = column.column.filled & other.column.filled
+    pair_count = round(distinct_share([other, column]) * both.sum())
+    return bool(pair_count == len(other.column.where(both).values.unique()))
