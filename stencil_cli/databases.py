@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from stencil_tables import Mapping, TableError, parse_mapping
 from stencil_tables.extracts import extract
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.connections import Database, connect, connect_to_file
-from stencil_tables.sources.registry import format_of
+from stencil_tables.sources.registry import format_of, is_zip
 from stencil_tables.sources.urls import is_url, parse_url, public_name
 
 
@@ -28,7 +28,10 @@ def table_errors_explained() -> Iterator[None]:
 def is_database(source: str | Path) -> bool:
     if is_url(str(source)):
         return True
-    return Path(source).is_file() and format_of(Layout("file"), Path(source)) == "sqlite"
+    path, layout = Path(source), Layout("file")
+    with suppress(TableError):  # what is wrong with a file is told when it is read, under its own name
+        return path.is_file() and not is_zip(layout, path) and format_of(layout, path) == "sqlite"
+    return False
 
 
 @contextmanager

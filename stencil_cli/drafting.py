@@ -8,9 +8,11 @@ from typing import Any
 
 from stencil_cli.databases import table_errors_explained
 from stencil_cli.printing import fail, print_json, remark
+from stencil_core.errors import listing
 from stencil_tables import Draft, draft_mapping, write_mapping
 from stencil_tables.sources.connections import connect
 from stencil_tables.sources.urls import is_url
+from stencil_tables.sources.zips import is_of_the_system, may_be_table
 
 
 def drafted(sources: list[str], folder: Path, **options: str | None) -> Draft:
@@ -21,9 +23,20 @@ def drafted(sources: list[str], folder: Path, **options: str | None) -> Draft:
             if is_url(source):
                 database = stack.enter_context(connect(source))
                 files[database.name] = database
+            elif Path(source).is_dir():
+                files |= {os.path.relpath(path, folder): path for path in _tables_in(Path(source))}
             else:
                 files[os.path.relpath(source, folder)] = Path(source)
         return draft_mapping(files, **options)
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    """Not those in its own folders."""
+    files = sorted(path for path in folder.iterdir() if path.is_file() and not is_of_the_system(path.name))
+    others = [path.name for path in files if not may_be_table(path.name)]
+    if others:
+        remark(f"Left out of {folder}, since they are no tables that Stencil reads: {listing(others)}.")
+    return [path for path in files if path.name not in others]
 
 
 def draft(sources: list[str], out: Path | None, *, as_json: bool, **options: str | None) -> None:

@@ -53,7 +53,7 @@ def read_graph_within(settings: Settings, value: Any) -> Graph:
 
 
 def require_unpacked_within(settings: Settings, files: Iterable[File]) -> None:
-    """A gzipped table or a workbook may unpack to a thousand times its size."""
+    """A gzipped table, a zip or a workbook may unpack to a thousand times its size."""
     size = 0
     for path in files:
         size += unpacked_size(path, settings.max_body_bytes - size)

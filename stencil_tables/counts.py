@@ -28,6 +28,7 @@ _SENTENCES = {
     "repeated_edges": "merged {count} repeated edge{s}",
     "cleaned_names": "replaced control characters in {count} name{s}",
     "conflicts": "ignored {count} value{s} of {about} in conflict with an earlier row for the same id",
+    "surplus_literals": "ignored {count} value{s} of {about} beyond a node's first, since it holds one",
     "unlisted_nodes": "added {count} node{s} of {about} that no table of that type lists",
     "unseen_values": "ignored {count} value{s} of {about} that the fitted transforms do not know",
 }

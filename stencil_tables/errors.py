@@ -7,6 +7,10 @@ class TableError(StencilError):
     """A mapping or a table that cannot be used."""
 
 
+class UnreadFormatError(TableError):
+    """The file is of a format that is known, and not read."""
+
+
 def error_at(file: str, row: int, column: str | None, problem: str) -> TableError:
     """Rows count from 1 at the top of the file, as in a spreadsheet."""
     cell = f", column {quote(column)}" if column else ""

@@ -13,7 +13,7 @@ from stencil_tables.sources.registry import FORMATS
 from stencil_tables.sources.urls import is_url, require_no_password
 from stencil_tables.syntax import as_key, as_names, as_switch, converted, entries_in, one_of
 
-_PLACES = ("file", "table", "query", "where", "missing_in", "table_name", "copy_of")
+_PLACES = ("file", "member", "table", "query", "where", "missing_in", "table_name", "copy_of")
 
 
 def as_layout(fields: dict[str, Any], place: str, defaults: dict[str, Any]) -> Layout:
@@ -24,7 +24,10 @@ def as_layout(fields: dict[str, Any], place: str, defaults: dict[str, Any]) -> L
     if "table" in given and "query" in given:
         raise TableError(f"{place} has both 'table' and 'query'. Keep one.")
     if "join" in fields:
-        given["join"] = _join(fields["join"], f"{place}.join", defaults | {"file": given["file"]})
+        # A join with no file of its own is to the same file, and so to the same member of a zip.
+        has_file = isinstance(fields["join"], dict) and "file" in fields["join"]
+        same = {"file": given["file"], "member": None if has_file else given.get("member")}
+        given["join"] = _join(fields["join"], f"{place}.join", defaults | same)
     return Layout(**given)
 
 

@@ -27,6 +27,8 @@ class Layout:
     table: str | None = None
     """A table, a view or a sheet in the file."""
     query: str | None = None
+    member: str | None = None
+    """A file in the zip that `file` is."""
     where: dict[str, Condition] = field(default_factory=dict)
     join: "Join | None" = None
     format: str | None = None
@@ -51,6 +53,11 @@ class Layout:
     """For rows that a command copied from a database, the `identity` of the table or the query that they are from."""
 
     @property
+    def path(self) -> str:
+        """The file's name, with that of any member."""
+        return f"{self.file}/{self.member}" if self.member else self.file
+
+    @property
     def identity(self) -> str:
         """Tells its table from those of other databases, without naming the database."""
         digest = sha256(repr(self.origin).encode()).hexdigest()[:16]
@@ -70,20 +77,20 @@ class Layout:
         """Its name in the database, or its file's name up to the first dot."""
         if self.query:
             return "query"
-        file_name = PureWindowsPath(self.file).name
+        file_name = PureWindowsPath(self.path).name
         return self.table or file_name.partition(".")[0] or file_name
 
     @property
     def origin(self) -> Origin:
         """The same for all layouts that read one table."""
-        return self.file, self.table, self.query
+        return self.path, self.table, self.query
 
     @property
     def title(self) -> str:
         """What messages call it."""
         if self.copy_of:  # the user has never seen the copy's file
             return self.name
-        return self.file if self.table is None else f"{self.file.rpartition('/')[2]}: {self.table}"
+        return self.path if self.table is None else f"{self.path.rpartition('/')[2]}: {self.table}"
 
     def own_columns(self, wanted: list[str]) -> list[str]:
         """What must be read from this table itself, to give the wanted columns."""
@@ -131,8 +138,8 @@ class NodeTable:
     features: list[Feature] = field(default_factory=list)
     split: dict[str, str] = field(default_factory=dict)
     label_kind: str = "class"
-    alias: str | None = None
-    """A column of second ids, by which links and edges may also name these nodes."""
+    alias: Key | None = None
+    """A column of second ids, by which links and edges may also name these nodes. Several are run together."""
     attributes: dict[str, str | None] = field(default_factory=dict)
     """Columns, each with its kind where that is given."""
     time: str | None = None

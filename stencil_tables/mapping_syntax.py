@@ -85,7 +85,7 @@ def _node_table(fields: dict[str, Any], place: str, layout: Layout) -> NodeTable
     readers = {
         "type": as_text,
         "id": as_key,
-        "alias": as_text,
+        "alias": as_key,
         "name": as_key,
         "links": _links,
         "features": _features,

@@ -13,6 +13,7 @@ from stencil_core.graph.graph import Graph
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.relations import EdgeList, EdgeType, Relation
 from stencil_core.graph.updating.update import Given, Removal, RemovedEdges, Update
+from stencil_tables.cells.keys import run_together
 from stencil_tables.cells.rules import RuleBook
 from stencil_tables.columns import Rows
 from stencil_tables.counts import Tally
@@ -150,7 +151,7 @@ def _read_node_tables(
             listed.append((table, rows, owners, tally))
     for table, rows, owners, tally in listed:
         if table.alias:
-            nodes[table.type].add_aliases(rows[table.alias], owners, tally)
+            nodes[table.type].add_aliases(run_together(rows, table.alias), owners, tally)
     links, relinked = [], []
     for table, rows, owners, tally in listed:
         for edge_type, edges in read_links(table, rows, owners, nodes, tally):

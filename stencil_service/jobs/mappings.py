@@ -20,7 +20,7 @@ from stencil_tables.sources.handles import File
 from stencil_tables.sources.registry import format_of
 from stencil_tables.sources.rows import read_sample
 
-_FLAT_FORMATS = "csv", "tsv", "parquet"
+_FLAT_FORMATS = "csv", "tsv", "parquet", "jsonl"
 _OPTIONAL_ROLES = "label", "name", "time"
 
 _Files = abc.Mapping[str, File]
@@ -58,14 +58,15 @@ class _SentFiles:
     """Finds, for each table of a mapping, the sent file that now holds its rows."""
 
     def __init__(self, mapping: Mapping, sent: _Files) -> None:
-        # A flat file holds one table, where a database or a workbook may hold several.
-        flat_files = [name for name, path in sent.items() if format_of(Layout(name), path) in _FLAT_FORMATS]
+        # A flat file holds one table, where a database, a workbook or a zip may hold several.
+        self._formats = {name: format_of(Layout(name), file) for name, file in sent.items()}
+        flat_files = [name for name in sent if self._formats[name] in _FLAT_FORMATS]
         self._has_flat_file = bool(flat_files)
         mapped_names = {*mapping.files, *map(_without_folder, mapping.files)}
         self._by_stem = {_stem(name): name for name in flat_files if name not in mapped_names}
 
         # One file stands for the mapping's only one, unless it is flat and that one held several tables.
-        has_several_tables = len({table.layout.table for table in mapping.tables}) > 1
+        has_several_tables = len({(table.layout.member, table.layout.table) for table in mapping.tables}) > 1
         is_one_for_one = len(sent) == 1 and len(mapping.files) == 1
         self._lone_file = None
         if is_one_for_one and not (flat_files and has_several_tables):
@@ -79,10 +80,11 @@ class _SentFiles:
             layout = replace(layout, join=join)
         has_become_flat = layout.table and self._has_flat_file
         if self._lone_file and not has_become_flat:
-            return replace(layout, file=self._lone_file)
-        stem = column_key(layout.table) if layout.table else _stem(layout.file)
+            member = layout.member if self._formats[self._lone_file] == "zip" else None
+            return replace(layout, file=self._lone_file, member=member)
+        stem = column_key(layout.table) if layout.table else _stem(layout.path)
         if flat_file := self._lone_file or self._by_stem.get(stem):
-            return replace(layout, file=flat_file, table=None, format=None)
+            return replace(layout, file=flat_file, member=None, table=None, format=None)
         return layout
 
 

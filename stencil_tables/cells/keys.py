@@ -19,6 +19,14 @@ def key_column(rows: Rows, key: Key) -> Column:
     return replace(rows[key[0]], name=", ".join(key), values=pc.binary_join_element_wise(*parts, pa.scalar("|", TEXT)))
 
 
+def run_together(rows: Rows, key: Key) -> Column:
+    """With nothing between them, as Neo4j's relationships name a node whose id has several columns."""
+    if isinstance(key, str):
+        return rows[key]
+    parts = (rows[name].text() for name in key)
+    return replace(rows[key[0]], name=", ".join(key), values=pc.binary_join_element_wise(*parts, pa.scalar("", TEXT)))
+
+
 def key_text(column: Column) -> pa.Array:
     return as_integers(texts) if all_match(texts := column.text(), WHOLE_FLOAT) else texts
 

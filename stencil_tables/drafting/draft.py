@@ -5,6 +5,7 @@ from typing import Any
 
 from stencil_core.errors import choices, quote
 from stencil_tables.documents import Draft
+from stencil_tables.drafting.archives import unzip
 from stencil_tables.drafting.blanks import blank_odd_cells, blank_placeholders, measures_of
 from stencil_tables.drafting.checks import doubts_about_draft
 from stencil_tables.drafting.events import edge_entries, parties_of
@@ -36,8 +37,11 @@ def draft_mapping(
     if not files:
         raise TableError("There are no files to draft a mapping from. Give at least one.")
     options: dict[str, Any] = {"encoding": as_encoding(encoding, "encoding")} if encoding else {}
-    with located(files) as places:
+    with located(files) as given:
+        unzipped = unzip(given)
+        places = unzipped.places
         tables, comments = profile_tables(places, label, options)
+        comments += unzipped.comments
         if label and not any(table.label for table in tables):
             names = list(dict.fromkeys(column.name for table in tables for column in table.columns))
             raise TableError(f"No file has the label column {quote(label)}. {choices(label, names)}")
@@ -56,7 +60,7 @@ def draft_mapping(
         options["database"] = url
         for entry in entries:
             del entry.keys["file"]
-    mapping = {**purpose, **options, "tables": [entry.keys for entry in entries]}
+    mapping = {**purpose, **options, "tables": [unzipped.as_written(entry.keys) for entry in entries]}
     parse_mapping(mapping)
     return Draft(mapping, comments, [entry.comments for entry in entries])
 

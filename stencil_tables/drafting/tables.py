@@ -7,11 +7,12 @@ from typing import Any
 from stencil_core.errors import listing, quote
 from stencil_tables.classes import class_spellings, respelled
 from stencil_tables.columns import all_match
+from stencil_tables.drafting.neo4j_headers import find_headers
 from stencil_tables.drafting.omissions import why_omitted
 from stencil_tables.drafting.profiles import Profile, are_triples, nouns_of, table_nouns, words_of
 from stencil_tables.drafting.shapes import is_row_number, tells_when
 from stencil_tables.drafting.words import GOODS, is_actor
-from stencil_tables.errors import ForbiddenTableError, TableError
+from stencil_tables.errors import ForbiddenTableError, TableError, UnreadFormatError
 from stencil_tables.headers import column_key
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import Place, Places, Sample
@@ -78,16 +79,24 @@ def as_label(column: Profile) -> Profile:
 def profile_tables(files: Places, label: str | None, options: dict[str, Any]) -> tuple[list[Table], list[str]]:
     """The tables, and a comment on each that is left out."""
     tables, comments = [], []
+    headers = find_headers(files, options)
     for name, place in files.items():
-        if len(files) > 1 and bare_name(name)[1] == "json":
+        if name in headers.header_files.values():
+            comments.append(f"{quote(name)} is a header, whose names stand as 'columns' in its rows' entries.")
+            continue
+        own_keys = headers.keys.get(name, {})
+        try:
+            with open_source(layout := Layout(name, **options), place) as source:
+                parts = source.tables(layout, place)
+        except UnreadFormatError:
+            if len(files) == 1 or bare_name(name)[1] != "json":
+                raise
             comments.append(f"{quote(name)} is left out, since it is no table.")
             continue
-        with open_source(layout := Layout(name, **options), place) as source:
-            parts = source.tables(layout, place)
         for part in parts or [""]:
-            keys = {"file": name} | ({"table": part} if part else {})
+            keys = {"file": name} | own_keys | ({"table": part} if part else {})
             try:
-                table = _profiled(keys, Layout(name, part or None, **options), place, label)
+                table = _profiled(keys, Layout(name, part or None, **options, **own_keys), place, label)
                 reason = _why_left_out(table)
             except ForbiddenTableError:
                 reason = "this user may not read it"

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
+from stencil_core.errors import choices, quote
 from stencil_tables.columns import Column, Rows
 from stencil_tables.counts import Tally
+from stencil_tables.errors import TableError
+from stencil_tables.headers import column_key
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.handles import File
 
@@ -50,3 +53,15 @@ class Source(Protocol):
 
     def read(self, layout: Layout, place: Any, wanted: list[str], tally: Tally) -> Iterator[Rows]:
         """The wanted columns, a block at a time. There is at least one block."""
+
+
+def chosen_table(layout: Layout, names: list[str]) -> str:
+    """An exact name wins over a like one. A lone table needs none."""
+    if layout.table is None:
+        if len(names) == 1:
+            return names[0]
+        raise TableError(f"{quote(layout.file)} has {len(names)} tables. Name one in 'table'. {choices('', names)}")
+    alike = [name for name in names if column_key(name) == column_key(layout.table)]
+    if layout.table not in names and len(alike) != 1:
+        raise TableError(f"{quote(layout.file)} has no table {quote(layout.table)}. {choices(layout.table, names)}")
+    return layout.table if layout.table in names else alike[0]

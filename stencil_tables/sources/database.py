@@ -32,9 +32,8 @@ from stencil_tables.counts import Tally
 from stencil_tables.errors import ForbiddenTableError, TableError
 from stencil_tables.headers import locate
 from stencil_tables.mapping import Layout
-from stencil_tables.sources.base import SAMPLED_ROWS, ForeignKey, Place, Sample, Source
+from stencil_tables.sources.base import SAMPLED_ROWS, ForeignKey, Place, Sample, Source, chosen_table
 from stencil_tables.sources.connections import cause_of, connect_to_file
-from stencil_tables.sources.converted import chosen_table
 from stencil_tables.sources.handles import File
 
 _ROWS_AT_ONCE, _ROW_OBJECTS, _GLANCE = 20_000, 600, 20

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 from stencil_core.errors import quote
 from stencil_tables.errors import TableError, error_at
@@ -20,7 +20,14 @@ from stencil_tables.sources.handles import File, UnnamedFile, ZipMember, scratch
 ALIGNING_SPACES = "  "
 """As a separator, any run of spaces."""
 
+ZIP_MARKS = b"PK\x03\x04", b"PK\x05\x06"
+BOUNDED_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
+"""By any other, `zipfile` unpacks a block whole, however large it grows."""
+
+_GZIP_MARK = b"\x1f\x8b"
 _HEAD_BYTES = 2**22
+# A member with a password gives a RuntimeError.
+_DAMAGE = EOFError, OSError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile
 
 
 def bare_name(file: str) -> tuple[str, str]:
@@ -35,7 +42,7 @@ def bare_name(file: str) -> tuple[str, str]:
 
 def _is_gzipped(path: File) -> bool:
     with path.open("rb") as stream:
-        return stream.read(2) == b"\x1f\x8b"
+        return stream.read(2) == _GZIP_MARK
 
 
 @contextmanager
@@ -131,15 +138,38 @@ def undecodable(layout: Layout, path: File) -> TableError:
 
 
 def unpacked_size(path: File, limit: float = math.inf) -> int:
-    """Counting stops past `limit`. Damage is left for the file's reader to report."""
+    """With what is packed again inside a zip. Counting stops past `limit`."""
+    with path.open("rb") as stream:
+        size = stream.seek(0, io.SEEK_END)
+        stream.seek(0)
+        return _unpacked_size(stream, size, limit, may_nest=True)
+
+
+def _unpacked_size(stream: IO[bytes], packed_size: int, limit: float, *, may_nest: bool) -> int:
+    """Damage is left for the file's reader to report."""
     size = 0
-    with suppress(EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile), open_bytes(path) as stream:
-        if not _is_gzipped(path):
-            if stream.read(4) != b"PK\x03\x04":
-                return int(stream.seek(0, io.SEEK_END))
-            # `zipfile` gives no more of a member than its directory declares.
+    with suppress(*_DAMAGE):
+        mark = stream.read(4)
+        stream.seek(0)
+        if mark.startswith(_GZIP_MARK):
+            inflated = gzip.GzipFile(fileobj=stream, mode="rb")
+            while size <= limit and (piece := inflated.read1(_HEAD_BYTES)):
+                size += len(piece)
+        elif mark in ZIP_MARKS:
             with zipfile.ZipFile(stream) as archive:
-                return sum(member.file_size for member in archive.infolist())
-        while size <= limit and (piece := stream.read(_HEAD_BYTES)):
-            size += len(piece)
+                # `zipfile` gives no more of a member than its directory declares.
+                size = sum(member.file_size for member in archive.infolist())
+                for member in archive.infolist() if may_nest else ():
+                    if size <= limit:
+                        size += _growth(archive, member, limit)
+        else:
+            size = packed_size
     return size
+
+
+def _growth(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: float) -> int:
+    """How much larger a gzipped table or a workbook in a zip becomes."""
+    if member.compress_type in BOUNDED_METHODS:
+        with suppress(*_DAMAGE), archive.open(member) as stream:
+            return max(_unpacked_size(stream, member.file_size, limit, may_nest=False) - member.file_size, 0)
+    return 0

@@ -13,6 +13,7 @@ from stencil_core.errors import quote
 from stencil_tables.cells.values import as_cell
 from stencil_tables.errors import TableError
 from stencil_tables.sources.base import Place, Places
+from stencil_tables.sources.cache import keeping_files_open
 from stencil_tables.sources.handles import File, UnnamedFile, scratch_file
 
 Files: TypeAlias = Mapping[str, Any]
@@ -21,7 +22,7 @@ Files: TypeAlias = Mapping[str, Any]
 
 @contextmanager
 def located(files: Files) -> Iterator[Places]:
-    with ExitStack() as stack:
+    with ExitStack() as stack, keeping_files_open():
 
         def place(name: str, given: Any) -> Place:
             if isinstance(given, str | os.PathLike):

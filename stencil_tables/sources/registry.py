@@ -1,7 +1,9 @@
 """Which source reads a file."""
 
+import codecs
 import io
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,12 +12,16 @@ from pkgutil import resolve_name
 
 import pyarrow as pa
 
-from stencil_core.errors import quote
-from stencil_tables.errors import TableError
+from stencil_core.errors import choices, quote
+from stencil_tables.columns import Rows
+from stencil_tables.counts import Tally
+from stencil_tables.errors import TableError, UnreadFormatError
 from stencil_tables.mapping import Layout
-from stencil_tables.sources.base import Place, Source
-from stencil_tables.sources.files import bare_name, read_head, undecodable
-from stencil_tables.sources.handles import File
+from stencil_tables.sources.base import Place, Sample, Source
+from stencil_tables.sources.files import ZIP_MARKS, bare_name, read_head, undecodable
+from stencil_tables.sources.handles import File, ZipMember
+from stencil_tables.sources.unread import name_by_ending, refuse_unread
+from stencil_tables.sources.zips import chosen_member, members_of
 
 # By format: its source, which is imported on first use, and its files' endings.
 _SOURCES = {
@@ -24,27 +30,76 @@ _SOURCES = {
     "parquet": ("parquet:Parquet", ("parquet", "pq", "parq")),
     "xlsx": ("workbook:Workbook", ("xlsx", "xlsm")),
     "sqlite": ("database:Tables", ("sqlite", "sqlite3", "db")),
-    "ntriples": ("ntriples:Triples", ("nt",)),
+    "jsonl": ("json_lines:JsonLines", ("jsonl", "ndjson", "ldjson", "jl")),
+    "ntriples": ("rdf:Triples", ("nt", "ntriples")),
+    "nquads": ("rdf:Triples", ("nq", "nquads")),
+    "turtle": ("rdf:Turtle", ("ttl", "turtle", "trig")),
     "graphml": ("graph_files:GraphMl", ("graphml",)),
     "networkx": ("graph_files:EdgeList", ()),
 }
 FORMATS = list(_SOURCES)
-_UNREAD = {"xls", "ods", "json", "jsonl", "zip", "tar", "tgz", "bz2", "xz", "zst", "feather", "pkl"}
+_BY_ENDING = {ending: name for name, (_, endings) in _SOURCES.items() for ending in endings}
+_IRI = rb"<[A-Za-z][\w+.-]*:[^\s<>]*>"
+_COMMENTS = rb"(?:\s|#[^\r\n]*)*+"
+# How a text opens, where its name tells nothing.
+_OPENINGS = {
+    "turtle": _COMMENTS + rb"(@prefix|@base|(?i:prefix)\s+[\w.-]*:)\s*[\w.:-]*\s*<",
+    "ntriples": _COMMENTS + rb"(%b|_:\S+)[ \t]+%b[ \t]+[^\r\n]+\.[ \t]*(\r|\n|$)" % (_IRI, _IRI),
+    "jsonl": rb'\s*\{\s?"[^\r\n]*\}[ \t]*[\r\n]+\{',
+}
+_HEAD_BYTES = 2**16
 
 
 def format_of(layout: Layout, place: Place) -> str:
+    """For a zip, that of the member which the layout reads; or `zip`, if it has several and none is named."""
     if not isinstance(place, File):
         return "sqlite"
-    if found := layout.format or _marked_format(place):
-        return found
-    if (extension := bare_name(layout.file)[1]) in _UNREAD:
-        raise TableError(f"{quote(layout.file)} is a .{extension} file. Save it as CSV, Parquet or .xlsx.")
-    return next((name for name, (_, endings) in _SOURCES.items() if extension in endings), "csv")
+    if is_zip(layout, place):
+        chosen = chosen_member(layout, place)
+        return format_of(*chosen) if chosen else "zip"
+    if layout.format:
+        return layout.format
+    extension = bare_name(layout.file)[1]
+    head = b""
+    with suppress(OSError, zlib.error, zipfile.BadZipFile):  # which the file's reader will report
+        head = read_head(place, _HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    found = _marked_format(place, head)
+    if found is None and extension in _BY_ENDING:
+        found = _BY_ENDING[extension]
+        if found in ("xlsx", "tsv"):  # programs give these endings to other formats
+            refuse_unread(layout.file, "", head)
+    is_said_to_be_text = layout.columns or layout.separator
+    if found is None and not is_said_to_be_text:
+        found = next((name for name, opening in _OPENINGS.items() if re.match(opening, head)), None)
+    if found is None:
+        if extension == "zip" or head.startswith(ZIP_MARKS):
+            found = _format_of_packed(layout, place, extension, head)
+        else:
+            refuse_unread(layout.file, extension, b"" if is_said_to_be_text else head)
+    return found or "csv"
+
+
+def is_zip(layout: Layout, file: File) -> bool:
+    """A zip of files. Workbooks and other documents are zips too, but each is one file."""
+    extension = bare_name(layout.file)[1]
+    if isinstance(file, ZipMember) or extension in _SOURCES["xlsx"][1] or name_by_ending(extension):
+        return False
+    with suppress(OSError), file.open("rb") as stream:
+        if stream.read(4) in ZIP_MARKS:
+            return not {"[Content_Types].xml", "mimetype"} & set(members_of(layout, file))
+    return False
 
 
 @contextmanager
 def open_source(layout: Layout, place: Place) -> Iterator[Source]:
     """Damage that shows while the block reads is reported as a `TableError`."""
+    if isinstance(place, File) and is_zip(layout, place):
+        yield _Zipped()
+        return
+    if isinstance(place, Path) and place.is_dir():
+        raise TableError(f"{quote(layout.file)} is a folder. Give the files in it, or a zip of it.")
+    if layout.member:
+        raise TableError(f"{quote(layout.file)} is no zip, so it has no 'member'. Give the zip, or remove that key.")
     name = format_of(layout, place)
     if layout.query and name != "sqlite":
         raise TableError(f"{quote(layout.file)} is no database, so it takes no 'query'. Use 'where' or 'join'.")
@@ -52,10 +107,10 @@ def open_source(layout: Layout, place: Place) -> Iterator[Source]:
         yield resolve_name(f"{__package__}.{_SOURCES[name][0]}")()
     except MemoryError:
         raise
-    except (pa.ArrowException, OSError, EOFError, zlib.error, UnicodeError) as error:
+    except (pa.ArrowException, OSError, EOFError, zlib.error, zipfile.BadZipFile, UnicodeError) as error:
         if isinstance(place, Path) and not place.is_file():
             raise TableError(f"{quote(layout.file)} cannot be found. Give the file again.") from error
-        if isinstance(place, File) and isinstance(error, UnicodeError) and name in ("csv", "tsv", "ntriples"):
+        if isinstance(place, File) and isinstance(error, UnicodeError) and name in ("csv", "tsv", *_OPENINGS, "nquads"):
             raise undecodable(layout, place) from None
         cause = str(error).replace(str(place), layout.file).partition("\n")[0][:200].rstrip(". ")
         raise TableError(
@@ -63,17 +118,55 @@ def open_source(layout: Layout, place: Place) -> Iterator[Source]:
         ) from error
 
 
-def _marked_format(path: File) -> str | None:
+class _Zipped(Source):
+    """Hands a zip's member to the source for its format."""
+
+    def tables(self, layout: Layout, place: File) -> list[str]:
+        with self._opened(layout, place) as (source, inner, member):
+            return source.tables(inner, member)
+
+    def sample(self, layout: Layout, place: File) -> Sample:
+        with self._opened(layout, place) as (source, inner, member):
+            return source.sample(inner, member)
+
+    def read(self, layout: Layout, place: File, wanted: list[str], tally: Tally) -> Iterator[Rows]:
+        with self._opened(layout, place) as (source, inner, member):
+            yield from source.read(inner, member, wanted, tally)
+
+    @contextmanager
+    def _opened(self, layout: Layout, archive: File) -> Iterator[tuple[Source, Layout, ZipMember]]:
+        chosen = chosen_member(layout, archive)
+        if chosen is None:
+            names = list(members_of(layout, archive))
+            raise TableError(f"{quote(layout.file)} has {len(names)} files. Name one in 'member'. {choices('', names)}")
+        with open_source(*chosen) as source:
+            yield source, *chosen
+
+
+def _marked_format(file: File, head: bytes) -> str | None:
     """By a mark in the file, so that a data frame can be sent under the name of the file that it came from."""
-    with suppress(OSError), path.open("rb") as stream:
-        head = stream.read(256)
-        if head.startswith(b"PAR1") and stream.seek(-4, io.SEEK_END) > 0 and stream.read() == b"PAR1":
-            return "parquet"
-        if head.startswith(b"SQLite format 3\0"):
-            return "sqlite"
-        if head.startswith(b"<") and b"<graphml" in head:
-            return "graphml"
-    with suppress(OSError, zlib.error):
-        if re.match(rb"[^\s,;]+ [^\s,;]+ \{('.*)?\}\s*[\r\n]", read_head(path, 4096)):
-            return "networkx"
+    if head.startswith(b"PAR1") and _ends_as_parquet(file):
+        return "parquet"
+    if head.startswith(b"SQLite format 3\0"):
+        return "sqlite"
+    if head.startswith(b"<") and b"<graphml" in head[:2048]:
+        return "graphml"
+    if re.match(rb"[^\s,;{]+ [^\s,;]+ \{('.*)?\}\s*[\r\n]", head[:4096]):
+        return "networkx"
     return None
+
+
+def _ends_as_parquet(file: File) -> bool:
+    if isinstance(file, ZipMember):  # whose end is reached only by unpacking it
+        return False
+    with file.open("rb") as stream:
+        stream.seek(-4, io.SEEK_END)
+        return stream.read() == b"PAR1"
+
+
+def _format_of_packed(layout: Layout, file: File, extension: str, head: bytes) -> str:
+    """Of a file that is named or marked as a zip, and is no zip of tables."""
+    refuse_unread(layout.file, extension, head)
+    if "xl/workbook.xml" in members_of(layout, file):
+        return "xlsx"
+    raise UnreadFormatError(f"{quote(layout.file)} is a zip in a zip, or a document. Give the tables in one zip.")

@@ -19,6 +19,7 @@ from stencil_tables.sources.dialects import (
     HEADER_PADDING,
     candidate_rows,
     evened,
+    find_dialect,
     head_lines,
     is_spaces,
     split_lines,
@@ -39,6 +40,8 @@ def sample_text(layout: Layout, path: File) -> Sample:
     lines = head_lines(layout, path, SAMPLED_ROWS)
     is_whole = len(lines) < SAMPLED_ROWS and not is_longer_than_head(path)
     may_be_cut = len(lines) > 2 and not lines[-1].endswith("\n")
+    if layout.columns:
+        return _sample_as_named(layout, path, lines[:-1] if may_be_cut else lines, is_whole)
     # Edge lists open with comments. One with commas may be a header that NumPy wrote.
     comments, names = _preamble(lines[:998])
     if comments and "," not in lines[comments - 1]:
@@ -65,6 +68,13 @@ def sample_text(layout: Layout, path: File) -> Sample:
         keys |= {"skip_rows": top - 1} if top > 1 else {}
     columns = [replace(column, may_group_by_points=separator in ";\t") for column in columns]
     return Sample(columns, is_whole, has_header, names=[] if has_header else names, layout=keys)
+
+
+def _sample_as_named(layout: Layout, path: File, lines: list[str], is_whole: bool) -> Sample:
+    dialect, positions = find_dialect(layout, path, layout.columns or [])
+    numbered = split_rows(layout, lines, dialect.separator)
+    rows = [row for number, row in numbered.items() if number > dialect.header_row and len(row) >= len(positions)]
+    return Sample(_columns(layout, list(positions), rows), is_whole)
 
 
 def _likeliest_separator(layout: Layout, lines: list[str]) -> str:

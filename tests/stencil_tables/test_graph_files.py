@@ -74,6 +74,24 @@ SPACES = {
     "b.csv": "id:ID(Person),name\n1,Ann Lee\n2,Bo Wu\n",
     "c.csv": ":START_ID(Person),:END_ID(Film),:TYPE\n1,1,ACTED_IN\n2,2,ACTED_IN\n1,2,DIRECTED\n",
 }
+HEADER_FILES = {
+    "films-header.csv": "filmId:ID;title;:LABEL\n",
+    "films-part1.csv": "f1;Up;Film\n",
+    "films-part2.csv": "f2;Heat;Film\n",
+    "people_header.csv": "personId:ID,name,:LABEL",
+    "people.csv": "ann,Ann Lee,Person\nbo,Bo Wu,Person\n",
+    "header.csv": ":START_ID,role,:END_ID,:TYPE\n",
+    "roles.csv": "ann,Ellie,f1,ACTED_IN\nbo,Neil,f2,ACTED_IN\nann,,f2,DIRECTED\n",
+}
+RUN_TOGETHER = SPACES | {
+    "b.csv": ":ID(Person),:ID(Person),name\naa,11,Ann Lee\naa,22,Bo Wu\n",
+    "c.csv": ":START_ID(Person),:END_ID(Film),:TYPE\naa11,1,ACTED_IN\naa22,2,ACTED_IN\naa11,2,DIRECTED\n",
+}
+COMPOSITE = SPACES | {
+    "b.csv": "team:ID(Person),number:ID(Person),name,:LABEL\na,11,Ann Lee,Person\na1,1,Bo Wu,Person\n",
+    "c.csv": ":START_ID(Person),:START_ID(Person),:END_ID(Film),:TYPE\n"
+    "a,11,1,ACTED_IN\na1,1,2,ACTED_IN\na,11,2,DIRECTED\n",
+}
 APOC = {
     "all.csv": "_id,_labels,name,title,_start,_end,_type\n0,:Film,,Up,,,\n1,:Film,,Heat,,,\n2,:Person,Ann Lee,,,,\n"
     "3,:Person,Bo Wu,,,,\n,,,,2,0,ACTED_IN\n,,,,3,1,ACTED_IN\n,,,,2,1,DIRECTED\n"
@@ -108,6 +126,16 @@ def assert_is_films(graph):
 )
 def test_an_export_gives_its_types_and_relations(graph_of, texts):
     assert_is_films(graph_of(texts))
+
+
+@pytest.mark.parametrize("texts", [HEADER_FILES, RUN_TOGETHER, COMPOSITE], ids=["headers", "run together", "composite"])
+def test_neo4js_header_files_and_ids_of_several_columns_are_read(graph_of, texts):
+    assert_is_films(graph_of(texts))
+
+
+def test_a_header_file_needs_its_rows(write):
+    with pytest.raises(TableError, match=r"'roles-header\.csv' is a header with no rows"):
+        draft_mapping(write(NEO4J | {"roles-header.csv": ":START_ID,:END_ID\n"}))
 
 
 def test_a_type_past_the_sample_is_found(write, monkeypatch):

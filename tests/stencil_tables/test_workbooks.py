@@ -54,7 +54,7 @@ def test_a_damaged_workbook_is_named(write, damage):
 
 
 def test_a_small_workbook_cannot_fill_the_disk(refusal, monkeypatch):
-    monkeypatch.setattr("stencil_tables.sources.converted._ALWAYS_ALLOWED", 0)
+    monkeypatch.setattr("stencil_tables.sources.workbook._ALWAYS_ALLOWED", 0)
     content = workbook({"Wide": [*VISITS, *VISITS, [None] * 16_000 + ["stray"]]})
     assert "fills over 20 times its size" in refusal(content, "table: Wide, source: a, target: b", file="t.xlsx")
 

@@ -2,7 +2,8 @@
 
 const HEAD_BYTES = 2 ** 22;
 // Parquet, workbooks, SQLite, GraphML and triples, and Gremlin's exports, whose last rows may be of another type.
-const WHOLE_MARKS = ["PAR1", "PK\x03\x04", "SQLite format 3", "<", "~"];
+const WHOLE_MARKS = ["PAR1", "PK\x03\x04", "SQLite format 3", "<", "@", "~"];
+const WHOLE_NAMES = /\.(ttl|turtle|trig|nt|nq)$/i;
 const MAPPING = /\.ya?ml$/i;
 const DOCUMENT = /\.json(\.gz)?$/i;
 const GRAPH_FILE = /\.npz$/i;
@@ -43,7 +44,7 @@ export function asForm(files, fields) {
 /** As much of a table as a draft needs. Only delimited text can be cut. */
 export async function head(file) {
   const marks = await Promise.all(WHOLE_MARKS.map((mark) => startsWith(file, mark)));
-  const isWhole = marks.some(Boolean) || (await isGzip(file));
+  const isWhole = WHOLE_NAMES.test(file.name) || marks.some(Boolean) || (await isGzip(file));
   return isWhole ? file : new File([file.slice(0, HEAD_BYTES)], file.name);
 }
 
