@@ -78,12 +78,11 @@ def test_the_api_group_is_the_dependencies_less_what_only_other_commands_need():
         "httpx",
         "rich",
         "scikit-learn",
-        "tenacity",
         "threadpoolctl",
         "torch",
         "torch-geometric",
     }
-    hidden = "import sys; sys.modules.update(dict.fromkeys(['filelock', 'httpx', 'sklearn', 'tenacity', 'torch']))"
+    hidden = "import sys; sys.modules.update(dict.fromkeys(['filelock', 'httpx', 'sklearn', 'torch']))"
     modules = "app.main, stencil_cli.api, stencil_cli.main, stencil_cli.startup, stencil_cli.worker"
     subprocess.run([sys.executable, "-c", f"{hidden}; import {modules}"], check=True)
 

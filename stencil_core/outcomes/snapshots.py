@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from stencil_core.features.windows import Floats, Indices
 from stencil_core.outcomes.history import History
@@ -45,13 +44,13 @@ def agreements(values: Floats, ranks: Floats) -> Floats:
     if len(distinct) < 2 or is_known.sum() < _FEWEST_NODES:
         return np.zeros(ranks.shape[1])
     if not is_known.all():
-        values, ranks = values[is_known], rankdata(ranks[is_known], axis=0)
+        values, ranks = values[is_known], _ranks(ranks[is_known])
     if len(distinct) == 2:
         is_high = values == distinct[1]
         if min(is_high.sum(), (~is_high).sum()) < _FEWEST_NODES / 2:
             return np.zeros(ranks.shape[1])
         return np.asarray(2 * np.abs(ranks[is_high].mean(axis=0) - ranks[~is_high].mean(axis=0)) / len(values))
-    own = rankdata(values) - (len(values) + 1) / 2
+    own = _ranks(values) - (len(values) + 1) / 2
     others = ranks - (len(values) + 1) / 2
     return np.asarray(np.abs(own @ others) / (np.linalg.norm(own) * np.linalg.norm(others, axis=0)).clip(min=1e-12))
 
@@ -112,4 +111,10 @@ def _is_clearly_closer(at_end: float, then: float) -> bool:
 
 def _ranked(matrix: Matrix) -> Floats:
     """No value ranks last, as it should for the time since a row that never came."""
-    return np.asarray(rankdata(np.nan_to_num(matrix, nan=np.inf), axis=0)) if matrix.size else matrix.astype(np.float64)
+    return _ranks(np.nan_to_num(matrix, nan=np.inf)) if matrix.size else matrix.astype(np.float64)
+
+
+def _ranks(values: Floats | Matrix) -> Floats:
+    from scipy.stats import rankdata  # which takes half a second, and answering does without
+
+    return np.asarray(rankdata(values, axis=0))
