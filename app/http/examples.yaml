@@ -47,7 +47,7 @@ shared:
   - &number {<<: *subject, value: 12.5, low: 9, high: 17, known_value: null, label_set: price, model: graph}
   - &labels {job: *job_id, type: paper, name: library, kind: class, status: ready, model: linear, model_reason: 'The linear model answers, since a predictor needs 30 labels or more.', blend: null, labelled: 2, classes: {db: 1, ml: 1}, scores: null, evaluation: null, warnings: [], created_at: *time}
   - &analysis {job: *job_id, type: paper, status: succeeded, error: null}
-  - &recommended {job: *job_id, type: paper, node: p1, basis: links, recommendations: [{node: bo, type: author, name: null, score: 0.2}]}
+  - &recommended {job: *job_id, type: paper, node: p1, basis: links, recommendations: [{node: bo, type: author, name: null, score: 0.2, repeat: false}]}
   - &pin {name: library, job: *job_id}
 
 routes:

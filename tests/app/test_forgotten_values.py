@@ -69,7 +69,7 @@ def test_a_number_goes_from_the_quantiles_and_the_medians(service):
     def highest_quantiles():
         with service.store() as store:
             found = []
-            for name, version, key in ("model", 4, "residual.quantiles"), ("recommender", 1, "coding0.quantiles"):
+            for name, version, key in ("model", 4, "residual.quantiles"), ("recommender", 2, "coding0.quantiles"):
                 with store.artifacts.open(f"jobs/{first}/1-{name}.npz") as file:
                     found.append(read_archive(io.BytesIO(file.read()), name, version)[1][key][0, -2:])
             return found

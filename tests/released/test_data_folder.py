@@ -68,6 +68,24 @@ def what_was_found(answer):
     return {key: value for key, value in answer.items() if key not in open_keys}
 
 
+def follow_shared_users(api, answer, earlier):
+    """Of the paths through another user, a reason now shows the most telling. Any real one may replace the earlier."""
+
+    def films_of(user):
+        found = api.get(f"/recommend/{user}?job={answer['job']}&k=100&exclude_linked=false")["recommendations"]
+        return {film["node"] for film in found if film["repeat"]}
+
+    def reasons_in(answer):
+        return [reason for film in answer["recommendations"] for reason in film.get("reasons", [])]
+
+    for reason, old in zip(reasons_in(answer), reasons_in(earlier), strict=True):
+        if [stop["type"] for stop in reason["nodes"]] == ["user", "film", "user", "film"]:
+            user, own_film, other_user, film = (stop["node"] for stop in reason["nodes"])
+            assert own_film in films_of(user)
+            assert {own_film, film} <= films_of(other_user)
+            old["nodes"][1:3] = reason["nodes"][1:3]
+
+
 def cosines(vectors, earlier):
     return np.array([np.dot(vectors[node], vector) for node, vector in earlier.items()])
 
@@ -80,6 +98,8 @@ def changed_answers(api, version, answers):
         if version == "0.1.0" and "&q=" in one["url"]:  # matches are now ranked, so its own may be on another page
             found = {row["node"]: row for row in api.get(one["url"].replace("limit=5", "limit=1000"))["nodes"]}
             answer["nodes"] = [found.get(row["node"]) for row in earlier["nodes"]]
+        if one["url"].startswith("/recommend/"):
+            follow_shared_users(api, answer, earlier)
         changed += list(differences(answer, earlier, f"{one['kind']}: {one['url']} "))[:1]
     return changed
 

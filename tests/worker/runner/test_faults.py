@@ -11,6 +11,7 @@ import numpy as np
 import psycopg
 import pytest
 
+from app.http.parsing import LARGE_QUERIES_AT_ONCE
 from stencil_service.scheduler.broker import ANY_QUEUE
 from tests.processes import free_port, is_alive, paused, wait_for
 from tests.servers import Postgres, Redis
@@ -234,13 +235,19 @@ def test_clusters_pass_maps_that_are_under_way(stack):
 
 def test_large_batches_take_turns_and_small_queries_pass_them(stack):
     body = {"job": stack.train(small_job()), "nodes": [f"p{number}" for number in range(60)]}
+
+    def waiting_in_the_api():
+        """The workers' chores come to wait for the lock too, and do not count."""
+        connection.execute("SELECT pg_stat_clear_snapshot()")
+        waiting = connection.execute("SELECT client_port FROM pg_stat_activity WHERE wait_event = 'relation'")
+        return len({port for (port,) in waiting} & {one.laddr.port for one in stack.api.popen.net_connections()})
+
     with ThreadPoolExecutor(24) as pool, psycopg.connect(stack.settings["database_url"]) as connection:
         connection.execute("LOCK TABLE segments")
-        waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'segments'::regclass AND NOT granted"
         replies = [pool.submit(stack.post, "/neighbors", json=body) for _ in range(24)]
-        wait_for(lambda: connection.execute(waiting).fetchone()[0] >= 3)
+        wait_for(lambda: waiting_in_the_api() >= LARGE_QUERIES_AT_ONCE)
         assert all(stack.get("/names").is_success for _ in range(20))
-        assert connection.execute(waiting).fetchone()[0] < 8  # the workers' own reads may be among them
+        assert waiting_in_the_api() == LARGE_QUERIES_AT_ONCE < 8
     assert {reply.result().status_code for reply in replies} == {200}
 
 

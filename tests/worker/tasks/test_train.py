@@ -15,7 +15,7 @@ from stencil_service.store.migrate import migrate
 from stencil_service.store.models import Job, StoredGraph, new_id
 from stencil_service.store.store import Store
 from worker.runner.devices import Device
-from worker.tasks.train import task
+from worker.tasks.train import forgetting, task
 
 
 def finished(store, specs):
@@ -37,7 +37,7 @@ def finished(store, specs):
 def test_a_job_builds_each_view_and_each_hop_once(tmp_path, monkeypatch, specs):
     built, hops = Counter(), defaultdict(list)
     view, matrix = views.View, Hop.matrix
-    monkeypatch.setattr(task, "load_graph", lambda *_: Graph.from_dict(example_job(60)["graph"]))
+    monkeypatch.setattr(forgetting, "load_graph", lambda *_: Graph.from_dict(example_job(60)["graph"]))
     monkeypatch.setattr(
         views, "View", lambda path, *rest, **named: built.update([path.name]) or view(path, *rest, **named)
     )
