@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from stencil_core.errors import listing, quote
 from stencil_tables.cells.keys import as_integers
 from stencil_tables.columns import flags, matches
+from stencil_tables.drafting.ends import names_goods
 from stencil_tables.drafting.keys import Keyed, Reference
 from stencil_tables.drafting.noise import is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile
@@ -28,10 +29,16 @@ def blank_placeholders(one: Keyed, keyed: list[Keyed]) -> None:
         if column.kind == "list":
             continue
         parents = [other for other in keyed if other.type == referred.get(column) and len(other.key) == 1]
-        values = _unlisted_placeholders(column, parents) if parents else _plain_placeholders(column)
-        if values:
-            _add_missing(one.table, column, values)
-            one.table.comments.append(f"In {quote(column.name)}, {listing(values)} is no id, and gives no link.")
+        if parents:
+            _blank_ids(one.table, column, _unlisted_placeholders(column, parents))
+        else:
+            blank_plain_placeholders(one.table, column)
+
+
+def _blank_ids(table: Table, column: Profile, values: list[str]) -> None:
+    if values:
+        _add_missing(table, column, values)
+        table.comments.append(f"In {quote(column.name)}, {listing(values)} is no id, and gives no link.")
 
 
 def _unlisted_placeholders(column: Profile, parents: list[Keyed]) -> list[str]:
@@ -53,13 +60,16 @@ def _unlisted_placeholders(column: Profile, parents: list[Keyed]) -> list[str]:
     return sorted(unlisted.filter(is_nobody).to_pylist()) if is_nobody.sum() <= _MOST_ODD_VALUES else []
 
 
-def _plain_placeholders(column: Profile) -> list[str]:
-    """With no table to ask, 0 may be a first id. A lone -1, or a word among ids with digits, is none."""
+def blank_plain_placeholders(table: Table, column: Profile) -> None:
+    """With no table to ask, 0 may be a first id. A lone -1 or `Unassigned` is none, except among other words."""
     is_nobody = matches(column.distinct, _NOBODY)
     others = column.distinct.filter(~is_nobody)
-    are_apart = len(others) > _MOST_ODD_VALUES >= is_nobody.sum() and matches(others, r"^[^-].*\d|^\d").all()
     is_lone = np.count_nonzero(matches(column.distinct, r"^-\d")) <= 1
-    return sorted(column.distinct.filter(is_nobody).to_pylist()) if are_apart and is_lone else []
+    # `Unknown` may be a film, and `guest` a keyword.
+    if names_goods(column) or matches(others, r"^\p{Ll}+$").all():
+        is_nobody &= matches(others, r"\d").all() or ~matches(column.distinct, r"^\pL")
+    if is_lone and len(others) > _MOST_ODD_VALUES and column.kind != "list":
+        _blank_ids(table, column, sorted(column.distinct.filter(is_nobody).to_pylist()))
 
 
 def measures_of(one: Keyed, parties: list[Reference]) -> list[Profile]:

@@ -1,6 +1,7 @@
 """Tests a draft against the sampled rows, and says where it may be wrong."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +34,13 @@ def doubts_about_draft(mapping: Mapping, tables: list[Table]) -> list[str]:
                 doubts.append(None if column.name in entry.layout.missing_in else _about_hub(column))
             elif (ids := listed[node_type]) is not None:
                 doubts.append(_about_unlisted(node_type, column, ids))
+    doubts += _about_unlike_tables(mapping, tables)
     doubts.append(_about_separate_parts(mapping))
+    if all(len(entry.types) == 1 for entry in mapping.tables):
+        doubts.append(
+            "Unsure: no column links one row to another, so there is no graph yet. Add 'links', or a table of pairs. "
+            "A matrix with a column for each item must first be given a row for each pair."
+        )
     return list(dict.fromkeys(filter(None, doubts)))
 
 
@@ -105,6 +112,24 @@ def _about_unlisted(node_type: str, column: Profile, ids: pa.Array) -> str | Non
         f"Unsure of {quote(column.name)}: only {share:.0%} of its values are ids in a table of {quote(node_type)}. "
         "The others become nodes of which nothing is known. Check that both write the ids alike."
     )
+
+
+def _about_unlike_tables(mapping: Mapping, tables: list[Table]) -> Iterator[str]:
+    """Two tables of one type should share their ids or their columns."""
+    entries = [entry for entry in mapping.tables if isinstance(entry, NodeTable) and isinstance(entry.id, str)]
+    for first, second in combinations(entries, 2):
+        if first.type != second.type or set(first.training_columns) == set(second.training_columns):
+            continue
+        pair = [table_of(entry.layout, tables) for entry in (first, second)]
+        first_ids, second_ids = pair[0].column(str(first.id)), pair[1].column(str(second.id))
+        is_seen = pair[0] is not pair[1] and all(table.sample.is_whole for table in pair)
+        shared = {column.name for column in pair[0].columns} & {column.name for column in pair[1].columns}
+        are_alike = 2 * len(shared) > max(len(table.columns) for table in pair)
+        if is_seen and first_ids and second_ids and not first_ids.share_among(second_ids.distinct) and not are_alike:
+            yield (
+                f"Unsure: {listing([table.title for table in pair])} both hold {quote(first.type)} nodes, but have no "
+                "id in common. If they list different things, give each its own type."
+            )
 
 
 def _about_separate_parts(mapping: Mapping) -> str | None:

@@ -9,11 +9,13 @@ from stencil_tables.drafting.shapes import is_flag, is_frame_index, is_row_numbe
 from stencil_tables.drafting.tables import Table
 from stencil_tables.drafting.words import (
     ACTORS,
+    ACTORS_ROLES,
     CODE_WORDS,
     CODED_THINGS,
     END_WORDS,
     EVENTS,
     GOODS,
+    PAIRED_ROLES,
     STATES,
     TIME_WORDS,
     TRIPLE_WORDS,
@@ -25,6 +27,7 @@ FEWEST_TELLING = 3
 """So many different values seldom agree with another column's by chance."""
 FEW_VALUES = 5
 
+_LEAST_OVERLAP = 0.5
 _INITIALS = ("spo", "hrt")
 _HANDLES = {"email", "mail", "username", "login"}
 _LONG_CODE = r"^\d{5,}[Xx]?$"
@@ -111,7 +114,9 @@ def names_goods(column: Profile) -> bool:
 
 def named_type(column: Profile) -> str:
     """The type whose ids a column holds, by its name. Empty if that does not say."""
-    nouns = [noun for noun in column.noun.split("_") if noun not in END_WORDS | TRIPLE_WORDS]
+    nouns = [noun for noun in column.noun.split("_") if noun not in END_WORDS | TRIPLE_WORDS | {"pseudo"}]
+    if nouns[-2:] == ["email", "address"]:
+        nouns.pop()
     last = "".join(nouns[-1:])
     if last in CODED_THINGS:
         return nouns[-2] if set(nouns[-2:-1]) & GOODS else CODED_THINGS[last]
@@ -119,6 +124,27 @@ def named_type(column: Profile) -> str:
         return "_".join(nouns[:-1]) or "user"
     is_coded = last in CODE_WORDS | {"title"} and set(nouns[-2:-1]) & (ACTORS | GOODS | EVENTS)
     return "_".join(nouns[:-1] if is_coded else nouns)
+
+
+def shared_type(first: Profile, second: Profile) -> str | None:
+    """The one type that two columns name, if they draw on the same things, as a payer and a payee do."""
+    overlap = max(first.share_among(second.distinct), second.share_among(first.distinct))
+    types = sorted(map(named_type, (first, second)), key=len)
+    roles = [kind for kind in types if kind in PAIRED_ROLES]
+    last_nouns = {kind.rpartition("_")[2] for kind in types}
+    is_one_kind = len(last_nouns) == 1 and not last_nouns & STATES
+    # Numbers, and codes such as A1, overlap by chance.
+    are_named_alike = is_one_kind or len(roles) == 2 or (roles and not any(map(names_goods, (first, second))))
+    are_named_apart = first.holds_integers or all(names_actor(c) or names_goods(c) for c in (first, second))
+    is_many = min(len(first.distinct), len(second.distinct)) > FEWEST_TELLING
+    if not all(types) or not is_many or overlap < _LEAST_OVERLAP or (are_named_apart and not are_named_alike):
+        return None
+    if is_one_kind:
+        return types[0] if types[1].endswith(types[0]) else last_nouns.pop()
+    kinds = [kind for kind in types if kind not in roles]
+    if len(kinds) == 1:
+        return kinds[0] if kinds[0].rpartition("_")[2] in ACTORS or not first.holds_integers else None
+    return "user" if set(types) <= ACTORS_ROLES else f"{named_type(first)}_or_{named_type(second)}"
 
 
 def best_named(columns: list[Profile]) -> Profile | None:
@@ -177,7 +203,7 @@ def _is_measure(column: Profile) -> bool:
     """As `rating` is in `ratings.csv`, where it names no other thing."""
     if column.kind == "number" and (not column.holds_integers or column.last_word in WEIGHT_WORDS):
         return True
-    return is_flag(column) or (column.noun in EVENTS and column.kind == "text")
+    return is_flag(column) or column.names_relations or (column.noun in EVENTS and column.kind == "text")
 
 
 def _are_alike(source: Profile, target: Profile) -> bool:

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from stencil_core.errors import listing, quote
-from stencil_tables.drafting.ends import best_named, named_type, names_actor, names_goods, unnamed_triple
+from stencil_tables.drafting.ends import best_named, named_type, names_actor, names_goods, shared_type, unnamed_triple
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
@@ -14,7 +14,13 @@ from stencil_tables.drafting.roles import LeftOut, as_attribute, left_out_commen
 from stencil_tables.drafting.shapes import is_row_number
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.times import doubt_about, event_time, join_to, node_time, parent_time
-from stencil_tables.drafting.weights import doubts_about_returns, only_marks_returns, outcome_filter, weight_of
+from stencil_tables.drafting.weights import (
+    doubts_about_returns,
+    is_outcome,
+    only_marks_returns,
+    outcome_filter,
+    weight_of,
+)
 from stencil_tables.drafting.words import (
     ACTORS,
     EVENTS,
@@ -42,7 +48,7 @@ def parties_of(one: Keyed, keyed: list[Keyed], target: str | None) -> list[Refer
     parties = [*one.references]
     if one.ends and (len(parties) < 2 or all(end.is_named_as_id for end in one.ends)):
         listed = {other.type for other in keyed if other.key and not other.ends}
-        parties += [_end(end, listed) for end in one.ends if not any(end in party.columns for party in parties)]
+        parties += _untyped_ends(one.ends, parties, listed)
     parties += _loose_parties(one, parties)
     if not one.ends and not _is_event(one, parties):
         return []
@@ -52,6 +58,16 @@ def parties_of(one: Keyed, keyed: list[Keyed], target: str | None) -> list[Refer
     taking_part = [party for party in parties if not _is_state(party.type)]
     parties = taking_part if len(taking_part) > 1 else parties
     return parties if len(parties) > 1 else []
+
+
+def _untyped_ends(ends: tuple[Profile, Profile], parties: list[Reference], listed: set[str]) -> list[Reference]:
+    untyped = [end for end in ends if not any(end in party.columns for party in parties)]
+    shared = shared_type(*ends) if untyped else None
+    if shared is None:
+        return [_end(end, listed) for end in untyped]
+    # Where one end refers to a table, so does the other.
+    node_type = next((party.type for party in parties if party.columns[0] in ends), shared)
+    return [Reference([end], node_type, "since both ends hold the same ids") for end in untyped]
 
 
 def _end(column: Profile, listed: set[str]) -> Reference:
@@ -68,7 +84,7 @@ def _loose_parties(one: Keyed, parties: list[Reference]) -> list[Reference]:
     actor = None if types & ACTORS or any(map(names_actor, taken)) else best_named(list(filter(names_actor, free)))
     goods = None if types & GOODS or any(map(names_goods, taken)) else best_named(list(filter(names_goods, free)))
     is_log = bool(one.ends or EVENTS & set(one.type.split("_"))) or any(c.last_word in WEIGHT_WORDS for c in free)
-    loose += filter(None, [actor, goods] if is_log else [])
+    loose += filter(None, [actor, goods] if is_log or (actor and goods) else [])
     return [Reference([column], named_type(column) or column.noun, "a type of its own") for column in loose]
 
 
@@ -87,7 +103,8 @@ def _is_event(one: Keyed, parties: list[Reference]) -> bool:
     if len(parties) < 2 or name_columns(one) or any(party.type == one.type for party in parties):
         return False
     others = [column for column in one.others if not any(column in party.columns for party in parties)]
-    if any(column.last_word in WEIGHT_WORDS for column in others) and any(is_actor(party.type) for party in parties):
+    is_judged = any(column.last_word in WEIGHT_WORDS or is_outcome(column) for column in others)
+    if is_judged and any(is_actor(party.type) for party in parties):
         return True
     is_named_so = EVENTS & set(one.table.nouns) or any(one.type.startswith(party.type) for party in parties)
     is_dated = any(column.kind == "date" for column in others)

@@ -23,6 +23,8 @@ from stencil_tables.headers import column_key
 
 AGREEING, SETTLING = 0.5, 0.9
 """Shares of a column's values that are another's: enough beside a fitting name, and enough with none."""
+_ANY_ROW = ("record", "row", "object", "unique", "internal")
+_MOST_NOUNS = 3
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,20 @@ def _keyed(table: Table, tables: list[Table], table_types: set[str]) -> Keyed:
     ):
         ends = None if _shared_pair(table, [one for one in tables if has_own_id(one)]) else ends
     key = declared or ([] if ends else _guessed_key(table, tables))
-    by_key = (
-        key[0].noun if len(key) == 1 and key[0].is_named_as_id and not (table.is_in_database and table.nouns) else ""
-    )
-    return Keyed(table, key, by_key or "_".join(table.nouns) or "node", ends)
+    return Keyed(table, key, _type_name(table, key), ends)
+
+
+def _type_name(table: Table, key: list[Profile]) -> str:
+    """An export's long name, such as `crm-exports-all-contacts`, has one plural that says what it lists."""
+    if table.is_in_database and table.nouns:
+        return "_".join(table.nouns)
+    by_key = key[0].noun if len(key) == 1 and key[0].is_named_as_id else ""
+    if by_key and not (by_key in _ANY_ROW and table.nouns):
+        return by_key
+    plurals = set(table.nouns) - set(words_of(table.title)) - {"export", "report"}
+    if len(table.nouns) > _MOST_NOUNS and len(plurals) == 1:
+        return plurals.pop()
+    return "_".join(table.nouns) or "node"
 
 
 def _tell_types_apart(tables: list[Keyed]) -> None:
@@ -191,7 +203,7 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
         agrees = shares[parent.type] >= AGREEING
         if _is_named_after(column, parent, one) and (agrees or is_possible or _is_exact(column, parent)):
             return Reference([column], parent.type, "by its name and values" if agrees else "by its name")
-    if _names_parent(column) and shares.get(one.type, 0) >= SETTLING:
+    if names_parent(column) and shares.get(one.type, 0) >= SETTLING:
         return Reference([column], one.type, "by its name and values")
     actors = [kind for kind, share in shares.items() if is_actor(kind) and share >= SETTLING]
     if column.is_named_as_id and column.noun in ACTORS_ROLES and len(actors) == 1:
@@ -217,7 +229,7 @@ def _by_values(one: Keyed, column: Profile, shares: dict[str, float]) -> Referen
     return None
 
 
-def _names_parent(column: Profile) -> bool:
+def names_parent(column: Profile) -> bool:
     """`reports_to` does, but `replies` and `previous_orders` are counts."""
     is_count = column.holds_integers and (column.last_word.endswith("s") or column.words & {"count", "num", "n"})
     return bool(column.words & PARENT_WORDS) and (column.is_named_as_id or not is_count)
@@ -229,7 +241,7 @@ def _is_exact(column: Profile, parent: Keyed) -> bool:
 
 def _is_named_after(column: Profile, parent: Keyed, one: Keyed) -> bool:
     name, key = column_key(column.name), parent.key[0]
-    if parent.type == one.type and not (column.is_named_as_id or _names_parent(column) or one.ends):
+    if parent.type == one.type and not (column.is_named_as_id or names_parent(column) or one.ends):
         return False  # `movie_title` is no link to a movie
     is_same_name = name == column_key(key.name) and bool(key.noun) and parent.type != one.type
     nouns = [

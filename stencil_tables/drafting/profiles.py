@@ -15,7 +15,7 @@ from stencil_tables.cells.keys import key_text
 from stencil_tables.cells.kinds import infer_kind
 from stencil_tables.cells.lists import with_lists_read
 from stencil_tables.cells.numbers import read_numbers
-from stencil_tables.columns import Column, all_match, flags
+from stencil_tables.columns import Column, all_match, flags, items_in, matches
 from stencil_tables.drafting.words import ACTORS, CODE_WORDS, DISLIKES, EVENTS, GOODS, PERIODS, RELATION_WORDS
 from stencil_tables.errors import TableError
 
@@ -195,7 +195,20 @@ def _list_mark(column: Column) -> str | None:
             lengths = pc.utf8_length(pc.split_pattern(texts, mark).flatten())
             if pc.mean(lengths).as_py() <= _LONGEST_ITEM:
                 return mark
-    return None
+    return "," if _are_ticked_boxes(texts) else None
+
+
+def _are_ticked_boxes(texts: pa.Array) -> bool:
+    """As a form's `Slack, Zoom` are: few items, in any place. `Austin, TX` has each in a place of its own."""
+    if flags(pc.match_substring(texts, ",")).mean() < _SOME:
+        return False
+    cells = texts.unique()
+    items, owners = items_in(pc.split_pattern(cells, ","))
+    items = pc.utf8_trim_whitespace(items)
+    is_first = np.diff(owners, prepend=-1) > 0
+    later = items.filter(~is_first).unique()
+    is_anywhere = flags(pc.is_in(later, items.filter(is_first))).mean() >= _LEAST_OVERLAP
+    return bool(is_anywhere and len(items.unique()) < len(cells) and matches(later, r"\pL").all())
 
 
 def distinct_share(columns: list[Profile]) -> float:

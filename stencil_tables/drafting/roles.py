@@ -2,18 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any, TypeAlias
 
 import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
+from stencil_tables.drafting.blanks import blank_plain_placeholders
+from stencil_tables.drafting.ends import FEW_VALUES, shared_type
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import gives_away, is_number_label, is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, words_of
 from stencil_tables.drafting.second_keys import label_of_rows
+from stencil_tables.drafting.shapes import looks_like_codes
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.times import doubt_about, node_time, parent_time
-from stencil_tables.drafting.words import ACTORS, EVENTS, FIRST_NAMES, LAST_NAMES, TAG_WORDS, TIME_WORDS
+from stencil_tables.drafting.words import (
+    ACTORS,
+    EVENTS,
+    FIRST_NAMES,
+    LAST_NAMES,
+    MONEY_WORDS,
+    TAG_WORDS,
+    TIME_WORDS,
+    WEIGHT_WORDS,
+)
 from stencil_tables.headers import column_key
 
 _MOST_CATEGORIES, _MOST_DISTINCT = 50, 0.75
@@ -46,7 +59,10 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
     if len(name) == 1 and name[0].kind == "text" and one.type not in _PEOPLE and not features:
         features += [column for column in name if not (guarded and gives_away(column, guarded))]
     time_keys, time_reasons = _time_keys(one, usable, references, keyed)
-    references += [Reference([c], c.noun or c.name, "a type of its own, since rows share its values") for c in linked]
+    references += _own_types(linked)
+    for column in (column for column in linked if not column.is_named_as_id):
+        blank_plain_placeholders(one.table, column)
+    codes = [column.name for column in linked if column.kind == "number" and not column.is_named_as_id]
 
     keys = {
         "type": one.type,
@@ -67,11 +83,22 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
         *time_reasons,
         *([_dating_advice(label.name, time_keys["time"])] if label and time_keys else []),
         *(f"{listing([c.name for c in r.columns])} links to {quote(r.type)}, {r.why}." for r in references),
+        *(f"Unsure of {quote(name)}: its numbers look like ids. If not, make it a feature." for name in codes),
         *one.table.comments,
         *filter(None, map(doubt_about, features)),
         *left_out_comments(left_out),
     ]
     return one.table.entry(keys, comments)
+
+
+def _own_types(linked: list[Profile]) -> list[Reference]:
+    """Two columns that draw on the same things, as a home and an away team do, share a type."""
+    types = {column: column.noun or column.name for column in linked}
+    for first, second in combinations(linked, 2):
+        if types[first] != types[second] and (shared := shared_type(first, second)):
+            merged = types[first], types[second]
+            types = {column: shared if kind in merged else kind for column, kind in types.items()}
+    return [Reference([c], types[c], "a type of its own, since rows share its values") for c in linked]
 
 
 def _dating_advice(label: str, time: str) -> str:
@@ -159,11 +186,14 @@ def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
         return column.has_repeats
     if column.kind == "list":
         return not TAG_WORDS & set(column.noun.split("_"))
+    if column.kind == "number":
+        return looks_like_codes(column) and not column.words & (WEIGHT_WORDS | MONEY_WORDS)
     is_numbered = sum(other.noun == column.noun for other in others) > 1
     most = _MOST_CATEGORIES if has_keys else min(_MOST_CATEGORIES, max(5, column.rows / 10))
     commonest = pc.max(column.values.value_counts().field("counts")).as_py()
     is_many = most < len(column.distinct) <= _MOST_DISTINCT * column.count and commonest < column.count / 2
-    return column.kind == "category" and (is_many or is_numbered or column.last_word == "name")
+    is_named = column.last_word == "name" and (len(column.distinct) > FEW_VALUES or not has_keys)
+    return column.kind == "category" and (is_many or is_numbered or is_named)
 
 
 def _feature(column: Profile) -> Any:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from stencil_core.errors import listing, quote
 from stencil_tables.cells.keys import key_text
 from stencil_tables.drafting.ends import FEWEST_TELLING, named_type
-from stencil_tables.drafting.keys import AGREEING, SETTLING, Keyed, Reference
+from stencil_tables.drafting.keys import AGREEING, SETTLING, Keyed, Reference, names_parent
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.words import is_actor
 from stencil_tables.headers import column_key
@@ -22,7 +22,7 @@ def link_by_second_keys(keyed: list[Keyed]) -> None:
     found = []
     for parent in parents:
         for second in filter(_is_unique, parent.others):
-            for one in (one for one in keyed if one.type != parent.type):
+            for one in (one for one in keyed if one.type != parent.type or one is parent):
                 found += [(one, column, parent, second) for column in _columns_naming(one, parent, second)]
     for one, column, *_ in found:  # its name alone had misled
         one.references = [reference for reference in one.references if reference.columns != [column]]
@@ -30,9 +30,8 @@ def link_by_second_keys(keyed: list[Keyed]) -> None:
     referred_by_id = {reference.type for one in keyed for reference in one.references}
     for one, column, parent, second in found:
         is_alone = sum(other.type == parent.type for other in keyed) == 1
-        if column in one.others and _know_by(
-            parent, second, may_replace_id=is_alone and parent.type not in referred_by_id
-        ):
+        may_replace_id = is_alone and one is not parent and parent.type not in referred_by_id and _is_handle(second)
+        if column in one.others and _know_by(parent, second, may_replace_id=may_replace_id):
             referred_by_id.add(parent.type)
             one.references.append(Reference([column], parent.type, f"by its {quote(second.name)}"))
             one.references.sort(key=lambda reference: one.table.columns.index(reference.columns[0]))
@@ -54,10 +53,13 @@ def _columns_naming(one: Keyed, parent: Keyed, second: Profile) -> list[Profile]
         return []
     found = []
     for column in (*one.others, *of_parent):
+        if column is second or (one is parent and not names_parent(column)):
+            continue
+        is_called_so = one is parent or f"_{named_type(column)}".endswith(f"_{parent.type}")
         has_its_name = _is_handle(second) and column_key(column.name).endswith(column_key(second.name))
         if has_its_name and not column.holds_integers:
             least_share = AGREEING
-        elif has_its_name or (not column.holds_integers and (_is_handle(second) or named_type(column) == parent.type)):
+        elif has_its_name or (not column.holds_integers and (_is_handle(second) or is_called_so)):
             least_share = SETTLING
         else:
             continue
@@ -76,7 +78,7 @@ def _know_by(parent: Keyed, second: Profile, *, may_replace_id: bool) -> bool:
         return True
     if parent.alias is None and not second.share_among(parent.key[0].distinct):
         parent.table.comments.append(
-            f"Some tables name it by {quote(second.name)}, its alias. Send this table with their later rows."
+            f"Some rows name it by {quote(second.name)}, its alias. Send this table with later ones."
         )
         parent.alias = second
         return True

@@ -12,6 +12,7 @@ from stencil_tables.drafting.words import TIME_WORDS
 _FRAME_INDEX = re.compile(r"(?i)unnamed:? ?[\d.]*|index|level_0|__index_level_\d+__|\.\.\.\d+|row\.?names?|_c0")
 _R_INDEX = re.compile(r"X(\.?\d)?|V1")
 _FEWEST_NUMBERED = 10
+_SHORTEST_CODE = 5
 _FIRST_SECOND, _LAST_SECOND = 6.3e8, 2.3e9  # in 1990 and 2042
 _TICKS_A_SECOND = (1, 1e3, 1e6, 1e9)
 _FIRST_YEAR, _LAST_YEAR = 1900, 2100
@@ -41,12 +42,25 @@ def counts_since_1970(column: Profile) -> bool:
     return bool(len(numbers)) and bool(np.any(in_range, axis=0).all())
 
 
+def holds_compact_dates(column: Profile) -> bool:
+    """Such as 20240317."""
+    return all_match(column.distinct, _COMPACT_DATE)
+
+
 def tells_when(column: Profile) -> bool:
     """Whether numbers are times, dates or years, and so no amounts."""
     numbers = column.numbers
     are_years = column.holds_integers and bool(((numbers >= _FIRST_YEAR) & (numbers <= _LAST_YEAR)).all())
-    are_dates = all_match(column.distinct, _COMPACT_DATE)
-    return column.last_word in TIME_WORDS or are_years or are_dates or counts_since_1970(column)
+    return column.last_word in TIME_WORDS or are_years or holds_compact_dates(column) or counts_since_1970(column)
+
+
+def looks_like_codes(column: Profile) -> bool:
+    """Long numbers of one width that rows share. Prices and salaries would be round, or of several widths."""
+    if not column.holds_integers or not _FEWEST_NUMBERED <= len(column.distinct) <= column.count / 3:
+        return False
+    widths = pc.utf8_length(column.distinct).unique().to_pylist()
+    is_long = len(widths) == 1 and widths[0] >= _SHORTEST_CODE
+    return is_long and bool((column.numbers % 5).any()) and not tells_when(column)
 
 
 def is_flag(column: Profile) -> bool:

@@ -9,7 +9,7 @@ from stencil_tables.columns import matches
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
-from stencil_tables.drafting.shapes import counts_since_1970
+from stencil_tables.drafting.shapes import counts_since_1970, holds_compact_dates
 from stencil_tables.drafting.words import (
     BEGINNINGS,
     EVENTS,
@@ -91,7 +91,7 @@ def _is_time(column: Profile) -> bool:
     is_numbered = column.last_word in TIME_WORDS and matches(column.values, _NUMBERED_TIME).all()
     is_named_otherwise = column.is_named_as_id or column.is_named_as_code or column.words & (WEIGHT_WORDS | MONEY_WORDS)
     if not is_numbered and not is_named_otherwise:
-        is_numbered = counts_since_1970(column) and not why_noise(column)
+        is_numbered = (counts_since_1970(column) or holds_compact_dates(column)) and not why_noise(column)
     return (column.kind == "date" or bool(is_numbered)) and len(column.distinct) > 1 and is_readable(column)
 
 

@@ -58,7 +58,7 @@ def outcome_filter(columns: list[Profile], *, by_actor: bool) -> Choice:
     columns = [column for column in columns if not is_row_number(column) and not column.is_named_as_id]
     # A rating of 1 or 0 is a weight, so that a later one can undo an earlier.
     marks = [c for c in columns if is_flag(c) and not (c.kind == "number" and _is_named_as_weight(c))]
-    good = [column for column in marks if _is_named_among(column, GOOD_OUTCOMES) and _divides_rows(column)]
+    good = list(filter(is_outcome, marks))
     bad = [column for column in marks if _is_named_among(column, BAD_OUTCOMES) and flag_values(column, is_yes=True)]
     unnamed = [column for column in marks if column not in good + bad and _divides_rows(column)]
     where, reasons = {}, []
@@ -86,7 +86,26 @@ def outcome_filter(columns: list[Profile], *, by_actor: bool) -> Choice:
                 f"Unsure of {listing([column.name for column in unnamed])}: every row is a link, whether that is "
                 f"true or false. To keep only some, add where: {{{first.name}: true}}"
             )
+    if by_actor:
+        reasons += filter(None, map(_doubt_about_state, columns))
     return Choice({"where": where} if where else {}, reasons)
+
+
+def _doubt_about_state(column: Profile) -> str | None:
+    """A cancelled order shows a taste as well as a paid one does, or may not."""
+    if column.last_word not in STATES or column.kind != "category":
+        return None
+    undone = [value for value in column.distinct.to_pylist() if value.lower() in BAD_OUTCOMES]
+    if not undone:
+        return None
+    return (
+        f"Unsure of {quote(column.name)}: rows in which it is {listing(undone)} are links, as the others are. "
+        "To leave them out, add a 'where'."
+    )
+
+
+def is_outcome(column: Profile) -> bool:
+    return is_flag(column) and _is_named_among(column, GOOD_OUTCOMES) and _divides_rows(column)
 
 
 def _is_named_among(column: Profile, outcomes: frozenset[str]) -> bool:
@@ -118,6 +137,7 @@ def weight_of(columns: list[Profile], ends: list[Profile], *, is_bare: bool, by_
         by_actor: Whether the rows say what people did.
     """
     numbers = [c for c in columns if c.kind == "number" and not c.is_named_as_id and len(c.distinct) > 1]
+    numbers = [column for column in numbers if not _is_about_one_end(column, numbers, ends)]
     named = list(filter(_is_named_as_weight, numbers))
     amounts = [column for column in numbers if column not in named and _may_be_amount(column, ends)]
     guessed = [c for c in amounts if is_bare or is_sign(c) or (by_actor and is_rating_scale(c))]
@@ -155,9 +175,18 @@ def _may_be_amount(column: Profile, ends: list[Profile]) -> bool:
     """By its values, where its name does not say."""
     if is_row_number(column) or tells_when(column) or is_flag(column) or column.last_word in STATES:
         return False
-    if why_noise(column) or is_position(column, ends[0]):
+    return not (why_noise(column) or is_position(column, ends[0]))
+
+
+def _is_about_one_end(column: Profile, numbers: list[Profile], ends: list[Profile]) -> bool:
+    """As `home_score` is beside `away_score`, or a user's `age` or `credit_score`."""
+    if column.words <= WEIGHT_WORDS | QUANTITY_WORDS | MONEY_WORDS:
         return False
-    return not any(is_settled_by(column, end) and 2 * len(end.distinct) <= end.count for end in ends)
+    qualifiers = column.words - {column.last_word}
+    has_twin = any(other is not column and other.last_word == column.last_word for other in numbers)
+    if has_twin and any(qualifiers & end.words for end in ends):
+        return True
+    return any(2 * len(end.distinct) <= end.count and is_settled_by(column, end) for end in ends)
 
 
 def _is_full(column: Profile) -> bool:
@@ -185,6 +214,8 @@ def _rule_for_repeats(weight: Profile, *, by_actor: bool) -> str | None:
     """None for a plain sum. A quantity is netted though the sample has no return, since later rows may."""
     if weight.words & QUANTITY_WORDS:
         return "net"
+    if weight.last_word == "score" and not by_actor:
+        return "net" if _negative_share(weight) else None
     if weight.last_word in RATING_WORDS or (weight.words & RATING_WORDS and weight.last_word in _VAGUE_WEIGHTS):
         return "latest"
     is_summed = weight.last_word in (WEIGHT_WORDS | MONEY_WORDS) - _VAGUE_WEIGHTS

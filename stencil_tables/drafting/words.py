@@ -23,7 +23,7 @@ GOOD_OUTCOMES = _words(
 )
 BAD_OUTCOMES = _words(
     "return returned refund refunded cancelled canceled void voided dislike disliked skip skipped blocked hidden "
-    "deleted removed rejected ignored dismissed negative"
+    "failed declined deleted removed rejected ignored dismissed negative"
 )
 RETURNS = _words("return returned refund refunded")
 SUMMED_WORDS = _words("total amount revenue spend spent value quantity")
@@ -39,10 +39,16 @@ DISLIKES = _words("dislike disliked dislikes down downvote thumbs_down negative 
 WANTED_ACTIONS = ("purchase", "buy", "bought", "order", "transaction", "like", "liked", "up")
 """The likeliest to be worth predicting comes first."""
 ACTORS = _words(
-    "user customer member shopper visitor client listener reader buyer guest subscriber student viewer reviewer"
+    "user customer member shopper visitor client listener reader buyer guest subscriber student viewer reviewer "
+    "borrower patron learner"
 )
 GOODS = _words("item product article stock book movie film song track video game course recipe listing ad")
 ACTORS_ROLES = _words("follower followed followee following friend sender recipient receiver author owner creator")
+PAIRED_ROLES = ACTORS_ROLES - {"author", "owner", "creator"} | _words(
+    "payer payee citing cited caller callee parent child winner loser origin dest destination referrer referred "
+    "manager employee mentor mentee"
+)
+"""Parts that two things of one kind play."""
 EVENTS = _words(
     "order line invoice purchase sale transaction payment rating review result standing visit click event log "
     "play view booking enrollment enrolment rental qualifying stop interaction detail history vote"

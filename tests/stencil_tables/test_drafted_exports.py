@@ -1,0 +1,102 @@
+"""Small files as shops, CRMs, forms and logs export them."""
+
+import random
+
+import pytest
+
+from stencil_tables import draft_mapping, write_mapping
+from tests.stencil_tables.helpers import as_csv, drafted_reading, relations_of, sizes_of
+
+PEOPLE = [f"{first} {last}" for first in ("Ann", "Bob", "Cy", "Dee") for last in ("Ng", "Wu", "Cole")]
+PAIRS = random.Random(0).sample([(one, other) for one in range(12) for other in range(12) if one != other], 70)
+
+
+@pytest.fixture
+def graph_of(write):
+    return lambda contents: drafted_reading(write({name: as_csv(rows) for name, rows in contents.items()})).graph
+
+
+@pytest.mark.parametrize(
+    ("header", "ids", "node_type"),
+    [
+        (("Payer", "Payee"), PEOPLE, "payer_or_payee"),
+        (("user_id", "friend_id"), range(12), "user"),
+        (("follower_id", "followee_id"), range(12), "user"),
+        (("product_id", "related_product_id"), range(12), "product"),
+    ],
+)
+def test_two_ends_that_hold_the_same_things_have_one_type(graph_of, header, ids, node_type):
+    graph = graph_of({"pairs.csv": [header, *((ids[one], ids[other]) for one, other in PAIRS)]})
+    assert (sizes_of(graph), graph.edge_count) == ({node_type: 12}, 70)
+
+
+def test_numbers_that_overlap_by_chance_keep_their_types(graph_of):
+    assert list(graph_of({"pairs.csv": [("author_id", "paper_id"), *PAIRS]}).nodes) == ["author", "paper"]
+
+
+def test_one_sides_score_is_no_weight(graph_of):
+    rows = [(PEOPLE[home], PEOPLE[away], n % 3, n % 4) for n, (home, away) in enumerate(PAIRS)]
+    graph = graph_of({"results.csv": [("home_team", "away_team", "home_score", "away_score"), *rows]})
+    assert relations_of(graph) == {"team to team": 70}
+
+
+def test_the_kind_of_an_event_is_its_relation(graph_of):
+    rows = [(20240301 + n % 28, user, "view" if n % 7 else "buy", item) for n, (user, item) in enumerate(PAIRS)]
+    graph = graph_of({"events.csv": [("day", "visitorid", "event", "itemid"), *rows]})
+    assert relations_of(graph) == {"visitor buy item": 10, "visitor view item": 60}
+    assert graph.events[0].times.min() == 1_709_251_200
+
+
+def test_impressions_with_an_id_give_links_only_where_clicked(graph_of):
+    rows = [(n, *pair, "web" if n % 2 else "app", int(n % 7 == 0)) for n, pair in enumerate(PAIRS)]
+    graph = graph_of({"impressions.csv": [("impression_id", "user_id", "ad_id", "device", "click"), *rows]})
+    assert relations_of(graph) == {"user to ad": 10}
+
+
+def test_a_crms_files_are_typed_by_their_names_and_joined_by_a_companys(graph_of):
+    contacts = [(100 + n, person, f"Firm {n % 4}") for n, person in enumerate(PEOPLE)]
+    graph = graph_of(
+        {
+            "crm-exports-all-contacts.csv": [("Record ID", "Name", "Associated Company"), *contacts],
+            "crm-exports-all-companies.csv": [("Record ID", "Name"), *((900 + n, f"Firm {n}") for n in range(4))],
+        }
+    )
+    assert (sizes_of(graph), graph.edge_count) == ({"contact": 12, "company": 4}, 12)
+
+
+def test_a_manager_may_be_given_by_name(graph_of):
+    rows = [(n, person, PEOPLE[n // 3 - 1] if n > 2 else "") for n, person in enumerate(PEOPLE)]
+    assert relations_of(graph_of({"employees.csv": [("id", "name", "manager"), *rows]})) == {
+        "employee manager employee": 9
+    }
+
+
+def test_an_assignee_and_a_reporter_are_one_type_and_unassigned_is_nobody(graph_of):
+    rows = [(n, PEOPLE[one] if n % 7 else "Unassigned", PEOPLE[other]) for n, (one, other) in enumerate(PAIRS)]
+    graph = graph_of({"issues.csv": [("id", "assignee", "reporter"), *rows]})
+    assert (sizes_of(graph), graph.edge_count) == ({"issue": 70, "assignee_or_reporter": 12}, 130)
+
+
+@pytest.mark.parametrize(("first", "second", "count"), [("Tool {}", "Tool {}", 12), ("Town {}", "State {}", 35)])
+def test_commas_part_ticked_boxes_and_not_places(graph_of, first, second, count):
+    cells = [f"{first.format(one)}, {second.format(other)}" for one, other in PAIRS[:35]] * 2
+    assert len(graph_of({"answers.csv": [("id", "choice"), *enumerate(cells)]}).nodes["choice"]) == count
+
+
+DOUBTS = {
+    "Unsure of 'status'": [
+        ("user_id", "item_id", "status"),
+        *((*pair, "paid" if n % 5 else "cancelled") for n, pair in enumerate(PAIRS)),
+    ],
+    "Unsure of 'return'": [
+        ("user_id", "item_id", "type", "quantity"),
+        *((*pair, "sale" if n % 5 else "return", 1 + n % 3) for n, pair in enumerate(PAIRS)),
+    ],
+    "Unsure of 'Kunde'": [("id", "Kunde", "Preis"), *((n, 10_001 + one, n / 4) for n, (one, _) in enumerate(PAIRS))],
+    "Unsure: no column links": [("name", "tea", "jam"), *((name, n % 5, n % 3) for n, name in enumerate(PEOPLE))],
+}
+
+
+@pytest.mark.parametrize("doubt", DOUBTS)
+def test_what_the_values_cannot_settle_is_asked_about(write, doubt):
+    assert doubt in write_mapping(draft_mapping(write({"t.csv": as_csv(DOUBTS[doubt])})))
