@@ -23,7 +23,7 @@ from stencil_tables.drafting.tables import Entry, Table, profile_tables
 from stencil_tables.drafting.words import END_WORDS, SPLITS
 from stencil_tables.errors import TableError
 from stencil_tables.layout_syntax import as_encoding
-from stencil_tables.mapping import NodeTable
+from stencil_tables.mapping import EdgeTable, NodeTable
 from stencil_tables.mapping_syntax import parse_mapping
 from stencil_tables.sources.files import bare_name
 from stencil_tables.sources.objects import Files, located
@@ -119,9 +119,9 @@ def _linked(entries: list[Entry], keyed: list[Keyed]) -> tuple[list[Entry], list
     return kept, comments
 
 
-def _why_unlinked(table: NodeTable, keyed: list[Keyed]) -> str:
+def _why_unlinked(table: NodeTable | EdgeTable, keyed: list[Keyed]) -> str:
     title = quote(table.layout.table or table.layout.file)
-    columns = [r.columns[0].name for one in keyed for r in one.references if r.type == table.type != one.type]
+    columns = [r.columns[0].name for one in keyed for r in one.references if r.type == table.types[0] != one.type]
     if columns:
         return f"{title} is left out, since {quote(columns[0])}, which refers to it, is not used as a link."
     left_out = f"{title} is left out, since nothing links it to the rest."

@@ -93,7 +93,8 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
 
 def _own_types(linked: list[Profile]) -> list[Reference]:
     """Two columns that draw on the same things, as a home and an away team do, share a type."""
-    types = {column: column.noun or column.name for column in linked}
+    # `column_2` and `column_3`, of a file with no header, are not alike as `actor_2` and `actor_3` are.
+    types = {column: column.name if column.noun in ("", "column") else column.noun for column in linked}
     for first, second in combinations(linked, 2):
         if types[first] != types[second] and (shared := shared_type(first, second)):
             merged = types[first], types[second]

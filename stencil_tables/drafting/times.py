@@ -88,11 +88,11 @@ def doubt_about(column: Profile) -> str | None:
 
 
 def _is_time(column: Profile) -> bool:
-    is_numbered = column.last_word in TIME_WORDS and matches(column.values, _NUMBERED_TIME).all()
+    is_numbered = column.last_word in TIME_WORDS and bool(matches(column.values, _NUMBERED_TIME).all())
     is_named_otherwise = column.is_named_as_id or column.is_named_as_code or column.words & (WEIGHT_WORDS | MONEY_WORDS)
     if not is_numbered and not is_named_otherwise:
         is_numbered = (counts_since_1970(column) or holds_compact_dates(column)) and not why_noise(column)
-    return (column.kind == "date" or bool(is_numbered)) and len(column.distinct) > 1 and is_readable(column)
+    return (column.kind == "date" or is_numbered) and len(column.distinct) > 1 and is_readable(column)
 
 
 def _is_plainly_named(column: Profile, one: Keyed) -> bool:

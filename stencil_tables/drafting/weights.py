@@ -35,6 +35,7 @@ _FEW_GAPS, _NEARLY_FULL, _HALF_FULL = 2, 0.9, 0.5
 _FLAG_FILLERS = {"is", "was", "has", "did", "flag", "ind", "yn"}
 _DESCRIBING = {"is", "has", "on", "in", "with", "for"}
 _VAGUE_WEIGHTS = {"weight", "value", "strength"}
+_PLACES = {"position", "pos", "rank", "order", "seq", "sequence", "slot", "page", "step", "weekday", "hour"}
 _BY_RULE = {
     "latest": "A pair's latest rating counts.",
     "net": "A negative row, such as a return, is taken off its pair's sum.",
@@ -173,7 +174,7 @@ def _is_named_as_weight(column: Profile) -> bool:
 
 def _may_be_amount(column: Profile, ends: list[Profile]) -> bool:
     """By its values, where its name does not say."""
-    if is_row_number(column) or tells_when(column) or is_flag(column) or column.last_word in STATES:
+    if is_row_number(column) or tells_when(column) or is_flag(column) or column.last_word in STATES | _PLACES:
         return False
     return not (why_noise(column) or is_position(column, ends[0]))
 
