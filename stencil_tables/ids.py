@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stencil_tables.cells.keys import WHOLE_FLOAT, as_integers
+from stencil_tables.cells.words import plainly_spelled
 from stencil_tables.columns import TEXT, Column, all_match, flags, matches
 
 _WORD = r"(\p{Lu}+|\p{Lu}?[\p{Ll}\pM]+)"
@@ -74,7 +75,7 @@ class Ids:
             return new
         keys = _spaced(pool)
         is_name = matches(keys, _NAME) & (pc.utf8_length(keys).to_numpy() >= _SHORTEST_NAME)
-        keys = pc.if_else(is_name, pc.utf8_lower(pc.replace_substring(keys, "\u2019", "'")), keys)
+        keys = pc.if_else(is_name, pc.utf8_lower(plainly_spelled(keys)), keys)
         return pool.take(pc.index_in(keys[len(pool) - len(new) :], keys))
 
 

@@ -91,6 +91,10 @@ def _bare(column: Column) -> pa.Array:
     texts = pc.replace_substring(without_gap_words(column), "−", "-")
     if not matches(texts, r"[^\d.,+-]|-$").any():
         return texts
+    # Typed on a Chinese or Japanese keyboard. Other texts are left alone, or 2² would be 22.
+    is_full_width = matches(texts, r"[\x{ff10}-\x{ff19}]")
+    if is_full_width.any():
+        texts = pc.if_else(is_full_width, pc.utf8_normalize(texts, "NFKC"), texts)
     for pattern in _NEGATIVES:
         texts = pc.replace_substring_regex(texts, pattern, r"-\1\2\3")
     texts = pc.replace_substring_regex(texts, r"(\d)\pZ*(DR|Dr)$", r"\1")

@@ -10,10 +10,27 @@ from stencil_tables.columns import matches, trimmed
 # Thai, Lao, Burmese and Khmer have no spaces, and no character that is a word.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
 _GRAM = 3
+_VARIED = {
+    r"[\x{200b}\x{feff}\x{ad}]": "",
+    r"[\s\pZ]+": " ",
+    r"[\x{2018}\x{2019}]": "'",
+    r"[\x{201c}\x{201d}]": '"',
+    r"[\x{2010}-\x{2014}]": "-",
+    r"(\pL{3})\.$": r"\1",
+}
 
 
 def folded(texts: pa.Array) -> pa.Array:
     return pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
+
+
+def plainly_spelled(texts: pa.Array) -> pa.Array:
+    """Without what a word processor or a typist varies: curly quotes, long dashes, spaces and a word's full stop."""
+    cells = pc.dictionary_encode(texts)
+    distinct = cells.dictionary
+    for pattern, plain in _VARIED.items():
+        distinct = pc.replace_substring_regex(distinct, pattern, plain)
+    return distinct.take(cells.indices)
 
 
 def words_in(texts: pa.Array, *, with_grams: bool = True) -> pa.Array:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from stencil_core.features.kinds import ColumnKind
 from stencil_core.graph.features import Features
-from stencil_tables.cells.words import words_in
+from stencil_tables.cells.words import plainly_spelled, words_in
 from stencil_tables.columns import TEXT, flags, items_in
 from stencil_tables.features.sentences import embed_sentences
 
@@ -31,8 +31,9 @@ class Encoder:
     fill: list[float] = field(default_factory=list)
     """What stands in for a gap."""
     marks_gaps: bool = False
-    version: int = 2
-    """Those of version 1 take words for nothing as values, and a phrase in Thai as one word."""
+    version: int = 3
+    """Those of version 1 take words for nothing as values, and a phrase in Thai as one word. Up to version 2,
+    categories that differ in their quotes, dashes or spaces stay apart."""
 
     @property
     def is_dense(self) -> bool:
@@ -109,7 +110,10 @@ class Encoder:
     def _terms(self, values: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
         if values.null_count == len(values):
             return pa.array([], TEXT), np.empty(0, dtype=np.int64)
-        return items_in(words_in(values, with_grams=self.version > 1) if self.kind == "text" else values)
+        if self.kind == "text":
+            return items_in(words_in(values, with_grams=self.version > 1))
+        terms, owners = items_in(values)
+        return plainly_spelled(terms) if self.version > 2 else terms, owners
 
     def _vocabulary(self, terms: pa.Array, owners: NDArray[np.int64], filled: int) -> list[str]:
         """The terms that nodes share, since one that a single node has makes no two of them alike."""

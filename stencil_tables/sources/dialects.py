@@ -7,7 +7,7 @@ from collections import Counter
 from csv import Error as CsvError
 from csv import reader
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import islice, takewhile, zip_longest
 from typing import Any
 
 import pyarrow as pa
@@ -24,6 +24,7 @@ from stencil_tables.sources.margins import is_units_row
 # Where several fit, the first wins: commas and spaces are the likeliest to be part of a value.
 _SEPARATORS = ("\t", "::", ";", ",", "|", " ", ALIGNING_SPACES)
 HEAD_LINES = 60
+DECIMAL_COMMA = re.compile(r"-?(\d{1,3}(\.\d{3})+,\d+|\d+,\d\d)(\s?[^\w\s])?")
 HEADER_PADDING = '\ufeff" \t'
 _NAMES_A_KEY = re.compile(r"(?i)(id|key|no|nr|number|index|rank|#)\W*$")
 
@@ -36,6 +37,7 @@ class Dialect:
     """0 if the names come from the mapping."""
     has_units: bool = False
     """Whether the row under the header gives units."""
+    may_group_by_points: bool = False
 
 
 def parse_options(layout: Layout, separator: str, on_ragged_row: Any) -> csv.ParseOptions:
@@ -122,8 +124,20 @@ def find_dialect(layout: Layout, path: File, wanted: list[str]) -> tuple[Dialect
         # Only some lines end in a space, which is dropped from them.
         header = header[:-1] if any(len(row) == len(header) - 1 for row in body) else header
     has_units = dialect.header_row + 1 in candidates[dialect.separator] and is_units_row(body[0], body[1:])
-    dialect = replace(dialect, header=header, has_units=bool(dialect.header_row and has_units))
+    dialect = replace(
+        dialect,
+        header=header,
+        has_units=bool(dialect.header_row and has_units),
+        may_group_by_points=may_group_by_points(dialect.separator, body),
+    )
     return dialect, locate(wanted, header, layout.file, hint)
+
+
+def may_group_by_points(separator: str, rows: list[list[str]]) -> bool:
+    """Whether 1.234 may be a thousand and more: where the separator or another column allows for decimal commas."""
+    columns = ([cell for cell in cells if cell] for cells in zip_longest(*rows[:HEAD_LINES], fillvalue=""))
+    with_commas = (sum(map(bool, map(DECIMAL_COMMA.fullmatch, cells))) > max(len(cells) / 2, 2) for cells in columns)
+    return separator in ";\t" or any(with_commas)
 
 
 def is_spaces(separator: str) -> bool:

@@ -24,7 +24,8 @@ _UNIT = (
     r"pcs|units?|days?|years?|(?i:[ymd]{1,4}[-./][ymd]{1,4}[-./][ymd]{1,4}))(/\S+)?)$"
 )
 _NOTE = re.compile(r"[*#(©].*|.+: .+|\S+( \S+){2,}")
-_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? selected\.?")
+# A database's console counts the rows, and a chat closes its block of code.
+_CLOSING = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? selected\.?|```")
 _MOSTLY = 0.9
 _FEWEST_ROWS = 2
 
@@ -53,7 +54,7 @@ def footer_length(rows: Sequence[Row]) -> int:
             start = number + 1 if notes else start
         elif _is_total(rows[number], rows[:number]):
             return len(rows) - number
-        elif len(cells) == 1 and _ROW_COUNT.fullmatch(cells[0]):  # as a database's console prints it
+        elif len(cells) == 1 and _CLOSING.fullmatch(cells[0]):
             start = number
         elif len(cells) == 1 and _NOTE.fullmatch(cells[0]):
             notes += 1

@@ -55,7 +55,7 @@ def _read(layout: Layout, path: File, wanted: list[str], tally: Tally) -> Iterat
                 columns = {
                     name: Column.of(layout, name, tidied(batch.column(at)), rows) for name, at in positions.items()
                 }
-                may_group = dialect.separator in ";\t"
+                may_group = dialect.may_group_by_points
                 yield {
                     name: replace(one.where(~is_header), may_group_by_points=may_group) for name, one in columns.items()
                 }

@@ -22,6 +22,7 @@ from stencil_tables.sources.dialects import (
     find_dialect,
     head_lines,
     is_spaces,
+    may_group_by_points,
     split_lines,
     split_rows,
     usual_width,
@@ -66,7 +67,8 @@ def sample_text(layout: Layout, path: File) -> Sample:
     if not has_header:
         columns = _columns(layout, [""] * width, [first, *rest])
         keys |= {"skip_rows": top - 1} if top > 1 else {}
-    columns = [replace(column, may_group_by_points=separator in ";\t") for column in columns]
+    may_group = may_group_by_points(separator, body)
+    columns = [replace(column, may_group_by_points=may_group) for column in columns]
     return Sample(columns, is_whole, has_header, names=[] if has_header else names, layout=keys)
 
 

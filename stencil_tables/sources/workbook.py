@@ -22,6 +22,7 @@ from stencil_tables.errors import TableError
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import Sample, Source, chosen_table
 from stencil_tables.sources.cache import opened_once
+from stencil_tables.sources.dialects import DECIMAL_COMMA
 from stencil_tables.sources.files import text_writer, unpacked, unpacked_size
 from stencil_tables.sources.handles import File, UnnamedFile, ZipMember, scratch_file
 from stencil_tables.sources.margins import TOTAL
@@ -30,6 +31,7 @@ from stencil_tables.sources.text import Text
 Cells: TypeAlias = list[list[Any]]
 
 _MOST_ROWS = 2**20
+_THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 # A text that is stored once may fill a million cells, and one cell far to the right widens every row.
 _MOST_GROWTH, _ALWAYS_ALLOWED = 20, 2**26
@@ -64,17 +66,30 @@ class Workbook(Source):
         del rows[end:]
         width = max(map(len, rows), default=0)
         allowed = max(_MOST_GROWTH * book.unpacked_bytes, _ALWAYS_ALLOWED)
+        # Numbers that were typed as text are read as in a CSV with semicolons, where 1.234 is in doubt.
+        has_typed_numbers = any(isinstance(cell, str) and _is_typed_number(cell) for row in rows for cell in row)
+        separator, as_text = (";", _as_sure_cell) if has_typed_numbers else (",", as_cell)
         with scratch_file() as copy:
             with text_writer(copy, errors="replace") as file:
-                writer = csv.writer(file)
+                writer = csv.writer(file, delimiter=separator)
                 for row in rows if width else ():
-                    allowed -= writer.writerow([*map(as_cell, row), *[None] * (width - len(row))])
+                    allowed -= writer.writerow([*map(as_text, row), *[None] * (width - len(row))])
                     if allowed < 0:
                         raise TableError(
                             f"{quote(layout.title)} fills over {_MOST_GROWTH} times its size as a table. "
                             "Remove stray cells far from the rest, or save it as CSV."
                         )
-            yield replace(layout, encoding="utf-8", separator=",", quote=True), copy
+            yield replace(layout, encoding="utf-8", separator=separator, quote=True), copy
+
+
+def _is_typed_number(text: str) -> bool:
+    return bool(_THREE_DECIMALS.fullmatch(text) or DECIMAL_COMMA.fullmatch(text))
+
+
+def _as_sure_cell(value: Any) -> str | None:
+    """A true number is in no doubt, and a fourth decimal shows that."""
+    text = as_cell(value)
+    return f"{text}0" if isinstance(value, float) and _THREE_DECIMALS.fullmatch(text or "") else text
 
 
 def _cells(sheet: Any) -> Cells:

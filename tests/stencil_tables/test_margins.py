@@ -26,6 +26,7 @@ SAVED = {
     "total and notes": (f"{CLEAN}\r\nTOTAL,,,{RENT},\r\nSource: the town hall\r\n\r\n", "rows_below_table"),
     "notes": (f"{CLEAN},,,,\n* Rents are without tax,,,,\n", "rows_below_table"),
     "a console's count": (f"{CLEAN}(30 rows)\n", "rows_below_table"),
+    "a block of code": (f"{CLEAN}```\n", "rows_below_table"),
     "unnamed row numbers": (as_csv([HEADER, *NUMBERED]), "rows"),
     "R's write.table": (as_csv([HEADER, *NUMBERED], delimiter=" ", quoting=csv.QUOTE_NONNUMERIC), "rows"),
     "separator after all but the header": (as_csv([HEADER, *((*shop, "") for shop in SHOPS)]), "rows"),

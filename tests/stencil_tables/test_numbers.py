@@ -49,3 +49,8 @@ def test_a_bad_number_is_named(refusal, cell, cause):
 
 def test_currencies_do_not_mix(refusal):
     assert "is not a number" in refusal(with_feature(["$5", "€5"]), KEYS)
+
+
+def test_decimal_commas_in_one_column_put_anothers_points_in_doubt(refusal):
+    text = "id,group,f,price\n" + "".join(f'{n},g,1.84{n},"{n},50"\n' for n in range(5))
+    assert "'1.840' could have a decimal mark or a thousands mark" in refusal(text, KEYS)

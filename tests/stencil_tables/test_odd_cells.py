@@ -11,7 +11,7 @@ import pytest
 
 from stencil_core.graph.filters import matching
 from stencil_tables import parse_mapping, read_tables
-from tests.stencil_tables.helpers import as_csv, drafted_reading, sizes_of
+from tests.stencil_tables.helpers import FEATURED, as_csv, drafted_reading, features_of, sizes_of, with_feature
 
 DAY = datetime(2024, 3, 17, tzinfo=UTC).timestamp()
 HOUR = 3600
@@ -162,3 +162,20 @@ def test_decimal_ids_are_the_integers_of_another_table(read_all, as_text):
     mapping = "tables: [{file: s, type: shop, id: id, links: town}, {file: v, source: user, target: shop}]"
     graph = read_all(mapping, {"s": shops, "v": {"user": [1, 1, 2], "shop": [0, 7, 100]}}).graph
     assert (graph.nodes["shop"].ids, sizes_of(graph)["shop"]) == (["0", "7", "100"], 3)
+
+
+def test_digits_may_be_of_full_width(read):
+    assert features_of(read(with_feature(["\uff11\uff12\uff0e\uff15", "3"]), FEATURED)) == [[12.5], [3]]
+
+
+def test_a_value_is_the_same_however_it_was_typed(read):
+    text = with_feature(["O'Neil - Sons", "O\u2019Neil \u2013 Sons", "O'Neil\xa0-  Sons."])
+    reading = read(text, "type: n, id: id, links: f, features: {f: category}")
+    assert (features_of(reading), reading.graph.nodes["f"].ids) == ([[1]] * 3, ["O'Neil - Sons"])
+
+
+def test_an_older_encoder_keeps_the_spellings_that_it_was_fitted_on(read):
+    text, keys = with_feature(["O\u2019Neil"] * 2), "type: n, id: id, links: group, features: {f: category}"
+    transforms = read(text, keys).transforms
+    older = replace(transforms.encoders["n"][0], version=2, vocabulary=["o\u2019neil"])
+    assert features_of(read(text, keys, transforms=replace(transforms, encoders={"n": [older]}))) == [[1], [1]]

@@ -34,7 +34,7 @@ def test_the_stored_keys_are_those_of_format_3(fitted):
     assert set(header["cell_rules"]["t"]["kind"]) == {"decimal", "dates", "missing", "gap_words", "time_unit"}
     size = header["encoders"]["n"][0]
     unused = {"model": None, "revision": None, "vocabulary": []}
-    assert size == {"column": "size", "kind": "number", "fill": [2], "marks_gaps": True, "version": 2, **unused}
+    assert size == {"column": "size", "kind": "number", "fill": [2], "marks_gaps": True, "version": 3, **unused}
 
 
 def test_each_feature_column_has_its_kind(fitted):

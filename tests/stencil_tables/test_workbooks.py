@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from stencil_tables import TableError, draft_mapping, write_mapping
-from tests.stencil_tables.helpers import as_csv, content_of, drafted_reading
+from tests.stencil_tables.helpers import as_csv, content_of, drafted_reading, features_of
 
 PEOPLE = [
     ("user_id", "name", "joined", "height"),
@@ -80,3 +80,10 @@ def test_totals_notes_merged_cells_and_a_sheet_a_month(write):
         drafted_reading(write({"users.csv": as_csv(clean), "visits.csv": as_csv(VISITS)}))
     )
     assert [one.get("rows_below_table") for one in reading.counts] == [2, None, 1]
+
+
+def test_a_number_that_was_typed_as_text_may_have_a_thousands_point(read, refusal):
+    content = workbook({"T": [("id", "group", "typed", "true"), (1, "g", "1.841", 1.125), (2, "g", 7, 2.125)]})
+    keys = "table: T, type: n, id: id, links: group, features: "
+    assert "'1.841' could have a decimal mark or a thousands mark" in refusal(content, keys + "typed", file="t.xlsx")
+    assert features_of(read(content, keys + "'true'", file="t.xlsx")) == [[1.125], [2.125]]
