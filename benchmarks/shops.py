@@ -21,9 +21,9 @@ from stencil_core.evaluation.purchases import Purchases
 from stencil_core.evaluation.ranking_metrics import RankingBaselines, recall_and_ndcg
 from stencil_core.graph.metapaths import resolve_hop
 from stencil_core.linalg.sparse import Sparse, kept_entries, resized, row_lengths
+from stencil_core.links.asking import Recommendations
 from stencil_core.links.fitting import fit_recommender
 from stencil_core.links.interactions import Rows
-from stencil_core.links.recommender import Recommendations
 from stencil_core.tuning.links import CUTOFF
 from stencil_tables import draft_mapping, parse_mapping, read_tables
 

@@ -23,6 +23,7 @@ _PLAIN_METRICS = {
     "precision@1": "The vectors' likeliest label is among a node's labels {1} of the time",
     "auc": "The vectors put a true link above a random one {1} of the time",
     "recall@20": "The first 20 recommendations hold {1} of the next links",
+    "mrr": "Held-out triples are found with a mean reciprocal rank (MRR) of {1}",
 }
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNBOUNDED = 2**20

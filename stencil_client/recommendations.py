@@ -13,6 +13,8 @@ class RecommendationCalls(JobBase):
         node: NodeId,
         k: int = 10,
         *,
+        relation: str | None = None,
+        reverse: bool = False,
         ids: Sequence[NodeId] | None = None,
         exclude: Sequence[NodeId] | None = None,
         where: Where | None = None,
@@ -28,6 +30,10 @@ class RecommendationCalls(JobBase):
             The source's id.
         k
             How many items to give.
+        relation
+            For a job with `predict="*"`, the name of the relation to ask about.
+        reverse
+            Whether the source is the relation's tail, so that heads are ranked.
         ids
             Keeps only these items. Unknown ids are passed over.
         exclude
@@ -49,6 +55,8 @@ class RecommendationCalls(JobBase):
         answers = self.recommend_all(
             [node],
             k,
+            relation=relation,
+            reverse=reverse,
             ids=ids,
             exclude=exclude,
             where=where,
@@ -63,6 +71,8 @@ class RecommendationCalls(JobBase):
         nodes: Iterable[NodeId],
         k: int = 10,
         *,
+        relation: str | None = None,
+        reverse: bool = False,
         ids: Sequence[NodeId] | None = None,
         exclude: Sequence[NodeId] | None = None,
         where: Where | None = None,
@@ -78,6 +88,10 @@ class RecommendationCalls(JobBase):
             The sources' ids. One that the job lacks is a `ServiceError`.
         k
             How many items to give for each source.
+        relation
+            For a job with `predict="*"`, the name of the relation to ask about.
+        reverse
+            Whether the sources are each the relation's tail, so that heads are ranked.
         ids
             Keeps only these items. Unknown ids are passed over.
         exclude
@@ -98,6 +112,7 @@ class RecommendationCalls(JobBase):
         """
         options = {
             "k": k,
+            **_about(relation, reverse=reverse),
             "ids": ids,
             "exclude": exclude,
             "where": where,
@@ -158,26 +173,55 @@ class RecommendationCalls(JobBase):
         answer = self._transport.ask("/recommend", job=self.id, baskets=[items], **options)
         return {**answer["results"][0], "missing": answer["missing"]}
 
-    def score_links(self, pairs: Iterable[tuple[NodeId, NodeId]]) -> list[float]:
+    def score_links(
+        self, pairs: Iterable[tuple[NodeId, NodeId]], *, relation: str | None = None, reverse: bool = False
+    ) -> list[float]:
         """Score links, as `recommend` would.
 
         Parameters
         ----------
         pairs
             For each link, the id of its source and that of its item. One that the job lacks is a `ServiceError`.
+        relation
+            For a job with `predict="*"`, the name of the relation to ask about.
+        reverse
+            Whether the source is the relation's tail, so that heads are ranked.
 
         Returns
         -------
         list[float]
             A score from 0 to 1 for each pair.
         """
-        return [answer["score"] for answer in self._ask_about("/links/score", "pairs", pairs, {})]
+        answers = self._ask_about("/links/score", "pairs", pairs, _about(relation, reverse=reverse))
+        return [answer["score"] for answer in answers]
+
+    def missing_links(self, relation: str | None = None, limit: int = 100, *, explain: bool = False) -> list[Answer]:
+        """Find the likeliest links that the graph lacks. The job must have been given `predict="*"`.
+
+        Parameters
+        ----------
+        relation
+            The name of the only relation to search. By default, all are.
+        limit
+            The most links to give.
+        explain
+            Gives each link the rules that speak most for it.
+
+        Returns
+        -------
+        list[Answer]
+            Each link's `head`, `relation`, `tail` and `score`, best first.
+        """
+        answer = self._transport.get(self._path("missing"), relation=relation, limit=limit, explain=explain)
+        return list(answer["links"])
 
     def export_recommendations(
         self,
         path: FilePath,
         k: int = 10,
         *,
+        relation: str | None = None,
+        reverse: bool = False,
         exclude_linked: bool | None = None,
         format: TableFormat | None = None,
         exact: bool = False,
@@ -190,6 +234,10 @@ class RecommendationCalls(JobBase):
             A `.csv`, `.jsonl` or `.parquet` file. It appears whole or not at all.
         k
             How many items to give for each source.
+        relation
+            For a job with `predict="*"`, the name of the relation to ask about.
+        reverse
+            Whether the sources are each the relation's tail, so that heads are ranked.
         exclude_linked
             Whether to leave out the items that a source already has. By default, unless people often repeat links.
         format
@@ -203,4 +251,10 @@ class RecommendationCalls(JobBase):
             The file that was written.
         """
         options = {"k": k, "exclude_linked": exclude_linked, "format": format, "exact": exact}
+        options |= _about(relation, reverse=reverse)
         return self._export(self._path("recommendations"), path, TABLE_FORMATS, options)
+
+
+def _about(relation: str | None, *, reverse: bool) -> dict[str, str | bool | None]:
+    """What is None is not sent, so that an earlier service still answers a plain question."""
+    return {"relation": relation, "reverse": reverse or None}

@@ -36,6 +36,7 @@ Phase = Literal[
     "training",
     "embedding",
     "scoring",
+    "factorising",
     "ranking",
     "storing",
     "done",
@@ -83,7 +84,9 @@ class JobRequest(Closed):
     target: Text | None = Field(None, description="The node type that gets vectors. By default, the mapping's.")
     metapaths: Metapaths | None = None
     predict: Literal[False] | Text | None = Field(
-        None, description="One hop whose links are to be recommended, such as `user-item`; or false, to inherit none."
+        None,
+        description="One hop whose links are to be recommended, such as `user-item`; `*` for every relation, as in a "
+        "knowledge graph; or false, to inherit none.",
     )
     config: ConfigObject | None = None
     start_from: Text | None = Field(
@@ -255,6 +258,10 @@ class Metrics(BaseModel):
         None, description="With `predict`: each signal's part in the ranking."
     )
     relation_shares: dict[str, float] | None = None
+    evaluation_by_relation: dict[str, dict[str, float]] | None = Field(
+        None, description="With `predict: *`: each relation's cases, MRR and Hits@10, and its commonest answers'."
+    )
+    penalty: float | None = Field(None, description="With `predict: *`: the one that held-out triples chose.")
     drift: Drift | None = None
     index_recall: dict[str, float] | None = Field(None, description="By type, once an index is built, after the job.")
     new_nodes: dict[str, int] | None = Field(None, description="By type, for an extension or an update.")

@@ -8,7 +8,8 @@ from app.exports.rows import CsvOptions
 from app.http.fields import Closed, Text, Where
 from app.search.schemas import Attributes, JobScope, NodeIds, ShowsAttributes, Stop
 from stencil_core.links.ranking import Basis
-from stencil_service.recommendations.answers import RecommendQuery
+from stencil_core.triples.completer import MOST_MISSING
+from stencil_service.recommendations.answers import RecommendQuery, RelationQuery
 
 ExcludeLinked = Annotated[
     bool | None,
@@ -16,7 +17,19 @@ ExcludeLinked = Annotated[
 ]
 
 
-class RecommendOptions(JobScope):
+class RelationOptions(Closed):
+    relation: Text | None = Field(None, description="For a job with `predict: *`: the relation to ask about, by name.")
+    reverse: bool = Field(False, description="With `relation`: the node is the tail, and heads are ranked.")
+
+    def relation_query(self) -> RelationQuery:
+        return RelationQuery(self.relation, self.reverse)
+
+
+class LinkOptions(JobScope, RelationOptions):
+    pass
+
+
+class RecommendOptions(LinkOptions):
     k: int = Field(10, ge=1)
     exclude: NodeIds | None = Field(None, description="Leaves out these items. Unknown ones are passed over.")
     ids: NodeIds | None = Field(None, description="Keeps only these items. Unknown ones are passed over.")
@@ -56,14 +69,24 @@ def _as_pair(value: Any) -> Any:
 Pair = Annotated[tuple[Text, Text], BeforeValidator(_as_pair, json_schema_input_type=tuple[Text, Text] | NamedPair)]
 
 
-class LinksRequest(JobScope):
+class LinksRequest(LinkOptions):
     pairs: list[Pair] = Field(fail_fast=True, description="Each is the id of a source, and that of an item.")
 
 
-class ExportOptions(CsvOptions):
+class ExportOptions(CsvOptions, RelationOptions):
     format: Literal["jsonl", "csv", "parquet"] = "jsonl"
     k: int = Field(10, ge=1)
     exclude_linked: ExcludeLinked = None
+
+
+class MissingOptions(Closed):
+    relation: Text | None = Field(None, description="Searches only this relation. By default, all.")
+    limit: int = Field(100, ge=1, le=MOST_MISSING)
+    explain: bool = Field(False, description="Gives each link the rules that speak most for it.")
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 class Reason(BaseModel):
@@ -72,6 +95,11 @@ class Reason(BaseModel):
     metapath: str | None
     nodes: list[Stop] = Field(description="A path of the graph. It ends at the item, unless features join the two.")
     shared_features: list[str]
+    cases: int | None = Field(None, exclude_if=_is_none, description="For a rule: the pairs that its path joined.")
+    true_cases: int | None = Field(None, exclude_if=_is_none, description="How many of those have the relation.")
+
+
+Reasons = Annotated[list[Reason] | None, Field(exclude_if=_is_none, description="With `explain`.")]
 
 
 class Recommendation(BaseModel):
@@ -81,9 +109,7 @@ class Recommendation(BaseModel):
     score: float = Field(description="From 0 to 1. It compares across sources, but is no calibrated probability.")
     repeat: bool = Field(description="Whether the node has the item already.")
     attributes: Attributes
-    reasons: list[Reason] | None = Field(
-        None, exclude_if=lambda reasons: reasons is None, description="With `explain`."
-    )
+    reasons: Reasons = None
 
 
 class Recommendations(BaseModel):
@@ -98,3 +124,16 @@ class ScoredLink(BaseModel):
     source: str
     target: str
     score: float
+
+
+class MissingLink(BaseModel):
+    head: Stop
+    relation: str
+    tail: Stop
+    score: float = Field(description="From 0 to 1. It orders the links, but is no calibrated probability.")
+    reasons: Reasons = None
+
+
+class MissingLinks(BaseModel):
+    job: str
+    links: list[MissingLink] = Field(description="The likeliest first.")

@@ -16,11 +16,19 @@ class Trees:
     """LightGBM's own format."""
 
     @classmethod
-    def fit(cls, inputs: NDArray[Any], values: NDArray[Any], weights: NDArray[Any], settings: dict[str, Any]) -> Self:
+    def fit(
+        cls,
+        inputs: NDArray[Any],
+        values: NDArray[Any],
+        weights: NDArray[Any],
+        settings: dict[str, Any],
+        offsets: NDArray[Any] | None = None,
+    ) -> Self:
+        """With `offsets`, the trees learn what to add to those, and their raw score does not include them."""
         import lightgbm  # which takes a second, and most processes never need
 
         settings = settings | {"verbose": -1, "seed": 0, "deterministic": True, "force_col_wise": True}
-        data = lightgbm.Dataset(inputs, values, weight=weights, params=settings)
+        data = lightgbm.Dataset(inputs, values, weight=weights, init_score=offsets, params=settings)
         return cls(lightgbm.train(settings, data).model_to_string())
 
     def predict(self, inputs: NDArray[Any], **options: Any) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from stencil_core.linalg import scratch
 from stencil_core.linalg.blocks import row_blocks
+from stencil_core.linalg.sparse import concatenated_ranges
 
 T = TypeVar("T")
 
@@ -66,9 +67,9 @@ class Texts(Column[T]):
     def take(self, rows: NDArray[np.intp]) -> Self:
         parts = []
         for block in row_blocks(len(rows), _ROWS_AT_ONCE):
-            lengths = self._starts[rows[block] + 1] - (starts := self._starts[rows[block]])
-            places = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-            parts.append(self.data[places + np.arange(len(places))])
+            starts = self._starts[rows[block]]
+            lengths = self._starts[rows[block] + 1] - starts
+            parts.append(self.data[concatenated_ranges(starts, lengths)])
         return type(self)(scratch.kept(np.concatenate(parts)))
 
     def followed_by(self, later: Sequence[T]) -> Self:

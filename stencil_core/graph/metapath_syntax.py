@@ -11,6 +11,9 @@ from stencil_core.errors import MetapathError, choices, listing, quote
 MetapathSpec: TypeAlias = str | Sequence[str] | Sequence[Sequence[str]]
 Direction: TypeAlias = Literal["forward", "backward", "both"]
 
+EVERY_RELATION = "*"
+"""In place of one hop to predict."""
+
 _CONNECTOR = re.compile(r"\s*(?:(?P<back><)?-\[(?P<name>.+?)\]-(?P<ahead>>)?|-)\s*", re.DOTALL)
 _INITIALS = re.compile(r"\w+|\w(-\w)+")
 _LONGEST_TEXT = 10_000

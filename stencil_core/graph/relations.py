@@ -14,7 +14,7 @@ from scipy import sparse
 from stencil_core.errors import GraphError, listing, quote
 from stencil_core.graph.times import Times, latest_times
 from stencil_core.linalg.hashing import hash_numbers, mixed
-from stencil_core.linalg.sparse import entry_blocks, entry_rows, row_slice, stacked, transposed
+from stencil_core.linalg.sparse import concatenated_ranges, entry_blocks, entry_rows, row_slice, stacked, transposed
 
 Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 _Sign: TypeAlias = tuple[tuple[str, str], int | None]
@@ -109,7 +109,7 @@ class Relation:
         rows = np.unique(source[source >= 0])
         starts = matrix.indptr[rows]
         lengths = matrix.indptr[rows + 1] - starts
-        entries = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+        entries = concatenated_ranges(starts, lengths)
         if target is None:
             return np.asarray(entries)
         width = np.int64(matrix.shape[1])

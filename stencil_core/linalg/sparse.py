@@ -219,3 +219,10 @@ def resized(matrix: Sparse, shape: tuple[int, int]) -> Sparse:
     """With empty rows and columns added. It shares the entries of `matrix`."""
     indptr = np.pad(matrix.indptr, (0, shape[0] - matrix.shape[0]), mode="edge")
     return sparse.csr_array((matrix.data, matrix.indices, indptr), shape=shape)
+
+
+def concatenated_ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.intp]:
+    """`range(start, start + length)` for each pair, end to end."""
+    shifts = starts - (lengths.cumsum() - lengths)
+    numbers: NDArray[np.intp] = np.repeat(shifts, lengths) + np.arange(lengths.sum())
+    return numbers

@@ -33,6 +33,10 @@ class Reason(NamedTuple):
     feature_columns: list[int]
     """Those that the path's last node shares with the item."""
     is_through_hub: bool = False
+    cases: int | None = None
+    """For a rule of a knowledge graph: how many pairs its path was seen to join."""
+    true_cases: int | None = None
+    """How many of those have the relation."""
 
 
 class Explainer:

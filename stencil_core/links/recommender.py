@@ -2,35 +2,30 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
-from numbers import Integral
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stencil_core.analysis.paths import Adjacency
 from stencil_core.archive import File
-from stencil_core.errors import StencilError, listing, quote
 from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.evaluation.links import Links, is_within_type
 from stencil_core.evaluation.purchases import Purchases
-from stencil_core.graph.attributes import values_at
-from stencil_core.graph.filters import matching
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import name_of
-from stencil_core.graph.values import as_column, as_list, as_text
+from stencil_core.graph.values import as_list
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.sparse import row_of
+from stencil_core.links.asking import HopRecommender, Ids, NodeRows, Recommendation, Recommendations
 from stencil_core.links.interactions import NO_NODE, Queries, Rows
 from stencil_core.links.ranker import Ranker
-from stencil_core.links.ranking import Basis, Filters, Ranking
-from stencil_core.links.reasons import Explainer, Reason
+from stencil_core.links.ranking import Filters, Ranking
+from stencil_core.links.reasons import Explainer
 from stencil_core.links.repeats.ranking import RepeatRanker
 from stencil_core.links.signal_spec import SignalSpec
 from stencil_core.links.storage import Model, read_recommender, write_recommender
 from stencil_core.tuning import links as tuned
-
-Ids: TypeAlias = Sequence[str | int]
 
 _ITEMS_AT_ONCE = 2**17
 
@@ -43,23 +38,7 @@ class Report:
     warnings: list[str] = field(default_factory=list)
 
 
-class Recommendation(NamedTuple):
-    node: str
-    name: str | None
-    score: float
-    reasons: list[Reason] | None
-    repeat: bool = False
-    """Whether the source has the item already."""
-
-
-class Recommendations(NamedTuple):
-    items: list[Recommendation]
-    """Best first."""
-    basis: Basis
-    """What they rest on."""
-
-
-class Recommender:
+class Recommender(HopRecommender):
     """Ranks items for the sources of a graph. Get one from `fit_recommender` or `load`. Threads may share it.
 
     Attributes:
@@ -72,13 +51,10 @@ class Recommender:
     """
 
     def __init__(self, spec: SignalSpec, model: Model, report: Report, with_events: Graph | None = None) -> None:
-        self.graph = spec.graph
+        super().__init__(spec.graph, spec.hop, NodeRows(spec.graph), has_repeats=isinstance(model, RepeatRanker))
         self.predict = name_of(self.graph, [spec.hop])
-        self.source_type = spec.hop.step.source_type
-        self.item_type = spec.hop.step.target_type
         self.report = report
         self._spec = spec
-        self.has_repeats = isinstance(model, RepeatRanker)
         self._ranking: Ranking
         if isinstance(model, RepeatRanker):
             self._ranking = spec.repeat_ranking(Purchases.of(with_events or self.graph, spec.hop), model)
@@ -91,38 +67,6 @@ class Recommender:
         self._model = model
         self._links = self._ranking.candidates.links
         self._explainer = Explainer(Adjacency(self.graph), spec.hop, self._ranking, spec.wording)
-
-    def recommend(
-        self,
-        nodes: Ids,
-        k: int = 10,
-        *,
-        exclude: Ids = (),
-        ids: Ids | None = None,
-        where: Mapping[str, Any] | None = None,
-        exclude_linked: bool | None = None,
-        explain: bool = False,
-    ) -> list[Recommendations]:
-        """Rank the items for each of some sources. A node is never recommended to itself.
-
-        Args:
-            nodes: The ids of the sources.
-            k: The most items in a list.
-            exclude: The ids of items to leave out.
-            ids: The ids of the only items to rank. Unknown ones are passed over.
-            where: A filter that the items' attributes must pass, such as `{"price": {"lt": 20}}`.
-            exclude_linked: Whether to leave out the items that a source already has. By default, unless `has_repeats`.
-            explain: Whether to give each item its reasons.
-
-        Returns:
-            A list for each source, in the order of `nodes`.
-
-        Raises:
-            StencilError: If a source is unknown, none of `ids` is known, or `k` or `where` is not valid.
-        """
-        sources = self._require(self.source_type, nodes, "nodes")
-        filters = self._filters(exclude, ids, where, exclude_linked=exclude_linked)
-        return list(self._lists(sources, self._links.of_sources(sources), k, filters, explain=explain))
 
     def complete(
         self,
@@ -156,42 +100,7 @@ class Recommender:
         rows = [self._known(basket, f"baskets[{number}]").tolist() for number, basket in enumerate(listed)]
         links = Links.of_baskets(rows, self._links.matrix.shape[1])
         filters = self._filters(exclude, ids, where, exclude_linked=exclude_linked)
-        return list(self._lists(np.full(len(rows), NO_NODE), links, k, filters, explain=explain))
-
-    def score(self, pairs: Sequence[tuple[str | int, str | int]]) -> list[float]:
-        """Score any pairs as `recommend` would.
-
-        Args:
-            pairs: Each has the id of a source, and that of an item.
-
-        Returns:
-            For each pair a score from 0 to 1, which compares across sources but is no calibrated probability.
-
-        Raises:
-            StencilError: If an id is unknown.
-        """
-        asked = self._require(self.source_type, [source for source, _ in pairs], "The pairs' sources")
-        items = self._require(self.item_type, [item for _, item in pairs], "The pairs' targets")
-        if not len(asked):
-            return []
-        by_source = np.argsort(asked, kind="stable")
-        sources, firsts = np.unique(asked[by_source], return_index=True)
-        pairs_of_sources = np.split(by_source, firsts[1:])
-        scores = np.empty(len(asked))
-        for block in _batches(len(sources), max(map(len, pairs_of_sources))):
-            queries = Queries.of(self._links, sources[block])
-            found = self._ranking.score(queries, [items[own_pairs] for own_pairs in pairs_of_sources[block]])
-            scores[np.concatenate(pairs_of_sources[block])] = np.concatenate(found)
-        return list(scores.tolist())
-
-    def attributes_of(self, items: Sequence[str]) -> list[dict[str, Any]]:
-        """The attributes of each of these items, by name. An unknown id raises a `StencilError`."""
-        rows = self._require(self.item_type, items, "items")
-        return values_at(self.graph.nodes[self.item_type].attributes, rows)
-
-    def has(self, node_type: str, node: str) -> bool:
-        """Whether the graph has a node with this id. `node_type` is `source_type` or `item_type`."""
-        return node in self._rows[node_type]
+        return list(self._lists(np.full(len(rows), NO_NODE), links, self._list_length(k), filters, explain=explain))
 
     def save(self, file: File) -> None:
         """Write the recommender, without its graph, as one npz file with no pickle.
@@ -222,36 +131,20 @@ class Recommender:
             report["evaluation"] = Evaluation(**report["evaluation"])
         return cls(spec, model, Report(**report), graph)
 
-    def _filters(
-        self, exclude: Ids, ids: Ids | None, where: Mapping[str, Any] | None, *, exclude_linked: bool | None
-    ) -> Filters:
-        allowed = None
-        if ids is not None:
-            allowed = self._known(ids, "ids")
-            if len(ids) and not len(allowed):
-                unknown = listing(list(map(str, ids)))
-                raise StencilError(f"The graph has no {quote(self.item_type)} with any of the ids {unknown}.")
-        never = None
-        passes = None if where is None else matching(self.graph.nodes[self.item_type].attributes, where, self.item_type)
-        if passes is not None:
-            if allowed is not None:
-                allowed = allowed[passes[allowed]]
-            elif np.count_nonzero(passes) <= tuned.MOST_SCORED:
-                allowed = np.flatnonzero(passes)
-            else:
-                never = np.flatnonzero(~passes)
-        if exclude_linked is None:
-            exclude_linked = not self.has_repeats
-        return Filters(exclude_linked, self._known(exclude, "exclude"), allowed, never)
+    def _recommend(self, sources: Rows, k: int, filters: Filters, *, explain: bool) -> list[Recommendations]:
+        return list(self._lists(sources, self._links.of_sources(sources), k, filters, explain=explain))
+
+    def _score(self, sources: Rows, items: list[Rows]) -> list[NDArray[np.float64]]:
+        scores = []
+        for block in _batches(len(sources), max(map(len, items))):
+            scores += self._ranking.score(Queries.of(self._links, sources[block]), items[block])
+        return scores
 
     def _lists(
         self, sources: Rows, links: Links, k: int, filters: Filters, *, explain: bool
     ) -> Iterator[Recommendations]:
         """`links` has a row for each of the sources."""
-        if not (isinstance(k, Integral) and k >= 1):
-            raise StencilError(f"k is {quote(k)}. Give a whole number from 1 up.")
         items = self.graph.nodes[self.item_type]
-        k = min(int(k), len(items))
         further_items = filters.candidates(k) if filters.allowed is None else len(filters.allowed)
         for block in _batches(len(sources), further_items):
             histories = links.of_sources(np.arange(block.start, block.stop))
@@ -266,24 +159,6 @@ class Recommender:
                     reasons = self._explainer.reasons(queries, row, item, inputs) if explain else None
                     found.append(Recommendation(items.ids[item], name, score, reasons, item in own_items))
                 yield Recommendations(found, ranked.basis)
-
-    def _require(self, node_type: str, nodes: Ids, place: str) -> Rows:
-        asked = as_column(nodes, place, as_text)
-        rows = self._rows[node_type]
-        if unknown := [node for node in asked if node not in rows]:
-            raise StencilError(f"The graph has no {quote(node_type)} with these ids: {listing(unknown)}.")
-        return np.array([rows[node] for node in asked], dtype=np.intp)
-
-    def _known(self, items: Ids, place: str) -> Rows:
-        rows = self._rows[self.item_type]
-        return np.array(
-            sorted({rows[item] for item in as_column(items, place, as_text) if item in rows}), dtype=np.intp
-        )
-
-    @cached_property
-    def _rows(self) -> dict[str, dict[str, int]]:
-        kinds = {self.source_type, self.item_type}
-        return {kind: {node: row for row, node in enumerate(self.graph.nodes[kind].ids)} for kind in kinds}
 
 
 def _batches(count: int, items: int) -> list[slice]:

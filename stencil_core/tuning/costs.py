@@ -76,6 +76,21 @@ RANKER_SECONDS = 3  # training it, which takes a fixed number of steps
 GROUP_SECONDS = 2e-3  # a source's signals and candidates
 LINK_SECONDS = 2e-5  # a predicted link in three fits of the item models
 
+# A completer of a knowledge graph
+COMPLETER_BYTES = 350e6  # the ranker's examples, and a batch's scores
+TRIPLE_BYTES = 400  # in the indexes of the whole graph and of the one without its held-out triples
+ENTITY_TABLES = 5  # the weights, Adagrad's sums, and the factors before and after the final steps
+STEP_VALUE_SECONDS = 4e-8  # a triple of a batch, for each of the rank's numbers
+PRODUCT_SECONDS = 6e-11  # the same, for each negative
+MINING_SECONDS = 0.15  # a relation's rules
+HELD_OUT_SECONDS = 6e-4  # a held-out triple's candidates, and its part in fitting the ranker
+HELD_OUT_ENTITY_SECONDS = 3e-8  # the same, for each entity that it is scored against
+# These have not been measured.
+GPU_FACTORISING_STEP_SECONDS = 5e-3
+GPU_SCORE_BYTES = 16  # a score, its softmax and their gradients
+GPU_ENTITY_TABLES = 4
+GPU_STEP_TABLES = 10  # copies of the rows that a step uses
+
 # On a GPU. These follow one H100's runs of a million and of five million nodes (docs/benchmarks.md).
 GPU_LEAST_BYTES = 200e6  # the libraries' work space
 GPU_EDGE_BYTES = 14  # a column and a weight, and some of them again for the walks

@@ -14,11 +14,13 @@ from stencil_core import Graph
 from stencil_core.analysis.explanations import WeightedMetapaths
 from stencil_core.analysis.paths import Adjacency
 from stencil_core.graph.attributes import Attributes
+from stencil_core.graph.metapath_syntax import EVERY_RELATION
 from stencil_core.graph.metapaths import resolve_metapaths
 from stencil_core.graph.nodes import Nodes
 from stencil_core.links.recommender import Recommender
+from stencil_core.triples import Completer
 from stencil_service.isolation import isolated
-from stencil_service.store.artifacts import RECOMMENDER_FILE
+from stencil_service.store.artifacts import COMPLETER_FILE, RECOMMENDER_FILE
 from stencil_service.store.graphs import bytes_without_events, get_graph, load_graph
 from stencil_service.store.jobs import get_job, trained_key
 from stencil_service.store.models import Job
@@ -32,6 +34,7 @@ _NODE_BYTES = 200  # an id and a name as Python strings, and an entry in the ind
 _ATTRIBUTE_BYTES = 16  # for each node, with what filters derive from it
 _DISTINCT_VALUE_BYTES = 200
 _RECOMMENDER_BYTES_PER_STORED = 3  # the links are held under several weightings, and the vectors at twice the precision
+_TRIPLE_BYTES = 130  # in both directions, sorted in three ways
 _LARGEST_WITH_FEATURES = 2**27  # a larger graph is explained without them
 
 # The keys of the cache start with these.
@@ -47,7 +50,7 @@ class LoadedGraph:
     views: WeightedMetapaths
     view_names: list[str]
     transforms: Transforms
-    recommender: Recommender | None = None
+    recommender: Recommender | Completer | None = None
 
     @property
     def graph(self) -> Graph:
@@ -121,20 +124,26 @@ def _load_with_recommender(store: Store, job_id: str) -> tuple[LoadedGraph, int]
     with store.database.read() as session:
         job = get_job(session, job_id)
         view_weights = job.metrics["metapath_weights"]
-        key = trained_key(session, job, RECOMMENDER_FILE)
+        is_completer = job.predict == EVERY_RELATION
+        key = trained_key(session, job, COMPLETER_FILE if is_completer else RECOMMENDER_FILE)
         # A type's first segment is the training's, and so has the rows that the recommender was fitted on.
         collections = collections_of(store, session, job)
         kept = {node_type: collection.layout.kept_since(1) for node_type, collection in collections.items()}
     whole = load_graph(store, job.graph_id)
     graph = _bare(whole)
     with store.artifacts.open(key) as file:
-        recommender = Recommender.load(file, whole, kept, keep_events=False)
+        if is_completer:
+            recommender: Recommender | Completer = Completer.load(file, whole, kept)
+        else:
+            recommender = Recommender.load(file, whole, kept, keep_events=False)
 
     stored_bytes = bytes_without_events(store, job.graph_id)
     if stored_bytes > _LARGEST_WITH_FEATURES:  # so that no explanation depends on which question came first
         featureless = {node_type: replace(nodes, features=None) for node_type, nodes in graph.nodes.items()}
         graph = replace(graph, nodes=featureless)
     size = _RECOMMENDER_BYTES_PER_STORED * (store.artifacts.size(key) + stored_bytes)
+    if is_completer:
+        size += _TRIPLE_BYTES * graph.edge_count
     return replace(_with_views(store, job, graph, view_weights), recommender=recommender), size
 
 

@@ -1,10 +1,12 @@
 """Holds a job's metapaths to its graph, or chooses them. The API does so where it can, and otherwise the worker."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 from stencil_core import Graph
 from stencil_core.errors import listing, quote
+from stencil_core.graph.metapath_syntax import EVERY_RELATION
 from stencil_core.graph.metapaths import resolve_hop, resolve_metapaths
 from stencil_core.graph.ranking import choose_metapaths
 from stencil_core.graph.views import View, ViewCache, select_views
@@ -38,8 +40,20 @@ class Plan:
 
 def target_of(graph: Graph, target: str, specs: list[Any], predict: str | None) -> str:
     """With no other word on it, the type that is recommended. A hop that the graph lacks is refused either way."""
-    recommended = resolve_hop(graph, predict).step.target_type if predict else ""
+    recommended = ""
+    if predict == EVERY_RELATION:
+        recommended = _most_linked_type(graph)
+    elif predict:
+        recommended = resolve_hop(graph, predict).step.target_type
     return target if target or specs else recommended
+
+
+def _most_linked_type(graph: Graph) -> str:
+    edge_counts: Counter[str] = Counter()
+    for relation in graph.relations:
+        edge_counts[relation.source_type] += relation.matrix.nnz
+        edge_counts[relation.target_type] += relation.matrix.nnz
+    return max(edge_counts, key=lambda node_type: (edge_counts[node_type], len(graph.nodes[node_type])))
 
 
 def plan_job(graph: Graph, target: str, specs: list[Any], predict: str | None, settings: Settings) -> Plan:

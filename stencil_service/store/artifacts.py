@@ -31,8 +31,10 @@ GRAPH_FILE = "graph.npz"
 TRANSFORMS_FILE = "transforms.npz"
 MODEL_FILE = "model.npz"
 RECOMMENDER_FILE = "recommender.npz"
+COMPLETER_FILE = "completer.npz"
 PARTS_FILE = "parts.npz"
 CHECKPOINT_FILE = "checkpoint-{step}.npz"
+TRIPLES_CHECKPOINT_FILE = "triples-checkpoint-{step}.npz"
 
 _S3_TRIES = 2
 _COPY_BYTES = 2**22

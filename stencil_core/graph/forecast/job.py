@@ -7,13 +7,15 @@ from typing import TypeAlias, cast
 from stencil_core.config import Config
 from stencil_core.graph.forecast.gpu import GpuMemory, vectors_gpu_memory
 from stencil_core.graph.forecast.sizes import GraphSize, RecommenderSize, TrainingSize
+from stencil_core.graph.forecast.triples import FactorisationSize
 from stencil_core.graph.graph import Graph
-from stencil_core.graph.metapath_syntax import MetapathSpec
+from stencil_core.graph.metapath_syntax import EVERY_RELATION, MetapathSpec
 from stencil_core.graph.metapaths import resolve_hop
 from stencil_core.graph.views import View, select_views
 from stencil_core.tuning import costs
 
 Views: TypeAlias = Sequence[View] | Sequence[MetapathSpec]
+AnyRecommenderSize: TypeAlias = RecommenderSize | FactorisationSize
 Memory: TypeAlias = dict[str, float]
 """Bytes, by the advice that would lower them."""
 
@@ -51,7 +53,7 @@ def forecast(
     config
         The job's settings. The forecast is for a GPU if `config.device` names one, and otherwise for two CPU cores.
     predict
-        The hop whose links are to be recommended, if any.
+        The hop whose links are to be recommended, if any; or "*" for every relation.
     budget_bytes
         That of the job's `Scratch`, past which large arrays go to disk. By default, they all stay in memory.
 
@@ -61,7 +63,7 @@ def forecast(
         The job's peak memory, seconds and scratch disk, and its memory on a GPU.
     """
     size, config = _as_run(graph, views, config)
-    recommender = RecommenderSize.of(graph, resolve_hop(graph, predict)) if predict else None
+    recommender = _recommender_size(graph, predict, config)
     memory_bytes = costs.PROCESS_BYTES + _total(_peak_memory(size, config, recommender, budget_bytes))
     disk_bytes = 0 if budget_bytes is None else max(0, _total(_large_arrays(size, config)) - budget_bytes)
 
@@ -72,7 +74,11 @@ def forecast(
         gpu_memory = vectors_gpu_memory(graph, size, config, _total(_step_memory(size, config)))
 
     seconds = fit_seconds + _reading_and_scoring_seconds(size)
-    if recommender:
+    if isinstance(recommender, FactorisationSize):
+        seconds += recommender.seconds(on_gpu=gpu_memory is not None)
+        if gpu_memory:
+            gpu_memory = GpuMemory(*(max(count, recommender.gpu_memory_bytes) for count in gpu_memory))
+    elif recommender:
         seconds += _recommender_seconds(recommender)
     return Forecast(round(memory_bytes), seconds, round(disk_bytes), gpu_memory)
 
@@ -93,7 +99,7 @@ def largest_cost(
         One sentence, which names what takes the most memory and the settings that would shrink it.
     """
     size, config = _as_run(graph, views, config)
-    recommender = RecommenderSize.of(graph, resolve_hop(graph, predict)) if predict else None
+    recommender = _recommender_size(graph, predict, config)
     memory = _peak_memory(size, config, recommender, budget_bytes)
     return f"The most memory goes to {max(memory, key=memory.__getitem__)}."
 
@@ -106,6 +112,12 @@ def _as_run(graph: Graph, given: Views, config: Config) -> tuple[GraphSize, Conf
     return GraphSize.of(graph, views), config
 
 
+def _recommender_size(graph: Graph, predict: MetapathSpec | None, config: Config) -> AnyRecommenderSize | None:
+    if predict == EVERY_RELATION:
+        return FactorisationSize.of(graph, on_gpu=config.device.startswith("cuda"))
+    return RecommenderSize.of(graph, resolve_hop(graph, predict)) if predict else None
+
+
 def _as_views(graph: Graph, given: Views) -> list[View]:
     if given and all(isinstance(view, View) for view in given):
         return list(cast(Sequence[View], given))
@@ -113,7 +125,7 @@ def _as_views(graph: Graph, given: Views) -> list[View]:
 
 
 def _peak_memory(
-    size: GraphSize, config: Config, recommender: RecommenderSize | None, budget_bytes: int | None
+    size: GraphSize, config: Config, recommender: AnyRecommenderSize | None, budget_bytes: int | None
 ) -> Memory:
     """The large arrays that stay in memory, and the largest of the things that are made beside them in turn."""
     arrays = _large_arrays(size, config)
@@ -159,7 +171,9 @@ def _step_memory(size: GraphSize, config: Config) -> Memory:
     }
 
 
-def _recommender_memory(size: RecommenderSize) -> Memory:
+def _recommender_memory(size: AnyRecommenderSize) -> Memory:
+    if isinstance(size, FactorisationSize):
+        return {_SMALLER_GRAPH: size.memory_bytes}
     groups = size.ranking_groups * costs.GROUP_BYTES
     return {_SMALLER_GRAPH: groups + size.links * costs.LINK_BYTES + size.nodes * costs.RANKED_NODE_BYTES}
 

@@ -1,10 +1,9 @@
 """One attempt at a job: read the graph, train, score, store and publish. A helper takes part in the fit, and stores."""
 
-import io
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,9 +13,9 @@ from threadpoolctl import ThreadpoolController
 from stencil_core import Config, Graph
 from stencil_core.graph.forecast import forecast, largest_cost
 from stencil_core.graph.forecast.gpu import GpuMemory
+from stencil_core.graph.forecast.triples import FactorisationSize
+from stencil_core.graph.metapath_syntax import EVERY_RELATION
 from stencil_core.linalg import scratch
-from stencil_core.links.fitting import fit_recommender
-from stencil_core.links.recommender import Report
 from stencil_core.model.baselines import Baselines
 from stencil_core.model.devices import resolve_device
 from stencil_core.model.evaluation import probed_nodes
@@ -31,16 +30,17 @@ from stencil_service.names.history import counts_of_graph
 from stencil_service.names.queue import publishing
 from stencil_service.scheduler import leases
 from stencil_service.scheduler.leases import Lease
-from stencil_service.store.artifacts import RECOMMENDER_FILE
+from stencil_service.store.artifacts import CHECKPOINT_FILE, TRIPLES_CHECKPOINT_FILE
 from stencil_service.store.models import Job
 from stencil_service.store.store import Store
 from worker.runner.devices import Device, GpuUnusableError
 from worker.runner.outages import through_outages
 from worker.tasks.shared.admission import admitted
-from worker.tasks.shared.progress import Reporter
+from worker.tasks.shared.progress import Reporter, has_checkpoint, read_checkpoint
 from worker.tasks.train.alignment import Previous, served_vectors
 from worker.tasks.train.forgetting import graph_to_train_on
 from worker.tasks.train.handover import hand_over, helpers_scores, take_over
+from worker.tasks.train.links import store_completer, store_recommender
 from worker.tasks.train.rendezvous import joined
 from worker.tasks.train.results import JobVectors, storing_results, writing_nodes
 from worker.tasks.train.scores import Scoring, fit_label_sets
@@ -77,7 +77,7 @@ class _Fit:
         self.run = partial(
             self.model.fit,
             graph,
-            resume=_read_checkpoint(store, job.checkpoint),
+            resume=read_checkpoint(store, job, CHECKPOINT_FILE),
             start_from=self.previous.model if self.previous else None,
             view_cache=plan.view_cache,
             baselines=self.probed,
@@ -94,7 +94,8 @@ def _help(store: Store, lease: Lease[Job], device: str) -> None:
         time.sleep(_CHOICE_POLL_SECONDS)
     plan = plan_job(graph, job.target_type, job.metapath_specs, job.predict, store.settings)
     job.target_type = plan.target_type
-    with _room_on(device, store, lease, job, graph, plan, on_waiting=lambda: None):
+    need = partial(_need_of_vectors, lease, job, graph, plan, device)
+    with _room_on(device, store, lease, job, need, on_waiting=lambda: None):
         _Fit(store, lease, job, graph, plan, device).run()
     take_over(store, lease, graph, plan, job.config["dimensions"])
 
@@ -103,6 +104,8 @@ def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
     reporter = Reporter(store, lease)
     with leases.holding(store, lease) as job:
         job.device = device.name
+    # An attempt that got as far as the triples fits its vectors again, and must not lose that checkpoint meanwhile.
+    reporter.checkpoints_vectors = not has_checkpoint(job, TRIPLES_CHECKPOINT_FILE)
     graph = graph_to_train_on(store, lease)
     if not job.metapath_specs:
         reporter.report("choosing")
@@ -110,7 +113,8 @@ def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
     plan = plan_job(graph, job.target_type, job.metapath_specs, job.predict, store.settings)
     job = _accept(store, lease, job, graph, plan, device)
     with writing_nodes(store, lease, job, graph) as unfilled:
-        with _room_on(device.name, store, lease, job, graph, plan, partial(reporter.report, "waiting")):
+        need = partial(_need_of_vectors, lease, job, graph, plan, device.name)
+        with _room_on(device.name, store, lease, job, need, partial(reporter.report, "waiting")):
             fit = _Fit(store, lease, job, graph, plan, device.name)
             model = fit.run(on_progress=partial(reporter.on_progress, fit.model))
         drift, drift_warnings = _align(store, job, graph, model, fit.previous)
@@ -122,12 +126,12 @@ def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
             reporter.report("scoring")
             scoring = _score(store, lease, job, graph, plan, fit, vectors)
             training_progress = reporter.steps
-            links = _fit_recommender(store, lease, reporter, graph, job) if job.predict else Report()
+            links = _fit_links(store, lease, reporter, graph, job, device.name)
             reporter.report("storing", **training_progress)
 
     metrics = _metrics(model, job, lease, reporter) | {"drift": drift} | scoring.scores
-    metrics |= {key: value for key, value in asdict(links).items() if value and key != "warnings"}
-    found = *job.warnings, *model.warnings, *scoring.warnings, *links.warnings, *drift_warnings
+    metrics |= {key: value for key, value in links.items() if value and key != "warnings"}
+    found = *job.warnings, *model.warnings, *scoring.warnings, *links.get("warnings", []), *drift_warnings
     warnings = list(dict.fromkeys(found))
     if lease.size < job.workers:
         warnings.append(f"The job lost a worker, and went on with {lease.size} of its {job.workers}.")
@@ -138,6 +142,17 @@ def _lead(store: Store, lease: Lease[Job], device: Device) -> None:
         through_outages(store, refit.prepare)
     results = {"metrics": metrics, "warnings": [*warnings, *refit.warnings]}
     through_outages(store, lambda: _publish(store, lease, graph, scoring, refit, results))
+
+
+def _fit_links(
+    store: Store, lease: Lease[Job], reporter: Reporter, graph: Graph, job: Job, device: str
+) -> dict[str, Any]:
+    """The report of what the job predicts, if anything."""
+    if job.predict != EVERY_RELATION:
+        return store_recommender(store, lease, reporter, graph, job) if job.predict else {}
+    size = FactorisationSize.of(graph, on_gpu=True).gpu_memory_bytes
+    with _room_on(device, store, lease, job, lambda: GpuMemory(size, size), partial(reporter.report, "waiting")):
+        return store_completer(store, lease, reporter, graph, job, device)
 
 
 def _publish(
@@ -206,20 +221,29 @@ def _accept(store: Store, lease: Lease[Job], job: Job, graph: Graph, plan: Plan,
     return planned
 
 
+def _need_of_vectors(lease: Lease[Job], job: Job, graph: Graph, plan: Plan, device: str) -> GpuMemory:
+    need = forecast(graph, plan.views, Config.create(**job.config | {"device": device})).gpu_memory
+    assert need is not None
+    if lease.rank:  # the leader alone collects every row
+        need = GpuMemory(need.whole // lease.size, need.streamed // lease.size)
+    return need
+
+
 @contextmanager
 def _room_on(
-    device: str, store: Store, lease: Lease[Job], job: Job, graph: Graph, plan: Plan, on_waiting: Callable[[], None]
+    device: str,
+    store: Store,
+    lease: Lease[Job],
+    job: Job,
+    need: Callable[[], GpuMemory],
+    on_waiting: Callable[[], None],
 ) -> Iterator[None]:
     """Waits for the job's turn on a GPU. Only a job that was left the choice of its device may move to the CPU."""
     if device == "cpu":
         yield
         return
-    need = forecast(graph, plan.views, Config.create(**job.config | {"device": device})).gpu_memory
-    assert need is not None
-    if lease.rank:  # the leader alone collects every row
-        need = GpuMemory(need.whole // lease.size, need.streamed // lease.size)
     try:
-        with admitted(device, need, store.settings, on_waiting):
+        with admitted(device, need(), store.settings, on_waiting):
             yield
     except GpuUnusableError as error:
         if job.config["device"] == store.settings.device == "auto" and lease.size == 1:
@@ -236,25 +260,3 @@ def _require_room(store: Store, graph: Graph, plan: Plan, config: Config, predic
             f"The job would need about {needed / 1e9:.1f} GB, and its worker has {room / 1e9:.1f} GB{limit}. "
             f"{largest_cost(graph, plan.views, config, predict, budget)}"
         )
-
-
-def _fit_recommender(store: Store, lease: Lease[Job], reporter: Reporter, graph: Graph, job: Job) -> Report:
-    def report(step: int, steps: int) -> None:
-        reporter.report("ranking", step=step, steps=steps, seconds_left=None)
-
-    recommender = fit_recommender(graph, job.predict or "", seed=job.config["seed"], on_progress=report)
-
-    def save() -> None:
-        with store.artifacts.create(lease.key(RECOMMENDER_FILE)) as file:
-            recommender.save(file)
-
-    through_outages(store, save)
-    return recommender.report
-
-
-def _read_checkpoint(store: Store, key: str | None) -> io.BytesIO | None:
-    # A restored backup may name a checkpoint that its files lack; the job then starts over.
-    if key is None or not store.artifacts.exists(key):
-        return None
-    with store.artifacts.open(key) as file:
-        return io.BytesIO(file.read())
