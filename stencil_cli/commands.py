@@ -69,7 +69,9 @@ def train(
     metapath: Annotated[
         list[str] | None, typer.Option("--metapath", "-m", help="Repeat for more.", show_default="chosen for you")
     ] = None,
-    predict: Annotated[str | None, typer.Option(help="A hop whose links to recommend, such as user-item.")] = None,
+    predict: Annotated[
+        str | None, typer.Option(help="A hop whose links to recommend, such as user-item; or '*' for every relation.")
+    ] = None,
     preset: Annotated[str | None, typer.Option(help="default, fast or paper.")] = None,
     seed: int | None = None,
     settings: Annotated[

@@ -49,6 +49,8 @@ RowsFile = Annotated[
 ServiceDataDir = Annotated[
     Path | None, typer.Option(file_okay=False, help="Where everything is kept.", show_default="./stencil-data")
 ]
+RelationName = Annotated[str | None, typer.Option(help="In a knowledge graph, the relation to ask about.")]
+Reverse = Annotated[bool, typer.Option("--reverse", help="Start from the relation's tails, and rank its heads.")]
 ExcludeLinked = Annotated[
     bool | None,
     typer.Option(

@@ -15,6 +15,8 @@ from stencil_cli.options import (
     Limit,
     NodeArgument,
     NodeType,
+    RelationName,
+    Reverse,
     RowsFile,
     Url,
     Where,
@@ -96,6 +98,8 @@ def recommend(
         typer.Option("--out", "-o", dir_okay=False, help="In place of a source, a .csv, .jsonl or .parquet for all."),
     ] = None,
     k: Annotated[int, typer.Option("-k", "--k", min=1, help="How many.")] = 10,
+    relation: RelationName = None,
+    reverse: Reverse = False,
     ids: Annotated[list[str] | None, typer.Option("--id", help="Only this item. Repeat for more.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="Not this item. Repeat for more.")] = None,
     exclude_linked: ExcludeLinked = None,
@@ -112,16 +116,37 @@ def recommend(
 
     if (node is not None) + bool(basket) + bool(out) != 1 or (out and (ids or exclude or why or where)):
         raise typer.BadParameter(
-            "Give one of a node, --basket and --out. With --out, only -k and the options about linked items apply."
+            "Give one of a node, --basket and --out. With --out, filters and --explain do not apply."
         )
+    if basket and (relation or reverse):
+        raise typer.BadParameter("A basket has no relation. Give a node of the graph.")
+    about: dict[str, Any] = {} if basket else {"relation": relation, "reverse": reverse}
     with connect(url, data_dir) as (client, _):
         asked = find_job(client, job)
         if out:
-            return recommending.export(asked, out, k, exclude_linked, as_json=as_json)
+            return recommending.export(asked, out, as_json=as_json, k=k, exclude_linked=exclude_linked, **about)
         items = {"basket": basket, "ids": ids, "exclude": exclude}
         return recommending.recommend(
-            asked, node, items, as_json=as_json, k=k, exclude_linked=exclude_linked, explain=why, where=where
+            asked, node, items, as_json=as_json, k=k, exclude_linked=exclude_linked, explain=why, where=where, **about
         )
+
+
+@questions.command()
+def missing(
+    relation: RelationName = None,
+    limit: Limit = 20,
+    why: Annotated[bool, typer.Option("--explain", help="Give the best reason for each.")] = False,
+    job: JobOption = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """List the likeliest links that a knowledge graph lacks, from a job that was trained with --predict '*'."""
+    from stencil_cli.connection import connect, find_job
+    from stencil_cli.recommending import print_missing_links
+
+    with connect(url, data_dir) as (client, _):
+        print_missing_links(find_job(client, job).missing_links(relation, limit, explain=why), as_json=as_json)
 
 
 @questions.command("regress", help="Predict a node's number, with a 90% interval. Its own label has no part in that.")

@@ -1,4 +1,4 @@
-"""`stencil recommend`."""
+"""`stencil recommend` and `stencil missing`."""
 
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,13 @@ _BASES = {
 
 def recommend(job: Job, node: str | None, items: dict[str, list[str] | None], *, as_json: bool, **options: Any) -> None:
     """`items` has the `basket`, `ids` and `exclude`, each by ids or names."""
-    popular = job.complete([], k=1)  # which names both types
-    item_type = popular["recommendations"][0]["type"]
+    if job.info["predict"] == "*" and node is not None:
+        source_type, item_type = _types_along(job, node, options["relation"], reverse=options["reverse"])
+    else:
+        popular = job.complete([], k=1)  # which names both types
+        source_type, item_type = popular["type"], popular["recommendations"][0]["type"]
     options |= {key: [find_node(job, one, item_type)["node"] for one in given] for key, given in items.items() if given}
-    source = None if node is None else find_node(job, node, popular["type"])
+    source = None if node is None else find_node(job, node, source_type)
     answer = job.recommend(source["node"], **options) if source else job.complete(**options)
     if as_json:
         return print_json(answer)
@@ -29,8 +32,30 @@ def recommend(job: Job, node: str | None, items: dict[str, list[str] | None], *,
     return print_table(["score", "name", "id", "why"], rows)
 
 
-def export(job: Job, out: Path, k: int, exclude_linked: bool | None, *, as_json: bool) -> None:
-    job.export_recommendations(out, k, exclude_linked=exclude_linked)
+def _types_along(job: Job, node: str, relation: str | None, *, reverse: bool) -> tuple[str, str]:
+    """Those of the source and the items. Where they do not fit the relation, the service says so."""
+    ends = []
+    for one in job.graph_summary()["relations"]:
+        forward = one["source_type"], one["target_type"]
+        for name, types in (one["relation"], forward), (one["reverse_relation"], forward[::-1]):
+            is_named = relation in (name, f"{types[0]}-[{name}]->{types[1]}", "-".join(types))
+            ends += [(is_named and not reverse, types), (is_named and reverse, types[::-1])]
+    likeliest_first = list(dict.fromkeys(types for _, types in sorted(ends, key=lambda end: not end[0])))
+    return next((types for types in likeliest_first if job.find(node, 1, type=types[0])), likeliest_first[0])
+
+
+def print_missing_links(links: list[dict[str, Any]], *, as_json: bool) -> None:
+    if as_json:
+        return print_json(links)
+    rows = (
+        [f"{link['score']:.3f}", title_of(link["head"]), link["relation"], title_of(link["tail"]), _why(link)]
+        for link in links
+    )
+    return print_table(["score", "head", "relation", "tail", "why"], rows)
+
+
+def export(job: Job, out: Path, *, as_json: bool, **options: Any) -> None:
+    job.export_recommendations(out, **options)
     print_json({"job": job.id, "file": str(out)}) if as_json else say(f"Wrote {out}, from job {job.id}.")
 
 

@@ -96,8 +96,8 @@ class Client:
         target
             The node type that gets vectors. By default, the mapping's.
         predict
-            A hop whose links are to be recommended, such as "user-item". False recommends nothing, even if the mapping
-            or `start_from` does.
+            A hop whose links are to be recommended, such as "user-item", or "*" for every relation. False recommends
+            nothing, even if the mapping or `start_from` does.
         name
             The name that queries may ask by. It serves the latest of its jobs that has succeeded.
         start_from
@@ -214,7 +214,8 @@ class Client:
         target
             The node type that gets vectors. By default, the mapping's.
         predict
-            A hop whose links are to be recommended, such as "user-item". False overrides the mapping's.
+            A hop whose links are to be recommended, such as "user-item", or "*" for every relation. False overrides
+            the mapping's.
         progress
             Whether to show a progress bar, on a terminal or in a notebook.
         preset

@@ -61,6 +61,10 @@ class Job(QueryCalls, RecommendationCalls, ForecastCalls, AnalysisCalls):
         """Stop the job, and remove it with all that only it uses."""
         self._transport.delete(self._path())
 
+    def graph_summary(self) -> Answer:
+        """The types and the relations of the job's graph, with their sizes."""
+        return dict(self._transport.get(f"/graphs/{self.info['graph_id']}"))
+
     def metrics(self) -> Answer:
         """Fetch a succeeded job's loss, metapath weights, times, memory, and `evaluation` beside baselines."""
         return dict(self._transport.get(self._path("metrics")))

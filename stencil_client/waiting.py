@@ -39,4 +39,6 @@ def _describe(state: dict[str, Any]) -> str:
     if state["phase"] == "training" and state["loss"] is not None:
         left = "" if state["seconds_left"] is None else f", at most {state['seconds_left']:.0f} s left"
         return f"training: step {state['step']}, loss {state['loss']:.3f}{left}"
+    if state["phase"] in ("factorising", "ranking") and state["steps"]:
+        return f"{state['phase']}: step {state['step']:,} of {state['steps']:,}"
     return str(state["phase"])

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from stencil_core.errors import quote
-from stencil_core.graph.metapath_syntax import Step, write_steps
+from stencil_core.graph.metapath_syntax import EVERY_RELATION, Step, write_steps
 from stencil_tables.drafting.tables import Table, table_of
 from stencil_tables.drafting.words import DISLIKES, EVENTS, GOODS, WANTED_ACTIONS, is_actor
 from stencil_tables.headers import column_key
@@ -34,7 +34,20 @@ def purpose_of(mapping: Mapping, tables: list[Table], target: str | None) -> tup
         else:
             keys["predict"] = hop
             comments.append("It also fits a recommender ('predict'). Without one, the vectors come sooner.")
+    elif any(isinstance(table, EdgeTable) and _is_triples(table) for table in mapping.tables):
+        if labelled:
+            comments.append(f"To predict missing triples too, add predict: '{EVERY_RELATION}'")
+        else:
+            keys["predict"] = EVERY_RELATION
+            comments.append(
+                "It also learns to predict missing triples ('predict'). Without that, the vectors come sooner."
+            )
     return keys, comments
+
+
+def _is_triples(table: EdgeTable) -> bool:
+    """Each row names its relation, and any kind of node may stand at either end."""
+    return table.relation_column is not None and set(table.source_types) == set(table.target_types)
 
 
 def _is_interaction(table: EdgeTable) -> bool:

@@ -9,6 +9,7 @@ const PHASES = {
   preparing: "Preparing",
   embedding: "Computing vectors",
   scoring: "Scoring",
+  factorising: "Learning the relations",
   ranking: "Fitting the recommender",
   storing: "Storing vectors",
 };
