@@ -19,7 +19,7 @@ _SENTENCES = {
     "labels_without_time": "left out {count} label{s} with no time",
     "zero_weights": "left out {count} edge{s} of weight 0",
     "negative_weights": "left out {count} edge{s} with a negative weight, such as dislikes or returns",
-    "undone_edges": "left out {count} edge{s} whose weight ends at 0 or less, as after a dislike or a return",
+    "undone_edges": "its rows leave {count} pair{s} at a weight of 0 or less, as a dislike or a return does",
     "respelled_labels": "merged {count} spelling{s} in {about} with a like class, such as the same in capitals",
     "respelled_ids": "merged {count} spelling{s} of {about} with a like one, such as the same in capitals",
     "gap_words": "took {count} value{s} of {about} for nothing; 'missing' sets the words for that",

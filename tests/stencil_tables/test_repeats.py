@@ -71,7 +71,7 @@ def test_an_update_undoes_a_link_and_changes_nothing_when_sent_again(reading, ru
 def test_a_sale_is_a_link_until_its_return(reading):
     graph = reading(ROWS, "net").graph
     assert weights_of(graph.as_of("2024-03-08"))["ann", "tea"] == 2
-    assert "left out 2 edges whose weight ends at 0 or less" in " ".join(graph.warnings)
+    assert "leave 2 pairs at a weight of 0 or less" in " ".join(graph.warnings)
     assert Purchases.of(graph, resolve_hop(graph, "a-b")).matrix().nnz == 2
 
 
