@@ -71,7 +71,7 @@ def dates_passing(seconds: Times, test: str, moments: Sequence[Any]) -> NDArray[
     instants = [seconds_of(moment) for moment in moments if not is_bare_date(moment)]
     day_starts = np.floor(seconds / DAY) * DAY if days else seconds
     if test in ORDERS:
-        return np.asarray(ORDERS[test](day_starts, (days or instants)[0]))
+        return np.asarray(ORDERS[test](day_starts, np.array(days or instants)))
     is_among = np.isin(day_starts, np.array(days)) | np.isin(seconds, np.array(instants))
     return np.asarray(~is_among & ~np.isnan(seconds) if test == "ne" else is_among)
 

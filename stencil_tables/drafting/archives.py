@@ -25,7 +25,7 @@ class Unzipped:
     def as_written(self, entry: dict[str, Any]) -> dict[str, Any]:
         """An entry's keys, or a join's."""
         found = self.keys.get(entry.get("file", ""), {})
-        written = found | {key: value for key, value in entry.items() if key not in found}
+        written: dict[str, Any] = found | {key: value for key, value in entry.items() if key not in found}
         if "join" in written:
             written["join"] = self.as_written(written["join"])
         return written

@@ -43,7 +43,7 @@ def _records(layout: Layout, file: File, *, may_be_cut: bool) -> Iterator[Number
 
 
 def _flattened(value: dict[str, Any], prefix: str = "") -> Record:
-    record = {}
+    record: Record = {}
     for key, given in value.items():
         item = _unwrapped(given)
         if isinstance(item, dict):

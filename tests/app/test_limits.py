@@ -111,6 +111,14 @@ def test_a_workbook_counts_by_its_unpacked_size(limited, path):
     assert (reply.status_code, "STENCIL_MAX_BODY_BYTES" in reply.text) == (413, True)
 
 
+def test_a_zip_counts_by_all_that_it_unpacks_to(limited):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("t.csv.gz", gzip.compress(b"a,b\n" * 2**22))
+    fields = {"mapping": "tables: [{file: t.zip, source: a, target: b}]"}
+    reply = limited.post("/graphs", data=fields, files={"files": ("t.zip", packed.getvalue())})
+    assert (reply.status_code, "STENCIL_MAX_BODY_BYTES" in reply.text) == (413, True)
+
+
 @pytest.mark.parametrize("route", ["extend", "update"])
 def test_a_change_may_be_as_large_as_a_job(limited, route):
     job_id = limited.train(few_labels(small_job(name=f"a/{route}")))
