@@ -8,7 +8,7 @@ export STENCIL_TEST_SERVERS ?= $(if $(filter 0,$(shell id -u)),/var/cache/stenci
 # The tests start hundreds of processes, each twice as fast with cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda || true)
-SERVERS := "postgresql=18" "pgvector=0.8" "redis-server=8" "seaweedfs=4" nginx geckodriver docker-compose
+SERVERS := "postgresql=18" "pgvector=0.8" "mysql-server=9" "redis-server=8" "seaweedfs=4" nginx geckodriver docker-compose
 BROWSERS := chromium-headless-shell chromium chromium-browser google-chrome
 
 .PHONY: browser servers install demo test check-names check-gpu lint pins

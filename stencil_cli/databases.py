@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from stencil_tables import Mapping, TableError, parse_mapping
 from stencil_tables.extracts import extract
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.connections import Database, connect, connect_to_file
-from stencil_tables.sources.registry import format_of, is_zip
+from stencil_tables.sources.registry import database_format
 from stencil_tables.sources.urls import is_url, parse_url, public_name
 
 
@@ -28,10 +28,7 @@ def table_errors_explained() -> Iterator[None]:
 def is_database(source: str | Path) -> bool:
     if is_url(str(source)):
         return True
-    path, layout = Path(source), Layout("file")
-    with suppress(TableError):  # what is wrong with a file is told when it is read, under its own name
-        return path.is_file() and not is_zip(layout, path) and format_of(layout, path) == "sqlite"
-    return False
+    return Path(source).is_file() and database_format(Path(source)) is not None
 
 
 @contextmanager
@@ -66,7 +63,10 @@ def _connected(mapping: Mapping, paths: dict[str, Path], urls: list[str], stack:
         given = {named[0]: urls[0]}
     if unknown := set(given) - set(named):
         raise TableError(f"The mapping does not name the database {min(unknown)}. Add it as 'database'.")
-    databases = {name: stack.enter_context(connect(given.get(name, name))) for name in named}
+    databases = {}
+    for name in named:
+        layouts = [Layout(*origin) for origin in mapping.columns_by_origin() if origin[0] == name]
+        databases[name] = stack.enter_context(connect(given.get(name, name), layouts))
     for name, path in paths.items():
         if name not in databases and is_database(path):
             databases[name] = stack.enter_context(connect_to_file(path, name))

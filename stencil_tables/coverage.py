@@ -10,7 +10,7 @@ from typing import TypeAlias
 from stencil_tables.headers import column_key
 from stencil_tables.mapping import Condition, EdgeTable, Layout, Mapping, NodeTable
 from stencil_tables.sources.base import Places
-from stencil_tables.sources.registry import format_of
+from stencil_tables.sources.registry import is_database
 
 Entry: TypeAlias = NodeTable | EdgeTable
 
@@ -63,8 +63,8 @@ class Coverage:
 
     def _reads_all(self, entry: Entry) -> bool:
         layout = entry.layout
-        is_database = layout.copy_of or format_of(layout, self.places[layout.file]) == "sqlite"
-        return bool(self.first and is_database) and not self.picking_layout(entry).where
+        is_in_database = layout.copy_of or is_database(layout, self.places[layout.file])
+        return bool(self.first and is_in_database) and not self.picking_layout(entry).where
 
 
 def _purpose(entry: Entry) -> tuple[object, ...]:

@@ -17,5 +17,9 @@ def error_at(file: str, row: int, column: str | None, problem: str) -> TableErro
     return TableError(f"{quote(file)}, row {row}{cell}: {problem}")
 
 
-class ForbiddenTableError(TableError):
-    """The database's user may not read the table."""
+class OmittedTableError(TableError):
+    """One table of a database cannot be read, though others may. A draft leaves it out."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason

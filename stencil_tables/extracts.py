@@ -10,6 +10,7 @@ from stencil_tables.columns import TEXT
 from stencil_tables.counts import Tally
 from stencil_tables.mapping import Layout, Mapping, Origin
 from stencil_tables.sources.base import Places
+from stencil_tables.sources.references import with_databases_open
 from stencil_tables.sources.registry import open_source
 
 
@@ -18,13 +19,15 @@ def extract(mapping: Mapping, databases: Places, folder: Path) -> tuple[Mapping,
     wanted = {origin: columns for origin, columns in mapping.columns_by_origin().items() if origin[0] in databases}
     names: dict[Origin, str] = {}
     copies: dict[str, Path] = {}
-    for number, (origin, columns) in enumerate(wanted.items(), 1):
+    for number, origin in enumerate(wanted, 1):
         layout = Layout(*origin)
         stem = "".join(letter if letter.isalnum() or letter in " -." else "_" for letter in layout.table or "query")
         name = f"{stem}-{number}.parquet" if f"{stem}.parquet" in copies else f"{stem}.parquet"
         names[origin] = name
         copies[name] = folder / str(number)
-        _copy(layout, databases, columns, copies[name])
+    with with_databases_open(mapping, databases) as opened:
+        for origin, columns in wanted.items():
+            _copy(Layout(*origin), opened, columns, copies[names[origin]])
 
     def moved(layout: Layout) -> Layout:
         if layout.join:

@@ -29,6 +29,7 @@ from stencil_tables.nodes import NodeGatherer
 from stencil_tables.parents import time_parents, with_parents_times
 from stencil_tables.sources.base import Places
 from stencil_tables.sources.objects import Files, located
+from stencil_tables.sources.references import doubts_of, with_databases_open
 from stencil_tables.sources.rows import Upload, joined, with_ids
 from stencil_tables.sources.urls import is_url
 from stencil_tables.withdrawals import Withdrawals
@@ -85,7 +86,7 @@ def read_tables(
     _require_files(mapping, files)
     if transforms is not None:
         require_applicable(mapping, transforms, is_update=is_update)
-    with located(files) as places:
+    with located(files) as given, with_databases_open(mapping, given) as places:
         coverage = Coverage(first_mapping, mapping, places) if is_update else None
         return _read(mapping, places, transforms, earlier or Graph({}, []), coverage)
 
@@ -114,6 +115,7 @@ def _read(
         nodes[node_type], encoders[node_type] = gatherer.finish(fitted)
     edges = [_dated(source, parents, nodes, earlier) for source in edges]
     warnings = [warning for tally in tallies for warning in tally.warnings()]
+    warnings += [f"{quote(name)}: {doubt}" for name, doubt in doubts_of(places).items()]
     graph = assemble(nodes, [*links, *edges], warnings)
     _put_in_order(graph.relations, [*(edge_type for edge_type, _ in links), *edge_types])
     unused = [name for name in places if name not in mapping.files]

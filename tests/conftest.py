@@ -30,7 +30,8 @@ def pytest_collection_modifyitems(config, items):
         params = item.callspec.params if hasattr(item, "callspec") else {}
         backend = f"names-{params['running_stack']}" if "running_stack" in params else params.get("service")
         is_page = item.path.parent.name == "dashboard" and backend == "sqlite"
-        item.add_marker(pytest.mark.xdist_group("dashboard" if is_page else backend or item.path.stem))
+        group = "databases" if item.path.parent.name == "databases" else item.path.stem  # MySQL starts once
+        item.add_marker(pytest.mark.xdist_group("dashboard" if is_page else backend or group))
     slow = "tests/app", "tests/worker", "tests/soak", "tests/names", "tests/test_"
     items.sort(key=lambda item: not item.nodeid.startswith(slow))
 
@@ -49,6 +50,14 @@ def postgres():
     from tests.servers import Postgres
 
     with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    from tests.servers import MySql
+
+    with MySql() as server:
         yield server
 
 

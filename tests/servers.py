@@ -1,4 +1,4 @@
-"""Real Postgres, Redis, S3 and nginx servers on loopback. `make servers` installs them."""
+"""Real Postgres, MySQL, Redis, S3 and nginx servers on loopback. `make servers` installs them."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ from uuid import uuid4
 
 import httpx
 import psycopg
+import pymysql
 import pytest
 import redis
 import s3fs
@@ -70,6 +71,40 @@ class Postgres(Server):
         name = name or f"test_{uuid4().hex}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+class MySql(Server):
+    # Small, and with no waiting for the disk.
+    OPTIONS = (
+        *("--no-defaults", "--performance-schema=OFF", "--skip-log-bin", "--innodb-buffer-pool-size=32M"),
+        *("--innodb-doublewrite=OFF", "--innodb-flush-method=nosync", "--innodb-flush-log-at-trx-commit=0"),
+        *("--innodb-redo-log-capacity=32M", "--innodb-use-native-aio=OFF"),
+    )
+
+    def command(self):
+        command = [program("mysqld"), *self.OPTIONS, f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
+        if not (self.folder / "data").exists():
+            create = [*command, "--initialize-insecure"]
+            subprocess.run(create, cwd=self.folder, check=True, capture_output=True, **UNPRIVILEGED)
+        address = "--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.folder}/socket", "--mysqlx=OFF"
+        return [*command, *address, *self.arguments]
+
+    def url(self, database, user="root"):
+        return f"mysql://{user}@127.0.0.1:{self.port}/{database}"
+
+    def connect(self):
+        return pymysql.connect(host="127.0.0.1", port=self.port, user="root", ssl_disabled=True)
+
+    def answers(self):
+        with suppress(pymysql.OperationalError), self.connect():
+            return True
+        return False
+
+    def new_database(self):
+        name = f"test_{uuid4().hex}"
+        with self.connect() as connection:
+            connection.query(f"CREATE DATABASE {name}")
         return self.url(name)
 
 

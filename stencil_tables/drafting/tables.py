@@ -12,12 +12,12 @@ from stencil_tables.drafting.omissions import why_omitted
 from stencil_tables.drafting.profiles import Profile, are_triples, nouns_of, table_nouns, words_of
 from stencil_tables.drafting.shapes import is_row_number, tells_when
 from stencil_tables.drafting.words import GOODS, is_actor
-from stencil_tables.errors import ForbiddenTableError, TableError, UnreadFormatError
+from stencil_tables.errors import OmittedTableError, TableError, UnreadFormatError
 from stencil_tables.headers import column_key
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import Place, Places, Sample
 from stencil_tables.sources.files import bare_name
-from stencil_tables.sources.registry import format_of, open_source
+from stencil_tables.sources.registry import is_database, open_source
 from stencil_tables.sources.rows import read_sample
 
 _LABEL_NAMES = ("label", "labels", "class")
@@ -54,6 +54,7 @@ class Table:
         return next((column for column in self.columns if column_key(column.name) == column_key(name)), None)
 
     def entry(self, keys: dict[str, Any], comments: list[str]) -> Entry:
+        comments = [*comments, *self.sample.comments]
         if "short_rows" in self.layout:
             comments = [*comments, "Unsure: some rows are short. Their last cells are taken to be empty."]
         return Entry(self.layout | {key: value for key, value in keys.items() if value}, comments)
@@ -98,8 +99,8 @@ def profile_tables(files: Places, label: str | None, options: dict[str, Any]) ->
             try:
                 table = _profiled(keys, Layout(name, part or None, **options, **own_keys), place, label)
                 reason = _why_left_out(table)
-            except ForbiddenTableError:
-                reason = "this user may not read it"
+            except OmittedTableError as error:
+                reason = error.reason
             if reason:
                 comments.append(f"{quote(part)} is left out, since {reason}.")
             else:
@@ -111,6 +112,8 @@ def profile_tables(files: Places, label: str | None, options: dict[str, Any]) ->
 
 def _why_left_out(table: Table) -> str | None:
     """A file that is one table was chosen by the user, so it stays or is an error."""
+    if table.sample.omission:
+        return table.sample.omission
     if table.columns:
         return why_omitted(table.title, table.columns, table.sample.primary_key) if table.is_in_database else None
     if "table" in table.layout:
@@ -121,7 +124,7 @@ def _why_left_out(table: Table) -> str | None:
 
 
 def _profiled(keys: dict[str, Any], layout: Layout, place: Place, label: str | None) -> Table:
-    sample, is_in_database = read_sample(layout, place), format_of(layout, place) == "sqlite"
+    sample, is_in_database = read_sample(layout, place), is_database(layout, place)
     nouns = table_nouns(layout.table or "") or ([] if is_in_database else table_nouns(bare_name(layout.file)[0]))
     keys, columns = keys | sample.layout, list(map(Profile.of, sample.columns))
     if not sample.has_header:

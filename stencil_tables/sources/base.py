@@ -42,6 +42,17 @@ class Sample:
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     binary: list[str] = field(default_factory=list)
     """Columns that hold bytes or documents, which are not among `columns` unless they are keys."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Other columns that are not among `columns`, each with the reason."""
+    doubts: list[str] = field(default_factory=list)
+    """What its source has to say in a draft."""
+    omission: str | None = None
+    """Why a draft passes over it, as it does a search index."""
+
+    @property
+    def comments(self) -> list[str]:
+        left_out = [f"{quote(name)} is left out, since {reason}." for name, reason in self.unreadable.items()]
+        return [*left_out, *self.doubts]
 
 
 class Source(Protocol):

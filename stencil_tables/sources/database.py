@@ -1,184 +1,144 @@
-"""Streams a database's tables, views and queries, from a SQLite file or an open connection. Every cell becomes text."""
+"""Streams a database's tables, views and queries, from a file or an open connection. Every cell becomes text."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from itertools import chain, islice
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    FromClause,
-    Text,
-    case,
-    cast,
-    column,
-    func,
-    inspect,
-    literal_column,
-    select,
-    table,
-    text,
-)
-from sqlalchemy.exc import SAWarning, SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, SAWarning, SQLAlchemyError
 
-from stencil_core.errors import quote
-from stencil_tables.cells.values import as_cell
-from stencil_tables.columns import TEXT, Column, Rows, tidied
+from stencil_core.errors import listing, quote
+from stencil_tables.columns import Column, Rows
 from stencil_tables.counts import Tally
-from stencil_tables.errors import ForbiddenTableError, TableError
-from stencil_tables.headers import locate
+from stencil_tables.errors import OmittedTableError, TableError
+from stencil_tables.headers import column_key, locate
 from stencil_tables.mapping import Layout
-from stencil_tables.sources.base import SAMPLED_ROWS, ForeignKey, Place, Sample, Source, chosen_table
-from stencil_tables.sources.connections import cause_of, connect_to_file
+from stencil_tables.sources.backends import backend_of
+from stencil_tables.sources.backends.base import Backend
+from stencil_tables.sources.base import SAMPLED_ROWS, Place, Sample, Source
+from stencil_tables.sources.connections import Database, cause_of, connect_to_file
 from stencil_tables.sources.handles import File
+from stencil_tables.sources.selections import Selection, reason_for
 
-_ROWS_AT_ONCE, _ROW_OBJECTS, _GLANCE = 20_000, 600, 20
-# Postgres's own codes.
-_MOMENTS, _INTERVAL, _NO_PRIVILEGE = (1082, 1114, 1184), 1186, "42501"
-_NUMERIC, _FIRST_WITH_TRIM_SCALE = 1700, (13,)
-_PARTITIONS = "SELECT relname FROM pg_inherits JOIN pg_class ON oid = inhrelid WHERE pg_table_is_visible(oid)"
+_GLANCE = 20
+_BINARY_TYPES = ("BLOB", "BINARY", "BYTEA")
 
 
 class Tables(Source):
     def tables(self, layout: Layout, place: Place) -> list[str]:
         """Without views and partitions, which repeat the tables."""
-        with _connected(layout, place) as connection:
-            partitions = connection.scalars(text(_PARTITIONS)).all() if _is_postgres(connection) else []
-            return sorted(set(inspect(connection).get_table_names()) - set(partitions))
+        with _connected(layout, place) as database:
+            backend = backend_of(database.connection)
+            names = sorted(backend.table_names())
+            if not names:
+                raise TableError(f"{quote(layout.file)} has no tables{_where_else(backend)}")
+            return names
 
     def sample(self, layout: Layout, place: Place) -> Sample:
-        # On Postgres, a table that may not be read would end the whole transaction.
-        with (
-            _connected(layout, place) as connection,
-            connection.begin_nested() if _is_postgres(connection) else nullcontext(),
-        ):
-            rows, declared = _relation(layout, connection), _declared(layout, connection)
-            names, cells = _header(connection, rows)
-            first = connection.execute(select(*cells).select_from(rows).limit(_GLANCE)).all() if names else []
-            keys = {*declared.get("primary_key", ()), *(n for k in declared.get("foreign_keys", ()) for n in k.columns)}
-            opaque = {name for row in first for name, cell in zip(names, row, strict=True) if _is_opaque(cell)}
-            binary = [name for name in names if name in (opaque | declared.get("binary", set())) - keys]
-            kept = [name for name in names if name not in binary]
-            query = select(*(cells[names.index(name)] for name in kept)).select_from(rows).limit(SAMPLED_ROWS)
-            found = connection.execute(query).all() if kept else []
-        columns = list(_block(layout, kept, list(chain.from_iterable(found)), 1).values())
-        declared["binary"] = binary
-        return Sample(columns, len(found) < SAMPLED_ROWS, **declared)
+        with _connected(layout, place) as database, backend_of(database.connection).attempt():
+            selection = Selection(layout, database)
+            try:
+                return _sample(selection, database, {})
+            except DBAPIError:
+                faults = selection.faults_among(selection.names, SAMPLED_ROWS)
+                if len(faults) in (0, len(selection.names)):
+                    raise
+            return _sample(selection, database, faults)
 
     def read(self, layout: Layout, place: Place, wanted: list[str], tally: Tally) -> Iterator[Rows]:
-        with _connected(layout, place) as connection:
-            rows, start = _relation(layout, connection), 1
-            names, cells = _header(connection, rows)
-            stored = [cells[at] for at in locate(wanted, names, layout.title).values()]
-            yield _block(layout, wanted, [], start)
-            query = select(*stored).select_from(rows).execution_options(yield_per=_ROW_OBJECTS)
-            with connection.execute(query) as result:
-                # Thousands of row objects at once would set off the garbage collector, and take twice the time.
-                found = chain.from_iterable(result.partitions())
-                while batch := list(chain.from_iterable(islice(found, _ROWS_AT_ONCE))):
-                    yield _block(layout, wanted, batch, start)
-                    start += len(batch) // len(wanted)
+        with _connected(layout, place) as database:
+            selection = Selection(layout, database)
+            keys = set(map(column_key, wanted))
+            _refuse(layout, {name: why for name, why in selection.faults.items() if column_key(name) in keys})
+            stored = {name: selection.names[at] for name, at in locate(wanted, selection.names, layout.title).items()}
+            names = list(dict.fromkeys(stored.values()))
+            try:
+                for block in selection.blocks(names):
+                    yield {name: replace(block[stored[name]], name=name) for name in wanted}
+            except DBAPIError as error:
+                if selection.backend.is_local(error) and not layout.query:
+                    _refuse(layout, selection.faults_among(names))
+                raise
 
 
 @contextmanager
-def _connected(layout: Layout, place: Place) -> Iterator[Connection]:
+def _connected(layout: Layout, place: Place) -> Iterator[Database]:
     with (
         connect_to_file(place, layout.file) if isinstance(place, File) else nullcontext(place) as database,
         warnings.catch_warnings(action="ignore", category=SAWarning),  # of types that it does not know
     ):
         try:
-            yield database.connection
+            yield database
         except SQLAlchemyError as error:
             mend = "Check the query." if layout.query else "Check that the database is whole, and the user's rights."
-            is_forbidden = getattr(getattr(error, "orig", None), "sqlstate", None) == _NO_PRIVILEGE
-            kind = ForbiddenTableError if is_forbidden else TableError
-            raise kind(f"{quote(layout.title)} cannot be read: {cause_of(error)}. {mend}") from None
+            message = f"{quote(layout.title)} cannot be read: {cause_of(error)}. {mend}"
+            backend = backend_of(database.connection)
+            if layout.table and isinstance(error, DBAPIError) and backend.is_local(error):
+                raise OmittedTableError(message, reason_for(error, backend)) from None
+            raise TableError(message) from None
 
 
-def _is_postgres(connection: Connection) -> bool:
-    return connection.dialect.name == "postgresql"
+def _where_else(backend: Backend) -> str:
+    schemas = backend.other_schemas()
+    if schemas:
+        advice = backend.schema_advice.format(schema=schemas[0])
+        return f" in its default schema. These have some: {listing(schemas)}. {advice}"
+    views = backend.view_names()
+    if views:
+        return f", and a draft passes over its views: {listing(views)}. Name them in a mapping, as 'table'."
+    return ". Check its name, and the user's rights."
 
 
-def _version_of(connection: Connection) -> tuple[Any, ...]:
-    return connection.dialect.server_version_info or ()
+def _refuse(layout: Layout, faults: dict[str, str]) -> None:
+    for name, reason in faults.items():
+        raise TableError(
+            f"{quote(layout.title)}, column {quote(name)}: {reason}. Leave it out of the mapping, or use a query."
+        )
 
 
-def _relation(layout: Layout, connection: Connection) -> FromClause:
-    if layout.query:
-        # SQLAlchemy would take :name for a parameter, and a comment at the end would take in what follows.
-        query = layout.query.strip().rstrip(";").replace(":", r"\:")
-        return text(f"{query}\n").columns().subquery("queried")
-    schema, name = _table_name(layout, connection)
-    return table(name, schema=schema)
+def _sample(selection: Selection, database: Database, faults: dict[str, str]) -> Sample:
+    """Of the columns that are not among `faults`."""
+    backend, table = selection.backend, selection.table
+    primary_key = backend.primary_key(table) if table else []
+    keys = {*primary_key, *(name for key in selection.foreign_keys for name in key.columns)}
+    names = [name for name in dict.fromkeys(selection.names) if name not in faults]
+    binary = [name for name in _opaque_columns(selection, names) if name not in keys]
+    kept = [name for name in names if name not in binary]
+    blocks = list(selection.blocks(kept, SAMPLED_ROWS)) if kept else []
+    columns = [Column.joined([block[name] for block in blocks]) for name in kept]
+
+    doubts = backend.doubts(table) if table else []
+    if selection.has_hidden_columns:
+        doubts.append("Some columns are left out, since this user may not read them.")
+    if database.doubt:
+        doubts.append(f"Unsure: {database.doubt}")
+    return Sample(
+        columns,
+        is_whole=not columns or len(columns[0].rows) < SAMPLED_ROWS,
+        primary_key=primary_key if set(primary_key) <= set(kept) else [],
+        foreign_keys=[key for key in selection.foreign_keys if _are_among(key.columns, kept)],
+        binary=binary,
+        unreadable=selection.faults | faults,
+        doubts=doubts,
+        omission=backend.why_omitted(str(table)) if table else None,
+    )
 
 
-def _table_name(layout: Layout, connection: Connection) -> tuple[str | None, str]:
-    inspector = inspect(connection)
-    if layout.table and inspector.has_table(layout.table):
-        return None, layout.table
-    schema, _, name = (layout.table or "").partition(".")
-    if name and schema in inspector.get_schema_names() and inspector.has_table(name, schema):
-        return schema, name
-    return None, chosen_table(layout, [*inspector.get_table_names(), *inspector.get_view_names()])
+def _are_among(wanted: list[str], names: list[str]) -> bool:
+    return set(map(column_key, wanted)) <= set(map(column_key, names))
 
 
-def _declared(layout: Layout, connection: Connection) -> dict[str, Any]:
-    if layout.query:
-        return {}
-    (schema, name), inspector = _table_name(layout, connection), inspect(connection)
-    foreign = inspector.get_foreign_keys(name, schema)
-    return {
-        "primary_key": inspector.get_pk_constraint(name, schema)["constrained_columns"],
-        "foreign_keys": [
-            ForeignKey(
-                k["constrained_columns"],
-                ".".join(filter(None, [k["referred_schema"], k["referred_table"]])),
-                k["referred_columns"],
-            )
-            for k in foreign
-        ],
-        "binary": {one["name"] for one in inspector.get_columns(name, schema) if _is_opaque_type(one["type"])},
-    }
+def _opaque_columns(selection: Selection, names: list[str]) -> list[str]:
+    """Those of bytes or documents, by their declared types or their first cells."""
+    declared = selection.backend.column_types(selection.table) if selection.table else {}
+    opaque = {name for name, kind in declared.items() if any(word in kind.upper() for word in _BINARY_TYPES)}
+    json_texts = {name for name, code in selection.header if selection.backend.is_json_text(code)}
+    others = [name for name in names if name not in opaque]
+    for row in selection.first_rows(others, _GLANCE):
+        opaque |= {name for name, cell in zip(others, row, strict=True) if _is_opaque(cell, name in json_texts)}
+    return [name for name in names if name in opaque]
 
 
-def _is_opaque_type(kind: Any) -> bool:
-    return any(word in type(kind).__name__.upper() for word in ("BLOB", "BINARY", "BYTEA"))
-
-
-def _is_opaque(cell: Any) -> bool:
-    return isinstance(cell, bytes | memoryview | dict)
-
-
-def _header(connection: Connection, rows: FromClause) -> tuple[list[str], list[ColumnElement[Any]]]:
-    """The columns' names, and what to select for each."""
-    everything: ColumnElement[Any] = literal_column("*")
-    with connection.execute(select(everything).select_from(rows).limit(0)) as result:
-        names, codes = list(result.keys()), [one[1] for one in result.cursor.description or ()]
-    cells: list[ColumnElement[Any]] = []
-    for number, (name, code) in enumerate(zip(names, codes, strict=True)):
-        cell: ColumnElement[Any] = column(name)
-        if _is_postgres(connection) and code in (*_MOMENTS, _INTERVAL):  # Python has no date for 'infinity'
-            cell = case((func.isfinite(cell), func.date_part("epoch", cell) if code == _INTERVAL else cell))
-        elif _is_postgres(connection) and code == _NUMERIC and _version_of(connection) >= _FIRST_WITH_TRIM_SCALE:
-            cell = cast(func.trim_scale(cell), Text)  # as `as_cell` writes it, with no Decimal made for each cell
-        cells.append(cell.label(f"c{number}"))
-    return names, cells
-
-
-def _block(layout: Layout, names: list[str], cells: list[Any], start: int) -> Rows:
-    """`cells` holds one row after another."""
-    rows = np.arange(start, start + len(cells) // max(1, len(names)))
-    return {name: Column.of(layout, name, _texts(cells[at :: len(names)]), rows) for at, name in enumerate(names)}
-
-
-def _texts(values: Sequence[Any]) -> pa.Array:
-    """In SQLite, one column may hold values of every type."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds == {int}:
-        with suppress(OverflowError):
-            return pa.array(values, pa.int64()).cast(TEXT)
-    return tidied(pa.array(values if kinds <= {str} else list(map(as_cell, values)), TEXT))
+def _is_opaque(cell: Any, is_json_text: bool) -> bool:
+    return isinstance(cell, bytes | memoryview | dict) or (is_json_text and str(cell).startswith("{"))

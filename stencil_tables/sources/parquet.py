@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from stencil_core.errors import quote
 from stencil_tables.cells.values import as_cell
@@ -19,6 +20,8 @@ from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import SAMPLED_ROWS, Sample, Source
 from stencil_tables.sources.files import unpacked
 from stencil_tables.sources.handles import File, open_for_arrow
+
+_NO_TEXT = "it holds bytes that are no text"
 
 
 @contextmanager
@@ -34,9 +37,16 @@ class Parquet(Source):
         with open_parquet(place) as file:
             batch = next(file.iter_batches(SAMPLED_ROWS), file.schema_arrow.empty_table())
             is_whole, rows = len(batch) == file.metadata.num_rows, np.arange(1, len(batch) + 1)
-        named = zip(batch.schema.names, batch.columns, strict=True)
-        columns = [Column.of(layout, name, simplified(cells), rows) for name, cells in named if is_readable(cells.type)]
-        return Sample(columns, is_whole)
+        columns, unreadable = [], {}
+        for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+            if not is_readable(cells.type):
+                unreadable[name] = f"its type, {quote(str(cells.type))}, cannot be used"
+                continue
+            try:
+                columns.append(Column.of(layout, name, simplified(cells), rows))
+            except pa.ArrowInvalid:
+                unreadable[name] = _NO_TEXT
+        return Sample(columns, is_whole, unreadable=unreadable)
 
     def read(self, layout: Layout, place: File, wanted: list[str], tally: Tally) -> Iterator[Rows]:
         return _read(layout, place, wanted)
@@ -56,9 +66,16 @@ def _read(layout: Layout, path: File, wanted: list[str]) -> Iterator[Rows]:
         for batch in chain([schema.empty_table()], file.iter_batches(columns=list(set(names.values())))):
             rows = np.arange(start, start + len(batch))
             start += len(batch)
-            yield {
-                name: Column.of(layout, name, simplified(batch.column(stored)), rows) for name, stored in names.items()
-            }
+            yield {name: _column(layout, name, batch.column(stored), rows) for name, stored in names.items()}
+
+
+def _column(layout: Layout, name: str, cells: pa.Array, rows: NDArray[np.int64]) -> Column:
+    try:
+        return Column.of(layout, name, simplified(cells), rows)
+    except pa.ArrowInvalid:
+        raise TableError(
+            f"{quote(layout.file)}, column {quote(name)}: {_NO_TEXT}. Leave it out of the mapping, or store it as hex."
+        ) from None
 
 
 def is_readable(kind: pa.DataType) -> bool:

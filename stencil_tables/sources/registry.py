@@ -30,6 +30,7 @@ _SOURCES = {
     "parquet": ("parquet:Parquet", ("parquet", "pq", "parq")),
     "xlsx": ("workbook:Workbook", ("xlsx", "xlsm")),
     "sqlite": ("database:Tables", ("sqlite", "sqlite3", "db")),
+    "duckdb": ("database:Tables", ("duckdb", "ddb")),
     "jsonl": ("json_lines:JsonLines", ("jsonl", "ndjson", "ldjson", "jl")),
     "ntriples": ("rdf:Triples", ("nt", "ntriples")),
     "nquads": ("rdf:Triples", ("nq", "nquads")),
@@ -90,6 +91,22 @@ def is_zip(layout: Layout, file: File) -> bool:
     return False
 
 
+def is_database(layout: Layout, place: Place) -> bool:
+    return format_of(layout, place) in ("sqlite", "duckdb")
+
+
+def database_format(file: File) -> str | None:
+    """By its mark, since either kind may be named .db."""
+    with file.open("rb") as stream:
+        return _database_marked(stream.read(16))
+
+
+def _database_marked(head: bytes) -> str | None:
+    if head.startswith(b"SQLite format 3\0"):
+        return "sqlite"
+    return "duckdb" if head[8:12] == b"DUCK" and b"\0" in head[:16] else None
+
+
 @contextmanager
 def open_source(layout: Layout, place: Place) -> Iterator[Source]:
     """Damage that shows while the block reads is reported as a `TableError`."""
@@ -101,7 +118,7 @@ def open_source(layout: Layout, place: Place) -> Iterator[Source]:
     if layout.member:
         raise TableError(f"{quote(layout.file)} is no zip, so it has no 'member'. Give the zip, or remove that key.")
     name = format_of(layout, place)
-    if layout.query and name != "sqlite":
+    if layout.query and not is_database(layout, place):
         raise TableError(f"{quote(layout.file)} is no database, so it takes no 'query'. Use 'where' or 'join'.")
     try:
         yield resolve_name(f"{__package__}.{_SOURCES[name][0]}")()
@@ -147,8 +164,8 @@ def _marked_format(file: File, head: bytes) -> str | None:
     """By a mark in the file, so that a data frame can be sent under the name of the file that it came from."""
     if head.startswith(b"PAR1") and _ends_as_parquet(file):
         return "parquet"
-    if head.startswith(b"SQLite format 3\0"):
-        return "sqlite"
+    if _database_marked(head):
+        return _database_marked(head)
     if head.startswith(b"<") and b"<graphml" in head[:2048]:
         return "graphml"
     if re.match(rb"[^\s,;{]+ [^\s,;]+ \{('.*)?\}\s*[\r\n]", head[:4096]):

@@ -16,7 +16,7 @@ from stencil_tables.headers import column_key
 from stencil_tables.mapping import Join, Layout, Origin, parts_of
 from stencil_tables.sources.base import Place, Places, Sample
 from stencil_tables.sources.filters import passing
-from stencil_tables.sources.registry import format_of, open_source
+from stencil_tables.sources.registry import is_database, open_source
 
 _SLAB_BYTES = 2**26
 
@@ -57,7 +57,7 @@ class Upload:
         sample = read_sample(replace(layout, where={}, join=None), self.files[layout.file])
         if not sample.has_header:
             return []
-        present = [*(column.name for column in sample.columns), *sample.binary]
+        present = [*(column.name for column in sample.columns), *sample.binary, *sample.unreadable]
         if layout.join:
             present += layout.join.take
         keys = set(map(column_key, present))
@@ -81,7 +81,7 @@ class Upload:
 
     def _scanned(self, layout: Layout, wanted: list[str]) -> list[str]:
         """A database may give other columns in another order, from an index. So it is always asked for the same."""
-        if format_of(layout, self.files[layout.file]) != "sqlite":
+        if not is_database(layout, self.files[layout.file]):
             return wanted
         others = [name for name in self.columns.get(layout.origin, []) if name not in wanted]
         absent = self.absent_columns(layout, others)

@@ -9,6 +9,8 @@ from stencil_tables.errors import TableError
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
+FILE_DATABASES = ("sqlite", "duckdb")
+
 _SECRET_OPTION = re.compile("pass(?!file)|pwd|secret|token|credentials_|odbc_connect", re.IGNORECASE)
 
 
@@ -24,7 +26,7 @@ def parse_url(text: str) -> "URL":
     with suppress(ArgumentError, ValueError):
         url = make_url(text)
         # An @ after the first means that part of the password was taken for the host.
-        if url.get_backend_name() == "sqlite" or "@" not in f"{url.host}{url.database}":
+        if url.get_backend_name() in FILE_DATABASES or "@" not in f"{url.host}{url.database}":
             return url
     raise TableError(
         "A database's URL must be as in postgresql://user:password@host:5432/name. In a password, write @ as %40."

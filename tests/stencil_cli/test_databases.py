@@ -8,7 +8,7 @@ import psycopg
 import pytest
 from sqlalchemy import inspect, text
 
-from stencil_cli import writing_back
+from stencil_cli import table_writing, writing_back
 from stencil_client import Client
 from stencil_tables.sources.connections import engine_for
 from stencil_tables.sources.urls import parse_url
@@ -94,7 +94,7 @@ def test_a_table_is_written_whole_or_not_at_all(service, papers, postgres, tmp_p
         write("clusters", "classes 100%", replace=True)
 
         fetched = writing_back._rows
-        monkeypatch.setattr(writing_back, "_ROWS_AT_ONCE", 300)
+        monkeypatch.setattr(table_writing, "_ROWS_AT_ONCE", 300)
         monkeypatch.setattr(writing_back, "_rows", lambda *given, **named: iter([*fetched(*given, **named), {}]))
         with pytest.raises(SystemExit):
             write("vectors", "classes 100%", replace=True)

@@ -14,8 +14,15 @@ from sqlalchemy import (
     Numeric,
     Table,
     Text,
-    create_engine,
 )
+
+from stencil_tables.sources.connections import engine_for
+from stencil_tables.sources.urls import parse_url
+
+
+class Bytes(LargeBinary):
+    def bind_processor(self, dialect):
+        """DuckDB's driver has no `Binary` to wrap them in, and the others need none."""
 
 
 def make_shop(url, *, declared=True):
@@ -53,7 +60,7 @@ def make_shop(url, *, declared=True):
             key("id"),
             Column("name", Text),
             Column("price: 100%", Numeric(8, 2)),
-            Column("photo", LargeBinary),
+            Column("photo", Bytes),
             Column("aisle", Integer),
             Column("bay", Integer),
             *shelf,
@@ -72,7 +79,7 @@ def make_shop(url, *, declared=True):
         Table("coupons", tables, key("id"), to("customer_id", "customers.id")): [],
         Table("migrations", tables, Column("version", Text)): [("0001",)],
     }
-    engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    engine = engine_for(parse_url(url))
     with engine.begin() as connection:
         tables.create_all(connection)
         for table, rows in contents.items():
