@@ -255,7 +255,9 @@ def alter_columns(operations: Operations, name: TableName, old_types: Types, typ
         if column not in old_types:
             operations.add_column(name.name, Column(column, kind), schema=name.schema)
         elif not _takes(old_types[column], kind):
-            operations.alter_column(name.name, column, type_=kind, schema=name.schema, postgresql_using="NULL")
+            operations.alter_column(
+                name.name, column, type_=kind, nullable=True, schema=name.schema, postgresql_using="NULL"
+            )
     for column in old_types:
         if column not in types:
             operations.drop_column(name.name, column, schema=name.schema)

@@ -207,7 +207,7 @@ def test_sql_server_is_sent_its_own_sql_and_no_rename():
     types = {"node": type_of("node"), "repeat": type_of("repeat")}
     alter_columns(Operations(context), TableName("marts", "for_you"), {"node": Integer(), "old": Integer()}, types)
     assert [line for line in sent.getvalue().splitlines() if line not in ("", "GO")] == [
-        "ALTER TABLE marts.for_you ALTER COLUMN node NVARCHAR(max);",
+        "ALTER TABLE marts.for_you ALTER COLUMN node NVARCHAR(max) NULL;",
         "ALTER TABLE marts.for_you ADD repeat BIT NULL;",
         "ALTER TABLE marts.for_you DROP COLUMN old;",
     ]
