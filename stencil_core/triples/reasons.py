@@ -12,6 +12,7 @@ from stencil_core.links.wording import is_person, plain
 from stencil_core.triples.candidates import Evidence
 from stencil_core.triples.index import Integers, reverse_of
 
+_PER_HOP = 0.95  # of two rules that are about as sure, the shorter is the better reason
 _FIRST_WORDS_AFTER_IS = {"at", "based", "born", "from", "in", "linked", "located", "near", "on", "under"}
 _LAST_WORDS_AFTER_IS = {"by", "of"}
 _AUXILIARIES = {"are", "had", "has", "is", "was"}
@@ -27,9 +28,10 @@ def reasons_for(evidence: Evidence, hop: int, source: int, targets: Integers) ->
         for rule, entities in zip(paths.rules[is_wanted].tolist(), paths.entities[is_wanted].tolist(), strict=True):
             found[entities[-1]].setdefault(rule, entities)
 
+    merits = rules.confidences * _PER_HOP**rules.lengths
     reasons = []
     for target in targets.tolist():
-        best = sorted(found[target], key=lambda rule: -rules.confidences[rule])[:MOST_REASONS]
+        best = sorted(found[target], key=lambda rule: -merits[rule])[:MOST_REASONS]
         by_rules = [_by_rule(evidence, hop, rule, found[target][rule]) for rule in best]
         reasons.append(by_rules or [_by_factorisation(evidence, hop, target)])
     return reasons

@@ -67,7 +67,8 @@ class ComplEx:
             yield step + 1
 
     def factors(self) -> Factors:
-        entities = self._weights["entities"] + self._features @ self._weights["feature_map"]
+        is_trained = self._squared_gradients["entities"].any(dim=1, keepdim=True)
+        entities = is_trained * self._weights["entities"] + self._features @ self._weights["feature_map"]
         return Factors(entities.cpu().numpy(), self._weights["hops"].cpu().numpy().copy())
 
     def state(self) -> Arrays:
@@ -81,10 +82,13 @@ class ComplEx:
         return self._weights | {f"{name}.squares": sums for name, sums in self._squared_gradients.items()}
 
     def _chances(self, index: TripleIndex) -> NDArray[np.float64]:
-        """The running sum of each entity's chance of being among a step's negatives."""
+        """The running sum of each entity's chance of being among a step's negatives.
+
+        One with no triple is never drawn, since it would only learn to be no answer to anything.
+        """
         if self._size.negatives >= index.entity_count:
-            return np.arange(1.0, index.entity_count + 1)
-        weights = (index.total_degrees + 1) ** tuned.NEGATIVE_POWER
+            return (index.total_degrees > 0).cumsum(dtype=np.float64)
+        weights = index.total_degrees**tuned.NEGATIVE_POWER
         return np.asarray((self._size.negatives * weights / weights.sum()).clip(max=1).cumsum())
 
     def _draw_negatives(self, running_chances: NDArray[np.float64], rng: np.random.Generator) -> tuple[Tensor, Tensor]:

@@ -111,6 +111,8 @@ def _run(operator, args, kwargs):
         return operator(*args, **kwargs)
 
     _require_one_device(operator, args, kwargs)
+    if operator is aten._conj.default:  # a `DeviceTensor` has no flag for a conjugate that is still to be taken
+        operator = aten._conj_physical.default
     if asked is not None:
         kwargs = kwargs | {"device": CPU}
     results = operator(*_mapped(_held, args), **{name: _mapped(_held, value) for name, value in kwargs.items()})

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 from stencil_core import Stencil, archive, config
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
+from stencil_core.graph.forecast.triples import FactorisationSize
 from stencil_core.labels.fitting import fit_predictor
 from stencil_core.model import feature_store, sampling
 from stencil_core.model.devices import is_asynchronous
@@ -22,6 +23,8 @@ from stencil_core.model.extension import embed_new
 from stencil_core.model.paper import inputs as paper_inputs
 from stencil_core.model.pyg import StencilEncoder
 from stencil_core.propagation.transitions import transpose_relations
+from stencil_core.triples.index import TripleIndex
+from stencil_core.triples.training import ComplEx, Run
 from stencil_core.tuning import labels as tuned_labels
 from stencil_core.tuning import model as tuning
 from tests.stencil_core import simulated_device
@@ -314,3 +317,14 @@ def test_a_predictor_is_as_on_the_cpu(monkeypatch, kind, target, storage):
     paths = ["paper-author-paper-venue-paper"]
     found, expected = (fit_predictor(graph, "paper", vectors, labels, paths, device) for device in (DEVICE, "cpu"))
     assert np.abs(found.table(np.arange(PAPERS)) - expected.table(np.arange(PAPERS))).mean() < 0.05
+
+
+def test_a_factorisation_is_as_on_the_cpu():
+    index = TripleIndex(papers())
+    size = replace(FactorisationSize.of(index.graph, on_gpu=False), rank=8, negatives=50)
+    features = np.random.default_rng(0).normal(size=(index.entity_count, 3)).astype(np.float32)
+    on_cpu, on_device = (ComplEx(size, len(index.hops), features, torch.device(name), 0) for name in ("cpu", DEVICE))
+    on_device.restore(on_cpu.state())
+    for model in on_cpu, on_device:
+        list(model.train(Run(index, penalty=0.05, steps=2, seed=0)))
+    assert np.median(np.abs(on_device.factors().entities - on_cpu.factors().entities)) < 0.02
