@@ -11,6 +11,7 @@ from stencil_core.errors import quote
 _SENTENCES = {
     "rows_above_header": "skipped {count} row{s} above the header",
     "rows_of_units": "skipped {count} row{s} of units under the header",
+    "subtotals": "skipped {count} subtotal{s}",
     "rows_below_table": "skipped {count} row{s} of totals or notes below the table",
     "repeated_headers": "skipped {count} repeat{s} of the header",
     "rows_without_id": "skipped {count} row{s} with an empty id",

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from csv import Error as CsvError
 from csv import reader
 from dataclasses import dataclass, replace
@@ -25,7 +26,7 @@ from stencil_tables.sources.margins import is_units_row
 _SEPARATORS = ("\t", "::", ";", ",", "|", " ", ALIGNING_SPACES)
 HEAD_LINES = 60
 DECIMAL_COMMA = re.compile(r"-?(\d{1,3}(\.\d{3})+,\d+|\d+,\d\d)(\s?[^\w\s])?")
-HEADER_PADDING = '\ufeff" \t'
+_MOST_HEADINGS = 4
 _NAMES_A_KEY = re.compile(r"(?i)(id|key|no|nr|number|index|rank|#)\W*$")
 
 
@@ -38,6 +39,8 @@ class Dialect:
     has_units: bool = False
     """Whether the row under the header gives units."""
     may_group_by_points: bool = False
+    headings: Sequence[list[str]] = ()
+    """The header, and the titles and units that may be repeated with it."""
 
 
 def parse_options(layout: Layout, separator: str, on_ragged_row: Any) -> csv.ParseOptions:
@@ -118,19 +121,29 @@ def find_dialect(layout: Layout, path: File, wanted: list[str]) -> tuple[Dialect
         hint = " If the file has no header, name its columns in 'columns'."
         if len(dialect.header) == 1:
             hint += " If it has more than one column, set 'separator'."
-    body = [row for number, row in candidates[dialect.separator].items() if number > dialect.header_row]
+    rows = candidates[dialect.separator]
+    body = [row for number, row in rows.items() if number > dialect.header_row]
     header = evened(dialect.header, body, has_header=not layout.columns)
     if dialect.separator.isspace() and not header[-1] and not layout.short_rows:
         # Only some lines end in a space, which is dropped from them.
         header = header[:-1] if any(len(row) == len(header) - 1 for row in body) else header
-    has_units = dialect.header_row + 1 in candidates[dialect.separator] and is_units_row(body[0], body[1:])
+    has_units = dialect.header_row > 0 and dialect.header_row + 1 in rows and is_units_row(body[0], body[1:])
+    titles = [row for number, row in rows.items() if number < dialect.header_row]
     dialect = replace(
         dialect,
         header=header,
-        has_units=bool(dialect.header_row and has_units),
+        has_units=has_units,
+        headings=headings_among([*titles, header, *body[:has_units]], len(header)) if dialect.header_row else (),
         may_group_by_points=may_group_by_points(dialect.separator, body),
     )
     return dialect, locate(wanted, header, layout.file, hint)
+
+
+def headings_among(rows: list[list[str]], width: int) -> list[list[str]]:
+    """Of a table's opening rows. In a lone column, a value may well be the column's name."""
+    return [row for row in rows if len(row) == width > 1 and any(cell.strip('\ufeff" ') for cell in row)][
+        -_MOST_HEADINGS:
+    ]
 
 
 def may_group_by_points(separator: str, rows: list[list[str]]) -> bool:

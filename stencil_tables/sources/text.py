@@ -20,10 +20,10 @@ from stencil_tables.counts import Tally
 from stencil_tables.errors import TableError, error_at
 from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import Sample, Source
-from stencil_tables.sources.dialects import HEADER_PADDING, Dialect, find_dialect, parse_options, split_lines
+from stencil_tables.sources.dialects import Dialect, find_dialect, parse_options, split_lines
 from stencil_tables.sources.files import as_utf8, one_mark, open_text, text_writer
 from stencil_tables.sources.handles import File, UnnamedFile, open_for_arrow, scratch_file
-from stencil_tables.sources.margins import TAIL_ROWS, footer_length
+from stencil_tables.sources.margins import TAIL_ROWS, are_subtotals, footer_length, repeats_heading
 from stencil_tables.sources.text_samples import sample_text
 
 _BLOCK_BYTES = 2**22
@@ -50,29 +50,26 @@ def _read(layout: Layout, path: File, wanted: list[str], tally: Tally) -> Iterat
                 if layout.quote is None:
                     _refuse_open_quotes(layout, dialect, batch, rows)
                 last_row = int(rows.max(initial=last_row))
-                is_header = _repeats_header(batch, dialect)
-                tally.add_rows("repeated_headers", rows[is_header])
+                is_aside = _set_aside(batch, rows, dialect, tally)
                 columns = {
                     name: Column.of(layout, name, tidied(batch.column(at)), rows) for name, at in positions.items()
                 }
                 may_group = dialect.may_group_by_points
                 yield {
-                    name: replace(one.where(~is_header), may_group_by_points=may_group) for name, one in columns.items()
+                    name: replace(one.where(~is_aside), may_group_by_points=may_group) for name, one in columns.items()
                 }
     tally.add("rows_below_table", footer_rows, first_row=last_row + 1)
 
 
-def _repeats_header(batch: Any, dialect: Dialect) -> NDArray[np.bool_]:
-    """Files that were joined end to end bring their headers, each perhaps with a byte-order mark."""
-    named = [(at, name) for at, name in enumerate(dialect.header) if name]
-    if not dialect.header_row or len(named) < 2:
-        return np.zeros(len(batch), dtype=bool)
-    last, last_name = named[-1]
-    is_header = flags(pc.equal(pc.utf8_trim_whitespace(batch.column(last)), last_name)).copy()
-    for at, name in named[:-1] if is_header.any() else ():
-        cells = pc.utf8_trim(batch.column(at).filter(is_header), HEADER_PADDING)
-        is_header[is_header] = flags(pc.equal(cells, name.strip(HEADER_PADDING)))
-    return is_header
+def _set_aside(batch: Any, rows: NDArray[np.int64], dialect: Dialect, tally: Tally) -> NDArray[np.bool_]:
+    """Which rows are no part of the table."""
+    is_heading = np.zeros(len(batch), dtype=bool)
+    for heading in dialect.headings:
+        is_heading |= repeats_heading(batch.columns, heading)
+    tally.add_rows("repeated_headers", rows[is_heading])
+    is_subtotal = are_subtotals(batch.columns)
+    tally.add_rows("subtotals", rows[is_subtotal])
+    return is_heading | is_subtotal
 
 
 def _cut_footer(copy: UnnamedFile, dialect: Dialect) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import takewhile
+from itertools import compress, takewhile
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,11 @@ from stencil_tables.mapping import Layout
 from stencil_tables.sources.base import SAMPLED_ROWS, Sample
 from stencil_tables.sources.dialects import (
     HEAD_LINES,
-    HEADER_PADDING,
     candidate_rows,
     evened,
     find_dialect,
     head_lines,
+    headings_among,
     is_spaces,
     may_group_by_points,
     split_lines,
@@ -29,7 +29,7 @@ from stencil_tables.sources.dialects import (
 )
 from stencil_tables.sources.files import is_longer_than_head
 from stencil_tables.sources.handles import File
-from stencil_tables.sources.margins import TAIL_ROWS, footer_length, is_units_row
+from stencil_tables.sources.margins import TAIL_ROWS, are_subtotals, footer_length, is_units_row, repeats_heading
 
 _Rows = dict[int, list[str]]
 """By their numbers in the file."""
@@ -59,9 +59,9 @@ def sample_text(layout: Layout, path: File) -> Sample:
     while not any(row[width - 1] for row in (first, *rest)):
         width -= 1
 
-    body = [row for row in rest if row[1:] != first[1:] or row[0].strip(HEADER_PADDING) != first[0]]
-    if top + 1 in rows and body and is_units_row(body[0], body[1:HEAD_LINES]):
-        del body[0]
+    has_units = top + 1 in rows and is_units_row(rest[0], rest[1:HEAD_LINES])
+    opening = [row for number, row in rows.items() if number <= top + has_units]
+    body = _own_rows(rest[has_units:], headings_among(opening, len(first)))
     columns = _columns(layout, first[:width], body)
     has_header = _is_header(layout, columns)
     if not has_header:
@@ -70,6 +70,15 @@ def sample_text(layout: Layout, path: File) -> Sample:
     may_group = may_group_by_points(separator, body)
     columns = [replace(column, may_group_by_points=may_group) for column in columns]
     return Sample(columns, is_whole, has_header, names=[] if has_header else names, layout=keys)
+
+
+def _own_rows(rows: list[list[str]], headings: list[list[str]]) -> list[list[str]]:
+    """Without subtotals and repeated headings."""
+    if not rows:
+        return rows
+    columns = [pa.array(cells, TEXT) for cells in zip(*rows, strict=True)]
+    is_aside = np.any([are_subtotals(columns), *(repeats_heading(columns, one) for one in headings)], axis=0)
+    return list(compress(rows, ~is_aside))
 
 
 def _sample_as_named(layout: Layout, path: File, lines: list[str], is_whole: bool) -> Sample:

@@ -64,7 +64,7 @@ _FORMATS = [
         "one JSON document (.json)",
         "Save its rows as JSON lines, an object to a line, or as CSV.",
         "json geojson",
-        rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:',
+        rb'(?![^\n]*\}\t)\s*(\[\s*)?\{\s*"[^"\n]*"\s*:',  # not a TSV whose first cell is JSON
     ),
     _Unread("a YAML file", _NO_TABLE, "yaml yml"),
     _Unread("a PDF", _AS_TABLE, "pdf", rb"%PDF-"),

@@ -18,6 +18,12 @@ SAVED = {
         "".join("\ufeff" + as_csv([HEADER, *part]) for part in (SHOPS[:9], SHOPS[9:])),
         "repeated_headers",
     ),
+    "header again in capitals": (as_csv([HEADER, *SHOPS[:9], map(str.upper, HEADER), *SHOPS[9:]]), "repeated_headers"),
+    "types": (as_csv([HEADER, ("string", "text", "text", "int", "float"), *SHOPS]), "rows_of_units"),
+    "units with a label": (as_csv([HEADER, ("Unit", "", "", "€/month", "sqm"), *SHOPS]), "rows_of_units"),
+    "subtotal": (as_csv([HEADER, *SHOPS[:9], ("Subtotal", "", "", 1152, ""), *SHOPS[9:]]), "subtotals"),
+    "statistics": (f"{CLEAN}Total (30 shops),,,{RENT},\nAverage,,,201.5,\nMax,,,303,\n", "rows_below_table"),
+    "short total": (f"{CLEAN}Total,{RENT}\n", "rows_below_table"),
     "units": (as_csv([HEADER, ("", "", "", "EUR", "m2"), *SHOPS]), "rows_of_units"),
     "units in words": (as_csv([HEADER, ("", "", "", "euros a month", ""), *SHOPS]), "rows_of_units"),
     "units in brackets": (as_csv([HEADER, ("[-]", "[-]", "[-]", "[€]", "[m²]"), *SHOPS]), "rows_of_units"),
@@ -41,6 +47,18 @@ def test_the_draft_gives_the_clean_files_result_and_counts_what_it_skips(write, 
     assert content_of(reading) == expected
     assert reading.counts[0][count]
     assert len(reading.graph.warnings) == (count != "rows")
+
+
+def test_each_page_of_a_report_may_repeat_its_title_header_and_units(write):
+    top = [("Shops", "", "", "", ""), HEADER, ("", "", "", "EUR", "m2")]
+    reading = drafted_reading(write({"shops.csv": as_csv([*top, *SHOPS[:15], *top, *SHOPS[15:]])}))
+    assert content_of(reading) == content_of(drafted_reading(write({"shops.csv": CLEAN})))
+
+
+def test_max_may_be_the_last_person(read):
+    assert (
+        read("a,b,c\nAnn,x,1\nBo,x,2\nCy,y,3\nMax,,4\n", "type: n, id: a, links: b").graph.nodes["n"].ids[-1] == "Max"
+    )
 
 
 def test_a_total_with_no_empty_cell_is_known_by_its_sum(read):
