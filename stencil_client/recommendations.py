@@ -251,8 +251,8 @@ class RecommendationCalls(JobBase):
             The file that was written.
         """
         options = {"k": k, "exclude_linked": exclude_linked, "format": format, "exact": exact}
-        options |= _about(relation, reverse=reverse)
-        return self._export(self._path("recommendations"), path, TABLE_FORMATS, options)
+        about = _about(relation, reverse=reverse)
+        return self._export(self._path("recommendations"), path, TABLE_FORMATS, {**options, **about})
 
 
 def _about(relation: str | None, *, reverse: bool) -> dict[str, str | bool | None]:

@@ -38,6 +38,12 @@ def test_the_recommending_page_runs(tmp_path, monkeypatch):
     assert (len(names["for_author"].items), names["for_visitor"].basis) == (5, "links")
 
 
+def test_the_page_on_knowledge_graphs_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/knowledge-graphs.md").read_text(), re.DOTALL)[1], names := {})
+    assert (len(names["for_paper"].items), len(names["links"])) == (5, 10)
+
+
 def test_the_labels_page_runs():
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/labels.md").read_text(), re.DOTALL)[1], names := {})
     assert names["probabilities"].shape == (180, 4)

@@ -41,7 +41,7 @@ class Profiles:
         affinities = self._has_hop[entities] @ self._shares(hop)
         likely = np.flatnonzero(affinities)
         best = np.argsort(-affinities[likely], kind="stable")[: tuned.MOST_SEARCHED_SOURCES]
-        return np.sort(likely[best]) + entities.start
+        return np.sort(likely[best]) + int(entities.start)
 
     def inputs(self, hop: int, sources: Integers) -> tuple[Floats, Floats]:
         """The trees' inputs, and the log-odds by a fixed guess, which they correct."""

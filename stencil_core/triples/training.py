@@ -5,7 +5,7 @@ for all entities, every chance is 1, and that is the exact softmax.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -23,7 +23,8 @@ _NEVER = -1e4
 _TINY = 1e-12
 
 
-class Run(NamedTuple):
+@dataclass(frozen=True)
+class Run:
     """Some steps on one graph. The learning rate holds for the first half, and then falls to 0."""
 
     index: TripleIndex
@@ -101,35 +102,41 @@ class ComplEx:
     def _step(self, triples: Tensor, negatives: Tensor, log_chances: Tensor, penalty: float, rate: float) -> None:
         heads, hops, tails = triples
         # Only the rows that the step uses get a gradient, so that its time does not grow with the graph.
-        rows, places = torch.cat([heads, tails, negatives]).unique(return_inverse=True)
-        own = self._weights["entities"].index_select(0, rows).requires_grad_()
-        hop_vectors = self._weights["hops"].detach().requires_grad_()
-        feature_map = self._weights["feature_map"].detach().requires_grad_()
-        vectors = torch.addmm(own, self._features[rows], feature_map) if len(feature_map) else own
+        rows, places = torch.unique(torch.cat([heads, tails, negatives]), return_inverse=True)
+        features = self._features.index_select(0, rows)
+        vectors = self._weights["entities"].index_select(0, rows).addmm_(features, self._weights["feature_map"])
+        hop_vectors = self._weights["hops"]
 
-        ends, negative_vectors = vectors.index_select(0, places).split([2 * len(hops), len(negatives)])
-        both_hops = torch.cat([hops, reverse_of(hops)])
-        targets = torch.cat([tails, heads])
-        queries = _product(ends, hop_vectors.index_select(0, both_hops))
+        inputs = vectors.detach().requires_grad_(), hop_vectors.detach().requires_grad_()
+        loss = self._loss(inputs[0].index_select(0, places), inputs[1], triples, negatives, log_chances)
+        of_vectors, of_hops = torch.autograd.grad(loss, inputs)
+
+        # The penalty's gradient is simple, and autograd would take several more passes over the rows for it.
+        entity_uses = 2 * torch.bincount(places[: 2 * len(hops)], minlength=len(rows))
+        hop_uses = torch.bincount(torch.cat([hops, reverse_of(hops)]), minlength=len(hop_vectors))
+        of_vectors += _n3_gradient(vectors, penalty * entity_uses)
+        of_hops += _n3_gradient(hop_vectors, penalty * hop_uses)
+
+        self._adagrad("feature_map", features.T @ of_vectors, rate)
+        self._adagrad("entities", of_vectors, rate, rows)
+        self._adagrad("hops", of_hops, rate)
+
+    def _loss(
+        self, vectors: Tensor, hop_vectors: Tensor, triples: Tensor, negatives: Tensor, log_chances: Tensor
+    ) -> Tensor:
+        """`vectors` has those of the heads, of the tails and of the negatives. Each triple is asked both ways."""
+        heads, hops, tails = triples
+        ends, negative_vectors = torch.split(vectors, [2 * len(hops), len(negatives)])
+        queries = _product(ends, hop_vectors.index_select(0, torch.cat([hops, reverse_of(hops)])))
         true_scores = torch.linalg.vecdot(queries, ends.roll(len(hops), dims=0))
         scores = self._dot_products(queries, negative_vectors, -log_chances)
-        loss = _softmax_loss(true_scores, scores, targets, negatives)
+        entity_loss = _softmax_loss(true_scores, scores, torch.cat([tails, heads]), negatives)
 
         head_vectors, tail_vectors = ends.chunk(2)
         between = _product(head_vectors, tail_vectors, conjugate=True)
         hop_scores = self._dot_products(between, hop_vectors, hop_vectors.new_zeros(1))
-        loss = loss + 2 * tuned.RELATION_WEIGHT * functional.cross_entropy(hop_scores.float(), hops, reduction="sum")
-
-        loss.backward()
-        with torch.no_grad():
-            # The penalty's gradient is taken by hand, since autograd would spend a third of the step on it.
-            uses = 2 * torch.bincount(places[: 2 * len(hops)], minlength=len(rows))
-            of_entities = _n3_gradient(vectors, penalty * uses)
-            of_hops = _n3_gradient(hop_vectors, penalty * torch.bincount(both_hops, minlength=len(hop_vectors)))
-            self._adagrad("entities", own.grad + of_entities, rate, rows)
-            self._adagrad("hops", hop_vectors.grad + of_hops, rate)
-            if len(feature_map):
-                self._adagrad("feature_map", feature_map.grad + self._features[rows].T @ of_entities, rate)
+        relation_loss = functional.cross_entropy(hop_scores.float(), hops, reduction="sum")
+        return entity_loss + 2 * tuned.RELATION_WEIGHT * relation_loss
 
     def _dot_products(self, left: Tensor, right: Tensor, offsets: Tensor) -> Tensor:
         kind = self._product_type
@@ -146,7 +153,7 @@ class ComplEx:
 def _has_fast_bfloat16(device: torch.device) -> bool:
     """Where the hardware has it, products are up to five times as fast. Elsewhere they would be far slower."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

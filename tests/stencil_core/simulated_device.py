@@ -15,6 +15,8 @@ CPU = torch.device("cpu")
 aten = torch.ops.aten
 _INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
 _TAKE_HOST_SCALARS = {aten.fill_, aten.masked_fill, aten.masked_fill_, aten.index_fill_}
+_EAGER = {aten._conj.default: aten._conj_physical.default}
+"""A `DeviceTensor` has no flag for a conjugate that is still to be taken."""
 
 _HostGenerator, _asarray, _sparse_csr_tensor = torch.Generator, torch.asarray, torch.sparse_csr_tensor
 _kept = []
@@ -111,8 +113,7 @@ def _run(operator, args, kwargs):
         return operator(*args, **kwargs)
 
     _require_one_device(operator, args, kwargs)
-    if operator is aten._conj.default:  # a `DeviceTensor` has no flag for a conjugate that is still to be taken
-        operator = aten._conj_physical.default
+    operator = _EAGER.get(operator, operator)
     if asked is not None:
         kwargs = kwargs | {"device": CPU}
     results = operator(*_mapped(_held, args), **{name: _mapped(_held, value) for name, value in kwargs.items()})

@@ -112,7 +112,7 @@ def test_a_saved_completer_answers_alike_and_refuses_another_graph(completer):
     )
     with pytest.raises(GraphError, match="fitted on other 'person' nodes"):
         reloaded(completer, Graph.from_dict(as_graph(people()[:40] + people()[:39:-1])))
-    with pytest.raises(GraphError, match="differs in these relations: 'person-.knows.->person'"):
+    with pytest.raises(GraphError, match=r"differs in these relations: 'person-\[knows\]->person'"):
         reloaded(completer, Graph.from_dict(as_graph([one for one in people() if one[1] != "knows"])))
 
 
@@ -137,7 +137,7 @@ def test_a_tiny_graph_answers_and_a_shared_name_is_settled_by_the_nodes_type():
     assert best(completer, "in", ["user1"]) + best(completer, "in", ["city1"]) == [["city2"], ["land2"]]
     assert best(completer, "city-land", ["land1"], reverse=True) == [["city2"]]
     assert len(completer.missing()) == 4
-    with pytest.raises(StencilError, match="2 relations are called 'in'. Write one of: 'user-.in.->city'"):
+    with pytest.raises(StencilError, match=r"2 relations are called 'in'\. Write one of: 'user-\[in\]->city'"):
         completer.along("in")
 
 
