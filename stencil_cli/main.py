@@ -1,8 +1,10 @@
 """Each command imports what it needs only when it runs, so that `--help` is instant."""
 
-from typing import Annotated
+import sys
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from stencil_cli.commands import commands
 from stencil_cli.options import ServiceDataDir
@@ -12,7 +14,20 @@ from stencil_cli.search_path import drop_user_folders
 from stencil_cli.sync_command import sync_command
 from stencil_cli.upkeep_commands import upkeep
 
-cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+_ON_WINDOWS = (
+    "Error: Stencil does not run on Windows itself. Run it in WSL, which `wsl --install` sets up. "
+    "The Python client, stencil_client, works here, with a service that runs there or elsewhere."
+)
+
+
+class _Commands(TyperGroup):
+    def main(self, *args: Any, **options: Any) -> Any:
+        if sys.platform == "win32":
+            sys.exit(_ON_WINDOWS)
+        return super().main(*args, **options)
+
+
+cli = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 cli.add_typer(commands)
 cli.add_typer(sync_command)
 cli.add_typer(predict_command)

@@ -80,7 +80,7 @@ def kept_worker(folder: Path, log: IO[bytes] | None = None) -> Iterator[Future[N
     finally:
         stopping.set()
         if not start.done():  # it holds no task yet
-            with suppress(ProcessLookupError):
+            with suppress(ProcessLookupError, PermissionError):  # the second is macOS's answer for a zombie
                 os.killpg(worker.pid, signal.SIGKILL)
         keeper.join()
         with suppress(subprocess.TimeoutExpired):

@@ -1,13 +1,18 @@
 """Keeps a child process that needs much memory or time from harming its parent."""
 
+import ctypes
 import os
 import resource
-import sys
+import signal
+import threading
+import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 
+from stencil_core import system
 from stencil_core.linalg.scratch import Scratch
 from stencil_service.settings import Settings
 
@@ -15,6 +20,9 @@ PARSING_MEND = "Send a smaller graph, or give the server more memory and raise S
 
 _NICENESS = 15
 _MOST_BUDGET_SHARE = 0.5
+_WATCH_SECONDS = 0.02
+# macOS's `rusage_info_v0` as 64-bit words, and the place of its `ri_phys_footprint`.
+_USAGE_VERSION, _USAGE_WORDS, _FOOTPRINT = 0, 12, 9
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -40,8 +48,22 @@ def scratch_for(settings: Settings) -> Scratch:
 
 def private_bytes(process: psutil.Process) -> int:
     """What is resident, less the pages of files, which the system can take back: Linux's `RssAnon`."""
+    if system.IS_MACOS:
+        return _footprint(process.pid)
     memory = process.memory_info()
     return int(memory.rss - getattr(memory, "shared", 0))
+
+
+def _footprint(pid: int) -> int:
+    """What Activity Monitor shows, or 0 once the process has ended. psutil's figure counts mapped files."""
+    usage = (ctypes.c_uint64 * _USAGE_WORDS)()
+    has_failed = _libproc().proc_pid_rusage(pid, _USAGE_VERSION, usage)
+    return 0 if has_failed else int(usage[_FOOTPRINT])
+
+
+@cache
+def _libproc() -> ctypes.CDLL:
+    return ctypes.CDLL("/usr/lib/libproc.dylib")
 
 
 def give_way() -> None:
@@ -52,10 +74,20 @@ def give_way() -> None:
 
 
 def limit_growth(extra_bytes: int) -> None:
-    """Past this much more memory, allocations raise `MemoryError`. Only Linux enforces it."""
-    if sys.platform == "linux":
-        # This limit leaves out the scratch file, which the one on address space would count.
-        limit = psutil.Process().memory_info().data + extra_bytes
-        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        if soft == resource.RLIM_INFINITY or limit < soft:
-            resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+    """Past this much more memory, allocations raise `MemoryError`. On macOS, the process is killed soon after."""
+    if system.IS_MACOS:  # whose RLIMIT_DATA covers only `sbrk`, which its `malloc` does not use
+        limit = _footprint(os.getpid()) + extra_bytes
+        threading.Thread(target=_die_past, args=(limit,), daemon=True).start()
+        return
+    # This limit leaves out the scratch file, which the one on address space would count.
+    limit = psutil.Process().memory_info().data + extra_bytes
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if soft == resource.RLIM_INFINITY or limit < soft:
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+
+
+def _die_past(limit: int) -> None:
+    """As Linux would end it, so that the parent gives the same reason."""
+    while _footprint(os.getpid()) <= limit:
+        time.sleep(_WATCH_SECONDS)
+    os.kill(os.getpid(), signal.SIGKILL)

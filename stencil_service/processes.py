@@ -1,6 +1,7 @@
 """Runs a function in a child process: one forked from a server that has done its imports, or one started afresh.
 
-So no call waits for an import, and ending a child gives back all its memory.
+So no call waits for an import, and ending a child gives back all its memory. On macOS, a forked child can crash in
+the system's libraries, so there every child is started afresh, ahead of its call.
 """
 
 import multiprocessing
@@ -8,24 +9,29 @@ import multiprocessing.forkserver
 import os
 import pickle
 import pkgutil
+import resource
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
 import psutil
 
-from stencil_core import StencilError
+from stencil_core import StencilError, system
 from stencil_service.errors import ServiceError
 from stencil_service.memory import private_bytes
 from stencil_service.settings import Settings
 
 _processes = multiprocessing.get_context("forkserver")
 _fresh_processes = multiprocessing.get_context("spawn")
+
+_OPEN_FILES = 10_240
+"""The most that every macOS allows. Its default is 256, and each upload, mapped file and connection takes one."""
 
 
 class ChildDiedError(Exception):
@@ -68,16 +74,36 @@ def start_fork_server(settings: Settings, *modules: str) -> None:
     # A short spin still spares most of the wake-ups between one product and the next, which take a quarter of a fit.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    _processes.set_forkserver_preload(["stencil_service.preload", *settings.artifact_modules, *modules])
-    multiprocessing.forkserver.ensure_running()
+    _allow_open_files()
+    preloaded = ["stencil_service.preload", *settings.artifact_modules, *modules]
+    if system.IS_MACOS:
+        _spare.keep_ready(preloaded)
+    else:
+        _processes.set_forkserver_preload(preloaded)
+        multiprocessing.forkserver.ensure_running()
 
 
-@contextmanager
-def child(function: str, *args: object) -> Iterator[Child]:
+def _allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if system.IS_MACOS and soft < _OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(_OPEN_FILES, hard), hard))
+
+
+def child(function: str, *args: object) -> AbstractContextManager[Child]:
     """Call `function(*args)`. The process is gone when the block ends.
 
     The function is named as `module:name`, so that the parent need not import it.
     """
+    return _spare.take().call(function, *args) if system.IS_MACOS else _forked(function, *args)
+
+
+def bare_child(function: str, *args: object) -> AbstractContextManager[Child]:
+    """As `child`, in a new interpreter that has none of the fork server's libraries."""
+    return _importing(["stencil_service.preload"]).call(function, *args)
+
+
+@contextmanager
+def _forked(function: str, *args: object) -> Iterator[Child]:
     receiver, sender = _processes.Pipe(duplex=False)
     process = _processes.Process(target=_call, args=(sender, function, *args), daemon=True)
     with receiver:
@@ -133,6 +159,40 @@ class FreshProcess:
         self._process.join()
         for connection in self._prepared, self._calls, self._answers:
             connection.close()
+
+
+class _Spare:
+    """Stands in for the fork server: a fresh process that has done the imports, replaced whenever it is taken."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._modules: list[str] = []
+        self._waiting: FreshProcess | None = None
+
+    def keep_ready(self, modules: list[str]) -> None:
+        with self._lock:
+            self._modules = modules
+            self._waiting = self._waiting or _importing(modules)
+
+    def take(self) -> FreshProcess:
+        with self._lock:
+            taken, self._waiting = self._waiting, _importing(self._modules)
+        if taken and taken.has_failed():
+            taken.close()
+            taken = None
+        return taken or _importing(self._modules)
+
+
+_spare = _Spare()
+
+
+def _importing(modules: list[str]) -> FreshProcess:
+    return FreshProcess(f"{__name__}:_import_all", *modules)
+
+
+def _import_all(*modules: str) -> None:
+    for module in modules:
+        import_module(module)
 
 
 def _call(answer: Connection, function: str, *args: object) -> None:

@@ -22,6 +22,7 @@ from typing import IO, Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from stencil_core import system
 from stencil_core.archive import ALIGNMENT
 from stencil_core.errors import StencilError
 
@@ -139,7 +140,8 @@ class Scratch:
 
     def release(self) -> None:
         with self._lock:
-            self._memory.advise_gaps("MADV_DONTNEED", len(self._memory.pages))
+            # On macOS, MADV_DONTNEED only lets pages be swapped out sooner, and nothing frees a part of a file.
+            self._memory.advise_gaps("MADV_FREE" if system.IS_MACOS else "MADV_DONTNEED", len(self._memory.pages))
             if self._disk:
                 self._disk.advise_gaps("MADV_REMOVE", self.disk_bytes)
 

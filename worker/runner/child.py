@@ -1,11 +1,9 @@
-"""What runs in a worker's child process. The worker itself never imports torch."""
+"""What runs in a worker's child process. It imports no torch, which an index build must do without."""
 
 import logging
 import signal
 from contextlib import suppress
 from importlib import import_module
-
-import torch
 
 from stencil_core import StencilError
 from stencil_core.linalg.scratch import DiskFullError
@@ -49,8 +47,9 @@ def attempt(settings: Settings, module: str, lease: Lease[Task], *arguments: obj
 
 
 def _explain(error: Exception, kind: TaskKind) -> str:
-    # On the CPU, torch reports a refused allocation as a plain RuntimeError.
-    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+    # torch has an error of its own for a GPU. On the CPU, it reports a refused allocation as a plain RuntimeError.
+    is_torchs = type(error).__name__ == "OutOfMemoryError" or "can't allocate memory" in str(error)
+    if isinstance(error, MemoryError) or is_torchs:
         return kind.out_of_memory
     if isinstance(error, DiskFullError):
         return f"{error} Those are the worker's STENCIL_SCRATCH_DIR and STENCIL_MEMORY_BUDGET_BYTES."

@@ -12,12 +12,12 @@ from sqlalchemy import select
 
 from stencil_core import ConfigError
 from stencil_service.errors import UnavailableError
-from stencil_service.processes import Child, ChildDiedError, FreshProcess, child, start_fork_server
+from stencil_service.processes import Child, ChildDiedError, FreshProcess, bare_child, child, start_fork_server
 from stencil_service.scheduler.leases import Lease
 from stencil_service.settings import Settings
 from stencil_service.store.models import Job, StoredGraph, StoredLabelSet, StoredPredictor, Task
 from stencil_service.store.store import Store
-from worker.tasks import PREDICTOR, TRAIN, TaskKind
+from worker.tasks import INDEX, PREDICTOR, TRAIN, TaskKind
 
 logger = logging.getLogger(__name__)
 
@@ -64,6 +64,8 @@ class TaskProcesses:
 
     def start(self, kind: TaskKind, lease: Lease[Task], *, is_for_gpu: bool) -> AbstractContextManager[Child]:
         call = "worker.runner.child:attempt", self._settings, kind.module, lease
+        if kind is INDEX:  # Faiss and torch each bring an OpenMP, and on macOS two in one process crash it
+            return bare_child(*call)
         if kind not in (TRAIN, PREDICTOR):
             return child(*call)
         if not is_for_gpu:

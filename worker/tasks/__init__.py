@@ -67,6 +67,14 @@ PREDICTOR = TaskKind(
     memory_mend="Give fewer labels, or use a larger worker.",
     time_mend="Give fewer labels",
 )
+INDEX = TaskKind(
+    "worker.tasks.build_index",
+    IndexBuild,
+    true(),
+    activity="indexing",
+    memory_mend="Use a larger worker. The vectors are searched exactly meanwhile.",
+    time_mend="Give the database more maintenance_work_mem",
+)
 _other = aliased(Compaction)
 _SHORT_KINDS = (
     TaskKind(
@@ -138,13 +146,6 @@ _SHORT_KINDS = (
         memory_mend="Use a larger worker.",
         time_mend="Give fewer examples",
     ),
-    TaskKind(
-        "worker.tasks.build_index",
-        IndexBuild,
-        true(),
-        activity="indexing",
-        memory_mend="Use a larger worker. The vectors are searched exactly meanwhile.",
-        time_mend="Give the database more maintenance_work_mem",
-    ),
+    INDEX,
 )
 KINDS = {kind.module: kind for kind in (TRAIN, *_SHORT_KINDS)}

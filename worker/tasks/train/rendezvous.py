@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 import psutil
 import torch
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 _LEASES_TO_MEET = 2
+_BOUND_GLOO = "bound_gloo"
 
 
 @contextmanager
@@ -35,16 +37,17 @@ def joined(store: Store, lease: Lease[Job], device: str) -> Iterator[str]:
         return
     host = _own_address(store)
     patience = timedelta(seconds=_LEASES_TO_MEET * store.settings.lease_seconds)
-    os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = _interface_of(host)
+    interface = _interface_led_by(host)
+    if device != "cpu" and interface is None:
+        logger.warning("NCCL cannot listen on %s, which is no interface's first address, so the CPU is used", host)
+        device = "cpu"
     try:
         meeting = _connect(store, lease, patience) if lease.rank else _listen(store, lease, host, patience)
         meeting.set(f"device{lease.rank}", device)
         on_gpus = all(meeting.get(f"device{rank}").startswith(b"cuda") for rank in range(lease.size))
         # With no timeout of its own, since a step may take long. The runners notice a worker that has gone silent.
         limit = timedelta(seconds=store.settings.max_job_seconds)
-        if on_gpus:
-            torch.cuda.set_device(torch.device(device).index or 0)
-        backend = "cpu:gloo,cuda:nccl" if on_gpus else "gloo"
+        backend = _nccl_on(interface, device) if interface and on_gpus else _gloo_at(host)
         dist.init_process_group(backend, store=meeting, rank=lease.rank, world_size=lease.size, timeout=limit)
     except RuntimeError as error:
         logger.warning("The workers did not meet: %s", error)
@@ -59,6 +62,28 @@ def joined(store: Store, lease: Lease[Job], device: str) -> Iterator[str]:
             logger.warning("The group broke up: %s", error)
             raise UnavailableError(LOST_WORKER) from None
         raise
+
+
+def _gloo_at(host: str) -> str:
+    """Gives a backend's name. torch's own can be told only an interface, and listens on that one's first address."""
+
+    def create(meeting: dist.Store, rank: int, size: int, timeout: timedelta) -> Any:
+        gloo: Any = dist.ProcessGroupGloo  # type: ignore[attr-defined]
+        options = gloo._Options()
+        options._devices = [gloo.create_device(hostname=host)]
+        options._timeout = timeout
+        return gloo(meeting, rank, size, options)
+
+    dist.Backend.register_backend(_BOUND_GLOO, create, devices=["cpu"])
+    return _BOUND_GLOO
+
+
+def _nccl_on(interface: str, device: str) -> str:
+    """Gives the backends' names."""
+    torch.cuda.set_device(torch.device(device).index or 0)
+    os.environ["GLOO_SOCKET_IFNAME"] = interface
+    os.environ["NCCL_SOCKET_IFNAME"] = f"={interface}"  # or eth1 would also match eth10
+    return "cpu:gloo,cuda:nccl"
 
 
 def _listen(store: Store, lease: Lease[Job], host: str, patience: timedelta) -> TCPStore:
@@ -85,15 +110,22 @@ def _connect(store: Store, lease: Lease[Job], patience: timedelta) -> TCPStore:
 
 
 def _own_address(store: Store) -> str:
-    host = store.settings.worker_host
+    name = store.settings.worker_host
     try:
-        return socket.gethostbyname(socket.gethostname() if host == "hostname" else host)
+        host = socket.gethostbyname(socket.gethostname() if name == "hostname" else name)
     except OSError:
         raise UnavailableError("STENCIL_WORKER_HOST has no IPv4 address. Give this worker's own.") from None
+    if not any(host in addresses for addresses in _addresses_by_interface().values()):
+        raise UnavailableError("STENCIL_WORKER_HOST is the address of none of this worker's interfaces. Give its own.")
+    return host
 
 
-def _interface_of(host: str) -> str:
-    for name, addresses in psutil.net_if_addrs().items():
-        if any(one.address == host for one in addresses):
-            return name
-    raise UnavailableError("STENCIL_WORKER_HOST is the address of none of this worker's interfaces. Give its own.")
+def _interface_led_by(host: str) -> str | None:
+    return next((name for name, addresses in _addresses_by_interface().items() if addresses[:1] == [host]), None)
+
+
+def _addresses_by_interface() -> dict[str, list[str]]:
+    return {
+        name: [one.address for one in addresses if one.family == socket.AF_INET]
+        for name, addresses in psutil.net_if_addrs().items()
+    }
