@@ -11,7 +11,7 @@ CONDA := $(shell command -v micromamba || command -v mamba || command -v conda |
 SERVERS := "postgresql=18" "pgvector=0.8" "mysql-server=9" "redis-server=8" "seaweedfs=4" nginx geckodriver docker-compose
 BROWSERS := chromium-headless-shell chromium chromium-browser google-chrome
 
-.PHONY: browser servers install demo test check-names check-gpu lint pins
+.PHONY: browser servers install demo test check-names check-macos check-gpu lint pins
 
 install: $(INSTALLED)
 
@@ -57,6 +57,11 @@ SEED ?= 1
 check-names:
 	@$(MAKE) --no-print-directory --silent --jobs 2 install servers
 	NAMES_RUNS=$(RUNS) NAMES_SEED=$(SEED) $(BIN)/pytest tests/names/test_any_order.py -k test_any_order_of --capture=tee-sys
+
+# Whole services on one machine, under an emulation of how macOS differs.
+check-macos:
+	@$(MAKE) --no-print-directory --silent --jobs 2 install servers
+	STENCIL_TEST_MACOS=1 $(BIN)/pytest tests/stencil_cli/test_databases.py tests/stencil_cli/test_predict.py -k "sqlite"
 
 # It installs nothing, so that it checks the machine's own torch. ARGS may be --small, or --data DIR.
 check-gpu:

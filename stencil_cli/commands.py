@@ -219,7 +219,7 @@ def retrain(job: JobOption = None, as_json: AsJson = False, url: Url = None, dat
 @commands.command()
 def export(
     out: Annotated[Path | None, typer.Argument(dir_okay=False, help=_FILE_HELP)] = None,
-    to: Annotated[str | None, typer.Option(help="Its SQLAlchemy URL.", rich_help_panel=_TO_DATABASE)] = None,
+    to: Annotated[str | None, typer.Option(help="Its URL, or its file.", rich_help_panel=_TO_DATABASE)] = None,
     table: Annotated[str | None, typer.Option(help="NAME or SCHEMA.NAME.", rich_help_panel=_TO_DATABASE)] = None,
     what: Annotated[Answers, typer.Option(rich_help_panel=_TO_DATABASE)] = Answers.vectors,
     replace: Annotated[

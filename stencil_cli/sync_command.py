@@ -41,7 +41,7 @@ def sync(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any other key of its config.", rich_help_panel=_TRAINING),
     ] = None,
-    to: Annotated[str | None, typer.Option(help="A database's SQLAlchemy URL.", rich_help_panel=_TO_DATABASE)] = None,
+    to: Annotated[str | None, typer.Option(help="A database's URL or file.", rich_help_panel=_TO_DATABASE)] = None,
     write: Annotated[
         list[str] | None,
         typer.Option(

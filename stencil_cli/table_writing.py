@@ -6,70 +6,37 @@ grant is tied to.
 """
 
 import json
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, TypeAlias
 from uuid import uuid4
 
 import pyarrow as pa
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
-from pgvector.sqlalchemy import VECTOR
 from sqlalchemy import (
-    ARRAY,
     JSON,
-    NVARCHAR,
-    REAL,
-    Boolean,
     Column,
     Connection,
-    Double,
     Engine,
-    Float,
-    Integer,
     MetaData,
-    String,
     Table,
-    Text,
     inspect,
     literal_column,
     select,
     text,
 )
-from sqlalchemy.dialects.mysql import TINYINT
-from sqlalchemy.exc import DBAPIError, SAWarning, SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
+from stencil_cli.table_columns import Row, Types, all_take, alter_columns, types_to_replace, types_to_write
 from stencil_core.errors import listing, quote
 from stencil_tables import TableError
 from stencil_tables.sources.backends import backend_of
 from stencil_tables.sources.backends.base import TableName
 
-Row: TypeAlias = dict[str, Any]
-Types: TypeAlias = dict[str, Any]
-"""SQLAlchemy's, by column."""
-
 VERSION = "stencil_version"
 
 _ROWS_AT_ONCE = 2000
-_TYPES = {
-    **dict.fromkeys(["rank", "cluster"], Integer()),
-    **dict.fromkeys(["score", "probability", "value", "low", "high", "known_value"], Double()),
-    **dict.fromkeys(["labels", "known_labels", "probabilities"], JSON()),
-    **dict.fromkeys(["fitted_on_later_outcomes", "exists", "repeat"], Boolean()),
-}
-_TEXT = Text().with_variant(NVARCHAR(None), "mssql")
-# For each type that is written, those of an existing column that can take it.
-_TAKEN_BY = {
-    Text: String,
-    Integer: Integer,
-    Double: Float,
-    JSON: JSON | String,
-    Boolean: Boolean | TINYINT,
-    ARRAY: ARRAY,
-}
-
 _MYSQL = ("mysql", "mariadb")
 _ALTERED_IN_PLACE = ("postgresql", "mssql")
 _MADE_AGAIN = ("sqlite", "duckdb")
@@ -150,14 +117,12 @@ def write_table(engine: Engine, name: TableName, first: Row, rows: Iterator[Row]
         exists = require_writable(connection, name, replace=replace)
         if exists:
             _lock(connection, name)
-        old_types = _types_to_replace(connection, name, first) if exists else {}
-        types = {column: type_of(column) for column in first}
-        if "vector" in first:
-            types["vector"] = _vector_type(connection, len(first["vector"]), old_types.get("vector"))
+        old_types = types_to_replace(connection, name, first) if exists else {}
+        types = types_to_write(connection, first, old_types)
         table = _table(name, types)
 
         is_mysql = connection.dialect.name in _MYSQL
-        if exists and _all_take(old_types, types) and _has_transactions(connection, name):
+        if exists and all_take(old_types, types) and _has_transactions(connection, name):
             connection.execute(table.delete())
         elif is_mysql:
             return _swap_in(connection, name, types, rows, exists=exists)
@@ -199,41 +164,6 @@ def _table(name: TableName, types: Types | None = None) -> Table:
     return Table(name.name, MetaData(), *columns, schema=name.schema)
 
 
-# Columns
-
-
-def _types_to_replace(connection: Connection, name: TableName, first: Row) -> Types:
-    """Without the user's own columns that fill themselves, such as a serial number or the time of loading."""
-    with warnings.catch_warnings(action="ignore", category=SAWarning):  # of types that it does not know
-        columns = inspect(connection).get_columns(name.name, name.schema)
-    types = {one["name"]: one["type"] for one in columns}
-    if not set(first) <= set(types):
-        return types
-    filled = {one["name"] for one in columns if any(map(one.get, ("default", "identity", "computed", "autoincrement")))}
-    return {column: kind for column, kind in types.items() if column in first or column not in filled}
-
-
-def type_of(column: str) -> Any:
-    return _TYPES.get(column, _TEXT)
-
-
-def _vector_type(connection: Connection, width: int, old_type: Any) -> Any:
-    may_be_pgvector = connection.dialect.name == "postgresql" and not isinstance(old_type, ARRAY)
-    if may_be_pgvector and connection.scalar(text("SELECT to_regtype('vector')::text")):
-        return VECTOR(width)
-    return ARRAY(REAL) if connection.dialect.name in ("postgresql", "duckdb") else JSON()
-
-
-def _takes(old: Any, new: Any) -> bool:
-    if isinstance(new, VECTOR):
-        return isinstance(old, VECTOR) and old.dim in (None, new.dim)
-    return isinstance(old, _TAKEN_BY[type(new)])
-
-
-def _all_take(old_types: Types, types: Types) -> bool:
-    return set(old_types) == set(types) and all(_takes(old_types[column], types[column]) for column in types)
-
-
 # Three ways to give a table other columns
 
 
@@ -247,20 +177,6 @@ def _alter_in_place(connection: Connection, name: TableName, old_types: Types, t
         if not detail:
             raise
         raise _view_error(name, detail.partition("\n")[0]) from None
-
-
-def alter_columns(operations: Operations, name: TableName, old_types: Types, types: Types) -> None:
-    """Of an empty table."""
-    for column, kind in types.items():
-        if column not in old_types:
-            operations.add_column(name.name, Column(column, kind), schema=name.schema)
-        elif not _takes(old_types[column], kind):
-            operations.alter_column(
-                name.name, column, type_=kind, nullable=True, schema=name.schema, postgresql_using="NULL"
-            )
-    for column in old_types:
-        if column not in types:
-            operations.drop_column(name.name, column, schema=name.schema)
 
 
 def _make_again(connection: Connection, name: TableName, table: Table) -> None:

@@ -23,6 +23,8 @@ WORKER_READY = "The worker is ready"
 _UNCOUNTED = "workers", "helpers", "installation", "indexes"  # indexes come later, and go with segments
 # Every service then starts its jobs as a GPU worker does, which costs each job the imports.
 EVERYWHERE_FRESH = bool(os.environ.get("STENCIL_TEST_FRESH_PROCESSES"))
+# Every service then runs under the emulation of macOS.
+AS_ON_MACOS = bool(os.environ.get("STENCIL_TEST_MACOS"))
 ENDLESS = {"steps": 100_000}
 
 # Three kinds of film, each with its own directors, actors and words. The first row is there twice.
@@ -62,6 +64,9 @@ def few_labels(body):
 
 def environment(settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("STENCIL_")}
+    if AS_ON_MACOS:
+        emulation = Path(__file__).parent / "systems" / "macos"
+        inherited["PYTHONPATH"] = os.pathsep.join(filter(None, [str(emulation), inherited.get("PYTHONPATH")]))
     if EVERYWHERE_FRESH:
         settings = {"fresh_processes": True} | settings
     # One thread each, since many of these processes run at once.

@@ -144,13 +144,13 @@ class Selection:
         )
         return self._database.connection.execute(query).all()
 
-    def _as_text_and_exact(self, name: str) -> Select[Any]:
+    def _as_text_and_exact(self, name: str) -> "Select[Any, Any]":
         exact = self.backend.exact(column(name))
         assert exact is not None
         return select(column(name).label("text"), exact.label("exact")).select_from(self._rows)
 
     def _holds_text(self, name: str) -> bool:
-        query = select(column(name)).select_from(self._rows).where(column(name).is_not(None))
+        query: Select[Any] = select(column(name)).select_from(self._rows).where(column(name).is_not(None))
         return isinstance(self._database.connection.scalar(query.limit(1)), str)
 
     def _ignores_case(self, name: str) -> bool:

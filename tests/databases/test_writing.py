@@ -200,7 +200,7 @@ def test_a_file_may_be_given_by_its_path(url):
 
 def test_sql_server_is_sent_its_own_sql_and_no_rename():
     """Only the statements are checked, since no SQL Server can be had here."""
-    from stencil_cli.table_writing import TableName, alter_columns, type_of
+    from stencil_cli.table_columns import TableName, alter_columns, type_of
 
     sent = io.StringIO()
     context = MigrationContext.configure(dialect_name="mssql", opts={"as_sql": True, "output_buffer": sent})

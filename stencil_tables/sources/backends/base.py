@@ -134,5 +134,5 @@ class Backend:
         """The same text, compared letter for letter. None where it is not known how."""
         return None
 
-    def _ask(self, query: str, **parameters: Any) -> Result[Any]:
+    def _ask(self, query: str, **parameters: Any) -> "Result[*tuple[Any, ...]]":
         return self.connection.execute(text(query), parameters)

@@ -74,7 +74,7 @@ class MySql(Backend):
         query = f"SELECT column_name, data_type FROM information_schema.columns WHERE {_OF_TABLE}"
         return {column: kind for column, kind in self._ask_of(name, f"{query} ORDER BY ordinal_position")}  # noqa: C416
 
-    def _ask_of(self, name: TableName, query: str) -> Result[Any]:
+    def _ask_of(self, name: TableName, query: str) -> "Result[*tuple[Any, ...]]":
         return self._ask(query, **name._asdict())
 
     def cell(self, column: ColumnElement[Any], type_code: Any) -> ColumnElement[Any]:

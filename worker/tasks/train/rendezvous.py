@@ -67,8 +67,8 @@ def joined(store: Store, lease: Lease[Job], device: str) -> Iterator[str]:
 def _gloo_at(host: str) -> str:
     """Gives a backend's name. torch's own can be told only an interface, and listens on that one's first address."""
 
-    def create(meeting: dist.Store, rank: int, size: int, timeout: timedelta) -> Any:
-        gloo: Any = dist.ProcessGroupGloo  # type: ignore[attr-defined]
+    def create(meeting: TCPStore, rank: int, size: int, timeout: timedelta) -> Any:
+        gloo: Any = dist.ProcessGroupGloo
         options = gloo._Options()
         options._devices = [gloo.create_device(hostname=host)]
         options._timeout = timeout
