@@ -113,8 +113,7 @@ class Selection:
         referred = self._referred_by(name)
         if referred and self.backend.exact(column(name)) is not None:
             with suppress(TableError), self.backend.tolerating_local_faults():  # the other table may be out of reach
-                if self._holds_text(name):
-                    pairs = self._unlike_pairs(name, Selection(Layout(*referred.origin), self._database), referred.key)
+                pairs = self._unlike_pairs(name, Selection(Layout(*referred.origin), self._database), referred.key)
         return _texts([given for given, _ in pairs]), _texts([meant for _, meant in pairs])
 
     def _referred_by(self, name: str) -> ColumnName | None:
@@ -132,6 +131,8 @@ class Selection:
         """A value that could mean two ids stays as it is."""
         id_name = next((one for one in listing.names if column_key(one) == id_key), None)
         if id_name is None or not (listing._holds_text(id_name) and listing._ignores_case(id_name)):
+            return []
+        if not self._holds_text(name):
             return []
         given = self._as_text_and_exact(name).distinct().subquery("given")
         listed = listing._as_text_and_exact(id_name).subquery("listed")

@@ -1,6 +1,6 @@
 """As much of a SQLAlchemy dialect for DuckDB as reading tables and writing one need.
 
-The published dialects build on Postgres's, and break whenever either side's catalogue changes.
+The published dialects build on Postgres's: one fails to list tables, and the other does not take DuckDB 2.
 """
 
 from collections.abc import Sequence

@@ -28,7 +28,7 @@ export function Dropzone({ files, onChange }) {
       <input type="file" class="unseen" multiple onChange=${pick} />
       <${Icon} name="upload" />
       <span>Drop ${files.length ? "more " : ""}files here, or <u>choose them</u></span>
-      ${!files.length && html`<small>CSV, TSV, Parquet, SQLite, Excel, GraphML, N-Triples or JSON</small>`}
+      ${!files.length && html`<small>CSV, TSV, Parquet, SQLite, DuckDB, Excel, GraphML, N-Triples or JSON</small>`}
     </label>
     ${files.length > 0 && html`
       <ul class="files">

@@ -44,7 +44,7 @@ export function asForm(files, fields) {
 /** As much of a table as a draft needs. Only delimited text can be cut. */
 export async function head(file) {
   const marks = await Promise.all(WHOLE_MARKS.map((mark) => startsWith(file, mark)));
-  const isWhole = WHOLE_NAMES.test(file.name) || marks.some(Boolean) || (await isGzip(file));
+  const isWhole = WHOLE_NAMES.test(file.name) || marks.some(Boolean) || (await isGzip(file)) || (await isDuckDb(file));
   return isWhole ? file : new File([file.slice(0, HEAD_BYTES)], file.name);
 }
 
@@ -76,6 +76,7 @@ function keepLongIds(_key, value, context) {
   return JSON.rawJSON(context.source);
 }
 
+const isDuckDb = (file) => startsWith(file.slice(8), "DUCK");
 const isGzip = (file) => startsWith(file, "\x1f\x8b");
 
 async function startsWith(file, mark) {
