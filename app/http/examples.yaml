@@ -1,5 +1,5 @@
 # What /docs shows. The figures are made up; tests hold each example to its route's schema.
-parameters: {job_id: &job_id 6c8562440dc74ff0bc3bd6e2234b9af8, graph_id: &graph_id 21c099bdb77942d5b54883067085441d, node: p1, name: library, source: p1, target: p2, label: db}
+parameters: {job_id: &job_id 6c8562440dc74ff0bc3bd6e2234b9af8, graph_id: &graph_id 21c099bdb77942d5b54883067085441d, node: p1, name: library, source: p1, target: p2, label: db, attribute: country}
 
 shared:
   - &time "2026-01-05T09:30:00Z"
@@ -150,6 +150,7 @@ routes:
     body: {nodes: [p1]}
     answer: {job: *job_id, results: [*number], missing: []}
   GET /nodes: {summary: Search nodes, answer: {job: *job_id, nodes: [{<<: *p1, label: db}], total: 1}}
+  GET /values: {summary: Suggest values for a filter, answer: {job: *job_id, values: [{value: France, count: 2}]}}
   GET /explain:
     summary: Explain why two nodes are close
     answer:

@@ -26,10 +26,15 @@ from app.search.schemas import (
     Regression,
     Result,
     Scope,
+    Value,
+    ValueList,
+    ValueSearch,
     node_fields,
     subject_fields,
     with_query,
 )
+from stencil_core.graph.filters import text_attribute
+from stencil_core.graph.suggestions import suggest_values
 from stencil_service.forecasts.answers import asked_forecast
 from stencil_service.labels.classes import classify
 from stencil_service.labels.numbers import regress
@@ -107,6 +112,15 @@ def find_nodes(store: StoreDep, query: Annotated[NodeSearch, Query()]) -> NodeLi
         return NodeList(job=index.job_id, nodes=[NodeAnswer(**node_fields(node)) for node in nodes], total=total)
 
 
+@router.get("/values")
+def find_values(store: StoreDep, query: Annotated[ValueSearch, Query()]) -> ValueList:
+    """The values of a text attribute that hold `q`, the commonest first; or else those spelt nearly like it."""
+    with open_index(store, query.job, query.type) as index:
+        attribute = text_attribute(index.attributes, query.attribute, index.type)
+        found = suggest_values(attribute, query.q, query.limit)
+        return ValueList(job=index.job_id, values=[Value(value=one.value, count=one.nodes) for one in found])
+
+
 def _sent(answer: BaseModel) -> Response:
     """FastAPI would hand the model to another thread to check it again, which takes as long as a search."""
     return Response(answer.model_dump_json(), media_type="application/json")
@@ -118,12 +132,14 @@ def _embeddings(index: TypeIndex, queries: QueryVectors) -> list[Embedding]:
 
 
 def _neighbors(index: TypeIndex, queries: QueryVectors, options: NeighborOptions) -> list[Neighbors]:
-    lists = find_neighbors(index, queries, options.query(), getattr(options, "texts", None))
+    query = options.query()
+    lists = find_neighbors(index, queries, query, getattr(options, "texts", None))
+    notes = notes_on(index, queries, query, lists)
     subjects = index.described(list(filter(None, queries.nodes)), attributes=options.attributes)
     own = [subject.attributes for subject in subjects] or [None] * len(lists)
     return [
         Neighbors(**subject_fields(index, node), attributes=values, neighbors=list(map(Neighbor.of, found)), note=note)
-        for node, values, found, note in zip(queries.nodes, own, lists, notes_on(queries, lists), strict=True)
+        for node, values, found, note in zip(queries.nodes, own, lists, notes, strict=True)
     ]
 
 

@@ -86,6 +86,12 @@ class NodeSearch(Scope, Page):
     attributes: ShowsAttributes
 
 
+class ValueSearch(Scope):
+    attribute: Text = Field(description="One that holds text, or lists of text.")
+    q: SearchText = Field("", description="Part of a value, whatever its case and spacing.")
+    limit: int = Field(20, ge=1, le=1000)
+
+
 class EmbeddingsRequest(Scope):
     nodes: NodeIds
 
@@ -296,6 +302,16 @@ class Batch(BaseModel, Generic[Result]):
     job: str
     results: list[Result] = Field(description="In the request's order.")
     missing: list[str] = Field(description="The nodes that the job does not have.")
+
+
+class Value(BaseModel):
+    value: str
+    count: int = Field(description="The nodes that have it.")
+
+
+class ValueList(BaseModel):
+    job: str
+    values: list[Value]
 
 
 class NodeList(BaseModel):

@@ -1,6 +1,7 @@
 """A node type's attributes: values that are stored, returned and filtered by, and never reach training."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -76,6 +77,19 @@ class Attribute:
                 found.setdefault(term, []).append(code)
         return found
 
+    @cached_property
+    def terms_by_spelling(self) -> dict[Any, list[Any]]:
+        """The keys of `codes_by_term`, grouped by their `plain_spelling`."""
+        found: dict[Any, list[Any]] = {}
+        for term in self.codes_by_term:
+            found.setdefault(plain_spelling(term), []).append(term)
+        return found
+
+    def codes_having(self, value: str | bool) -> set[int]:
+        """The distinct values that are or hold this one, whatever its letter case and spacing."""
+        terms = self.terms_by_spelling.get(plain_spelling(value), ())
+        return {code for term in terms for code in self.codes_by_term[term]}
+
     def _as(self, kind: Kind, name: str) -> "Attribute":
         if kind == "list" and self.kind in ("text", "date"):
             return Attribute(kind, Coded(self.values.codes, [one and [one] for one in self.values.distinct]))
@@ -84,6 +98,13 @@ class Attribute:
                 f"The attribute {quote(name)} holds {PLURALS[kind]}, but is given {PLURALS[self.kind]}. Keep one kind."
             )
         return self
+
+
+def plain_spelling(value: Any) -> Any:
+    """A text in lower case, with single spaces and none at its ends. A boolean stays as it is."""
+    if not isinstance(value, str):
+        return value
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split())
 
 
 def values_at(attributes: Attributes, rows: NDArray[np.intp]) -> list[dict[str, Any]]:

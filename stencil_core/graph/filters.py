@@ -45,12 +45,24 @@ def matching(attributes: Attributes, where: Any, node_type: str) -> NDArray[np.b
     return passes
 
 
+def text_attribute(attributes: Attributes, name: str, node_type: str) -> Attribute:
+    """The attribute of this name, which must hold text or lists of text."""
+    if name not in attributes:
+        raise StencilError(f"{quote(name)} is no attribute. {_described(attributes, node_type)}")
+    attribute = attributes[name]
+    if attribute.kind not in ("text", "list"):
+        raise StencilError(f"{quote(name)} holds {PLURALS[attribute.kind]}, and only text has values to list.")
+    return attribute
+
+
 def _holds(attribute: Attribute, test: str, operand: Any) -> NDArray[np.bool_]:
-    if (test == "in") != isinstance(operand, list | tuple):
-        raise StencilError("'in' takes a list of values, and the other operators take one.")
-    operands = [_operand(attribute, one) for one in (operand if test == "in" else [operand])]
+    is_list = isinstance(operand, list | tuple)
+    if test != "ne" and is_list != (test == "in"):
+        raise StencilError("'in' takes a list of values, 'ne' one value or a list, and the other operators one value.")
+    given = operand if is_list else [operand]
+    operands = [_operand(attribute, one) for one in given]
     if attribute.kind == "date":
-        return dates_passing(attribute.numbers, test, operand if test == "in" else [operand])
+        return dates_passing(attribute.numbers, test, given)
     if attribute.kind == "number":
         if test in ORDERS:
             return np.asarray(ORDERS[test](attribute.numbers, operands[0]))
@@ -59,7 +71,7 @@ def _holds(attribute: Attribute, test: str, operand: Any) -> NDArray[np.bool_]:
     if test in ORDERS:
         raise StencilError(f"It holds {PLURALS[attribute.kind]}, and only numbers and dates have an order.")
     is_among = np.zeros(len(distinct := attribute.values.distinct), dtype=bool)
-    is_among[[code for one in set(operands) for code in attribute.codes_by_term.get(one, ())]] = True
+    is_among[[code for one in set(operands) for code in attribute.codes_having(one)]] = True
     if test == "ne":
         is_among = ~is_among & np.array([value is not None for value in distinct])
     return np.asarray(is_among.take(attribute.values.codes))

@@ -15,6 +15,7 @@ from stencil_core.errors import choices, listing, quote
 from stencil_core.graph.columns import Coded
 from stencil_core.graph.filters import matching
 from stencil_core.graph.labels import Label, all_classes, classes_in
+from stencil_core.graph.suggestions import note_on_unknown_value
 from stencil_service.errors import InvalidError, NotFoundError, TooLargeError
 from stencil_service.explanations.pairs import BLANK_NOTE, NamedPath, NeighborExplainer
 from stencil_service.graphs.loaded import loaded_graph_of
@@ -111,12 +112,20 @@ def queries_of_texts(index: TypeIndex, texts: list[str], query: NeighborQuery) -
     return QueryVectors(np.zeros((len(texts), index.collection.dimensions), np.float32), [None] * len(texts), [])
 
 
-def notes_on(queries: QueryVectors, found: list[list[Neighbor]]) -> list[str | None]:
+def notes_on(
+    index: TypeIndex, queries: QueryVectors, query: NeighborQuery, found: list[list[Neighbor]]
+) -> list[str | None]:
     """For each query that has no neighbours, why not, where that is known."""
+    filter_note = None
+    if query.where and not any(found):
+        among = index.of_type(query.among)
+        filter_note = note_on_unknown_value(among.attributes, query.where, among.type)
     notes: list[str | None] = []
     for vector, is_blank, neighbors in zip(queries.vectors, are_blank(queries.vectors), found, strict=True):
         if neighbors:
             notes.append(None)
+        elif filter_note:
+            notes.append(filter_note)
         elif is_blank:
             notes.append(BLANK_NOTE)
         elif vector.any():

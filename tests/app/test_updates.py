@@ -221,4 +221,9 @@ def test_filters_give_a_full_k_through_an_index_that_has_changed(service, papers
     ):
         reply = service.get("/neighbors/p0", params={"job": job, "where": where})
         assert (reply.status_code, cause in reply.text) == (422, True)
+    note = ranks["attributes"]["note"][0]
+    values = service.get("/values", params={"job": job, "attribute": "note", "q": "drop"}).json()["values"]
+    assert values == [{"value": note, "count": 700}]
+    unmatched = service.get("/neighbors/p0", params={"job": job, "where": '{"note": "table"}'}).json()
+    assert f"Did you mean {note!r}?" in unmatched["note"]
     service.delete(f"/jobs/{job}")
