@@ -82,9 +82,20 @@ def doubt_about(column: Profile) -> str | None:
         rows = column.column.rows
         try:
             read_times(column.column.where(rows <= rows[0] + _JUDGED_ROWS))
-        except TableError:
+        except TableError as error:
+            if "'zones" in str(error):
+                return f"Unsure of {name}: its time zone could mean several. Set 'zones' to say which."
             return f"Unsure of {name}: its day and month could be swapped. Set 'dates' to say which."
+    if column.kind == "number" and _may_be_serial_days(column):
+        mend = "If so, give it the kind 'date', and set 'time_unit: days'."
+        return f"Unsure of {name}: it is read as numbers, which may be a spreadsheet's dates. {mend}"
     return None
+
+
+def _may_be_serial_days(column: Profile) -> bool:
+    """Salaries are as large, so the name must tell of a time, or be a participle such as `released`."""
+    is_named = column.words & (MOMENT_WORDS | LATER_TIMES) or column.last_word.endswith("ed")
+    return bool(is_named and matches(column.values, r"^[2-5]\d{4}(\.\d+)?$").all())
 
 
 def _is_time(column: Profile) -> bool:

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stencil_core.graph.filters import matching
-from stencil_tables import parse_mapping, read_tables
+from stencil_tables import draft_mapping, parse_mapping, read_tables
 from tests.stencil_tables.helpers import FEATURED, as_csv, drafted_reading, features_of, sizes_of, with_feature
 
 DAY = datetime(2024, 3, 17, tzinfo=UTC).timestamp()
@@ -179,3 +179,15 @@ def test_an_older_encoder_keeps_the_spellings_that_it_was_fitted_on(read):
     transforms = read(text, keys).transforms
     older = replace(transforms.encoders["n"][0], version=2, vocabulary=["o\u2019neil"])
     assert features_of(read(text, keys, transforms=replace(transforms, encoders={"n": [older]}))) == [[1], [1]]
+
+
+def test_a_feature_that_may_be_a_spreadsheets_dates_is_doubted(write, read):
+    rows = [
+        (f"p{n}", f"Brand {n % 3}", 45368 + n * n, 41000 + n * n, f"2024-03-{n + 1:02} 10:00 IST") for n in range(20)
+    ]
+    text = as_csv([("id", "brand", "released", "salary", "expires"), *rows])
+    (comments,) = draft_mapping(write({"products.csv": text})).table_comments
+    released, expires = (comment for comment in comments if comment.startswith("Unsure"))
+    assert ("'time_unit: days'" in released, "'zones'" in expires) == (True, True)
+    reading = read(text, "type: n, id: id, links: brand, features: {released: date}, time_unit: days")
+    assert features_of(reading)[0] == [DAY / (24 * HOUR)]
