@@ -15,6 +15,7 @@ from app.deps import KEY
 from app.erasure.routes import router as erasure
 from app.explanations.routes import router as explanations
 from app.exports.routes import router as exports
+from app.forecasts.routes import router as forecasts
 from app.graphs.routes import router as graphs
 from app.health.metrics import RequestTimer, create_registry
 from app.health.readiness import Readiness
@@ -70,6 +71,7 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
         recommendations,
         explanations,
         labels,
+        forecasts,
         analyses,
         erasure,
         names,

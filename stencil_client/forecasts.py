@@ -1,13 +1,15 @@
 """Questions about the future. Each makes a label set, which the calls of `labels` then ask."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from stencil_client.errors import ClientError
-from stencil_client.job_base import Answer
+from stencil_client.exports import ROW_FORMATS, FilePath
+from stencil_client.job_base import Answer, NodeId
 from stencil_client.labels import LabelCalls, plain_value
-from stencil_client.moments import Duration, written_duration, written_moment
-from stencil_client.transport import without_none
+from stencil_client.moments import Duration, Moment, written_duration, written_moment
+from stencil_client.transport import path_of, without_none
 
 Aggregate: TypeAlias = Literal["count", "sum", "mean", "min", "max"]
 
@@ -119,6 +121,105 @@ class ForecastCalls(LabelCalls):
         body = without_none({"examples": written, "within": written_duration(within), "kind": kind})
         answer = self._put_label_set(name, body, type=type, scores=True)
         return self.wait_for_labels(name, type=type, progress=progress) if wait else answer
+
+    def dated_tables(self) -> list[Answer]:
+        """List the tables that an outcome can name, each with its `columns` and the node types that it `leads_to`."""
+        return list(self._transport.get(self._path("tables"))["tables"])
+
+    def events(
+        self,
+        node: NodeId,
+        limit: int = 50,
+        *,
+        offset: int = 0,
+        table: str | None = None,
+        type: str | None = None,
+        as_of: Moment | None = None,
+    ) -> list[Answer]:
+        """List a node's dated rows, such as a customer's orders.
+
+        Parameters
+        ----------
+        node
+            The node's id.
+        limit
+            How many to give, up to 1,000.
+        offset
+            How many of the newest to pass over.
+        table
+            The only table to read. By default, all that hold the node's own rows.
+        type
+            The node type. By default, the job's target.
+        as_of
+            The moment after which rows are left out.
+
+        Returns
+        -------
+        list[Answer]
+            Newest first, each with its `table`, `time`, `values` and the other `nodes` in it.
+        """
+        options = {"limit": limit, "offset": offset, "table": table, "type": type, "as_of": written_moment(as_of)}
+        return list(self._transport.get(path_of("events", str(node)), job=self.id, **options)["events"])
+
+    def export_ranking(
+        self,
+        name: str,
+        path: FilePath,
+        *,
+        label: str | None = None,
+        lowest: bool = False,
+        active_within: Duration | None = None,
+        limit: int | None = None,
+        explain: bool = False,
+        type: str | None = None,
+        as_of: Moment | None = None,
+        format: Literal["csv", "jsonl"] | None = None,
+        exact: bool = False,
+    ) -> Path:
+        """Write the nodes of a set about the future to a file, with the highest predictions first.
+
+        Parameters
+        ----------
+        name
+            The label set's name.
+        path
+            The file, which appears whole or not at all.
+        label
+            The class to rank by. By default, "true". A set of numbers takes none.
+        lowest
+            Whether to put the lowest predictions first.
+        active_within
+            Such as "90 days". It keeps only the nodes that have had a row in that time.
+        limit
+            How many nodes to write. By default, all.
+        explain
+            Whether to add each node's reasons. The service limits that to 1,000 nodes by default.
+        type
+            The node type. By default, the job's target.
+        as_of
+            The moment to answer from. By default, that of the job's latest row.
+        format
+            By default, the one that the path ends in.
+        exact
+            In CSV, whether to leave text as it is even where a spreadsheet would run it.
+
+        Returns
+        -------
+        Path
+            The file.
+        """
+        options = {
+            "label": label,
+            "lowest": lowest,
+            "active_within": written_duration(active_within),
+            "limit": limit,
+            "explain": explain,
+            "type": type,
+            "as_of": written_moment(as_of),
+            "format": format,
+            "exact": exact,
+        }
+        return self._export(self._path("labels", name, "ranking"), path, ROW_FORMATS, options)
 
 
 def _triples(examples: Any) -> Iterable[tuple[Any, ...]]:

@@ -108,6 +108,7 @@ class GraphAnswer(BaseModel):
     nodes: dict[str, NodeTypeSummary]
     relations: list[RelationSummary]
     events: list[EventTableSummary] = Field([], description="The tables whose rows have more to them than an edge.")
+    now: float | None = Field(None, description="The time of its latest row, in seconds since 1970.")
     warnings: list[str]
     mapping: dict[str, Any] | None = Field(description="If it came as tables.")
     tables: list[dict[str, Any]] = Field([], description="For each table, what was read, merged and skipped.")

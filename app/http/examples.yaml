@@ -139,6 +139,9 @@ routes:
   GET /jobs/{job_id}/recommendations:
     summary: Export everyone's recommendations
     answer: '{"node":"p1","type":"paper","basis":"links","recommendations":[{"node":"bo","score":0.2}]}'
+  GET /jobs/{job_id}/missing:
+    summary: List the likeliest missing links
+    answer: {job: *job_id, links: [{head: *p1, relation: cites, tail: *p2, score: 0.8}]}
   GET /classify/{node}: {summary: Predict a class, answer: *class}
   POST /classify:
     summary: Predict for many nodes or vectors
@@ -172,6 +175,25 @@ routes:
   GET /jobs/{job_id}/labels/{name}/uncertain: {summary: List the nodes to label next, answer: {job: *job_id, nodes: [*class]}}
   GET /jobs/{job_id}/labels/{name}/likely: {summary: List the likeliest of a class, answer: {job: *job_id, nodes: [*class]}}
   GET /jobs/{job_id}/labels/{name}/suspect: {summary: List labels that may be wrong, answer: {job: *job_id, nodes: [*class]}}
+  GET /jobs/{job_id}/labels/{name}/ranking:
+    summary: Rank nodes by a forecast
+    answer: '{"rank":1,"node":"p1","name":"Joins","label":"true","probability":0.9,"last_active":"2025-03-01","as_of":"2026-01-05"}'
+  GET /jobs/{job_id}/tables:
+    summary: List the tables with a time
+    answer:
+      job: *job_id
+      now: *time
+      tables: [{name: loans, rows: 40, columns: {days: number}, leads_to: [{type: paper, by: [paper], own: true}]}]
+  GET /events/{node}:
+    summary: List a node's events
+    answer:
+      job: *job_id
+      type: paper
+      node: p1
+      name: Joins
+      as_of: *time
+      events: [{table: loans, by: paper, time: *time, values: {days: 14}, nodes: [{type: author, node: ann, name: null}]}]
+      total: 1
   POST /jobs/{job_id}/clusters: {summary: Start k-means, answer: {<<: *analysis, status: queued, k: 2, clusters: []}}
   GET /jobs/{job_id}/clusters:
     summary: See clusters

@@ -90,6 +90,9 @@ class BacktestScores(BaseModel):
     calibration: list[Tenth] | None = Field(None, exclude_if=_is_none, description="The highest predictions first.")
     lift: float | None = Field(None, exclude_if=_is_none, description="The top tenth's mean, over that of all.")
     lift_of: str | None = Field(None, exclude_if=_is_none, description="The class that those two are about.")
+    observed_by_baseline: dict[str, list[float]] | None = Field(
+        None, exclude_if=_is_none, description="As `observed` in `calibration`, had each baseline ranked the cases."
+    )
 
 
 class Scores(BacktestScores):

@@ -41,7 +41,7 @@ def backtest_scores(examples: DatedExamples, split: Split, table: Floats, guesse
         values = {name: guess[:, 0] for name, guess in baselines.items()}
         evaluation = evaluate_numbers(split.description, {"score": table[:, 0], **values}, truth)
         scores = number_scores(table, truth)
-        return scores | _ranking_scores(table[:, 0], truth) | {"evaluation": asdict(evaluation)}
+        return scores | _ranking_scores(table[:, 0], values, truth) | {"evaluation": asdict(evaluation)}
 
     members = truth[:, None] == np.arange(len(examples.classes))
     weights = np.ones(len(truth))
@@ -49,11 +49,12 @@ def backtest_scores(examples: DatedExamples, split: Split, table: Floats, guesse
     scores = class_scores(examples.classes, table, members, weights, are_independent=False)
     if len(examples.classes) == 2:
         wanted = examples.classes.index("true") if "true" in examples.classes else int(members.sum(axis=0).argmin())
-        scores |= _ranking_scores(table[:, wanted], members[:, wanted]) | {"lift_of": examples.classes[wanted]}
+        guessed = {name: guess[:, wanted] for name, guess in baselines.items()}
+        scores |= _ranking_scores(table[:, wanted], guessed, members[:, wanted]) | {"lift_of": examples.classes[wanted]}
     return scores | {"evaluation": asdict(evaluation)}
 
 
-def _ranking_scores(predicted: Floats, truth: Any) -> dict[str, Any]:
+def _ranking_scores(predicted: Floats, baselines: dict[str, Floats], truth: Any) -> dict[str, Any]:
     """Each tenth of the examples, the highest predictions first; and how far the first lies above the mean."""
     tenths = np.array_split(np.argsort(-predicted, kind="stable"), min(_BINS, len(truth)))
     calibration = [
@@ -61,7 +62,15 @@ def _ranking_scores(predicted: Floats, truth: Any) -> dict[str, Any]:
         for tenth in tenths
     ]
     lift = calibration[0]["observed"] / truth.mean() if truth.min() >= 0 and truth.mean() > 0 else None
-    return {"calibration": calibration, "lift": lift and float(lift)}
+    by_baseline = {name: _observed_by_tenth(guessed, truth) for name, guessed in baselines.items()}
+    return {"calibration": calibration, "lift": lift and float(lift), "observed_by_baseline": by_baseline}
+
+
+def _observed_by_tenth(guessed: Floats, truth: Any) -> list[float]:
+    """A baseline has many ties. Tied examples share their mean, so that the order of the rows has no say."""
+    _, ties = np.unique(-guessed, return_inverse=True)
+    means = np.bincount(ties, weights=truth) / np.bincount(ties)
+    return [float(tenth.mean()) for tenth in np.array_split(means[np.sort(ties)], min(_BINS, len(truth)))]
 
 
 def _last_period(examples: DatedExamples, split: Split, guesses: Guesses) -> Floats:

@@ -194,19 +194,7 @@ class OutcomeMeasure:
         return cutoffs[cutoffs >= start][::-1]
 
     def _find_source(self) -> Source:
-        sources = [Source(route) for route in self._schema.routes_to(self._node_type, tuned.MOST_KEYS)]
-        for parents in self._schema.parent_paths(self._node_type):
-            routes = self._schema.routes_to(parents[-1].end_type, tuned.MOST_KEYS - len(parents))
-            sources += [Source(route, parents=parents) for route in routes]
-        leading = [source for source in sources if source.route.table == self._table.id]
-        if not leading:
-            others = sorted({table_name(self._history, source.route.table) for source in sources})
-            mend = f"These do: {listing(others)}." if others else "Give a table with a time a key to that type."
-            raise StencilError(
-                f"No key leads from the rows of {quote(self._outcome.table)} to {quote(self._node_type)}. {mend}"
-            )
-        fewest = min((len(source.parents), source.key_count) for source in leading)
-        nearest = {way_of(source): source for source in leading if (len(source.parents), source.key_count) == fewest}
+        nearest = sources_of_table(self._schema, self._node_type, self._table, self._outcome.table)
         by = self._outcome.by
         if by is None and len(nearest) == 1:
             return next(iter(nearest.values()))
@@ -239,6 +227,34 @@ class OutcomeMeasure:
             values = columns[outcome.column].numbers
         passes = None if outcome.where is None else matching(columns, outcome.where, outcome.table)
         return values if passes is None else np.where(passes, values, np.nan)
+
+
+def nearest_sources(schema: Schema, node_type: str) -> dict[TableId, dict[str, Source]]:
+    """For each table whose rows lead to the type or to its parents, the shortest ways, as `by` names them."""
+    sources = [Source(route) for route in schema.routes_to(node_type, tuned.MOST_KEYS)]
+    for parents in schema.parent_paths(node_type):
+        routes = schema.routes_to(parents[-1].end_type, tuned.MOST_KEYS - len(parents))
+        sources += [Source(route, parents=parents) for route in routes]
+
+    def distance(source: Source) -> tuple[int, int]:
+        return len(source.parents), source.key_count
+
+    by_table = {}
+    for table_id in dict.fromkeys(source.route.table for source in sources):
+        leading = [source for source in sources if source.route.table == table_id]
+        shortest = min(map(distance, leading))
+        by_table[table_id] = {way_of(source): source for source in leading if distance(source) == shortest}
+    return by_table
+
+
+def sources_of_table(schema: Schema, node_type: str, table: DatedTable, name: str) -> dict[str, Source]:
+    """As `nearest_sources`, for the one table that the user calls `name`. One that has no way is refused."""
+    by_table = nearest_sources(schema, node_type)
+    if table.id not in by_table:
+        others = sorted({table_name(schema.history, table_id) for table_id in by_table})
+        mend = f"These do: {listing(others)}." if others else "Give a table with a time a key to that type."
+        raise StencilError(f"No key leads from the rows of {quote(name)} to {quote(node_type)}. {mend}")
+    return by_table[table.id]
 
 
 def find_table(history: History, name: str) -> DatedTable:

@@ -70,10 +70,10 @@ class ServedForecast:
             raise ConflictError(f"The label set {quote(stored.set_name)} {state}")
         self._index = index
         self._name = stored.set_name
-        self._forecaster = _forecaster_of(index, stored)
-        self._history = history_of(index.store, index.session, index.job_id)
-        self._moment = self._history.now if moment is None else moment
-        self._as_of = AsOf(moment_text(self._moment), self._forecaster.fitted_until > self._moment)
+        self.forecaster = _forecaster_of(index, stored)
+        self.history = history_of(index.store, index.session, index.job_id)
+        self.moment = self.history.now if moment is None else moment
+        self.as_of = AsOf(moment_text(self.moment), self.forecaster.fitted_until > self.moment)
 
     def answers(self, queries: QueryVectors, *, explain: bool) -> list[Any]:
         """`Prediction`s for classes, and `Estimate`s for numbers."""
@@ -88,18 +88,15 @@ class ServedForecast:
 
     def likely(self, label: str, limit: int) -> list[Any]:
         """Among the nodes that existed at the moment."""
-        classes = self._forecaster.classes
-        if label not in classes:
-            mend = choices(label, classes) if classes else "It holds numbers."
-            raise NotFoundError(f"The label set {quote(self._name)} has no class {quote(label)}. {mend}")
-        rows = self._existing_rows()
-        return self._lowest(rows, -self._table(rows)[:, classes.index(label)], limit)
+        column = self.column_of(label)
+        rows = self.existing_rows()
+        return self._lowest(rows, -self.table(rows)[:, column], limit)
 
     def uncertain(self, limit: int) -> list[Any]:
         """By the margin, or the interval's width."""
-        rows = self._existing_rows()
-        table = self._table(rows)
-        if not self._forecaster.classes:
+        rows = self.existing_rows()
+        table = self.table(rows)
+        if not self.forecaster.classes:
             return self._lowest(rows, table[:, 1] - table[:, 2], limit)
         second, first = np.partition(table, -2, axis=1)[:, -2:].T
         return self._lowest(rows, first - second, limit)
@@ -107,12 +104,12 @@ class ServedForecast:
     def everyone(self, *, with_model: bool) -> Iterator[list[dict[str, Any]]]:
         """Batches of rows, which need no open session."""
         collection = self._index.collection
-        classes = self._forecaster.classes
+        classes = self.forecaster.classes
         for span in collection.spans():
-            table = self._table(np.array(span))
-            constant = {"as_of": self._as_of.moment, "fitted_on_later_outcomes": self._as_of.is_before_fit}
+            table = self.table(np.array(span))
+            constant = {"as_of": self.as_of.moment, "fitted_on_later_outcomes": self.as_of.is_before_fit}
             constant |= {"model": "forecast"} if with_model else {}
-            existence = (self._history.node_times(collection.node_type, np.array(span)) <= self._moment).tolist()
+            existence = (self.history.node_times(collection.node_type, np.array(span)) <= self.moment).tolist()
             batch = []
             for node, row, exists in zip(collection.stream_ids(span), table.tolist(), existence, strict=True):
                 answer: dict[str, Any] = dict(zip(("value", "low", "high"), row, strict=False))
@@ -123,12 +120,19 @@ class ServedForecast:
                 batch.append({"node": node, "type": collection.node_type, **answer, **constant, "exists": exists})
             yield batch
 
-    def _table(self, rows: Rows) -> Table:
-        return self._forecaster.predict(self._history, rows, self._moment)
+    def column_of(self, label: str) -> int:
+        classes = self.forecaster.classes
+        if label not in classes:
+            mend = choices(label, classes) if classes else "It holds numbers."
+            raise NotFoundError(f"The label set {quote(self._name)} has no class {quote(label)}. {mend}")
+        return classes.index(label)
 
-    def _existing_rows(self) -> Rows:
+    def table(self, rows: Rows) -> Table:
+        return self.forecaster.predict(self.history, rows, self.moment)
+
+    def existing_rows(self) -> Rows:
         rows = np.arange(self._index.collection.count)
-        return rows[self._history.node_times(self._index.type, rows) <= self._moment]
+        return rows[self.history.node_times(self._index.type, rows) <= self.moment]
 
     def _lowest(self, rows: Rows, keys: Table, limit: int) -> list[Any]:
         rows = rows[np.argsort(keys, kind="stable")[:limit]]
@@ -136,19 +140,19 @@ class ServedForecast:
         return self._answers([nodes[row] for row in rows.tolist()], rows, explain=False)
 
     def _answers(self, nodes: list[NodeRow | None], rows: Rows, explain: bool) -> list[Any]:
-        classes = self._forecaster.classes
+        classes = self.forecaster.classes
         reasons: list[Reasons | None] = [None] * len(rows)
         if explain:
-            found = self._forecaster.reasons(self._history, rows, self._moment)
+            found = self.forecaster.reasons(self.history, rows, self.moment)
             reasons = [Reasons([], [reason.input for reason in of_node], of_node) for of_node in found]
         answers: list[Any] = []
-        for node, row, why in zip(nodes, self._table(rows).tolist(), reasons, strict=True):
+        for node, row, why in zip(nodes, self.table(rows).tolist(), reasons, strict=True):
             if classes:
                 shares = dict(sorted(zip(classes, row, strict=True), key=lambda share: -share[1]))
-                answers.append(Prediction(node, shares, False, None, self._name, "forecast", why, self._as_of))
+                answers.append(Prediction(node, shares, False, None, self._name, "forecast", why, self.as_of))
             else:
                 value, low, high = row
-                answers.append(Estimate(node, value, low, high, None, self._name, "forecast", why, self._as_of))
+                answers.append(Estimate(node, value, low, high, None, self._name, "forecast", why, self.as_of))
         return answers
 
 

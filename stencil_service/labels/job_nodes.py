@@ -43,10 +43,10 @@ class JobNodes(NamedTuple):
         def read(node_type: str, rows: Rows) -> Vectors:
             return collections[node_type].stream_vectors(rows)
 
-        return cls(find, read, _now_of(store, job.graph_id))
+        return cls(find, read, now_of(store, job.graph_id))
 
 
-def _now_of(store: Store, graph_id: str) -> float | None:
+def now_of(store: Store, graph_id: str) -> float | None:
     with store.database.read() as session:
         summary = get_graph(session, graph_id).summary
 

@@ -5,6 +5,7 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
+from stencil_client import Client
 from tests.app.test_updates import FAST, change, everything_stored
 from tests.processes import wait_for
 
@@ -88,6 +89,43 @@ def test_an_outcome_is_backtested_and_answers_as_of_any_moment(service, shop):
     likely = service.get(f"{path}/likely", params={"label": "true", "as_of": day(40), "limit": 3}).json()["nodes"]
     assert [one["probabilities"]["true"] for one in likely] == pytest.approx(sorted(exported.values())[:-4:-1])
     assert "probabilities.true" in service.get(f"{path}/predictions", params={"format": "csv"}).text.replace("_", ".")
+
+
+def test_a_ranking_has_the_nodes_in_order_with_their_reasons(service, shop, tmp_path):
+    def ranking(**options):
+        with Client(str(service.client.base_url)) as client:
+            path = client.job(shop).export_ranking("churn", tmp_path / "ranking.jsonl", **options)
+        return list(map(json.loads, path.read_text().splitlines()))
+
+    everyone = ranking()
+    probabilities = [row["probability"] for row in everyone]
+    assert (len(everyone), probabilities) == (150, sorted(probabilities, reverse=True))
+    assert probabilities[0] == pytest.approx(ask(service, shop, everyone[0]["node"])["probabilities"]["true"])
+    active = ranking(active_within="10 days")
+    assert [row["node"] for row in active] == [
+        row["node"] for row in everyone if (row["last_active"] or "") > day(DAYS - 10)
+    ]
+    (safest,) = ranking(lowest=True, limit=1, explain=True)
+    assert (safest["rank"], safest["probability"]) == (1, pytest.approx(probabilities[-1]))
+    assert safest["reasons"] == ranking(label="false", limit=1, explain=True)[0]["reasons"] != []
+    assert ranking(as_of="1999-01-01", explain=True) == []
+    for options, status in ({"label": "maybe"}, 404), ({"active_within": "soon"}, 422), ({"limit": 0}, 422):
+        assert service.get(f"/jobs/{shop}/labels/churn/ranking", params=options).status_code == status
+
+
+def test_the_dated_tables_and_a_nodes_events(service, shop):
+    with Client(str(service.client.base_url)) as client:
+        job = client.job(shop)
+        orders = next(table for table in job.dated_tables() if table["name"] == "orders")
+        events = job.events("c0", 2, offset=1, as_of=day(20))
+    assert orders["columns"] == {"total": "number", "state": "text"}
+    assert {"type": "customer", "by": ["customer"], "own": True} in orders["leads_to"]
+    assert [event["time"] for event in events] == [day(16), day(12)]
+    assert events[0]["values"] == {"total": 10, "state": "paid"}
+    assert events[0]["nodes"] == [{"type": "order", "node": "o4", "name": None}]
+    assert ask(service, shop, "c0", "events")["total"] == 11
+    for node, options, status in ("nobody", {}, 404), ("c0", {"table": "ordres"}, 422), ("c0", {"limit": 1001}, 422):
+        assert service.get(f"/events/{node}", params={"job": shop, **options}).status_code == status
 
 
 @pytest.mark.parametrize(

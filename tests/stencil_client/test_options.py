@@ -25,7 +25,7 @@ ROUTES = {
     "explain": ("GET /explain", "job"),
     "recommend": ("POST /recommend", "job nodes baskets"),
     "recommend_all": ("POST /recommend", "job nodes baskets"),
-    "complete": ("POST /recommend", "job nodes baskets"),
+    "complete": ("POST /recommend", "job nodes baskets relation reverse"),  # a knowledge graph takes no baskets
     "score_links": ("POST /links/score", "job pairs"),
     "export_recommendations": ("GET /jobs/{}/recommendations", ""),
     "classify": ("POST /classify", "job nodes vectors"),
@@ -40,6 +40,8 @@ ROUTES = {
     "likely": ("GET /jobs/{}/labels/{}/likely", ""),
     "suspect": ("GET /jobs/{}/labels/{}/suspect", ""),
     "export_predictions": ("GET /jobs/{}/labels/{}/predictions", ""),
+    "export_ranking": ("GET /jobs/{}/labels/{}/ranking", ""),
+    "events": ("GET /events/{}", "job"),
     "clusters": ("POST /jobs/{}/clusters", ""),
     "export_clusters": ("GET /jobs/{}/clusters/export", ""),
     "map": ("POST /jobs/{}/map", ""),
@@ -103,7 +105,7 @@ def test_every_option_of_a_route_reaches_it(service, client, tmp_path, name):
     call = getattr(Job(client._transport, {"id": "{job}", "target": "paper"}), name)
     parameters = inspect.signature(call).parameters
     subjects = {
-        "node": "p1",
+        "node": "{node}",
         "nodes": ["p1"],
         "basket": ["p1"],
         "pairs": [("p1", "a1")],
