@@ -10,6 +10,7 @@ import { html } from "./base/html.js";
 import { link, route } from "./base/router.js";
 import { theme, toggleTheme } from "./base/theme.js";
 import { ExplorePage } from "./explore/page.js";
+import { ForecastPage } from "./forecasts/page.js";
 import { ChangesPage } from "./jobs/changes.js";
 import { ComparePage } from "./jobs/compare.js";
 import { JobPage } from "./jobs/job.js";
@@ -25,6 +26,7 @@ const PAGES = [
   [/^jobs\/([^/]+)$/, JobPage],
   [/^jobs\/([^/]+)\/explore$/, ExplorePage],
   [/^jobs\/([^/]+)\/recommend$/, RecommendPage],
+  [/^jobs\/([^/]+)\/forecast$/, ForecastPage],
   [/^jobs\/([^/]+)\/inspect$/, InspectPage],
   [/^jobs\/([^/]+)\/labels$/, LabelsPage],
   [/^jobs\/([^/]+)\/changes$/, ChangesPage],

@@ -1,6 +1,7 @@
 """Recommendations, labelling, filters, findings and changes, each from the page alone."""
 
 import re
+from urllib.parse import parse_qs
 from uuid import uuid4
 
 import pytest
@@ -30,10 +31,18 @@ def test_from_a_database_to_explained_recommendations_on_a_phone(service, visito
     field(page, "Recommend").select_option(label="product for each customer")
     page.get_by_role("radio", name="Fast").check()
     button(page, "Start training").click()
+    job_id = started_job(page)
     link(page, "See recommendations").click()
     pick(page, "Search for a customer", "ann lee")
-    items = page.get_by_role("list", name="Recommendations").locator("> li")
-    expect(items.first.get_by_role("list", name="Path by").first).to_contain_text("Ann Lee")
+    repeats, discoveries = (page.get_by_role("list", name=name).locator("> li") for name in ("Repeats", "Discoveries"))
+    expect(discoveries.first.get_by_role("list", name="Path by").first).to_contain_text("Ann Lee")
+    ann = parse_qs(page.url.partition("?")[2])["node"][0]
+    everything = service.get(f"/recommend/{ann}", params={"job": job_id, "k": 1000}).json()["recommendations"]
+    had = {one["name"] for one in everything if one["repeat"]}
+    assert set() < set(repeats.locator("header a").all_inner_texts()) <= had
+    assert not had & set(discoveries.locator("header a").all_inner_texts())
+    expect(page.get_by_role("table", name="Repeats and discoveries")).to_contain_text("what each had before")
+    items = page.get_by_role("region", name="Recommended").locator(".entries > li")
     pick(page, "Add a product to the basket", first := items.first.get_by_role("link").first.inner_text())
     expect(button(page, f"Remove {first}")).to_be_visible()
     expect(items.first.get_by_role("link").first).not_to_have_text(first)
@@ -137,7 +146,9 @@ def test_a_job_is_updated_a_node_forgotten_and_the_name_rolled_back(service, cat
     started_job(page)
     link(page, "Delete the earlier jobs").click()
     expect(button(page, "Delete the jobs before this one")).to_be_focused()
-    history = page.get_by_role("list", name="History").get_by_role("listitem")
+    entries = page.get_by_role("list", name="History").get_by_role("listitem")
+    history = entries.filter(has=page.get_by_role("link"))
+    expect(entries).to_contain_text(["Removed 1 film node and", "Changed", "Trained on"])
     expect(history).to_contain_text(["Answers for the name", "Update", "Training"])
     assert (served("001"), served("047")) == ("Renamed", None)
     visitor.expect_refusals(409)
@@ -148,6 +159,11 @@ def test_a_job_is_updated_a_node_forgotten_and_the_name_rolled_back(service, cat
     button(history.last, "Roll back to it").click()
     button(page, "Roll back and serve them").click()
     expect(history).to_contain_text(["Passed over", "Passed over", "Pinned"])
+    expect(entries.first).to_contain_text(re.compile(f"#4.*Rolled back to {catalogue[:6]}.*It passed over #2 and #3"))
+    for node in "001", "002":
+        labels = {"labels": {node: "seen", "003": "unseen"}}
+        service.client.patch(f"/jobs/{name}/labels/mine", json=labels).raise_for_status()
+    expect(entries.first).to_contain_text(re.compile("#5.6.*Label set “mine”.*Added 3 labels"))
     assert (served("001"), served("047")) == ("Film 1", "Film 47")
     pick(page, "Search for a node to forget", "Film 46")
     expect(page.get_by_role("dialog")).to_contain_text(f"“{name}” is pinned")
@@ -161,6 +177,7 @@ def test_a_job_is_updated_a_node_forgotten_and_the_name_rolled_back(service, cat
     button(page, "Delete the jobs before this one").click()
     button(page, "Delete them").click()
     expect(history).to_have_count(1)
+    expect(entries.last).to_contain_text(re.compile("since deleted.*Trained on"))
     assert (served("001"), served("047")) == ("Renamed", None)
     expect(region(page, f"History of {name}")).to_be_focused()
     link(page, "Overview").click()

@@ -1,5 +1,6 @@
 // A job's scores, costs and settings, as pairs of a name and its text.
 import { bytes, count, duration, fixed, moment, percent, secondsOf } from "../base/format.js";
+import { predictText } from "../parts/relations.js";
 
 const SCORES = { micro_f1: "Micro-F1", macro_f1: "Macro-F1", nmi: "NMI", ari: "ARI" };
 
@@ -22,7 +23,7 @@ export const details = (job) => [
   ["Id", job.id],
   ["Graph", job.graph_id],
   ["Target", job.target],
-  ["Recommends", job.predict],
+  ["Recommends", predictText(job.predict)],
   ["Ran on", job.device],
   ["Attempts", job.attempts > 1 ? count(job.attempts) : null],
   ["Submitted", moment(job.created_at)],

@@ -12,14 +12,16 @@ export function JobHeading({ job, view, children }) {
     <a href=${resumed(jobPath(job.id, name === "Overview" ? "" : `/${name.toLowerCase()}`))}
       aria-current=${name === view ? "page" : undefined}>${name}</a>
   `;
-  const views = ["Overview", job.predict && "Recommend", "Explore", "Inspect", "Labels", "Changes"].filter(Boolean);
+  const views = ["Overview", job.predict && "Recommend", "Forecast", "Explore", "Inspect", "Labels", "Changes"];
   return html`
     <header class="heading">
       <div class="row title">
         <h1 class="clip">${jobName(job)}</h1>
         ${job.name && html`<code class="muted">${shortId(job.id)}</code>`}
         ${view === "Overview" && html`<span role="status"><${Status} job=${job} /></span>`}
-        ${job.status === "succeeded" && html`<nav class="segments" aria-label="Views">${views.map(tab)}</nav>`}
+        ${job.status === "succeeded" && html`
+          <nav class="segments" aria-label="Views">${views.filter(Boolean).map(tab)}</nav>
+        `}
       </div>
       <div class="row wrap">${children}</div>
     </header>

@@ -8,6 +8,7 @@ import { changed, link, replace } from "../base/router.js";
 import { Card, Problem, Waiting } from "../parts/basics.js";
 import { Dialog } from "../parts/dialogs.js";
 import { ShortVerdict } from "../parts/verdict.js";
+import { EntryChanges, EntryNumber, EntryTitle, historyRows } from "./log-entries.js";
 import { deleteJob, logOf, pin, pins, unpin } from "./names.js";
 import { Status } from "./status.js";
 
@@ -51,8 +52,15 @@ export function History({ job, isSought }) {
       <${Problem} error=${error ?? pinning.error} />
       ${!last && !error && html`<${Waiting} />`}
       <ol class="entries" aria-label="History">
-        ${jobs.map((one) => html`
+        ${historyRows(jobs, entries).map(({ job: one, entry }) => !one ? html`
+          <li key=${entry.number} class="row wrap">
+            <${EntryNumber} entry=${entry} /><${EntryTitle} entry=${entry} />
+            ${entry.status === "passed_over" && html`<span class="badge">Passed over</span>`}
+            <${EntryChanges} entry=${entry} />
+          </li>
+        ` : html`
           <li key=${one.id} class="row wrap">
+            <${EntryNumber} entry=${entry} />
             <a href=${link(jobPath(one.id))} aria-current=${one.id === job.id}>${jobKind(one)} ${shortId(one.id)}</a>
             <small>${moment(one.created_at)}${one.id === job.id && " · this job"}</small>
             ${one.status !== "succeeded" && html`<${Status} job=${one} />`}
@@ -64,6 +72,7 @@ export function History({ job, isSought }) {
                 ${action(one)}
               </button>
             `}
+            <${EntryChanges} entry=${entry} />
           </li>
         `)}
       </ol>

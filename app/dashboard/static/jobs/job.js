@@ -3,6 +3,7 @@ import { count, jobName } from "../base/format.js";
 import { useLoad, useTitle } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { go, link } from "../base/router.js";
+import { ForecastOffer } from "../forecasts/offer.js";
 import { Bars, Card, DeadEnd, Facts, Problem, Waiting, Warnings } from "../parts/basics.js";
 import { LossChart } from "../parts/loss-chart.js";
 import { Schema } from "../parts/schema.js";
@@ -39,6 +40,7 @@ export function JobPage({ id }) {
             <a class="button ${job.predict ? "" : "primary"}" href=${link(jobPath(job.id, "/explore"))}>See the map</a>
           </div>
         <//>
+        <${ForecastOffer} job=${job} />
         <${Results} job=${job} metrics=${metrics} />
       `}
       <${Warnings} warnings=${job.warnings} />

@@ -5,6 +5,7 @@ import { useAction, useLoad, useTitle } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, go, link } from "../base/router.js";
 import { ActionButton, DeadEnd, Problem, Waiting } from "../parts/basics.js";
+import { predictText } from "../parts/relations.js";
 import { ShortVerdict } from "../parts/verdict.js";
 import { JobActions } from "./actions.js";
 import { pins } from "./names.js";
@@ -63,7 +64,8 @@ function Row({ job, pinnedAs, isTicked, onTick, ...handlers }) {
   const hasSucceeded = job.status === "succeeded";
   const paths = job.metapaths.length && counted(job.metapaths.length, "metapath");
   const took = hasSucceeded && `in ${duration(secondsOf(job))}`;
-  const about = [`${jobKind(job)} ${shortId(job.id)}`, job.predict ?? job.target, job.config.preset, paths, took];
+  const subject = predictText(job.predict) ?? job.target;
+  const about = [`${jobKind(job)} ${shortId(job.id)}`, subject, job.config.preset, paths, took];
   return html`
     <li>
       <input type="checkbox" aria-label="Compare ${jobName(job)} ${shortId(job.id)}" checked=${isTicked}

@@ -4,6 +4,7 @@ import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { Card, Problem } from "../parts/basics.js";
 import { Verdict } from "../parts/verdict.js";
+import { ByRelation, RepeatsApart } from "./breakdowns.js";
 
 const TOO_FEW = "That cannot be told, since too few nodes have labels or links that could be held out.";
 
@@ -14,6 +15,8 @@ export function JobVerdict({ job, children }) {
     <${Card} title="Is it any good?" note=${evaluation && job.extends && "As it was trained, before any change"}>
       <${Problem} error=${error} />
       ${evaluation ? html`<${Verdict} evaluation=${evaluation} />` : data && html`<p class="muted">${TOO_FEW}</p>`}
+      ${evaluation && html`<${RepeatsApart} evaluation=${evaluation} />`}
+      ${data?.evaluation_by_relation && html`<${ByRelation} figures=${data.evaluation_by_relation} />`}
       ${children}
     <//>
   `;

@@ -6,6 +6,7 @@ import { useAction, useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { go, link } from "../base/router.js";
 import { ActionButton, Facts, Field, Input, Problem, Select, Warnings } from "../parts/basics.js";
+import { EVERY_RELATION } from "../parts/relations.js";
 import { Schema } from "../parts/schema.js";
 import { Metapaths, useMetapaths } from "./metapaths.js";
 import { configOf, Settings } from "./settings.js";
@@ -72,6 +73,11 @@ export function Plan({ form, graph, usualName, onStart }) {
   const origins = [["", "Nothing"], ...earlier.map((job) => [job.id, jobLabel(job)])];
   const hopText = ({ hop, source_type: source, target_type: item }) =>
     `${item} for each ${source}${hop === `${source}-${item}` ? "" : `, by ${hop}`}`;
+  const predictable = [
+    ["", "Nothing"],
+    ...hops.map((one) => [one.hop, hopText(one)]),
+    [EVERY_RELATION, "Every relation"],
+  ];
   const lost =
     form.target && form.target !== target && `The graph has no ${form.target} now, so the target is ${target}.`;
   return html`
@@ -80,7 +86,7 @@ export function Plan({ form, graph, usualName, onStart }) {
       <${Schema} graph=${graph} target=${target} />
       <${Warnings} warnings=${[lost, ...graph.warnings].filter(Boolean)} />
       <div class="fields wide">
-        ${field("Recommend", "predict", predict, [["", "Nothing"], ...hops.map((one) => [one.hop, hopText(one)])])}
+        ${field("Recommend", "predict", predict, predictable)}
         ${field("Target", "target", target, Object.keys(graph.nodes).map((type) => [type, type]))}
       </div>
     <//>

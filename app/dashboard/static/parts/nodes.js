@@ -1,8 +1,16 @@
 // Nodes, and paths of them, as links to the map.
-import { jobPath } from "../base/api.js";
+import { ask, jobPath } from "../base/api.js";
 import { nodeName, sharesName } from "../base/format.js";
+import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { link } from "../base/router.js";
+
+/** Looks nodes up by their ids, for their names. */
+export const useNodes = (job, type, nodes) =>
+  useLoad(
+    async (signal) => (nodes.length ? (await ask("embeddings", { job, type, nodes }, { signal })).results : []),
+    [type, nodes],
+  );
 
 export const NodeLink = ({ job, node }) => html`
   <a class="clip" href=${link(jobPath(job, "/explore"), { type: node.type, node: node.node })}>${nodeName(node)}</a>

@@ -12,6 +12,11 @@ const BASELINES = {
   random: "chance",
   linear: "a linear model",
   mean: "always the mean",
+  buy_again: "what each had before",
+  commonest: "each relation's commonest answers",
+  chance: "chance",
+  last_period: "the previous outcome",
+  recency: "the time since the latest row",
 };
 const METRICS = {
   accuracy: "The share of labels that it gets right",
@@ -19,11 +24,12 @@ const METRICS = {
   auc: "How often it ranks a true case above a false one (AUC)",
   "recall@20": "The share of hidden links that are among its first 20 (recall@20)",
   r2: "The share of the variance that it explains (R²)",
+  mrr: "How near the top it puts a hidden link: first place scores 100%, second 50% and tenth 10% (MRR)",
 };
 // As in the job's own warning, which stencil_core/evaluation/comparison.py words.
 const FEW_CASES = 30;
 const listed = (names) => new Intl.ListFormat("en").format(names.map(baselineName));
-const baselineName = (name) => BASELINES[name] ?? name.replaceAll("_", " ");
+export const baselineName = (name) => BASELINES[name] ?? name.replaceAll("_", " ");
 
 export const scoreText = (score) => `${fixed(100 * score, 1)}%`;
 
@@ -36,7 +42,7 @@ function sentence({ score, baselines, not_ahead_of: close, cases }) {
   return `In part: it beats ${listed(beaten)}, but is not clearly better than ${listed(close)}.`;
 }
 
-export function Verdict({ evaluation, subject = "This job", colour }) {
+export function Verdict({ evaluation, subject = "This job", colour, children }) {
   const { score, baselines, metric, held_out: heldOut } = evaluation;
   // A negative R² has an empty bar.
   const row = (name, value, fill) => ({ name, share: Math.max(value, 0), text: scoreText(value), colour: fill });
@@ -46,6 +52,7 @@ export function Verdict({ evaluation, subject = "This job", colour }) {
       <p>
         <b>${sentence(evaluation)}</b>
         <small>${METRICS[metric] ?? metric}, on ${heldOut}.</small>
+        ${children}
       </p>
       <${Bars} rows=${[row(subject, score, colour), ...others]} />
     </div>

@@ -1,0 +1,83 @@
+// A ranked list of recommendations, each with its reasons.
+import { ask } from "../base/api.js";
+import { fixed } from "../base/format.js";
+import { useLoad } from "../base/hooks.js";
+import { html } from "../base/html.js";
+import { Chips, Facts, Problem, Waiting } from "../parts/basics.js";
+import { attributeFacts, EntryName, NodeLink, Path } from "../parts/nodes.js";
+
+const BASES = {
+  side_relations: "It has no links yet, so the list rests on its other relations.",
+  popular: "Nothing is known of it yet, so these are the most popular.",
+};
+
+/** `body` is that of `POST /recommend`, for one node or one basket. */
+export function Ranked({ job, body }) {
+  const { last, error, loading } = useLoad((signal) => rank(body, signal), body);
+  if (error) return html`<${Problem} error=${error} />`;
+  if (!last) return html`<${Waiting}>Ranking…<//>`;
+  const { basis, repeats, discoveries } = last;
+  const list = (label, items) => html`<${Items} job=${job} label=${label} items=${items} isStale=${loading} />`;
+  if (!repeats.length) {
+    return html`${BASES[basis] && html`<p class="muted">${BASES[basis]}</p>`}${list("Recommendations", discoveries)}`;
+  }
+  return html`
+    <header class="about"><h3>Repeats</h3><small>It has had these before, and is likely to again.</small></header>
+    ${list("Repeats", repeats)}
+    <header class="about"><h3>Discoveries</h3><small>The likeliest of those that it has never had.</small></header>
+    ${list("Discoveries", discoveries)}
+  `;
+}
+
+async function rank(body, signal) {
+  async function answerTo(body) {
+    const { results } = await ask("recommend", body, { signal });
+    if (!results.length) throw new Error(`This job has no node with the id “${body.nodes[0]}”.`);
+    return results[0];
+  }
+  const all = await answerTo(body);
+  const repeats = all.recommendations.filter((one) => one.repeat);
+  // Repeats often fill the whole list, so the discoveries are asked for by themselves.
+  const fresh = repeats.length ? await answerTo({ ...body, exclude_linked: true }) : all;
+  return { basis: all.basis, repeats, discoveries: fresh.recommendations };
+}
+
+const Items = ({ job, label, items, isStale }) => html`
+  ${!items.length && html`<p class="muted">None is left to recommend.</p>`}
+  <ol class="entries ${isStale ? "stale" : ""}" aria-label=${label}>
+    ${items.map((one, rank) => html`
+      <li key=${one.node}>
+        <header class="row between">
+          <${EntryName} job=${job} node=${one} among=${items} />
+          <${Score} score=${one.score} />
+        </header>
+        <${Reasons} job=${job} reasons=${one.reasons} isOpen=${!rank}><${Facts} facts=${attributeFacts(one)} /><//>
+      </li>
+    `)}
+  </ol>
+`;
+
+export const Score = ({ score }) =>
+  html`<small title="From 0 to 1, but not a probability">score ${fixed(score, 3)}</small>`;
+
+export function Reasons({ job, reasons, isOpen, children }) {
+  const linked = (node) => html`<${NodeLink} job=${job} node=${node} />`;
+  return html`
+    <details open=${isOpen}>
+      <summary>${reasons[0].text}</summary>
+      <div class="explanation">
+        ${reasons.map(({ signal, text, metapath, nodes, shared_features: features }, index) => html`
+          <div class="part">
+            ${index > 0 && html`<h4>${text}</h4>`}
+            ${nodes.length > 0 && html`
+              <${Path} metapath=${metapath ?? signal} stops=${nodes.map((node) => [node])} linked=${linked} />
+            `}
+            ${signal === "rule" && html`<small>The rule follows ${metapath}</small>`}
+            <${Chips} items=${features} />
+          </div>
+        `)}
+        ${children}
+      </div>
+    </details>
+  `;
+}
