@@ -87,7 +87,8 @@ def _by_recency(examples: DatedExamples, split: Split, guesses: Guesses) -> Floa
     fitted = np.sort(recency[split.is_fitted])
     ranks = np.searchsorted(fitted, recency) / len(fitted)
     if len(examples.classes) != 2:
-        return _by_group(examples, split, (ranks * _BINS).astype(np.intp))
+        # A silence that is longer than any fitted one belongs with the longest, and not in an empty group.
+        return _by_group(examples, split, (ranks * _BINS).astype(np.intp).clip(max=_BINS - 1))
     labels = examples.values[split.is_fitted]
     rises = ranks[split.is_fitted] @ (labels - labels.mean()) >= 0
     tested = recency[split.is_tested]

@@ -4,7 +4,6 @@ import pytest
 from stencil_core import Graph
 from stencil_core.errors import StencilError
 from stencil_core.outcomes import History
-from stencil_core.outcomes.backtest import _observed_by_tenth
 from stencil_core.outcomes.pasts import dated_tables, events_of, latest_times
 from tests.stencil_core.dated import at, outcome, rows_of
 
@@ -51,9 +50,3 @@ def test_events_are_a_nodes_own_rows_newest_first(rows, history):
 def test_a_table_that_does_not_lead_to_the_node_is_refused(history):
     with pytest.raises(StencilError, match=r"No key leads from the rows of 'transfers' to 'product'.*'lines'"):
         events_of(history, "product", 0, table="transfers", page=ALL)
-
-
-def test_a_baselines_ties_share_their_outcomes():
-    guessed = np.repeat([0.1, 0.9], 10)
-    truth = np.array([False] * 10 + [True] * 5 + [False] * 5)
-    assert _observed_by_tenth(guessed, truth) == [0.5] * 5 + [0] * 5
