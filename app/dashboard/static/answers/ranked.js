@@ -22,10 +22,10 @@ export function Ranked({ job, body }) {
     return html`${BASES[basis] && html`<p class="muted">${BASES[basis]}</p>`}${list("Recommendations", discoveries)}`;
   }
   return html`
-    <header class="about"><h3>Repeats</h3><small>It has had these before, and is likely to again.</small></header>
-    ${list("Repeats", repeats)}
-    <header class="about"><h3>Discoveries</h3><small>The likeliest of those that it has never had.</small></header>
-    ${list("Discoveries", discoveries)}
+    <div class="halves">
+      <div><h3>Repeats</h3><small>The likeliest of those that it has had</small>${list("Repeats", repeats)}</div>
+      <div><h3>Discoveries</h3><small>The likeliest of the others</small>${list("Discoveries", discoveries)}</div>
+    </div>
   `;
 }
 
@@ -72,7 +72,6 @@ export function Reasons({ job, reasons, isOpen, children }) {
             ${nodes.length > 0 && html`
               <${Path} metapath=${metapath ?? signal} stops=${nodes.map((node) => [node])} linked=${linked} />
             `}
-            ${signal === "rule" && html`<small>The rule follows ${metapath}</small>`}
             <${Chips} items=${features} />
           </div>
         `)}

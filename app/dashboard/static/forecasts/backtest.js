@@ -5,7 +5,7 @@ import { PALETTE } from "../base/theme.js";
 import { Card, Warnings } from "../parts/basics.js";
 import { baselineName, Verdict } from "../parts/verdict.js";
 import { Plot } from "./plot.js";
-import { amount, classText } from "./wording.js";
+import { amount, classText, momentText } from "./wording.js";
 
 const [OWN, MEAN] = ["var(--fill)", "var(--muted)"];
 const PALE = "color-mix(in srgb, var(--fill) 45%, transparent)"; // so that lines show through
@@ -13,15 +13,15 @@ const NEARLY = 0.8;
 
 export function Backtest({ set }) {
   const { evaluation, scores } = set;
-  const warnings = set.warnings.filter((warning) => !warning.startsWith("The predictions score")); // as in the verdict
+  const warnings = set.warnings.filter((warning) => !warning.startsWith("The forecasts score")); // as in the verdict
   return html`
     <${Card} title="Is the forecast any good?" note="Tested on outcomes that it had not seen">
       <${Verdict} evaluation=${evaluation} subject="This forecast"><span>${marginText(evaluation)}</span><//>
       <${Warnings} warnings=${warnings} />
       ${scores.calibration && html`<div class="halves"><${Lift} set=${set} /><${Calibration} set=${set} /></div>`}
       <small>
-        It learned from ${count(set.labelled)} examples, up to ${set.fitted_until}. The test is of one period: a change
-        of season, prices or policy can make the next one differ.
+        It learned from ${count(set.labelled)} examples, up to ${momentText(set.fitted_until)}. The test is of one
+        period: a change of season, prices or policy can make the next one differ.
       </small>
     <//>
   `;
@@ -34,7 +34,8 @@ function marginText({ score, baselines, metric }) {
   if (score <= best) return `${guess}, and that does at least as well.`;
   const floor = metric === "auc" ? 0.5 : (baselines.commonest_class ?? 0);
   const isNear = best - floor > NEARLY * (score - floor);
-  const lead = `${guess}, which it leads by ${fixed(100 * (score - best), 1)} points.`;
+  const points = (Math.round(1000 * score) - Math.round(1000 * best)) / 10; // as the bars round them
+  const lead = `${guess}, which it leads by ${fixed(points, 1)} points.`;
   return isNear ? `${lead} So that guess alone gets you most of the way.` : lead;
 }
 
@@ -98,7 +99,7 @@ function Calibration({ set }) {
   const worst = d3.greatest(tenths, gapOf);
   const overall =
     set.kind === "number"
-      ? `One prediction was off by ${amount(mae)} on average, and ${percent(coverage)} lay within their 90% intervals.`
+      ? `It was off by ${amount(mae)} on average, and ${percent(coverage)} lay within their 90% intervals.`
       : `Its probabilities were off by ${fixed(100 * meanOver(tenths, gapOf), 1)} points on average.`;
   const [said, came] = [worst.predicted, worst.observed].map(y.format);
   const sentence = `${overall} In the tenth that was furthest off, it said ${said}, and ${came} came true.`;

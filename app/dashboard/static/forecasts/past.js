@@ -9,7 +9,7 @@ import { Card, Field, Problem, Select, Waiting } from "../parts/basics.js";
 import { Search } from "../parts/search.js";
 import { Plot } from "./plot.js";
 import { tablesOf } from "./question.js";
-import { amount, chance, classText } from "./wording.js";
+import { amount, chance, classText, momentText } from "./wording.js";
 
 const [MOST_DRAWN, MOST_LISTED] = [500, 8];
 const DAY_MS = 86_400_000;
@@ -34,7 +34,8 @@ export function NodePast({ job, set, tables, node, query, params }) {
     if (answer && params.node) top.current.scrollIntoView({ block: "nearest" });
   }, [answer?.node]);
   const leading = tablesOf(tables, type);
-  const table = [params.rows, set.outcome?.table].map((name) => leading.find((one) => one.name === name)).find(Boolean);
+  const named = (name) => leading.find((one) => one.name === name);
+  const table = named(params.rows) ?? named(set.outcome?.table) ?? d3.greatest(leading, (one) => one.rows);
   return html`
     <${Card} title="One ${type}">
       <${Search} job=${job} type=${type} label="Search for a ${type}" onPick=${({ node }) => go(changed({ node }))} />
@@ -43,7 +44,7 @@ export function NodePast({ job, set, tables, node, query, params }) {
       ${answer && html`
         <div class="stack" ref=${top}><${Prediction} set=${set} answer=${answer} label=${query.label} /></div>
         ${leading.length > 0 && html`
-          <${Events} ...${{ job, set, answer, leading, params }} table=${table ?? leading[0]} />
+          <${Events} ...${{ job, set, answer, leading, table, params }} />
         `}
       `}
     <//>
@@ -99,7 +100,10 @@ function Events({ job, set, answer, leading, table, params }) {
       </small>
       <ol class="events" aria-label="Events">
         ${data.events.slice(0, MOST_LISTED).map((event) => html`
-          <li><time>${event.time ?? "No time"}</time><span class="muted">${eventText(event, table)}</span></li>
+          <li>
+            <time>${event.time ? momentText(event.time) : "No time"}</time>
+            <span class="muted">${eventText(event, table)}</span>
+          </li>
         `)}
       </ol>
     `}
@@ -141,7 +145,7 @@ function Timeline({ events, column, asOf, within }) {
       <text x=${times.range()[0]} y=${top - 8}>${column}</text>
       ${marks.map(({ at, time, height }) => html`
         <g class="event ${at > now ? "later" : ""}">
-          <title>${time}${column && `: ${column} ${amount(height)}`}</title>
+          <title>${momentText(time)}${column && `: ${column} ${amount(height)}`}</title>
           <path d="M${times(at)} ${heights(0)}V${heights(height)}" />
           <circle cx=${times(at)} cy=${heights(height)} r="3.5" />
         </g>
@@ -149,7 +153,7 @@ function Timeline({ events, column, asOf, within }) {
     `;
   }
   const legend = [
-    [`Known by ${asOf}`, "var(--fill)"],
+    [`Known by ${momentText(asOf)}`, "var(--fill)"],
     marks.some((mark) => mark.at > now) && ["Later", "var(--muted)"],
     within && [`The next ${within}`, "var(--window)"],
   ].filter(Boolean);

@@ -61,7 +61,7 @@ export function QuestionForm({ job, tables, labelSets, params, onAsked }) {
         onInput=${(text) => set({ [key]: text || " " })} />
     <//>
   `;
-  const tableText = (one) => `${one.name} (${count(one.rows)} rows${one.own ? "" : `, by ${one.by[0]}`})`;
+  const tableText = (one) => `${one.name} (${count(one.rows)} rows${one.own ? "" : ", through a linked node"})`;
   return html`
     <${Card} title="Ask about the future" note="It learns from your tables' past, and tests itself on the latest part">
       <form id="question" class="stack" onSubmit=${submit} onInput=${asking.clear}>

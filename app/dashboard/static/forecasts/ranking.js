@@ -10,7 +10,7 @@ import { Card, Field, Input, Options, Problem, Select, Waiting } from "../parts/
 import { DownloadDialog } from "../parts/download.js";
 import { NodeId } from "../parts/nodes.js";
 import { NodePast } from "./past.js";
-import { amount, chance, classText } from "./wording.js";
+import { amount, chance, classText, momentText } from "./wording.js";
 
 const [SHOWN, EXPLAINED] = [10, 1000];
 const LONG_SILENCE_DAYS = 180;
@@ -29,7 +29,7 @@ export function Ranking({ job, set, tables, params }) {
   return html`
     <div class="columns even">
       <div>
-        <${Card} title=${titleOf(set, query)} note=${nodes?.[0] && `As of ${nodes[0].as_of}`}>
+        <${Card} title=${titleOf(set, query)} note=${nodes?.[0] && `As of ${momentText(nodes[0].as_of)}`}>
           <${Choices} set=${set} query=${query} />
           <${Problem} error=${error} />
           ${!nodes && loading && html`<${Waiting}>Ranking…<//>`}
@@ -94,7 +94,7 @@ function Choices({ set, query }) {
     ["", "Highest first"],
     ["true", "Lowest first"],
   ];
-  const groups = [["", "All"], ...RECENT.map((time) => [time, `Active within ${time}`])];
+  const spans = [["", "Any time"], ...RECENT];
   return html`
     <div class="fields three">
       ${query.label && !set.outcome && html`
@@ -102,8 +102,8 @@ function Choices({ set, query }) {
           <${Select} options=${Object.keys(set.classes)} value=${query.label} onChange=${choose("label")} />
         <//>
       `}
-      <${Field} label="Among">
-        <${Select} options=${groups} value=${query.active_within ?? ""} onChange=${choose("active")} />
+      <${Field} label="Active within">
+        <${Select} options=${spans} value=${query.active_within ?? ""} onChange=${choose("active")} />
       <//>
       <${Field} label="Order">
         <${Select} options=${orders} value=${query.lowest ? "true" : ""} onChange=${choose("lowest")} />
@@ -120,7 +120,7 @@ function Caveats({ set, query, first }) {
   if (!first) return null;
   const silentDays = first.last_active && (new Date(first.as_of) - new Date(first.last_active)) / 86_400_000;
   return html`
-    ${!query.active_within && silentDays > LONG_SILENCE_DAYS && html`
+    ${set.outcome && !query.active_within && silentDays > LONG_SILENCE_DAYS && html`
       <p class="muted">
         The first has had no row for ${count(silentDays)} days. To find those that you can still reach, <a
         href=${changed({ active: "90 days", node: null })}>look among the active</a>.

@@ -15,6 +15,9 @@ export const TESTS = {
 export const amount = (number) =>
   number.toLocaleString("en", Math.abs(number) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 
+/** The service's moment, to the minute. It stays in UTC, as the tables' times were read. */
+export const momentText = (moment) => moment.replace(/T(\d\d:\d\d).*/, " $1 UTC");
+
 /** It never rounds to a certainty. */
 export function chance(probability) {
   if (probability > 0.999) return "over 99.9%";

@@ -41,7 +41,7 @@ export function RepeatsApart({ evaluation }) {
   }).filter(([, scores]) => scores);
   if (!recalls.length) return null;
   const rows = Object.keys(recalls[0][1]).map((method) => [
-    method === "score" ? "This job" : baselineName(method),
+    method === "score" ? "this job" : baselineName(method),
     ...recalls.map(([, scores]) => scoreText(scores[method])),
   ]);
   return html`<${Table} label="Repeats and discoveries" columns=${recalls.map(([name]) => name)} rows=${rows} />`;
