@@ -1,9 +1,7 @@
 import io
 import os
 import re
-import sqlite3
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -93,10 +91,9 @@ def test_the_commands_of_the_tutorial_and_the_readme_run(service, tmp_path):
     (tmp_path / "films.yaml").unlink()
     (tmp_path / "shop.yaml").unlink(missing_ok=True)
     make_shop(f"sqlite:///{tmp_path}/shop.sqlite")
-    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as store:
-        for name, content in customers_and_orders().items():
-            table = pd.read_csv(io.StringIO(content)).rename(columns={"customer": "customer_id"})
-            table.to_sql(name.removesuffix(".csv"), store, index=False)
+    for name, content in customers_and_orders().items():
+        table = pd.read_csv(io.StringIO(content)).rename(columns={"customer": "customer_id"})
+        table.to_csv(tmp_path / name, index=False)
     printed = run_commands("README.md", tmp_path, url=url)
     assert "this forecast" in printed
     assert len((tmp_path / "churn.csv").read_text().splitlines()) == 151
