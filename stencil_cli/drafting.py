@@ -35,7 +35,7 @@ def _tables_in(folder: Path) -> list[Path]:
     files = sorted(path for path in folder.iterdir() if path.is_file() and not is_of_the_system(path.name))
     others = [path.name for path in files if not may_be_table(path.name)]
     if others:
-        remark(f"Left out of {folder}, since they are no tables that Stencil reads: {listing(others)}.")
+        remark(f"Left out of {folder}, since they are not tables that Stencil reads: {listing(others)}.")
     return [path for path in files if path.name not in others]
 
 

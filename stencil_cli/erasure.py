@@ -30,6 +30,6 @@ def erase(job: Job, nodes: list[str], node_type: str | None, *, is_dry_run: bool
     if as_json:
         return print_json(erased)
     say(f"Erased: the nodes are in no stored file or table of this data. Jobs deleted: {len(erased['deleted'])}.")
-    say(f"Job {erased['job']} stays. Their part in its fitted weights remains until you retrain and delete it.")
+    say(f"Job {erased['job']} stays. Their influence on its fitted weights remains until you retrain and delete it.")
     say("Stencil cannot reach backups, exports, logs, a bucket's old versions, or Postgres's dead rows and log.")
     return None

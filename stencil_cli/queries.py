@@ -42,7 +42,9 @@ def print_neighbors(job: Job, node: dict[str, Any], k: int, *, as_json: bool, **
         return print_json({"job": job.id, "node": node["node"], "name": node["name"], "neighbors": neighbors})
     say(f"Nearest to {title_of(node)}")
     if not neighbors:
-        remark("There are none. A node that no edge or feature places has no neighbours, and filters may leave none.")
+        remark(
+            "There are none. A node with no edge and no feature has no neighbours, and filters may exclude them all."
+        )
     rows = (
         [f"{other['score']:.3f}", other["name"], label_of(other), _why(other), other["node"]] for other in neighbors
     )

@@ -149,8 +149,8 @@ def missing(
         print_missing_links(find_job(client, job).missing_links(relation, limit, explain=why), as_json=as_json)
 
 
-@questions.command("regress", help="Predict a node's number, with a 90% interval. Its own label has no part in that.")
-@questions.command("classify", help="Predict a node's class. Its own label has no part in that.")
+@questions.command("regress", help="Predict a node's number, with a 90% interval. Its own label is not used.")
+@questions.command("classify", help="Predict a node's class. Its own label is not used.")
 def classify_or_regress(
     context: typer.Context,
     node: NodeArgument,

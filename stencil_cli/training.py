@@ -48,7 +48,7 @@ def job_body(
         body = read_source(Path(source))
         if tables:
             if not isinstance(body.get("graph"), Tables):
-                fail(f"{source} is no mapping, so no tables can follow it.")
+                fail(f"{source} is not a mapping, so no tables can follow it.")
             body["graph"] = Tables(Path(source), _by_name(files))
     if isinstance(own := body.get("config") or {}, dict):
         body["config"] = own | config

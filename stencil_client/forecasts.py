@@ -239,7 +239,7 @@ def _triple(example: Any, place: str) -> tuple[Any, ...]:
         _require_keys(example, f"{place} has no key")
         return tuple(example[key] for key in _EXAMPLE_KEYS)
     if not isinstance(example, tuple | list) or len(example) != len(_EXAMPLE_KEYS):
-        raise ClientError(f"{place} is no example. Give a tuple (node, time, label), or a dict with those keys.")
+        raise ClientError(f"{place} is not an example. Give a tuple (node, time, label), or a dict with those keys.")
     return tuple(example)
 
 

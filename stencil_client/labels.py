@@ -26,7 +26,7 @@ class LabelCalls(JobBase):
         explain: bool = False,
         as_of: Moment | None = None,
     ) -> Answer:
-        """Predict one node's class. Its own label has no part in that.
+        """Predict one node's class. Its own label is not used.
 
         Parameters
         ----------
@@ -37,7 +37,7 @@ class LabelCalls(JobBase):
         label_set
             The label set whose model answers. By default, the graph's own, or else the newest.
         explain
-            Adds the labelled nodes and the columns that speak most for the answer; for a set about the
+            Adds the labelled nodes and the columns that most support the answer; for a set about the
             future, what in the node's past does.
         as_of
             For a set about the future, the moment to answer from. By default, that of the job's latest row.
@@ -69,7 +69,7 @@ class LabelCalls(JobBase):
         label_set
             The label set whose model answers. By default, the graph's own, or else the newest.
         explain
-            Adds the labelled nodes and the columns that speak most for the answer; for a set about the
+            Adds the labelled nodes and the columns that most support the answer; for a set about the
             future, what in the node's past does.
         as_of
             For a set about the future, the moment to answer from. By default, that of the job's latest row.
@@ -91,7 +91,7 @@ class LabelCalls(JobBase):
         explain: bool = False,
         as_of: Moment | None = None,
     ) -> Answer:
-        """Predict one node's number. Its own label has no part in that.
+        """Predict one node's number. Its own label is not used.
 
         Parameters
         ----------
@@ -102,7 +102,7 @@ class LabelCalls(JobBase):
         label_set
             The label set whose model answers. By default, the graph's own, or else the newest.
         explain
-            Adds the labelled nodes and the columns that speak most for the answer; for a set about the
+            Adds the labelled nodes and the columns that most support the answer; for a set about the
             future, what in the node's past does.
         as_of
             For a set about the future, the moment to answer from. By default, that of the job's latest row.
@@ -134,7 +134,7 @@ class LabelCalls(JobBase):
         label_set
             The label set whose model answers. By default, the graph's own, or else the newest.
         explain
-            Adds the labelled nodes and the columns that speak most for the answer; for a set about the
+            Adds the labelled nodes and the columns that most support the answer; for a set about the
             future, what in the node's past does.
         as_of
             For a set about the future, the moment to answer from. By default, that of the job's latest row.

@@ -43,7 +43,7 @@ class RecommendationCalls(JobBase):
         exclude_linked
             Whether to leave out the items that the source has. By default, unless people often repeat links.
         explain
-            Gives each item the paths that speak most for it.
+            Gives each item the paths that most support it.
         attributes
             Whether each item comes with its attributes.
 
@@ -101,7 +101,7 @@ class RecommendationCalls(JobBase):
         exclude_linked
             Whether to leave out the items that the source has. By default, unless people often repeat links.
         explain
-            Gives each item the paths that speak most for it.
+            Gives each item the paths that most support it.
         attributes
             Whether each item comes with its attributes.
 
@@ -151,7 +151,7 @@ class RecommendationCalls(JobBase):
         exclude_linked
             Whether to leave out the basket's own items. By default, unless people often repeat links.
         explain
-            Gives each item the paths that speak most for it.
+            Gives each item the paths that most support it.
         attributes
             Whether each item comes with its attributes.
 
@@ -205,7 +205,7 @@ class RecommendationCalls(JobBase):
         limit
             The most links to give.
         explain
-            Gives each link the rules that speak most for it.
+            Gives each link the rules that most support it.
 
         Returns
         -------

@@ -58,7 +58,7 @@ def _examples(part: DatedCells) -> list[tuple[int, int, str, Any]]:
         labels = readable(column.text()).to_pylist()
     times = part.times.without_gaps()
     seconds = read_times(times)
-    times.refuse((seconds < _EARLIEST) | (seconds > _LATEST), "is no time. Give a date, or seconds since 1970.")
+    times.refuse((seconds < _EARLIEST) | (seconds > _LATEST), "is not a time. Give a date, or seconds since 1970.")
     moments = iso_dates(pa.array(seconds, from_pandas=True))
 
     has_label = np.array([label is not None for label in labels], dtype=bool)

@@ -32,7 +32,7 @@ def parse_json(data: bytes, settings: Settings) -> Any:
     except json.JSONDecodeError as error:
         raise InvalidError(
             f"The body is not valid JSON: {error.msg.removesuffix(' at')} at line {error.lineno}, "
-            f"column {error.colno}. Mend it there."
+            f"column {error.colno}. Correct it there."
         ) from None
     except UnicodeDecodeError as error:
         raise InvalidError(

@@ -31,10 +31,10 @@ class LinkOptions(JobScope, RelationOptions):
 
 class RecommendOptions(LinkOptions):
     k: int = Field(10, ge=1)
-    exclude: NodeIds | None = Field(None, description="Leaves out these items. Unknown ones are passed over.")
-    ids: NodeIds | None = Field(None, description="Keeps only these items. Unknown ones are passed over.")
+    exclude: NodeIds | None = Field(None, description="Leaves out these items. Unknown ones are ignored.")
+    ids: NodeIds | None = Field(None, description="Keeps only these items. Unknown ones are ignored.")
     exclude_linked: ExcludeLinked = None
-    explain: bool = Field(False, description="Gives each item the paths that speak most for it.")
+    explain: bool = Field(False, description="Gives each item the paths that most support it.")
     where: Where = None
     attributes: ShowsAttributes
 
@@ -82,7 +82,7 @@ class ExportOptions(CsvOptions, RelationOptions):
 class MissingOptions(Closed):
     relation: Text | None = Field(None, description="Searches only this relation. By default, all.")
     limit: int = Field(100, ge=1, le=MOST_MISSING)
-    explain: bool = Field(False, description="Gives each link the rules that speak most for it.")
+    explain: bool = Field(False, description="Gives each link the rules that most support it.")
 
 
 def _is_none(value: object) -> bool:
@@ -106,7 +106,7 @@ class Recommendation(BaseModel):
     node: str
     type: str
     name: str | None
-    score: float = Field(description="From 0 to 1. It compares across sources, but is no calibrated probability.")
+    score: float = Field(description="From 0 to 1. It compares across sources, but is not a calibrated probability.")
     repeat: bool = Field(description="Whether the node has the item already.")
     attributes: Attributes
     reasons: Reasons = None
@@ -130,7 +130,7 @@ class MissingLink(BaseModel):
     head: Stop
     relation: str
     tail: Stop
-    score: float = Field(description="From 0 to 1. It orders the links, but is no calibrated probability.")
+    score: float = Field(description="From 0 to 1. It orders the links, but is not a calibrated probability.")
     reasons: Reasons = None
 
 

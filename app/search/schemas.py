@@ -56,7 +56,7 @@ class ClassOptions(Scope):
 
 
 class PredictionOptions(ClassOptions):
-    explain: bool = Field(False, description="Adds the labelled nodes and the columns that speak most for the answer.")
+    explain: bool = Field(False, description="Adds the labelled nodes and the columns that most support the answer.")
     as_of: Moment = None
 
 
@@ -64,7 +64,7 @@ class NeighborOptions(ClassOptions):
     k: int = Field(10, ge=1)
     among: Text | None = Field(None, description="The type of the neighbours. By default, the node's own.")
     label: Text | None = Field(None, description="Keeps only neighbours with this label.")
-    ids: NodeIds | None = Field(None, description="Keeps only these nodes. Unknown ones are passed over.")
+    ids: NodeIds | None = Field(None, description="Keeps only these nodes. Unknown ones are ignored.")
     exclude_linked: bool = Field(False, description="Leaves out those that an edge already joins to the node.")
     popularity: float = Field(
         0,
@@ -220,7 +220,7 @@ class AggregateReason(BaseModel):
 
 class Reasons(BaseModel):
     labelled_nodes: list[LabelledNeighbor] = Field(description="Those nearby that agree with the answer.")
-    columns: list[str] = Field(description="The node's features that speak most for it.")
+    columns: list[str] = Field(description="The node's features that most support it.")
     aggregates: list[AggregateReason] = Field(
         exclude_if=lambda reasons: not reasons, description="What in the node's past does, the strongest first."
     )

@@ -30,7 +30,9 @@ def matching(attributes: Attributes, where: Any, node_type: str) -> NDArray[np.b
     passes = None
     for name, condition in where.items():
         if name not in attributes:
-            raise StencilError(f"where names {quote(name)}, which is no attribute. {_described(attributes, node_type)}")
+            raise StencilError(
+                f"where names {quote(name)}, which is not an attribute. {_described(attributes, node_type)}"
+            )
         tests = condition if isinstance(condition, Mapping) else {"eq": condition}
         if not tests:
             raise StencilError(f"where.{name} has no operator. {choices('', OPERATORS)}")
@@ -48,7 +50,7 @@ def matching(attributes: Attributes, where: Any, node_type: str) -> NDArray[np.b
 def text_attribute(attributes: Attributes, name: str, node_type: str) -> Attribute:
     """The attribute of this name, which must hold text or lists of text."""
     if name not in attributes:
-        raise StencilError(f"{quote(name)} is no attribute. {_described(attributes, node_type)}")
+        raise StencilError(f"{quote(name)} is not an attribute. {_described(attributes, node_type)}")
     attribute = attributes[name]
     if attribute.kind not in ("text", "list"):
         raise StencilError(f"{quote(name)} holds {PLURALS[attribute.kind]}, and only text has values to list.")

@@ -88,7 +88,7 @@ class Graph:
         """
         seconds = seconds_of(moment)
         if seconds is None or math.isnan(seconds):
-            raise GraphError(f"{quote(moment)} is no moment. {TIME_MEND}")
+            raise GraphError(f"{quote(moment)} is not a date or a time. {TIME_MEND}")
         edges = selection.until((self.relations, self.events), seconds)
         are_later = {kind: nodes.times > seconds for kind, nodes in self.nodes.items() if nodes.times is not None}
         later_rows = {kind: np.flatnonzero(is_later) for kind, is_later in are_later.items() if is_later.any()}

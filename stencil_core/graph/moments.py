@@ -22,7 +22,7 @@ def read_moment(value: Any, place: str) -> float:
     """ISO 8601 text, a date, or seconds since 1970. A date alone is its 00:00 UTC."""
     seconds = seconds_of(COMPACT_DATE.sub(r"\1-\2-\3", value) if isinstance(value, str) else value)
     if seconds is None or not _EARLIEST <= seconds <= _LATEST:
-        raise StencilError(f"{place} is {quote(value)}, which is no moment. {TIME_MEND}")
+        raise StencilError(f"{place} is {quote(value)}, which is not a date or a time. {TIME_MEND}")
     return seconds
 
 

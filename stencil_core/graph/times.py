@@ -29,7 +29,7 @@ def read_times(value: Any, place: str, count: int) -> Times:
     times, items = np.empty(count), with_plain_dates(items)
     for index, item in enumerate(items):
         if (seconds := seconds_of(item)) is None:
-            raise GraphError(f"{place}[{index}] is {quote(item)}, which is no time. {TIME_MEND}")
+            raise GraphError(f"{place}[{index}] is {quote(item)}, which is not a time. {TIME_MEND}")
         times[index] = seconds
     return times
 
@@ -42,7 +42,7 @@ def with_plain_dates(items: list[Any]) -> list[Any]:
 
 
 def seconds_of(value: Any) -> float | None:
-    """None if it is no time. One with no zone is in UTC."""
+    """None if it is not a time. One with no zone is in UTC."""
     if value is None or value != value:  # pandas' NaT too
         return math.nan
     with suppress(ValueError, OverflowError):

@@ -21,7 +21,7 @@ from stencil_core.tuning import labels as tuned
 Read: TypeAlias = Callable[[Rows], Vectors]
 
 _FORMAT = "earlier labels", 1
-_PRESENT = ". It measures filling in the present, and is no forecast"
+_PRESENT = ". It measures filling in the present, and is not a forecast"
 
 
 @dataclass(frozen=True, eq=False)

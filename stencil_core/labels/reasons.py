@@ -39,7 +39,7 @@ def labelled_paths(adjacency: Adjacency, node: Node, metapaths: Iterable[tuple[H
 
 
 def telling_columns(features: Features, row: int, labelled: Rows, agreement: NDArray[Any]) -> list[int]:
-    """The node's filled columns that speak most for its prediction.
+    """The node's filled columns that most support its prediction.
 
     A column's evidence is the node's z-score in it, times its correlation with `agreement`, which says for each
     labelled node how far it is on the prediction's side.

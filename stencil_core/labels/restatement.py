@@ -69,8 +69,9 @@ def warn_of_restatement(
     outcome = _outcome(history, node_type, finding)
     return [
         f"One aggregate nearly restates {finding.subject} of {quote(node_type)}, with {strength}: "
-        f"{describe(history, aggregate)}. So the score is no forecast, since it only shows that the past can be read "
-        f"back from the rows. To predict what comes next, PUT a label set with {json.dumps({'outcome': outcome})}, "
+        f"{describe(history, aggregate)}. So the score says nothing of the future, since it only shows that the "
+        "past can be read back from the rows. "
+        f"To predict what comes next, PUT a label set with {json.dumps({'outcome': outcome})}, "
         f"or run: {_command(outcome, node_type)}"
     ]
 

@@ -85,7 +85,7 @@ class HopRecommender(ABC):
             nodes: The ids of the sources.
             k: The most items in a list.
             exclude: The ids of items to leave out.
-            ids: The ids of the only items to rank. Unknown ones are passed over.
+            ids: The ids of the only items to rank. Unknown ones are ignored.
             where: A filter that the items' attributes must pass, such as `{"price": {"lt": 20}}`.
             exclude_linked: Whether to leave out the items that a source already has. By default, unless `has_repeats`.
             explain: Whether to give each item its reasons.
@@ -107,7 +107,7 @@ class HopRecommender(ABC):
             pairs: Each has the id of a source, and that of an item.
 
         Returns:
-            For each pair a score from 0 to 1, which compares across sources but is no calibrated probability.
+            For each pair a score from 0 to 1, which compares across sources but is not a calibrated probability.
 
         Raises:
             StencilError: If an id is unknown.

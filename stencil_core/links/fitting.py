@@ -221,7 +221,8 @@ def _truncated_svd(links: Links, seed: int) -> tuple[NDArray[np.float32], NDArra
 
 def _too_few_links(hop: Hop, test: EvaluationSplit) -> str:
     return (
-        f"There are too few links to hold any out: {len(test.sources)} {quote(hop.step.source_type)} nodes could spare "
-        f"{test.wanted.nnz}, where {tuned.FEWEST_SOURCES} must spare {tuned.FEWEST_HELD_OUT}. So the signals are "
-        "blended evenly, and there is no evaluation. Add sources that have several links each."
+        f"There are too few links to hold any out. A test needs {tuned.FEWEST_HELD_OUT} links from "
+        f"{tuned.FEWEST_SOURCES} {quote(hop.step.source_type)} nodes, and could take only {test.wanted.nnz} from "
+        f"{len(test.sources)}. So the signals are blended evenly, and there is no evaluation. "
+        "Add sources that have several links each."
     )

@@ -82,10 +82,10 @@ class Recommender(HopRecommender):
         """Rank the items for visitors whom the graph does not hold, and of whom only some items are known.
 
         Args:
-            baskets: For each visitor, the ids of its items. Unknown ones are passed over.
+            baskets: For each visitor, the ids of its items. Unknown ones are ignored.
             k: The most items in a list.
             exclude: The ids of items to leave out.
-            ids: The ids of the only items to rank. Unknown ones are passed over.
+            ids: The ids of the only items to rank. Unknown ones are ignored.
             where: A filter that the items' attributes must pass.
             exclude_linked: Whether to leave out the basket's own items. By default, unless `has_repeats`.
             explain: Whether to give each item its reasons.

@@ -46,7 +46,7 @@ def explaining_memory_errors() -> Iterator[None]:
         yield
     except torch.OutOfMemoryError as error:
         raise StencilError(
-            "The device ran out of memory for the graph's views and vectors, which no smaller batch would mend. Lower "
+            "The device ran out of memory for the graph's views and vectors, so a smaller batch would not help. Lower "
             "config.dimensions, use fewer metapaths, free the device, or set config.device to 'cpu'."
         ) from error
 

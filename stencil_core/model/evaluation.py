@@ -24,7 +24,7 @@ from stencil_core.tuning import analysis as tuned
 _MENDS = {
     "features": "The graph adds little to the features here. Check its edges, or add relations.",
     "propagation": "Averaging over neighbours does about as well here. The vectors are still usable.",
-    "commonest_class": "They say little of these labels. Add features or relations that bear on them.",
+    "commonest_class": "The vectors say little about these labels. Add features or relations that are relevant.",
     "popular": "To recommend, give the job a hop to predict.",
     "random": "The links hold no pattern that the vectors find. Check the edges.",
 }

@@ -152,7 +152,9 @@ def _guesses(
 def _warn_of_backtest(scores: dict[str, Any]) -> list[str]:
     evaluation = Evaluation(**scores["evaluation"])
     is_chance = not {"commonest_class", "mean"}.isdisjoint(evaluation.not_ahead_of)
-    mend = "That may be chance: the past tells little of this outcome." if is_chance else "A simple rule does as well."
+    mend = (
+        "That may be chance: the past says little about this outcome." if is_chance else "A simple rule does as well."
+    )
     if evaluation.score > max(evaluation.baselines.values()) + _WIDE_LEAD:
         mend = "The backtest has too few cases to rule out luck."
     return evaluation.warnings("The forecasts", mend)

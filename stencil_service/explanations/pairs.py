@@ -21,7 +21,7 @@ from stencil_service.search.type_index import TypeIndex
 from stencil_service.store.results.parts import Parts, read_parts
 from stencil_service.store.results.vectors.base import Vectors
 
-BLANK_NOTE = "No edge or feature places the node, so it has no neighbours and is no one's. Give it some, and retrain."
+BLANK_NOTE = "The node has no edge and no feature, so it has no nearest neighbours. Give it some, and retrain."
 
 
 @dataclass(frozen=True)

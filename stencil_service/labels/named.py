@@ -88,7 +88,9 @@ class Refit:
 
     @property
     def warnings(self) -> list[str]:
-        return [f"The label set {quote(name)} is left behind. {cause}" for (_, name), cause in self._losses.items()]
+        return [
+            f"The label set {quote(name)} was not carried over. {cause}" for (_, name), cause in self._losses.items()
+        ]
 
     def prepare(self) -> bool:
         """Gives whether there is anything to save."""
@@ -133,7 +135,9 @@ class Refit:
         try:
             fitted, earlier, _ = fitter.fit(named.kind, labels, moments)
         except StencilError:
-            self._losses[key] = "Too few of its nodes are here. The name keeps its labels for when they return."
+            self._losses[key] = (
+                "Too few of its nodes are in this graph. The name keeps its labels for when they return."
+            )
             return
         stored = new_label_set(self.job_id, named.node_type, named.set_name, fitted, earlier)
         stored.version = named.version

@@ -31,7 +31,7 @@ Table: TypeAlias = NDArray[np.float64]
 """`[nodes, classes]` of probabilities; or `[nodes, 3]` of values and the ends of their intervals."""
 
 _AT_CHANCE = (
-    "That may be chance: the graph tells little of these labels. "
+    "That may be chance: the graph says little about these labels. "
     "Check that they belong to these ids, or add features or relations."
 )
 _NOT_COMPARED = (

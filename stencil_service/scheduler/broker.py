@@ -82,5 +82,5 @@ def _explained() -> Iterator[None]:
             mend = "Check its host name, or set STENCIL_BROKER_CA_FILE."
             raise UnavailableError(f"The broker's certificate is not trusted. {mend}") from error
         raise UnavailableError(
-            "The broker is not answering. Start it, or mend STENCIL_BROKER_URL. Jobs still run, up to a second later."
+            "The broker is not answering. Start it, or fix STENCIL_BROKER_URL. Jobs still run, up to a second later."
         ) from error

@@ -59,7 +59,9 @@ def _open(settings: Settings, database_folder: Path, folder: Path) -> Store:
 
 def _require_whole(folder: Path) -> None:
     if not (folder / _CHECKSUMS).is_file():
-        raise InvalidError(f"{folder} has no {_CHECKSUMS}, so it is no whole backup. Give one from `stencil backup`.")
+        raise InvalidError(
+            f"{folder} has no {_CHECKSUMS}, so it is not a complete backup. Give one from `stencil backup`."
+        )
     lines = (folder / _CHECKSUMS).read_text(errors="replace").splitlines()
     listed = {name: checksum for checksum, _, name in (line.partition("  ") for line in lines)}
     for name, checksum in ({SQLITE_FILE: ""} | listed).items():

@@ -66,7 +66,7 @@ def read_dates(column: Column) -> Times:
     is_unsure = matches(texts, r"^[+-]?\d*[.,]?\d+$") & ~matches(texts, r"^-?(\d{9,10}|\d{12,13})(\.\d+)?$")
     if column.time_unit is None:
         mend = "Write it as 2024-03-17; in a spreadsheet, format it as a date, or set 'time_unit: days'."
-        column.refuse(is_unsure, f"is a number, and no date. {mend}")
+        column.refuse(is_unsure, f"is a number, not a date. {mend}")
     return read_times(replace(column, values=texts))
 
 
@@ -89,7 +89,7 @@ def read_times(column: Column) -> Times:
     # Beside dates they are dates too, so they settle no unit for later uploads.
     readings[is_number] = as_seconds(readings[is_number, 0], replace(column, findings=None))[:, None]
     readings = readings[codes]
-    column.refuse(np.isinf(readings).all(axis=1), f"is no time. {TIME_MEND}")
+    column.refuse(np.isinf(readings).all(axis=1), f"is not a time. {TIME_MEND}")
     offsets = np.array([offset for _, offset in zoned], dtype=np.float64)[codes]
     column.refuse(np.isnan(offsets), _UNKNOWN_ZONE)
     day_first, month_first = readings.T - offsets

@@ -51,7 +51,7 @@ def _add_members(unzipped: Unzipped, name: str, archive: File) -> None:
         raise TableError(f"{quote(name)} has {len(tables):,} files, past the limit of {_MOST_MEMBERS}. Zip fewer.")
     if len(tables) < len(members):
         others = listing([member for member in members if member not in tables])
-        unzipped.comments.append(f"Left out of {quote(name)}, since they are no tables that Stencil reads: {others}.")
+        unzipped.comments.append(f"Left out of {quote(name)}, since they are not tables that Stencil reads: {others}.")
     for member in tables:
         layout = Layout(name, member=member)
         chosen = chosen_member(layout, archive)

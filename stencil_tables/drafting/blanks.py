@@ -38,7 +38,7 @@ def blank_placeholders(one: Keyed, keyed: list[Keyed]) -> None:
 def _blank_ids(table: Table, column: Profile, values: list[str]) -> None:
     if values:
         _add_missing(table, column, values)
-        table.comments.append(f"In {quote(column.name)}, {listing(values)} is no id, and gives no link.")
+        table.comments.append(f"In {quote(column.name)}, {listing(values)} is not an id, and gives no link.")
 
 
 def _unlisted_placeholders(column: Profile, parents: list[Keyed]) -> list[str]:
@@ -97,7 +97,7 @@ def blank_odd_cells(table: Table, columns: list[Profile]) -> None:
                 table.columns[table.columns.index(column)] = mended
                 _add_missing(table, column, values)
                 table.comments.append(
-                    f"Unsure of {quote(column.name)}: it holds {column.kind}s, so {listing(values)} is taken for a gap."
+                    f"Unsure of {quote(column.name)}: it holds {column.kind}s, so {listing(values)} counts as missing."
                 )
                 break
 

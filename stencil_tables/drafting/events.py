@@ -1,4 +1,4 @@
-"""Tells things from events. An order's line or a race's result joins things, so it gives edges and is no node."""
+"""Tells things from events. An order's line or a race's result joins things, so it gives edges and is not a node."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -137,7 +137,7 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
             reasons += filter(None, [parent.reason, doubt_about(parent.column)])
         opening = f"Each row joins {_described(source)} to {_described(target)}."
         if one.key and not one.ends:
-            opening += " It is an event, so it gives edges and is no node."
+            opening += " It is an event, so it gives edges and is not a node."
         entries.append(one.table.entry(keys | details | {"split": splits(ends)}, [opening, *reasons]))
     entries += _through_headers(one, parties, others, keyed)
 
@@ -149,7 +149,7 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
     is_pair = all(any(column in party.columns for party in parties) for column in key)
     if key and (not is_pair or "time" in first.keys or "attributes" in first.keys):
         first.keys["id"] = written(key)
-        first.comments.append(f"An update knows a row by {listing([column.name for column in key])}.")
+        first.comments.append(f"An update identifies a row by {listing([column.name for column in key])}.")
     first.comments.extend(one.table.comments)
     # A doubt about a column is told once, however many entries read it.
     for entry in entries[1:]:
@@ -244,7 +244,7 @@ def edge_details(
         reasons += doubts_about_returns(relation) if by_actor else []
     if not weight.keys and distinct_share([*ends, *filter(None, [relation])]) < _SOME_REPEATS:
         keys |= {"count_repeats": True, "damp": "log1p"}
-        reasons.append("A pair that occurs more often weighs more, damped so that the commonest do not rule.")
+        reasons.append("A pair that occurs more often weighs more, damped so that the commonest do not dominate.")
     if time:
         keys["time"] = time.name
         reasons += filter(None, [f"{quote(time.name)} is when it happened.", doubt_about(time)])

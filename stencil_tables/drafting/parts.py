@@ -28,7 +28,7 @@ def with_parts_joined(tables: list[Table]) -> tuple[list[Table], list[str]]:
     # Beside a test set, a competition gives a file of made-up labels.
     has_test_set = any(part.label is None for table in joined if table.label for part in table.parts)
     examples = [table for table in joined if has_test_set and "submission" in table.nouns and not table.parts]
-    comments = [f"{quote(table.title)} is left out, since it only shows how to hand in answers." for table in examples]
+    comments = [f"{quote(table.title)} is left out, since it is only a sample submission." for table in examples]
     return [table for table in joined if table not in examples], comments
 
 

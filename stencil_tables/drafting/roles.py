@@ -143,7 +143,7 @@ def _time_keys(
 ) -> tuple[dict[str, Any], list[str]]:
     """When each node came to exist, with the reason."""
     if time := node_time(one, columns):
-        return {"time": time.name}, [f"{quote(time.name)} is when each came to exist."]
+        return {"time": time.name}, [f"{quote(time.name)} is when each was created."]
     # A line is a part of its order, but a customer is older than a last order.
     is_event = bool(EVENTS & set(one.type.split("_")))
     wholes = [reference for reference in references if is_event or one.type.startswith(f"{reference.type}_")]

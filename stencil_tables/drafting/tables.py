@@ -92,7 +92,7 @@ def profile_tables(files: Places, label: str | None, options: dict[str, Any]) ->
         except UnreadFormatError:
             if len(files) == 1 or bare_name(name)[1] != "json":
                 raise
-            comments.append(f"{quote(name)} is left out, since it is no table.")
+            comments.append(f"{quote(name)} is left out, since it is not a table.")
             continue
         for part in parts or [""]:
             keys = {"file": name} | own_keys | ({"table": part} if part else {})

@@ -66,7 +66,7 @@ def outcome_filter(columns: list[Profile], *, by_actor: bool) -> Choice:
     for column in bad:
         if _is_full(column) and _divides_rows(column):
             where[column.name] = _condition(column, is_yes=False)
-            reasons.append(f"Rows in which {quote(column.name)} is true are no links, and are left out.")
+            reasons.append(f"Rows in which {quote(column.name)} is true are not links, and are left out.")
         else:
             reasons.append(f"Unsure of {quote(column.name)}: rows in which it is true are links, as the others are.")
     if good:
@@ -151,7 +151,7 @@ def weight_of(columns: list[Profile], ends: list[Profile], *, is_bare: bool, by_
     name = quote(weight.name)
     if weight.holds_integers and weight.numbers.max(initial=0) > _SMALL_COUNT:
         keys["damp"] = "log1p"
-        reasons = [f"{name} is the weight, damped so that the largest do not rule."]
+        reasons = [f"{name} is the weight, damped so that the largest do not dominate."]
     else:
         reasons = [f"{name} is the weight."]
     rule = _rule_for_repeats(weight, by_actor=by_actor)
@@ -203,8 +203,10 @@ def _is_usable(weight: Profile) -> bool:
 def _why_no_weight(column: Profile) -> str:
     name = quote(column.name)
     if not is_readable(column):
-        return f"Unsure of {name}: it is not the weight, since many of its values are no numbers."
-    return f"Unsure of {name}: it is not the weight, since the {column.rows - column.count:,} rows without it would go."
+        return f"Unsure of {name}: it is not the weight, since many of its values are not numbers."
+    return (
+        f"Unsure of {name}: it is not the weight, since {column.rows - column.count:,} rows lack it and would be lost."
+    )
 
 
 def _negative_share(column: Profile) -> float:

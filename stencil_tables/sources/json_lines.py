@@ -38,7 +38,7 @@ def _records(layout: Layout, file: File, *, may_be_cut: bool) -> Iterator[Number
             if record is not None:
                 yield number, record
             elif not (may_be_cut and number > 1 and not line.endswith("\n")):
-                problem = f"{quote(text)} is no JSON object. Write one whole object on each line."
+                problem = f"{quote(text)} is not a JSON object. Write one whole object on each line."
                 raise error_at(layout.file, number, None, problem)
 
 

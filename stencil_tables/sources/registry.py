@@ -116,10 +116,10 @@ def open_source(layout: Layout, place: Place) -> Iterator[Source]:
     if isinstance(place, Path) and place.is_dir():
         raise TableError(f"{quote(layout.file)} is a folder. Give the files in it, or a zip of it.")
     if layout.member:
-        raise TableError(f"{quote(layout.file)} is no zip, so it has no 'member'. Give the zip, or remove that key.")
+        raise TableError(f"{quote(layout.file)} is not a zip, so it has no 'member'. Give the zip, or remove that key.")
     name = format_of(layout, place)
     if layout.query and not is_database(layout, place):
-        raise TableError(f"{quote(layout.file)} is no database, so it takes no 'query'. Use 'where' or 'join'.")
+        raise TableError(f"{quote(layout.file)} is not a database, so it takes no 'query'. Use 'where' or 'join'.")
     try:
         yield resolve_name(f"{__package__}.{_SOURCES[name][0]}")()
     except MemoryError:

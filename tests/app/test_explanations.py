@@ -111,7 +111,7 @@ def test_nodes_of_which_nothing_is_known_are_no_neighbours(service):
         "results"
     ]
     assert (of_blank["neighbors"], len(of_known["neighbors"])) == ([], 29)
-    assert of_blank["note"].startswith("No edge or feature places the node")
+    assert of_blank["note"].startswith("The node has no edge and no feature")
 
 
 def test_a_job_is_evaluated_by_its_labels(papers, service):

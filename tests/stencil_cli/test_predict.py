@@ -88,7 +88,7 @@ def test_a_number_of_some_rows_is_predicted(stencil, shop):
     question = "predict", "sum(orders.total)", "--within", "30 days", "--job", shop.id
     printed = stencil(*question, "--where", '{"total": {"gt": 10}}').stdout
     assert all(part in printed for part in ("R²", "within their 90% intervals", "likely from"))
-    assert "no moment" in stencil(*question, "--as-of", "soon", code=1).stderr
+    assert "not a date or a time" in stencil(*question, "--as-of", "soon", code=1).stderr
     assert "must end in" in stencil(*question, "--out", "x.parquet", code=1).stderr
     assert "Give a horizon of at most" in stencil(*question, "--within", "2 years", code=1).stderr
 
@@ -113,7 +113,11 @@ def test_examples_come_in_any_usual_form(shop, monkeypatch):
         shop.predict_from_examples("x", given, within=timedelta(days=30), wait=False)
     example = {"node": "7", "time": "2024-03-01T12:00:00", "label": "a"}
     assert set(sent) == {json.dumps({"examples": [example], "within": "30 days", "kind": "class"})}
-    for given, cause in (frame[["node", "label"]], "no column 'time'"), ([("a", "b")], "no example"), ({}, "a list"):
+    for given, cause in (
+        (frame[["node", "label"]], "no column 'time'"),
+        ([("a", "b")], "not an example"),
+        ({}, "a list"),
+    ):
         with pytest.raises(ClientError, match=cause):
             shop.predict_from_examples("x", given)
 

@@ -50,7 +50,7 @@ def test_a_number_is_a_date_only_where_it_can_mean_nothing_else(tmp_path, others
 
     for number, day in ("2024", "2024-01-01"), ("20240304", "2024-03-04"), ("1709510400", "2024-03-04"):
         assert contents(dated(number)) == contents(dated(day))
-    with pytest.raises(TableError, match="'45355' is a number, and no date"):
+    with pytest.raises(TableError, match="'45355' is a number, not a date"):
         dated("45355")
 
 

@@ -49,7 +49,7 @@ def test_an_update_replaces_the_labels_of_the_nodes_that_it_names(read, refusal)
         (f"{KEYS}, split: {{y: ' '}}", "a row has one label"),
         (f"{KEYS}, attributes: [y]", "show the model the future"),
         (f"{KEYS}}}, {{file: t.csv, type: n, id: id, label: y", "in different ways"),
-        (KEYS.replace("label_time: at", "label_time: group"), "is no time"),
+        (KEYS.replace("label_time: at", "label_time: group"), "is not a time"),
     ],
 )
 def test_unsound_dates_are_refused(refusal, keys, cause):

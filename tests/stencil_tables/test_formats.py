@@ -70,7 +70,7 @@ def test_json_lines_may_nest_and_differ(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"a": 1, "b": 2}\n\n[1, 2]\n', "row 3: '[1, 2]' is no JSON object"),
+        ('{"a": 1, "b": 2}\n\n[1, 2]\n', "row 3: '[1, 2]' is not a JSON object"),
         ('{"a": 1, "b": 2}\n{"a": 1, "b', "row 2: "),
         ('{"a": 1, "bb": 2}\n', "has no column 'b'. Did you mean 'bb'?"),
     ],

@@ -49,7 +49,10 @@ def test_a_column_shows_whether_day_or_month_comes_first(tmp_path, cells):
 
 @pytest.mark.parametrize(
     ("cells", "message"),
-    [(("2024-03-17", "soon"), "row 3.*'soon' is no time"), (("01/02/2024", "03/04/2024"), "row 2.*day or the month")],
+    [
+        (("2024-03-17", "soon"), "row 3.*'soon' is not a time"),
+        (("01/02/2024", "03/04/2024"), "row 2.*day or the month"),
+    ],
 )
 def test_what_cannot_be_read_is_refused_with_its_row(tmp_path, cells, message):
     (path := tmp_path / "log.csv").write_text("user,item,at\na,x,{}\na,y,{}\n".format(*cells))
@@ -70,5 +73,5 @@ def test_a_column_of_iso_times_is_read_just_as_each_is_alone(zones):
         return read_times(Column("t", "at", pa.array(cells, TEXT), np.arange(len(cells))))
 
     np.testing.assert_array_equal(times_of([*texts, None]), list(map(seconds_of, [*texts, None])))
-    with pytest.raises(TableError, match=r"row 500.* is no time"):
+    with pytest.raises(TableError, match=r"row 500.* is not a time"):
         times_of([*texts, f"2023-02-29 00:00:00{zones[0]}"])

@@ -21,7 +21,7 @@ def candidate_metapaths(graph: Graph, target: str) -> list[Metapath]:
     paths = list(islice(_paths(graph, target), MOST_CANDIDATES))
     if not paths and graph.nodes[target].features is None:
         raise MetapathError(
-            f"No metapath starts at {quote(target)}, since it has no edges, and it has no features to go by instead. "
+            f"No metapath starts at {quote(target)}, since it has no edges, and it has no features to use instead. "
             "Add either, or choose another target."
         )
     return [resolve_metapath(graph, write_steps([hop.step for hop in hops], graph.nodes)) for hops in paths]

@@ -111,7 +111,7 @@ def _judge(candidate: MetapathScores, chosen: list[MetapathScores], widest: floa
     if _is_coarse(candidate) and len(coarse) >= MOST_COARSE:
         return _Verdict(False, f"{_coarseness(candidate)} Beside {listing(coarse)}, it would swamp the finer views.")
     if len(chosen) >= MOST_CHOSEN:
-        return _Verdict(False, f"At most {MOST_CHOSEN} are chosen, and as many rank above it. {verdict.reason}")
+        return _Verdict(False, f"At most {MOST_CHOSEN} are chosen, and that many rank above it. {verdict.reason}")
     return verdict
 
 
@@ -130,7 +130,7 @@ def _on_its_merits(candidate: MetapathScores, chosen: list[MetapathScores]) -> _
     best = chosen[0].agreement if chosen else candidate.agreement
     coverage = f"It covers {100 * candidate.extent.coverage:.3g}% of the nodes"
     if not best or (candidate.by_features is None and candidate.by_views is None):
-        return _Verdict(True, f"{coverage}. It is kept on trust, since no features or other metapaths can judge it.")
+        return _Verdict(True, f"{coverage}. It is kept unchecked, since no features or other metapaths can judge it.")
     is_coarse = _is_coarse(candidate)
     needed = min(AMPLE_AGREEMENT, best * (COARSE_SHARE_OF_BEST if is_coarse else SHARE_OF_BEST))
     if candidate.agreement >= needed:
@@ -142,10 +142,10 @@ def _on_its_merits(candidate: MetapathScores, chosen: list[MetapathScores]) -> _
         if gain >= MANY_UNREACHED:
             return _Verdict(True, f"It gives neighbours to {gain:.0%} of the nodes that no better metapath covers.")
     if not candidate.agreement:
-        return _Verdict(False, f"Its neighbours are no more alike than strangers: {_findings(candidate)}.")
+        return _Verdict(False, f"Its neighbours are no more alike than random nodes: {_findings(candidate)}.")
     shortfall = f"{_findings(candidate)}, where a mean of {needed:.2f} is needed"
     if is_coarse:
-        return _Verdict(False, f"{_coarseness(candidate)} They are too little alike for that: {shortfall}.")
+        return _Verdict(False, f"{_coarseness(candidate)} They are not alike enough for that: {shortfall}.")
     return _Verdict(False, f"Its neighbours are much less alike than those of {quote(chosen[0].name)}: {shortfall}.")
 
 

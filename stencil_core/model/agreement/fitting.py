@@ -36,7 +36,7 @@ if TYPE_CHECKING:  # and imported only to train, since PyG takes longer to load 
 
 
 _NO_AGREEMENT = (
-    "Neighbours' features are no more alike than strangers', so either the features or the metapaths say little. "
+    "Neighbours' features are no more alike than random nodes', so either the features or the metapaths say little. "
     "Try other metapaths, or leave the features out."
 )
 

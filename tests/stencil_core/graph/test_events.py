@@ -136,7 +136,7 @@ def test_a_node_that_came_later_is_gone_or_has_no_edges(keep_nodes):
 
 
 def test_what_is_no_moment_is_refused():
-    with pytest.raises(GraphError, match="'yesterday' is no moment"):
+    with pytest.raises(GraphError, match="'yesterday' is not a date or a time"):
         shop(SALES).as_of("yesterday")
 
 

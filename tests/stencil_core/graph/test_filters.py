@@ -116,7 +116,7 @@ def test_values_are_suggested_from_a_part_or_a_misspelling():
     assert suggest_values(attributes["genres"], "COM") == [("Comedy", 1), ("Dark comedy", 1)]
     assert suggest_values(attributes["genres"], "darma", 1) == [("Drama", 3)]
     assert suggest_values(attributes["country"].take(np.array([0])), "zealand") == []
-    for name, cause in ("year", "holds numbers"), ("yaer", "is no attribute"):
+    for name, cause in ("year", "holds numbers"), ("yaer", "is not an attribute"):
         with pytest.raises(StencilError, match=cause):
             text_attribute(attributes, name, "item")
 

@@ -117,7 +117,7 @@ def totals_since(day):
 def test_a_restating_label_is_shown_its_own_rule_and_horizon(labels, question, within):
     history = History(bank(*payments()))
     (warning,) = warn_of_restatement(history, "account", labels(), EarlierLabels())
-    assert "no forecast" in warning
+    assert "says nothing of the future" in warning
     assert warning.endswith(f'stencil predict "{question}" --for account --within "{within}"')
     outcome = Outcome.read(json.loads(re.search(r"\{.*\}", warning)[0])["outcome"])
     assert len(outcome.examples(history, "account")) > COUNT

@@ -138,7 +138,7 @@ def test_a_graph_with_no_time_is_refused():
 
 @pytest.mark.parametrize("value", ["yesterday", "2024-13-01", "", None, True, float("nan"), float("inf"), 1e300, [1]])
 def test_a_moment_that_cannot_be_read_is_refused(value):
-    with pytest.raises(StencilError, match=r"as_of is .*which is no moment"):
+    with pytest.raises(StencilError, match=r"as_of is .*which is not a date or a time"):
         read_moment(value, "as_of")
 
 

@@ -118,7 +118,7 @@ def test_what_cannot_be_done_is_refused_and_changes_nothing(released, tmp_path):
     source, target = released.settings.data_dir, tmp_path / "target"
     assert "exists already" in refusal("backup", backup, data_dir=source)
     assert "There is no database" in refusal("backup", tmp_path / "other", data_dir=target)
-    assert "no whole backup" in refusal("restore", source, data_dir=target)
+    assert "not a complete backup" in refusal("restore", source, data_dir=target)
     damaged = next(backup.glob("vectors/*"))
     damaged.write_bytes(damaged.read_bytes()[:-1] + b"?")
     assert f"vectors/{damaged.name} is missing from the backup, or has" in refusal("restore", backup, data_dir=target)

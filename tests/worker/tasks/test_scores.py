@@ -36,7 +36,7 @@ def test_a_class_of_five_in_100_000_is_scored_and_learned():
     [
         (scores, "score", ["not scored"], ["graph", "later"]),
         (scores, "warn_of_giveaways", ["not checked"], ["graph", "later"]),
-        (LabelSet, "fit", ["no label set", "'later' is left behind"], []),
+        (LabelSet, "fit", ["no label set", "'later' was not carried over"], []),
     ],
 )
 def test_a_step_that_fails_is_a_warning_and_the_rest_go_on(monkeypatch, owner, step, losses, sets):
@@ -52,4 +52,4 @@ def test_a_step_that_fails_is_a_warning_and_the_rest_go_on(monkeypatch, owner, s
 @pytest.mark.parametrize("kind", ["paper", "gone"])
 def test_a_carried_set_whose_nodes_are_gone_is_left_behind(kind):
     found = scored(["a", "b"] * 30, {(kind, "later"): {"0": "x", "lost": "y"}})
-    assert found.warnings == ["The label set 'later' is left behind. Too few of its nodes are here."]
+    assert found.warnings == ["The label set 'later' was not carried over. Too few of its nodes are in this graph."]

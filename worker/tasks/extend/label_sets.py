@@ -137,7 +137,7 @@ class Relabeller:
         if labels is None or len(labels.rows) == 0:
             relabelling.emptied.append(stored.id)
             relabelling.warnings.append(
-                f"The label set {quote(stored.name)} is left behind, since too few of its labels remain."
+                f"The label set {quote(stored.name)} was not carried over, since too few of its labels remain."
             )
             return
 

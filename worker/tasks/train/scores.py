@@ -115,12 +115,14 @@ def fit_label_sets(
             found.warnings += warn_of_giveaways(views, given, torch_product)
     nodes = JobNodes.of_graph(graph, vectors, lambda node_type, rows: vectors[node_type][rows])
     for kind in vectors:
-        with found.or_warn(f"The labels of {quote(kind)} have no label set, so at most a vote classifies those nodes."):
+        with found.or_warn(
+            f"The labels of {quote(kind)} have no label set, so they can only be predicted by a neighbours' vote."
+        ):
             found.add_graph_labels(SetFitter(store, job.id, nodes, kind, GRAPH_LABELS), graph, job.graph_id)
     for (kind, name), one in carried.items():
-        with found.or_warn(f"The label set {quote(name)} is left behind."):
+        with found.or_warn(f"The label set {quote(name)} was not carried over."):
             if len({str(one.labels[node]) for node in nodes.rows_of(kind, one.labels)}) < 2:
-                raise StencilError("Too few of its nodes are here.")
+                raise StencilError("Too few of its nodes are in this graph.")
             fitter = SetFitter(store, job.id, nodes, kind, name)
             fitted = through_outages(store, partial(fitter.fit, one.kind, one.labels, one.moments))
             found.add_label_set(fitter, fitted.labels, fitted.earlier)

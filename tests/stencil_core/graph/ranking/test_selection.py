@@ -56,7 +56,7 @@ def test_features_tell_a_real_view_from_random_ones(features):
     chosen, reasons = verdicts(items(features, fine=at_random(90), coarse=at_random(3, 101), real=within_classes(1)))
     assert chosen == {"real"}
     assert "with the features" in reasons["real"]
-    assert all("no more alike than strangers" in reasons[kind] for kind in ("fine", "coarse"))
+    assert all("no more alike than random nodes" in reasons[kind] for kind in ("fine", "coarse"))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_groups_own_features_do_not_vouch_for_it():
 def test_two_views_that_disagree_are_both_kept():
     chosen, reasons = verdicts(items(None, first=at_random(90), second=at_random(90, 101)))
     assert chosen == {"first", "second"}
-    assert "on trust" in reasons["first"]
+    assert "kept unchecked" in reasons["first"]
 
 
 def test_of_near_twins_one_is_chosen():

@@ -87,7 +87,7 @@ def test_an_outlier_does_not_swamp_its_column():
 def test_good_features_outlast_views_of_random_links(options, x, metapaths):
     model = fitted(planted(x), metapaths, **options)
     assert accuracy(model.embed()) > accuracy(x) - 0.05
-    assert "no more alike than strangers" in model.warnings[0]
+    assert "no more alike than random nodes" in model.warnings[0]
 
 
 def test_numbers_with_many_gaps_keep_their_sizes():
