@@ -287,7 +287,14 @@ class QueryCalls(JobBase):
         return list(answers[0]["neighbors"])
 
     def find(
-        self, text: str, limit: int = 50, *, type: str | None = None, offset: int = 0, attributes: bool = True
+        self,
+        text: str,
+        limit: int = 50,
+        *,
+        type: str | None = None,
+        offset: int = 0,
+        attributes: bool = True,
+        label_set: str | None = None,
     ) -> list[Answer]:
         """Look nodes up by their id or name.
 
@@ -303,13 +310,15 @@ class QueryCalls(JobBase):
             How many matches to pass over first.
         attributes
             Whether each node comes with its attributes.
+        label_set
+            The set whose labels the nodes come with. By default, the graph's own.
 
         Returns
         -------
         list[Answer]
             The nodes, with whole matches first. Each has its `node`, `type`, `name` and `label`.
         """
-        options = {"type": type, "limit": limit, "offset": offset, "attributes": attributes}
+        options = {"type": type, "limit": limit, "offset": offset, "attributes": attributes, "label_set": label_set}
         return list(self._transport.get("/nodes", job=self.id, q=text, **options)["nodes"])
 
     def explain(

@@ -36,6 +36,7 @@ class AccessMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
         if scope["type"] == "http":
+            Request(scope).state.only_reads = False
             refusal = (self._check_key if self._full_keys or self._read_keys else self._check_site)(Request(scope))
         await (refusal or self.app)(scope, receive, send)
 
@@ -48,6 +49,7 @@ class AccessMiddleware:
         if _is_among(given, self._full_keys):
             return None
         if _is_among(given, self._read_keys):
+            request.state.only_reads = True
             return None if is_reading(request) else problem(403, "This key only reads. Use one from STENCIL_API_KEYS.")
         detail = "The API key is missing or wrong. Send it in the header Authorization: Bearer KEY."
         return problem(401, detail, {"WWW-Authenticate": "Bearer"})

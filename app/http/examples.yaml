@@ -276,6 +276,7 @@ routes:
     summary: Follow a sync
     parameters: {sync_id: *graph_id}
     answer: {<<: *sync, status: succeeded, outcome: changed, job: *job_id, head: *job_id, added: {nodes: {paper: 2}, edges: 5}, drift: 0.01}
+  GET /access: {summary: See whether a key only reads, answer: {only_reads: false}}
   GET /example:
     summary: Get a synthetic job to try
     answer: {name: synthetic-example, graph: {edges: []}, metapaths: [paper-author-paper, paper-venue-paper]}

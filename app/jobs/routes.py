@@ -87,7 +87,7 @@ async def estimate(readers: ReadersDep, upload: UploadDep) -> Estimate:
 def list_jobs(store: StoreDep, query: Annotated[JobFilter, Query()]) -> JobList:
     """Newest first."""
     with store.database.read() as session:
-        found, total = jobs.list_jobs(session, query.limit, query.offset, query.name, query.status)
+        found, total = jobs.list_jobs(session, query.limit, query.offset, query.name, query.status, query.id)
         evaluations = jobs.evaluations_of(session, found)
         waits = waiting_for(store, session, found)
         trained_ids = jobs.trained_ids(session, found)

@@ -118,6 +118,7 @@ class UpdateForm(ExtensionForm):
 class JobFilter(Page):
     name: Name | None = None
     status: Status | None = None
+    id: Text | None = Field(None, description="Lists only this job, or none if it has been deleted.")
 
 
 class Progress(BaseModel):
@@ -250,6 +251,9 @@ class Metrics(BaseModel):
     nmi: float | None = None
     ari: float | None = None
     scored_nodes: int | None = None
+    labels_digest: str | None = Field(
+        None, description="Of the nodes and labels in the `evaluation`. Two scores compare only if it is the same."
+    )
     evaluation: Evaluation | None = None
     trained_evaluation: Evaluation | None = Field(
         None, description="For an extension or an update: the evaluation of its training, before any change."

@@ -56,8 +56,10 @@ def _fit_upload(store: Store, job_id: str, node_type: str | None, name: str, upl
 
 
 def _amend_by_upload(store: Store, job_id: str, node_type: str | None, name: str, upload: Upload) -> None:
-    body = as_object(parse_counted(upload.json_bytes(), store.settings), "The body", ("labels",), ("start_from",))
-    amend_label_set(store, job_id, node_type, name, body["labels"], body.get("start_from"))
+    body = as_object(
+        parse_counted(upload.json_bytes(), store.settings), "The body", ("labels",), ("start_from", "kind")
+    )
+    amend_label_set(store, job_id, node_type, name, body["labels"], body.get("start_from"), body.get("kind"))
 
 
 def _scan(index: TypeIndex, name: str, as_of: str | float | None = None) -> Scan | ServedForecast:

@@ -55,6 +55,7 @@ class LabelsRequest(Closed):
 class LabelChanges(Closed):
     labels: dict[str, str | int | float | bool | list[str | int] | None] = Field(description="By node id.")
     start_from: str | None = Field(None, description="A set whose labels a new one begins with.")
+    kind: Literal["class", "number"] | None = Field(None, description="Of a new set. By default, classes.")
 
 
 class SetOptions(OfType):

@@ -108,7 +108,7 @@ def regress_many(
 def find_nodes(store: StoreDep, query: Annotated[NodeSearch, Query()]) -> NodeList:
     """Nodes whose id or name holds `q`: whole matches first, then those that start with it, the shortest first."""
     with open_index(store, query.job, query.type) as index:
-        nodes, total = index.search(query.q, query.limit, query.offset, attributes=query.attributes)
+        nodes, total = index.search(query.q, query.limit, query.offset, query.label_set, attributes=query.attributes)
         return NodeList(job=index.job_id, nodes=[NodeAnswer(**node_fields(node)) for node in nodes], total=total)
 
 

@@ -84,6 +84,7 @@ class NeighborOptions(ClassOptions):
 class NodeSearch(Scope, Page):
     q: SearchText = Field("", description="Part of an id or a name, whatever its case, accents and hyphens.")
     attributes: ShowsAttributes
+    label_set: Name | None = Field(None, description="Whose labels to show. By default, the graph's own.")
 
 
 class ValueSearch(Scope):

@@ -58,7 +58,7 @@ def fit_label_set(store: Store, job_id: str, node_type: str | None, name: str, g
 
 
 def amend_label_set(
-    store: Store, job_id: str, node_type: str | None, name: str, given: Any, start_from: Any = None
+    store: Store, job_id: str, node_type: str | None, name: str, given: Any, start_from: Any = None, kind: Any = None
 ) -> None:
     """As `fit_label_set`, over the labels of that set, or while there is none, of the set `start_from`."""
     require_own_name(name)
@@ -69,7 +69,9 @@ def amend_label_set(
         earlier = label_set.content()
         if earlier is None and start_from is not None:
             earlier = label_set.content_in_job(as_text(start_from, "start_from"))
-        earlier = earlier or _Content({}, "class")
+        earlier = earlier or _Content({}, kind or "class")
+        if kind not in (None, earlier.kind):
+            raise InvalidError(f"kind is {quote(kind)}, but the set's is {quote(earlier.kind)}. Leave kind out.")
         labels = _read(earlier.labels | given if isinstance(given, dict) else given, earlier.kind)
         if label_set.write(version, earlier._replace(labels=labels), [node for node in given if node in labels]):
             return

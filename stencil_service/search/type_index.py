@@ -102,10 +102,13 @@ class TypeIndex:
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return QueryVectors(vectors.astype(np.float32), [None] * count, [])
 
-    def search(self, text: str, limit: int, offset: int, *, attributes: bool) -> tuple[list[LabelledNode], int]:
+    def search(
+        self, text: str, limit: int, offset: int, set_name: str | None, *, attributes: bool
+    ) -> tuple[list[LabelledNode], int]:
         """A page of the nodes whose id or name holds the text, and their total."""
         rows, total = self.collection.search(self.session, text, limit, offset)
-        return self.described(rows, attributes=attributes), total
+        label_set = self.label_set(set_name) if set_name else None
+        return self.described(rows, label_set, attributes=attributes), total
 
     def at(self, positions: list[int]) -> dict[int, LabelledNode]:
         rows = self.collection.by_position(self.session, positions)

@@ -29,9 +29,11 @@ def get_job(session: Session, job_id: str, *, lock: bool = False) -> Job:
 
 
 def list_jobs(
-    session: Session, limit: int, offset: int, name: str | None, status: Status | None
+    session: Session, limit: int, offset: int, name: str | None, status: Status | None, job_id: str | None
 ) -> tuple[list[Job], int]:
     filters = []
+    if job_id is not None:
+        filters.append(Job.id == job_id)
     if name is not None:
         filters.append(Job.name == name)
     if status is not None:

@@ -50,6 +50,7 @@ def test_a_read_key_opens_only_the_routes_that_change_nothing(locked):
     queries = "/embeddings", "/neighbors", "/classify", "/regress", "/recommend", "/links/score"
     assert opened == {route for route in statuses if route[0] == "get"} | {("post", path) for path in queries}
     assert statuses["delete", "/jobs/{job_id}"] == 403
+    assert locked.get("/access", headers=headers).json() == {"only_reads": True}
 
 
 @pytest.mark.parametrize("path", ["/", "/assets/main.js", "/docs", "/static/swagger-ui.css"])

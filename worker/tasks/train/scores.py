@@ -1,19 +1,22 @@
 """A trained job's scores and label sets. The vectors are good without them, so a failure here is a warning."""
 
+import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from hashlib import sha256
 from typing import Any
 
 from stencil_core import Graph, StencilError
 from stencil_core.analysis.diagnostics import warn_of_giveaways
 from stencil_core.analysis.scores import Scores, score
+from stencil_core.analysis.search import Rows
 from stencil_core.errors import quote
 from stencil_core.graph.columns import take
-from stencil_core.graph.labels import Label, all_classes
-from stencil_core.graph.nodes import labelled
+from stencil_core.graph.labels import Label, all_classes, classes_in
+from stencil_core.graph.nodes import Nodes, labelled
 from stencil_core.graph.views import View
 from stencil_core.labels.moments import EarlierLabels, about_the_present
 from stencil_core.labels.restatement import warn_of_restatement
@@ -65,6 +68,8 @@ class Scoring:
                 is_of_dated_labels = probed is not None and latest_time(graph) is not None
                 self.scores |= about_the_present(scores) if is_of_dated_labels else scores
                 self.warnings += warn_of(evaluation)
+                if probed is not None:
+                    self.scores["labels_digest"] = _digest(graph.nodes[views[0].metapath.target_type], probed.rows)
 
     def add_label_set(self, fitter: SetFitter, labels: Labels, earlier: EarlierLabels) -> None:
         stored = new_label_set(fitter.job_id, fitter.node_type, fitter.set_name, labels, earlier)
@@ -127,3 +132,10 @@ def fit_label_sets(
             fitted = through_outages(store, partial(fitter.fit, one.kind, one.labels, one.moments))
             found.add_label_set(fitter, fitted.labels, fitted.earlier)
     return found
+
+
+def _digest(nodes: Nodes, rows: Rows) -> str:
+    """The same for the same ids with the same labels, in whatever order they came."""
+    labels = [sorted(classes_in(label)) for label in take(nodes.labels or [], rows)]
+    pairs = sorted(zip(take(nodes.ids, rows), labels, strict=True))
+    return sha256(json.dumps(pairs).encode()).hexdigest()[:16]
