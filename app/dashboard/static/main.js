@@ -4,7 +4,7 @@ import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { InspectPage } from "./answers/inspect.js";
 import { LabelsPage } from "./answers/labels.js";
 import { RecommendPage } from "./answers/recommend.js";
-import { forgetKey, hasKey, outage } from "./base/api.js";
+import { checkAccess, forgetKey, hasKey, onlyReads, outage } from "./base/api.js";
 import "./base/focus.js";
 import { html } from "./base/html.js";
 import { link, route } from "./base/router.js";
@@ -16,7 +16,7 @@ import { ComparePage } from "./jobs/compare.js";
 import { JobPage } from "./jobs/job.js";
 import { JobsPage } from "./jobs/list.js";
 import { NewJobPage } from "./new/page.js";
-import { DeadEnd, IconButton } from "./parts/basics.js";
+import { DeadEnd, IconButton, ONLY_READS, Waiting } from "./parts/basics.js";
 import { KeyDialog } from "./parts/dialogs.js";
 
 const PAGES = [
@@ -33,8 +33,9 @@ const PAGES = [
 ];
 
 function Page({ path, params }) {
-  const [error] = useErrorBoundary(console.error);
+  const [error] = useErrorBoundary((error) => error.status || console.error(error)); // a status means no bug
   const [pattern, View] = PAGES.find(([pattern]) => pattern.test(path)) ?? [];
+  if (onlyReads.use() === null) return html`<${Waiting} />`;
   if (error || !View) return html`<${DeadEnd} error=${error ?? new Error("There is no page at this address.")} />`;
   return html`<${View} id=${path.match(pattern)[1]} params=${params} />`;
 }
@@ -47,9 +48,10 @@ function Header({ path }) {
       <a class="brand" href=${link("")}><img src="assets/logo.svg" alt="" width="24" height="24" />Stencil</a>
       <nav aria-label="Main">
         <a href=${link("")} aria-current=${current(path !== "new")}>Jobs</a>
-        <a href=${link("new")} aria-current=${current(path === "new")}>New job</a>
+        ${!onlyReads.use() && html`<a href=${link("new")} aria-current=${current(path === "new")}>New job</a>`}
         <a href="docs">API</a>
       </nav>
+      ${onlyReads.use() && html`<span class="badge" role="status" title=${ONLY_READS}>Read only</span>`}
       ${hasKey.use() && html`<${IconButton} icon="lock" label="Forget the API key" onClick=${forgetKey} />`}
       <${IconButton} icon=${other} label=${`Switch to the ${other} theme`} onClick=${toggleTheme} />
     </header>
@@ -66,7 +68,6 @@ function App() {
     if (shown.current === path) return;
     shown.current = path;
     main.current.focus({ preventScroll: true });
-    scrollTo(0, 0);
   }, [path]);
   return html`
     <${Header} path=${path} />
@@ -82,4 +83,5 @@ addEventListener("pointerover", ({ target }) => {
   if (clip && clip.scrollWidth > clip.clientWidth) clip.title = clip.textContent.trim();
 });
 
+checkAccess();
 render(html`<${App} />`, document.getElementById("app"));

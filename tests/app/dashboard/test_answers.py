@@ -43,6 +43,10 @@ def test_from_a_database_to_explained_recommendations_on_a_phone(service, visito
     assert not had & set(discoveries.locator("header a").all_inner_texts())
     expect(page.get_by_role("table", name="Repeats and discoveries")).to_contain_text("what each had before")
     items = page.get_by_role("region", name="Recommended").locator(".entries > li")
+    items.last.locator("summary").click()
+    page.wait_for_url(re.compile("why="))
+    page.goto(page.url.replace("/#", "/?pasted#"))
+    expect(items.last.locator("details[open] summary")).to_be_in_viewport()
     pick(page, "Add a product to the basket", first := items.first.get_by_role("link").first.inner_text())
     expect(button(page, f"Remove {first}")).to_be_visible()
     expect(items.first.get_by_role("link").first).not_to_have_text(first)
@@ -90,6 +94,40 @@ def test_a_set_that_waits_for_its_second_class_stays_in_the_list(service, catalo
     expect(button(page, "Remove Film 0: happy")).to_be_visible()
 
 
+def test_the_graphs_labels_are_corrected_and_sets_of_numbers_are_made_and_deleted(service, catalogue, visitor):
+    def known(node):
+        answer = service.get(f"/classify/{node}", params={"job": catalogue, "label_set": "corrected"})
+        return answer.is_success and sorted(answer.json()["known_labels"])
+
+    page = visitor.open(service, f"/#/jobs/{catalogue}/labels?list=suspect")
+    pick(page, "Search nodes", "Film 1")
+    choices = page.get_by_role("form", name="Label of Film 1", exact=True)
+    button(choices, "Comedy").click()
+    wait_for(lambda: known("001") == ["Comedy", "Drama", "War"])
+    button(page, "Undo").click()
+    wait_for(lambda: known("001") == ["Drama", "War"])
+    button(choices, "War").click()
+    wait_for(lambda: known("001") == ["Drama"])
+    expect(page.get_by_role("group", name="Not saved yet")).to_have_count(0)
+    link(page, "Explore").click()
+    expect(page.get_by_role("list", name="Legend")).to_contain_text("War(15)")
+    expect(page.get_by_role("complementary").get_by_role("link").nth(1)).to_have_text(re.compile(r"Film 1\s*Drama$"))
+
+    link(page, "Labels").click()
+    field(page, "It holds").select_option("number")
+    pick(page, "Name of a new set", "rating")
+    for number in range(10):
+        pick(page.get_by_role("form", name=f"Label of Film {number}", exact=True), "Its number", f"{number}.5")
+    expect(region(page, "Are the predictions any good?")).to_contain_text("always the mean")
+    assert service.get("/regress/003", params={"job": catalogue}).json()["known_value"] == 3.5
+    as_classes = service.client.patch(f"/jobs/{catalogue}/labels/rating", json={"labels": {}, "kind": "class"})
+    assert "the set's is 'number'" in as_classes.json()["detail"]
+    button(page, "Delete this set…").click()
+    button(page, "Delete the set").click()
+    expect(field(page, "Label set").get_by_role("option")).to_have_text(["corrected", "graph"])
+    assert service.get(f"/jobs/{catalogue}/labels/rating").status_code == 404
+
+
 def test_nodes_of_one_name_are_told_apart_by_their_ids(service, visitor):
     body = few_labels(small_job(preset="fast", steps=0))
     papers = body["graph"]["nodes"]["paper"]
@@ -100,6 +138,9 @@ def test_nodes_of_one_name_are_told_apart_by_their_ids(service, visitor):
     expect(region(page, "Neighbours").get_by_role("listitem")).to_contain_text([f"id {one['node']}" for one in nearest])
     link(page, "Labels").click()
     expect(page.get_by_role("list", name="Nodes").get_by_role("listitem").first).to_contain_text(re.compile(r"id \w"))
+    link(page, "Inspect").click()
+    typical = region(page, "Clusters").get_by_role("listitem").first.get_by_role("link", name="Untitled")
+    expect(typical).to_have_text([re.compile(r"Untitled \(id p\d+\)")] * 4)
 
 
 def test_the_keyboard_keeps_the_active_match_in_view_and_closes_a_filter(service, catalogue, visitor):
@@ -121,6 +162,19 @@ def test_filters_content_clusters_duplicates_and_outliers(service, catalogue, vi
     pick(page, "Value", "D3")
     expect(region(page, "Neighbours").get_by_role("listitem")).to_have_count(8)
     button(page, "Remove director is D3").click()
+    for director in "D0", "D3":
+        button(page, "Add a filter").click()
+        field(page, "Condition").select_option("ne")
+        field(page, "Value").fill(director.lower())
+        suggestions = page.get_by_role("group", name="Suggestions").get_by_role("button")
+        expect(suggestions).to_have_text([f"{director}8"])
+        with page.expect_response("**/neighbors") as reply:
+            suggestions.click()
+    directors = {one["attributes"]["director"] for one in reply.value.json()["results"][0]["neighbors"]}
+    assert directors
+    assert directors.isdisjoint({"D0", "D3"})
+    button(page, "Remove director is not D0").click()
+    button(page, "Remove director is not D3").click()
     pick(page, "Search nodes", "tank w4")
     expect(region(page, "Matches of the text").get_by_role("link").first).to_contain_text(re.compile("Film (4|19|34)"))
     link(page, "Inspect").click()
@@ -129,6 +183,41 @@ def test_filters_content_clusters_duplicates_and_outliers(service, catalogue, vi
     expect(region(page, "Likely duplicates").get_by_role("listitem").first).to_contain_text("Both have")
     link(page, "Outliers").click()
     expect(region(page, "Outliers").get_by_role("listitem").first).to_contain_text("Unlike")
+
+
+def test_a_bad_update_is_mended_and_only_a_jobs_own_past_is_deleted(service, catalogue, visitor, tmp_path):
+    name = service.job(catalogue)["name"]
+    other = service.train({"graph_id": service.upload_tables()["id"], "name": name, "config": {"preset": "fast"}})
+    page = visitor.open(service, f"/#/jobs/{catalogue}/changes")
+    link(page, f"Superseded: job {other[:6]} answers for this name").click()
+    expect(page.get_by_text("Superseded")).to_have_count(0)
+    link(page, "Changes").click()
+
+    table = tmp_path / "films.csv"
+    table.write_text("id,title\n001,One\n002,Two,and,more\n")
+    page.get_by_label("files here").set_input_files(table)
+    button(page, "Send the rows").click()
+    problem = region(page, "New or changed rows").get_by_role("alert")
+    expect(problem).to_contain_text("films.csv")
+    visitor.refusals = ["ERR_UPLOAD_FILE_CHANGED"]
+    table.write_text("id,title\n001,One\n")
+    button(page, "Send the rows").click()
+    expect(problem).to_contain_text("has changed or moved since you added it")
+    page.get_by_label("files here").set_input_files(table)
+    button(page, "Send the rows").click()
+    update = started_job(page)
+
+    link(page, "Changes").click()
+    button(page, "Delete the jobs before this one").click()
+    expect(page.get_by_role("dialog").get_by_label(other[:6])).to_be_checked()
+    expect(page.get_by_role("dialog").get_by_label(catalogue[:6])).not_to_be_checked()
+    button(page, "Delete them").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert [job["id"] for job in service.get("/jobs", params={"name": name}).json()["jobs"]] == [update, catalogue]
+
+    visitor.expect_refusals(404)
+    service.delete(f"/jobs/{update}").raise_for_status()
+    expect(page.get_by_role("heading", level=1)).to_have_text("This job is not here")
 
 
 def test_a_job_is_updated_a_node_forgotten_and_the_name_rolled_back(service, catalogue, visitor):

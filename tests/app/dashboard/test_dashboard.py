@@ -7,7 +7,7 @@ import re
 from playwright.sync_api import expect
 
 from stencil_tables import parse_mapping
-from tests.app.dashboard.pages import ON_SQLITE, button, drop, region, started_job
+from tests.app.dashboard.pages import ON_SQLITE, button, drop, link, region, started_job
 from tests.processes import wait_for
 from tests.services import ENDLESS, FILMS, FILMS_MAPPING, LocalService, small_job
 
@@ -133,9 +133,9 @@ def test_awkward_ids_and_clusters_on_a_dark_phone(service, awkward, visitor):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_an_empty_service_asks_for_its_key_and_trains_the_example(tmp_path, visitor):
+def test_an_empty_service_asks_for_its_key_trains_the_example_and_shows_it_to_a_key_that_only_reads(tmp_path, visitor):
     visitor.expect_refusals(401)
-    with LocalService(tmp_path, api_keys="secret") as locked:
+    with LocalService(tmp_path, api_keys="secret", read_keys="reader") as locked:
         page = visitor.open(locked)
         page.get_by_label("API key", exact=True).fill("wrong")
         page.keyboard.press("Enter")
@@ -148,6 +148,26 @@ def test_an_empty_service_asks_for_its_key_and_trains_the_example(tmp_path, visi
             button(page, "Download").click()
         assert download.value.suggested_filename == "synthetic-example.paper.csv"
         assert len(download.value.path().read_text().splitlines()) == 1 + 300
+
+        job_id = started_job(page)
+        full = {"Authorization": "Bearer secret"}
+        locked.post(f"/jobs/{job_id}/map", params={"size": 1000}, headers=full).raise_for_status()
+        visitor.expect_refusals(401, 404)
+        button(page, "Forget the API key").click()
+        page.get_by_label("API key", exact=True).fill("reader")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Read only")).to_be_visible()
+        link(page, "Explore").click()
+        expect(region(page, "Map")).to_contain_text("300 nodes")
+        link(page, "Inspect").click()
+        expect(page.get_by_role("alert")).to_contain_text("your key only reads")
+        link(page, "Labels").click()
+        link(page, "Suspect").click()
+        expect(page.get_by_role("list", name="Nodes").get_by_role("listitem")).to_have_count(10)
+        expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
+        link(page, "Changes").click()
+        expect(page.get_by_role("list", name="History")).to_contain_text("Training")
+        expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
         page.goto("about:blank")  # or it would poll a server that has stopped
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.dashboard.pages import ON_SQLITE, button, field, pick, region
+from tests.app.dashboard.pages import ON_SQLITE, button, field, link, pick, region
 from tests.processes import wait_for
 from tests.services import few_labels, small_job
 
@@ -25,6 +25,17 @@ canvas.arc = function (x, y, radius, ...rest) {
   arc.call(this, x, y, radius, ...rest);
 };
 """
+CROWDED_MAP = """async () => {
+  const { Scatter } = await import("./assets/explore/scatter.js");
+  const box = document.body.appendChild(document.createElement("div"));
+  Object.assign(box.style, { position: "fixed", inset: 0, zIndex: 9, width: "328px", height: "248px" });
+  const grid = d3.cross(d3.range(0, 201, 10), d3.range(0, 201, 10));
+  const points = grid.map(([x, y]) => ({ node: x === 100 && y === 100 ? "Toy Story 2" : `${x} ${y}`, x, y }));
+  const chosen = points.find(({ node }) => node === "Toy Story 2");
+  const scatter = new Scatter(box, { onHover() {}, onMoved() {}, onPick: ({ node }) => (window.picked = node) });
+  scatter.show([{ points, drawn: points }], null);
+  scatter.mark(chosen, points.filter((point) => point !== chosen));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +69,63 @@ def test_a_click_opens_the_node_whose_ring_or_name_it_is_on(service, titled, vis
         gaps = [sorted(abs(complex(x - a, y - b)) for a, b in rings)[1] for x, y in rings]
         x, y = rings[loneliest := gaps.index(max(gaps))]
         assert opened_by(x + min(5, max(gaps) / 3), y) == neighbours[loneliest]["name"]
+
+
+def test_a_bold_name_wins_over_a_ring_that_lies_under_it(service, visitor):
+    """Real layouts seldom do that, so the map is given points that leave the name no free place."""
+    visitor.page.add_init_script(WATCH_CANVAS)
+    page = visitor.open(service, "/#/new")
+    expect(page.get_by_label("files here")).to_be_attached()
+    page.evaluate(CROWDED_MAP)
+    x, y = wait_for(lambda: page.evaluate("window.drawn?.names.find(([text]) => text === 'Toy Story 2')?.slice(1)"))
+    assert min(abs(complex(x - a, y - b)) for a, b in page.evaluate("window.drawn.rings")) < 9
+    page.mouse.click(x, y)
+    assert page.evaluate("window.picked") == "Toy Story 2"
+
+
+def test_back_and_a_link_give_the_same_zoom_scroll_and_reason(service, titled, visitor):
+    visitor.page.set_viewport_size({"width": 1100, "height": 520})
+    visitor.page.add_init_script(WATCH_CANVAS)
+    page = visitor.open(service, f"/#/jobs/{titled}/explore?size=1000&node=p9")
+    panel, reason = page.get_by_role("complementary"), region(page, "Explanation")
+
+    def rings():
+        return [[round(one / 3) for one in ring] for ring in page.evaluate("window.drawn?.rings ?? []")]
+
+    def scrolled():
+        return panel.evaluate("panel => panel.scrollTop")
+
+    button(page, "Zoom to the node").click()
+    page.wait_for_url(re.compile("zoom="))
+    region(page, "Neighbours").get_by_role("button", expanded=False).last.click()
+    expect(reason).to_contain_text("What the similarity is made of")
+    reason.get_by_role("link", name="Go to").scroll_into_view_if_needed()
+    address, top = page.url, scrolled()
+    page.reload()
+    wait_for(lambda: len(rings()) == 10 and scrolled() == top)
+    zoomed = rings()
+    assert top > 100
+
+    reason.get_by_role("link", name="Go to").click()
+    button(page, "Show the whole map").click()
+    page.wait_for_url(lambda url: "zoom=" not in url)
+    page.go_back()
+    wait_for(lambda: rings() == zoomed and scrolled() == top)
+
+    page.goto(address.partition("&node")[0])
+    expect(page.get_by_role("heading", level=2)).to_have_text("Pick a node")
+    page.goto(address)
+    wait_for(lambda: rings() == zoomed)
+    expect(reason.get_by_role("heading").first).to_be_in_viewport()
+
+    link(page, "Inspect").click()
+    last = region(page, "Clusters").get_by_role("link").last
+    last.scroll_into_view_if_needed()
+    top = page.evaluate("scrollY")
+    last.click()
+    expect(panel).to_be_visible()
+    page.go_back()
+    wait_for(lambda: page.evaluate("scrollY") == top > 0)
 
 
 def test_a_name_is_found_as_people_type_it(service, titled, visitor):

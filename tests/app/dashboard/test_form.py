@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.dashboard.pages import ON_SQLITE, button, drop, field, link, read_tables, region, start
-from tests.services import FILMS, small_job
+from tests.services import FILMS, FILMS_MAPPING, small_job
 
 pytestmark = ON_SQLITE
 
@@ -67,13 +67,102 @@ def test_entries_outlast_every_mend(service, visitor):
     all_is_kept()
 
 
+def test_a_mappings_edits_outlast_a_wrong_mapping_a_mended_file_a_reload_and_starting_over(service, visitor):
+    page = visitor.open(service, "/#/new")
+
+    def expect_type(name, file="films.csv"):
+        expect(field(page.get_by_role("group", name=file, exact=True), "Each row is one")).to_have_value(name)
+
+    drop(page, {"films.csv": FILMS})
+    field(page, "Each row is one").fill("movie")
+    drop(page, {"wrong.yaml": b"services: {web: ["})
+    expect(page.get_by_role("alert")).to_contain_text("cannot be shown as a form")
+    button(page, "Remove wrong.yaml").click()
+    expect_type("movie")
+
+    # A copy may come after its original has gone, or before.
+    button(page, "Remove films.csv").click()
+    drop(page, {"mended.csv": FILMS})
+    expect_type("movie", "mended.csv")
+    drop(page, {"mended (1).csv": FILMS})
+    expect(page.get_by_role("group", name="mended (1).csv")).to_be_visible()
+    button(page, "Remove mended.csv").click()
+    expect_type("movie", "mended (1).csv")
+    button(page, "Start over").click()
+    expect(field(page, "Each row is one")).to_have_count(0)
+    button(page, "Undo").click()
+    expect_type("movie", "mended (1).csv")
+
+    button(page, "Start over").click()
+    drop(page, {"films.csv": FILMS, "films.yaml": FILMS_MAPPING.encode()})
+    field(page, "Each row is one").fill("picture")
+    page.reload()
+    drop(page, {"films.csv": FILMS})
+    expect(page.get_by_role("note")).to_contain_text("Add films.yaml again")
+    drop(page, {"films.yaml": FILMS_MAPPING.encode()})
+    read_tables(page)
+    expect(page.get_by_role("img", name="Schema")).to_contain_text("picture48 nodes")
+
+
+def test_all_that_names_a_type_follows_its_renaming(service, visitor):
+    visitor.expect_refusals(422)
+    mapping = b"""
+    target: song
+    predict: user-song
+    tables:
+      - {file: songs.csv, type: song, id: song, links: {band: band}}
+      - {file: plays.csv, source: user, target: song}
+    """
+    songs = "\n".join(["song,band", *(f"s{n},b{n % 4}" for n in range(17))]).encode()
+    page = visitor.open(service, "/#/new")
+    drop(page, {"songs.csv": songs, "plays.csv": PLAYS, "plays.yaml": mapping})
+    read_tables(page)
+    field(page, "Recommend").select_option("band-song")
+    add_metapath(page, "song-band-song-user-song")
+    expect(field(page, "Your own metapath")).to_have_value("")
+
+    button(page, "Change the mapping").click()
+    field(page, "Each row is one").fill("tune")
+    page.keyboard.press("Tab")
+    expect(field(page, "Target type")).to_have_value("tune")
+    button(page, "Change only that field").click()
+    expect(field(page, "Target type")).to_have_value("")
+    field(page, "Each row is one").fill("song")
+    field(page, "Type that band links to").fill("artist")
+    field(page, "Target type").fill("")
+    field(page, "Target type").press_sequentially("user song")  # which passes through another type's name
+    read_tables(page)
+    expect(field(page, "Recommend")).to_have_value("artist-user song")
+    expect(field(page, "Target").get_by_role("option")).to_have_count(3)
+    assert "user song-artist-user song-user-user song" in ticked(page)
+
+    # What YAML has made stale is refused beside its field.
+    button(page, "Change the mapping").click()
+    button(page, "Edit as YAML").click()
+    text = page.get_by_label("Mapping as YAML")
+    text.fill(text.input_value().replace("artist", "group"))
+    button(page, "Read the tables").click()
+    expect(region(page, "Graph").get_by_role("alert")).to_contain_text("'artist'")
+
+
 def test_a_bad_metapath_in_a_file_takes_no_other_with_it(service, visitor):
     visitor.expect_refusals(422)
     good = ["paper-venue-paper", "paper-author-paper-author-paper"]
     page = visitor.open(service, "/#/new")
-    drop(page, {"job.json": json.dumps(small_job() | {"metapaths": [good[0], "paper-city-paper", good[1]]}).encode()})
+    drop(
+        page,
+        {
+            "job.json": json.dumps(
+                small_job(name="given") | {"metapaths": [good[0], "paper-city-paper", good[1]]}
+            ).encode()
+        },
+    )
     expect(region(page, "Metapaths")).to_contain_text(re.compile("Left out.*'city'"))
-    assert sorted(start(service, page)[0]["metapaths"]) == sorted(good)
+    field(page, "Name").fill("mine")
+    drop(page, {"job.json": json.dumps(small_job(name="given") | {"metapaths": good}).encode()})
+    expect(region(page, "Metapaths")).not_to_contain_text("Left out")
+    job, _ = start(service, page)
+    assert (sorted(job["metapaths"]), job["name"]) == (sorted(good), "mine")
 
 
 def test_a_weight_that_is_typed_again_is_damped_as_before(service, visitor):

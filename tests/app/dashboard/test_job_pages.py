@@ -7,12 +7,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.app.dashboard.pages import ON_SQLITE, button, drop, link, pick, region
-from tests.processes import paused
+from tests.processes import paused, wait_for
 from tests.services import ENDLESS, FILMS, LocalService, small_job
 
 pytestmark = ON_SQLITE
 
 FOR_PROGRAMS = re.compile(r"GET /|at /names")
+CLOSING_IS_ASKED = "!dispatchEvent(new Event('beforeunload', { cancelable: true }))"
 
 
 @pytest.fixture
@@ -49,6 +50,8 @@ def test_jobs_of_one_name_are_told_apart_and_compared(service, visitor):
     page = visitor.open(service)
     rows = page.get_by_role("listitem").filter(has_text=name)
     expect(rows).to_contain_text([re.compile(rf"{job_id[:6]}.*accuracy, clearly beats") for job_id in reversed(ids)])
+    expect(rows.filter(has_text="Superseded")).to_contain_text([ids[0][:6]])
+    expect(rows.first).not_to_contain_text("Superseded")
     button(rows.first, "Delete").click()
     expect(page.get_by_role("dialog")).to_contain_text(ids[1][:6])
     button(page, "Keep it").click()
@@ -59,6 +62,14 @@ def test_jobs_of_one_name_are_told_apart_and_compared(service, visitor):
     expect(region(page, "Settings that differ").get_by_role("row").filter(has_text="used")).to_contain_text(paths)
     expect(region(page, "First job")).to_contain_text("the features alone")
     assert len(set(page.get_by_label("Choose the first job").get_by_text(name).all_inner_texts())) == 2
+
+    # The same classes, in the same numbers, on other nodes.
+    relabelled = small_job(300, preset="fast", steps=0)
+    labels = relabelled["graph"]["nodes"]["paper"]["labels"]
+    labels[:] = sorted(labels, reverse=True)
+    ids.append(service.train(relabelled))
+    visitor.open(service, f"/#/compare?a={ids[0]}&b={ids[2]}")
+    expect(page.get_by_text("These do not compare, since they were scored on different labels.")).to_be_visible()
     page.goto("about:blank")
     for job_id in ids:
         service.delete(f"/jobs/{job_id}")
@@ -108,8 +119,22 @@ def test_every_screen_tells_of_an_outage_and_recovers(tmp_path, visitor):
         expect(region(page, "Neighbours").get_by_role("listitem")).to_have_count(10)
         expect(notice).to_have_count(0)
 
+        link(page, "Labels").click()
+        choice = page.get_by_role("list", name="Nodes").get_by_role("button", pressed=False).first
+        link(page, "Suspect").click()
+        expect(page.get_by_role("list", name="Nodes")).to_contain_text("labelled")
+
+        def label_and_leave():
+            failures = []
+            page.on("requestfailed", lambda request: failures.append(request.method))
+            choice.click()
+            while failures.count("PATCH") < 3:  # as often as other changes are tried
+                page.wait_for_event("requestfailed")
+            assert page.evaluate(CLOSING_IS_ASKED)
+            link(page, "Jobs").click()
+
         for act, outcome in (
-            (link(page, "Jobs").click, link(page, "papers")),
+            (label_and_leave, link(page, "papers")),
             (lambda: (link(page, "New job").first.click(), drop(page, {"f.csv": FILMS})), button(page, "Edit as YAML")),
         ):
             service.process.kill()
@@ -118,3 +143,5 @@ def test_every_screen_tells_of_an_outage_and_recovers(tmp_path, visitor):
             service.start()
             expect(outcome).to_be_visible()
             expect(notice).to_have_count(0)
+            wait_for(lambda: not page.evaluate(CLOSING_IS_ASKED))
+        assert service.get(f"/jobs/{job_id}/labels/corrected").json()["labelled"] == 60

@@ -53,7 +53,7 @@ function ForNode({ job, graph, params }) {
       <div>
         <${Card} title=${questionText(question, params.node ? nodeName(chosen?.[0] ?? params) : source)}
           note="Links that the graph has are left out">
-          <${Filters} attributes=${attributes} where=${where} />
+          <${Filters} job=${job} type=${item} attributes=${attributes} where=${where} />
           ${params.node
             ? html`<${Ranked} job=${job} body=${{ job, nodes, ...question.params, where, explain: true }} />`
             : html`<p class="blank">Pick one ${source}.</p>`}
@@ -71,6 +71,7 @@ function MissingLinks({ job, graph, params }) {
     (signal) => get(jobPath(job, "/missing"), { params: { relation, limit: MISSING_SHOWN, explain: true }, signal }),
     [relation],
   );
+  const ends = data?.links.flatMap((one) => [one.head, one.tail]);
   return html`
     <${Card} title="The likeliest links that the graph lacks" note="These are guesses, to be checked">
       <div class="fields wide">
@@ -87,13 +88,14 @@ function MissingLinks({ job, graph, params }) {
           <li>
             <header class="row between">
               <div class="row wrap">
-                <b class="row"><${NodeLink} job=${job} node=${one.head} /></b>
+                <b class="row"><${NodeLink} job=${job} node=${one.head} among=${ends} /></b>
                 <span class="muted">→ ${relations.find(({ name }) => name === one.relation).relation} →</span>
-                <b class="row"><${NodeLink} job=${job} node=${one.tail} /></b>
+                <b class="row"><${NodeLink} job=${job} node=${one.tail} among=${ends} /></b>
               </div>
               <${Score} score=${one.score} />
             </header>
-            <${Reasons} job=${job} reasons=${one.reasons} isOpen=${!rank} />
+            <${Reasons} job=${job} id="${one.head.node} ${one.relation} ${one.tail.node}" reasons=${one.reasons}
+              isFirst=${!rank} />
           </li>
         `)}
       </ol>

@@ -31,7 +31,7 @@ export const InspectPage = ofFinishedJob("Inspect", ({ job, graph, params }) => 
   const { title, note, key, Entry } = FINDINGS[show];
   const options = { type, limit: show !== "clusters" && LIMIT };
   const { data, error, loading } = useLoad((signal) => analysis(job.id, show, options, signal), [show, type]);
-  const linked = (node) => html`<${NodeLink} job=${job.id} node=${node} />`;
+  const linked = (nodes) => nodes.map((node) => html`<${NodeLink} job=${job.id} node=${node} among=${nodes} />`);
   return html`
     <div class="page">
       <${JobHeading} job=${job} view="Inspect" />
@@ -66,13 +66,13 @@ function Cluster({ one, found: { job, type, k }, linked }) {
   return html`
     <header class="row between"><b>${one.title}</b><a href=${onMap}>${counted(one.size, "node")}</a></header>
     <${Line} title="Traits" items=${one.traits.map(trait)} />
-    <${Line} title="Typical" items=${one.members.slice(0, 4).map(linked)} />
+    <${Line} title="Typical" items=${linked(one.members.slice(0, 4))} />
   `;
 }
 
 function Pair({ one, linked }) {
   const withId = (node) => html`
-    <span class="row">${linked(node)}${node.name && html`<small>id ${node.node}</small>`}</span>
+    <span class="row">${linked([node])}${node.name && html`<small>id ${node.node}</small>`}</span>
   `;
   const alike = Object.entries({ names: one.name_likeness, features: one.feature_likeness })
     .filter(([, likeness]) => likeness != null)
@@ -82,7 +82,7 @@ function Pair({ one, linked }) {
       <b class="about">${[one.first, one.second].map(withId)}</b><small title="Score">${fixed(one.score, 3)}</small>
     </header>
     <${Line} title="Alike in" items=${alike} />
-    <${Line} title="Both have" items=${[...one.shared_features, ...one.shared_neighbors.map(linked)]} />
+    <${Line} title="Both have" items=${[...one.shared_features, ...linked(one.shared_neighbors)]} />
   `;
 }
 
@@ -92,7 +92,7 @@ function Outlier({ one, found, linked }) {
       <${EntryName} job=${found.job} node=${one} among=${found.nodes} />
       <small title="Score">${fixed(one.score, 3)}</small>
     </header>
-    <${Line} title="Unlike" items=${one.neighbors.map(linked)} />
+    <${Line} title="Unlike" items=${linked(one.neighbors)} />
     <${Line} title="It has" items=${one.unusual_features} />
     <${Line} title="They have" items=${one.missing_features} />
   `;

@@ -1,7 +1,7 @@
 // The nodes to label next, each with its prediction and a button for each class.
 import { useState } from "preact/hooks";
 import { ask, get } from "../base/api.js";
-import { nodeName, percent } from "../base/format.js";
+import { distinctName, percent } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, go } from "../base/router.js";
@@ -19,7 +19,8 @@ const LISTS = [
 ];
 
 /** With no `draft`, the set cannot be changed. */
-export function Queue({ job, type, name, set, classes, draft, params }) {
+export function Queue({ job, type, set, classes, isNumber, draft, params }) {
+  const name = set?.name;
   const lists = LISTS.filter(([key]) => !(key === "likely" && set?.kind === "number")).filter(
     ([key]) => !(key === "suspect" && isForecast(set)),
   );
@@ -47,13 +48,17 @@ export function Queue({ job, type, name, set, classes, draft, params }) {
         : [picked];
       return [...own, ...listed.nodes.filter((node) => node.node !== picked.node)];
     },
-    [list, label, set?.created_at, set?.status, picked],
+    [list, label, name, set?.created_at, set?.status, picked?.node],
   );
-  const pending = new Map(draft?.labels.map(([{ node }, value]) => [node, value]));
+  // The list may be older than a label that was saved a moment ago.
+  const unsaved = draft?.labels.map(([{ node }, value]) => [node, value]);
+  const pending = new Map(draft ? [...draft.given, ...unsaved] : []);
   const labelOf = (node) => (pending.has(node.node) ? pending.get(node.node) : knownOf(node));
   function give(node, value) {
-    setGiven({ node, value, before: labelOf(node) });
+    setGiven({ node, among: nodes, value, before: labelOf(node) });
     draft.give(node, value);
+    // Several labels may take several clicks, so the node must not leave the list after the first.
+    if (Array.isArray(value)) setFound({ node, list, label });
   }
   function undo() {
     draft.give(given.node, given.before);
@@ -74,9 +79,9 @@ export function Queue({ job, type, name, set, classes, draft, params }) {
       <${Problem} error=${error} />
       ${!nodes && loading && html`<${Waiting} />`}
       ${nodes?.length === 0 && html`<p class="muted">There are none. Every node has a label.</p>`}
-      ${set && given && html`
+      ${given && html`
         <p class="row" role="status">
-          <small class="clip">${nodeName(given.node)}: ${[given.value ?? []].flat().join(", ") || "no label"}</small>
+          <small class="clip">${distinctName(given.node, given.among)}: ${labelText(given.value)}</small>
           <button type="button" class="text-button" onClick=${undo}>Undo</button>
         </p>
       `}
@@ -84,11 +89,11 @@ export function Queue({ job, type, name, set, classes, draft, params }) {
         ${nodes?.map((node) => html`
           <li key=${node.node}>
             <header class="row between">
-              <${EntryName} job=${job} node=${node} among=${nodes} />
+              <${EntryName} job=${job} node=${node} among=${nodes} params=${{ labels: name }} />
               <small>${predicted(node)}</small>
             </header>
             ${draft && html`
-              <${Choices} node=${node} classes=${classes} isNumber=${set?.kind === "number"}
+              <${Choices} node=${node} title=${distinctName(node, nodes)} classes=${classes} isNumber=${isNumber}
                 current=${labelOf(node)} onGive=${(value) => give(node, value)} />
             `}
           </li>
@@ -97,6 +102,8 @@ export function Queue({ job, type, name, set, classes, draft, params }) {
     <//>
   `;
 }
+
+export const labelText = (label) => [label ?? []].flat().join(", ") || "no label";
 
 const knownOf = (node) => node.known_labels ?? node.known_label ?? node.known_value ?? null;
 
@@ -109,7 +116,7 @@ function predicted(node) {
   );
 }
 
-function Choices({ node, classes, isNumber, current, onGive }) {
+function Choices({ node, title, classes, isNumber, current, onGive }) {
   const [text, setText] = useState("");
   const has = [current ?? []].flat();
   const isList = Array.isArray(node.labels) && "probabilities" in node;
@@ -127,7 +134,8 @@ function Choices({ node, classes, isNumber, current, onGive }) {
     else if (!has.includes(text.trim())) choose(text.trim());
   }
   return html`
-    <form class="row wrap choices" aria-label="Label of ${nodeName(node)}" onSubmit=${submit}>
+    <form class="row wrap choices" aria-label="Label of ${title}" onSubmit=${submit}>
+      ${isNumber && current != null && html`<b>${current}</b>`}
       ${!isNumber && shown.map((label) => html`
         <button type="button" class="button small" aria-pressed=${has.includes(label)} onClick=${() => choose(label)}>
           ${label}

@@ -1,8 +1,11 @@
 // A ranked list of recommendations, each with its reasons.
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { ask } from "../base/api.js";
 import { fixed } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
+import { changed, jsonParam, replace, route } from "../base/router.js";
+import { reveal } from "../base/scroll.js";
 import { Chips, Facts, Problem, Waiting } from "../parts/basics.js";
 import { attributeFacts, EntryName, NodeLink, Path } from "../parts/nodes.js";
 
@@ -51,7 +54,9 @@ const Items = ({ job, label, items, isStale }) => html`
           <${EntryName} job=${job} node=${one} among=${items} />
           <${Score} score=${one.score} />
         </header>
-        <${Reasons} job=${job} reasons=${one.reasons} isOpen=${!rank}><${Facts} facts=${attributeFacts(one)} /><//>
+        <${Reasons} job=${job} id=${one.node} reasons=${one.reasons} isFirst=${!rank}>
+          <${Facts} facts=${attributeFacts(one)} />
+        <//>
       </li>
     `)}
   </ol>
@@ -60,10 +65,22 @@ const Items = ({ job, label, items, isStale }) => html`
 export const Score = ({ score }) =>
   html`<small title="From 0 to 1, but not a probability">score ${fixed(score, 3)}</small>`;
 
-export function Reasons({ job, reasons, isOpen, children }) {
-  const linked = (node) => html`<${NodeLink} job=${job} node=${node} />`;
+/** The first of a list is open. The address has, as `why`, the `id` of each that the user has opened or closed. */
+export function Reasons({ job, id, reasons, isFirst, children }) {
+  const box = useRef();
+  const toggled = () => jsonParam(route.get().params.why, []);
+  const isOpen = isFirst !== toggled().includes(id);
+  const isLatest = isOpen && toggled().at(-1) === id;
+  useLayoutEffect(() => void (isLatest && reveal(box.current.parentElement)), [isLatest]);
+  function toggle({ target }) {
+    if (target.open === isOpen) return;
+    const ids = toggled().includes(id) ? toggled().filter((other) => other !== id) : [...toggled(), id];
+    replace(changed({ why: ids.length > 0 && JSON.stringify(ids) }));
+  }
+  const shown = reasons.flatMap((reason) => reason.nodes);
+  const linked = (node) => html`<${NodeLink} job=${job} node=${node} among=${shown} />`;
   return html`
-    <details open=${isOpen}>
+    <details open=${isOpen} ref=${box} onToggle=${toggle}>
       <summary>${reasons[0].text}</summary>
       <div class="explanation">
         ${reasons.map(({ signal, text, metapath, nodes, shared_features: features }, index) => html`

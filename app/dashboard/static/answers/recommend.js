@@ -1,6 +1,6 @@
 // Recommendations for a source or for a basket, each with its reasons.
 import { get, graphPath } from "../base/api.js";
-import { nodeName } from "../base/format.js";
+import { distinctName, nodeName } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, go, jsonParam } from "../base/router.js";
@@ -35,7 +35,8 @@ function Recommending({ job, graph, params, source, item }) {
   const basket = jsonParam(params.basket, []);
   const { attributes } = graph.nodes[item];
   const where = whereIn(params, attributes);
-  const fill = (items) => go(changed({ node: null, basket: items.length > 0 && JSON.stringify([...new Set(items)]) }));
+  const fill = (items) =>
+    go(changed({ node: null, why: null, basket: items.length > 0 && JSON.stringify([...new Set(items)]) }));
   const forBasket = { baskets: [basket], exclude_linked: true }; // what is in it already is no suggestion
   const asked = params.node ? { nodes: [params.node] } : basket.length > 0 && forBasket;
   const [chosen, held] = [useNodes(job.id, source, asked.nodes ?? []), useNodes(job.id, item, basket)];
@@ -50,7 +51,7 @@ function Recommending({ job, graph, params, source, item }) {
               onPick=${({ node }) => fill([...basket, node])} />
             <div class="filters">
               ${basket.map((node) => html`
-                <${Chip} text=${nodeName(held.last?.find((one) => one.node === node) ?? { node })}
+                <${Chip} text=${distinctName(held.last?.find((one) => one.node === node) ?? { node }, held.last)}
                   onRemove=${() => fill(basket.filter((other) => other !== node))} />
               `)}
             </div>
@@ -59,7 +60,7 @@ function Recommending({ job, graph, params, source, item }) {
         </div>
         <div>
           <${Card} title=${params.node ? `Recommended for ${nodeName(chosen.data?.[0] ?? params)}` : "Recommended"}>
-            <${Filters} attributes=${attributes} where=${where} />
+            <${Filters} job=${job.id} type=${item} attributes=${attributes} where=${where} />
             ${asked ? html`<${Ranked} job=${job.id} body=${{ job: job.id, ...asked, where, explain: true }} />`
               : html`<p class="blank">Pick one ${source}, or fill a basket.</p>`}
           <//>

@@ -1,19 +1,20 @@
 // Picks the node to ask about, by a search or from a few examples. It stands in the address, as `node`.
 import { get } from "../base/api.js";
-import { nodeName } from "../base/format.js";
+import { distinctName } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, go } from "../base/router.js";
 import { Chips } from "../parts/basics.js";
 import { Search } from "../parts/search.js";
 
-const suggestion = (one) => html`<a class="clip" href=${changed({ node: one.node })}>${nodeName(one)}</a>`;
+const suggestion = (one, _, all) =>
+  html`<a class="clip" href=${changed({ node: one.node, why: null })}>${distinctName(one, all)}</a>`;
 
 export function SourcePicker({ job, type }) {
-  const examples = useLoad((signal) => get("nodes", { params: { job, type, limit: 24 }, signal }), []);
-  const suggested = d3.groups(examples.data?.nodes ?? [], nodeName).map(([, [first]]) => suggestion(first));
+  const examples = useLoad((signal) => get("nodes", { params: { job, type, limit: 12 }, signal }), []);
   return html`
-    <${Search} job=${job} type=${type} label="Search for a ${type}" onPick=${({ node }) => go(changed({ node }))} />
-    <${Chips} items=${suggested.slice(0, 12)} />
+    <${Search} job=${job} type=${type} label="Search for a ${type}"
+      onPick=${({ node }) => go(changed({ node, why: null }))} />
+    <${Chips} items=${examples.data?.nodes.map(suggestion)} />
   `;
 }

@@ -11,6 +11,8 @@ const AWAY = [502, 503, 504];
 /** While the service wants a key: `{ wasWrong, answered, answer(key) }`. */
 export const keyQuestion = shared(null);
 export const hasKey = shared(KEY_ITEM in sessionStorage);
+/** Whether the key only reads; null until the service has said. */
+export const onlyReads = shared(null);
 /** While some request gets no answer: why. */
 export const outage = shared(null);
 const troubles = new Map();
@@ -27,9 +29,9 @@ export const post = (path, options) => request("POST", path, options);
 /**
  * Gives the answer's JSON, or what `read` makes of it, and asks for the key where one is needed.
  * A request that fails or hangs is sent again: a read until the service is back, and a change a few times, under one
- * Idempotency-Key. An error has the `status`.
+ * Idempotency-Key. A change that `waits` is treated as a read is. An error has the `status`.
  */
-export async function request(method, path, { params, body, signal, isRead, read = json, ...options } = {}) {
+export async function request(method, path, { params, body, signal, isRead, waits, read = json, ...options } = {}) {
   const isRaw = body === undefined || body instanceof FormData || body instanceof Blob;
   const content = isRaw ? body : new Blob([JSON.stringify(body)], { type: "application/json" });
   const isLong = read !== json || (body && (isRaw || content.size > 2 ** 20));
@@ -60,8 +62,9 @@ export async function request(method, path, { params, body, signal, isRead, read
         if (key === sessionStorage.getItem(KEY_ITEM)) await askForKey(Boolean(key));
         continue;
       }
+      if (!status) await requireUnchanged(body);
       const isAway = !status || AWAY.includes(status);
-      if (status < 500 || (tries >= FEW_TRIES && !(isRead && isAway)))
+      if (status < 500 || (tries >= FEW_TRIES && !((isRead || waits) && isAway)))
         throw Object.assign(new Error(answer), { status });
       report(token, answer);
       if (timeout?.aborted) deadline *= 2; // so that work which is only slow gets to end
@@ -85,8 +88,26 @@ export async function untilDone(task, path, options) {
 /** Has a worker make a job's map, clusters, duplicates or outliers, unless it has. */
 export async function analysis(job, method, params, signal) {
   const path = jobPath(job, `/${method}`);
-  const first = await ask(path, undefined, { params, signal });
-  return untilDone(first, path, { params: { ...params, k: first.k }, signal });
+  const first = await (onlyReads.get() ? madeBefore(path, params, signal) : ask(path, undefined, { params, signal }));
+  return untilDone(first, path, { params: { ...params, k: first.k, size: first.size, limit: first.limit }, signal });
+}
+
+/** The analysis that was asked for, or else the newest of any size. */
+async function madeBefore(path, params, signal) {
+  for (const sizes of [{}, { size: null, k: null, limit: null }]) {
+    try {
+      return await get(path, { params: { ...params, ...sizes }, signal });
+    } catch (error) {
+      if (error.status !== 404) throw error;
+    }
+  }
+  const message = "Nobody has had this made yet, and your key only reads. It shows once a full key has opened it.";
+  throw Object.assign(new Error(message), { status: 403 });
+}
+
+export async function checkAccess() {
+  const access = await get("access").catch(() => null); // each view reports its own failure
+  onlyReads.set(Boolean(access?.only_reads));
 }
 
 export async function sleep(milliseconds, signal) {
@@ -123,6 +144,19 @@ async function checkHealth(token, isLong) {
   setTimeout(() => report(probe, null), SLOW_MS);
 }
 
+/** A browser will not send a file that was saved anew after it was picked, and that looks like an outage. */
+async function requireUnchanged(body) {
+  const files = (body instanceof FormData ? [...body.values()] : [body]).filter((one) => one instanceof File);
+  for (const file of files) {
+    try {
+      await file.slice(0, 1).arrayBuffer();
+    } catch {
+      const message = `'${file.name}' has changed or moved since you added it. Add it again.`;
+      throw Object.assign(new Error(message), { status: 400 });
+    }
+  }
+}
+
 function askForKey(wasWrong) {
   if (!keyQuestion.get()) {
     const { promise, resolve } = Promise.withResolvers();
@@ -131,6 +165,7 @@ function askForKey(wasWrong) {
       hasKey.set(true);
       keyQuestion.set(null);
       resolve();
+      if (onlyReads.get() !== null) checkAccess();
     };
     keyQuestion.set({ wasWrong, answered: promise, answer });
   }

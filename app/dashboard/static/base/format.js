@@ -1,5 +1,7 @@
 // Numbers, times and names as people read them.
 
+const SHORT_ID = 12;
+
 export const count = (number) => Math.round(number).toLocaleString("en");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const fixed = (number, digits = 2) =>
@@ -11,7 +13,6 @@ export const percent = (share) => `${fixed(100 * share, 0)}%`;
 export const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1).trimEnd()}…` : text);
 
 export const nodeName = (node) => node.name || node.node;
-export const sharesName = (node, nodes) => nodes.some((other) => other !== node && nodeName(other) === nodeName(node));
 export const shortId = (id) => id.slice(0, 6);
 export const jobName = (job) => job.name ?? `Job ${shortId(job.id)}`;
 export const jobKind = ({ kind, start_from: start }) =>
@@ -23,11 +24,31 @@ export const jobLabel = (job) =>
     .join(" · ");
 export const secondsOf = (job) => (new Date(job.finished_at) - new Date(job.started_at)) / 1000;
 
+/** Where another of `nodes` has the same name: the id, or of a long one the part that differs. */
+export function distinctId(node, nodes = []) {
+  const isTwin = (other) => other.node !== node.node && other.type === node.type && nodeName(other) === nodeName(node);
+  const others = nodes.filter(isTwin).map((other) => other.node);
+  if (!others.length) return null;
+  if (node.node.length <= SHORT_ID) return node.node;
+  // From the start of the word in which they first differ, or as much of that as fits.
+  const isShared = (length) => others.every((other) => other.startsWith(node.node.slice(0, length)));
+  const differs = d3.range(node.node.length).find((index) => !isShared(index + 1)) ?? node.node.length;
+  const word = node.node.slice(0, differs).search(/[\p{L}\p{N}]*$/u);
+  const start = Math.max(word, differs - SHORT_ID / 2);
+  return `${start ? "…" : ""}${shortened(node.node.slice(start), SHORT_ID)}`;
+}
+
+export function distinctName(node, nodes) {
+  const id = distinctId(node, nodes);
+  return id ? `${shortened(nodeName(node), 30)} (id ${id})` : nodeName(node);
+}
+
 const FOR_PROGRAMS = /\b(GET|POST|PUT|DELETE) \/|\bat \/\w|`stencil |\bjob=|asked by \//;
+const UNREAD_GRAPH = /^Graph \w{32} could not be read\. (?=.)/; // the cause follows, and the id means nothing to a user
 
 /** The service's words, less the sentences that tell a program what to call. The page has buttons for those. */
 export function plainly(text) {
-  const [cause, ...mends] = text.split(/(?<=[.?]) (?=[A-Z`])/);
+  const [cause, ...mends] = text.replace(UNREAD_GRAPH, "").split(/(?<=[.?]) (?=[A-Z`])/);
   return [cause, ...mends.filter((sentence) => !FOR_PROGRAMS.test(sentence))].join(" ");
 }
 

@@ -1,11 +1,13 @@
 // A view's whole state is in the address after its #, so that a link can be shared.
 import { query } from "./api.js";
 import { shared } from "./hooks.js";
+import { followHistory } from "./scroll.js";
 
 const lastParams = new Map();
 
 export const route = shared(read());
-addEventListener("hashchange", () => route.set(read()));
+addEventListener("hashchange", arrive);
+followHistory(true);
 
 export const link = (path, params) => `#/${path}${query(params)}`;
 /** A link to this view with some of its parameters changed. */
@@ -15,12 +17,12 @@ export const resumed = (path) => link(path, lastParams.get(path));
 
 export function go(address) {
   location.hash = address;
-  route.set(read());
+  arrive();
 }
 
 /** As `go`, but with no step for the Back button. */
 export function replace(address) {
-  history.replaceState(null, "", address);
+  history.replaceState(history.state, "", address);
   route.set(read());
 }
 
@@ -32,6 +34,12 @@ export function jsonParam(text, otherwise) {
   } catch {
     return otherwise;
   }
+}
+
+function arrive() {
+  const next = read();
+  followHistory(next.path !== route.get().path);
+  route.set(next);
 }
 
 function read() {

@@ -1,8 +1,10 @@
 // Why two nodes are close.
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { get } from "../base/api.js";
-import { counted, fixed, nodeName, shortened } from "../base/format.js";
+import { counted, distinctName, fixed, nodeName, shortened } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
+import { reveal } from "../base/scroll.js";
 import { Bars, Chips, Problem, Waiting } from "../parts/basics.js";
 import { Path } from "../parts/nodes.js";
 import { nodeLink } from "./view.js";
@@ -10,10 +12,13 @@ import { nodeLink } from "./view.js";
 export function Explanation({ job, source, target }) {
   const params = { job, source: source.node, source_type: source.type, target: target.node, target_type: target.type };
   const { data, error, loading } = useLoad((signal) => get("explain", { params, signal }), params);
+  const box = useRef();
+  useLayoutEffect(() => reveal(box.current.parentElement), [loading]);
+  const shown = data && [...data.paths.flatMap((path) => path.nodes), ...data.shared_neighbors];
   const linked = (node) =>
-    html`<a class="clip" href=${nodeLink(node, source.type)} title=${nodeName(node)}>${nodeName(node)}</a>`;
+    html`<a class="clip" href=${nodeLink(node, source.type)} title=${nodeName(node)}>${distinctName(node, shown)}</a>`;
   return html`
-    <div class="explanation" role="region" aria-label="Explanation">
+    <div class="explanation" role="region" aria-label="Explanation" ref=${box}>
       ${loading && html`<${Waiting}>Finding paths…<//>`}
       <${Problem} error=${error} />
       ${data && html`<${Reasons} ...${data} linked=${linked} />`}

@@ -1,6 +1,6 @@
 // The map, with a legend and controls around it.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { count, counted, nodeName } from "../base/format.js";
+import { count, counted, distinctName } from "../base/format.js";
 import { html } from "../base/html.js";
 import { changed, go, replace, route } from "../base/router.js";
 import { theme } from "../base/theme.js";
@@ -32,6 +32,7 @@ export function NodeMap({ view, drawing: { error, loading }, map, subject, marke
 function Drawn({ map: { points, groups, total, type, clusters }, only, subject, marked, zoom: linked, why }) {
   const box = useRef();
   const scatter = useRef();
+  const shownZoom = useRef();
   const [hover, setHover] = useState(null);
   const look = theme.use();
   const chosen = marked?.get(subject.node);
@@ -44,12 +45,18 @@ function Drawn({ map: { points, groups, total, type, clusters }, only, subject, 
     scatter.current = new Scatter(box.current, {
       onHover: setHover,
       onPick: ({ node }) => go(nodeLink({ type, node }, type)),
-      onMoved: (place) => replace(changed({ zoom: place?.map((number) => Number(number.toPrecision(4))).join("_") })),
+      onMoved(place) {
+        shownZoom.current = place?.map((number) => Number(number.toPrecision(4))).join("_");
+        replace(changed({ zoom: shownZoom.current }));
+      },
     });
     return () => scatter.current.destroy();
   }, []);
   useLayoutEffect(() => scatter.current.show(groups, isolated), [groups, isolated, look]);
-  useLayoutEffect(() => scatter.current.moveTo(linked?.split("_").map(Number), route.get().params.node), []);
+  // The address leads only where the map did not write it: on Back, or for a link.
+  useLayoutEffect(() => {
+    if (linked !== shownZoom.current) scatter.current.moveTo(linked?.split("_").map(Number), route.get().params.node);
+  }, [linked]);
   useLayoutEffect(() => scatter.current.mark(chosen, near, marked?.get(why)), [marked, why]);
 
   const zoom = (factor) => () => scatter.current.zoomBy(factor);
@@ -59,7 +66,7 @@ function Drawn({ map: { points, groups, total, type, clusters }, only, subject, 
     <div class="plot">
       <div class="canvas" ref=${box} tabindex="0" role="application"
         aria-label="Map. Arrow keys move it, plus and minus zoom, and 0 shows it whole."></div>
-      ${hover && html`<${Tooltip} ...${hover} clusters=${clusters} width=${box.current.clientWidth} />`}
+      ${hover && html`<${Tooltip} ...${hover} among=${points} clusters=${clusters} width=${box.current.clientWidth} />`}
       <div class="tools">
         <${IconButton} icon="plus" label="Zoom in" onClick=${zoom(2)} />
         <${IconButton} icon="minus" label="Zoom out" onClick=${zoom(1 / 2)} />
@@ -93,7 +100,7 @@ const Entry = ({ group, isolated }) => html`
   </li>
 `;
 
-function Tooltip({ point, x, y, width, clusters }) {
+function Tooltip({ point, among, x, y, width, clusters }) {
   const about = clusters?.[point.cluster]?.title ?? labelsOf(point).join(", ");
   const at = { left: `${x}px`, top: `${y}px` };
   // It slides with the point, so as to stay inside the map.
@@ -101,7 +108,7 @@ function Tooltip({ point, x, y, width, clusters }) {
   return html`
     <i class="ring" style=${at}></i>
     <div class="tooltip" role="tooltip" style=${{ ...at, translate }}>
-      <b class="clip">${nodeName(point)}</b>
+      <b class="clip">${distinctName(point, among)}</b>
       ${about && html`<small class="clip">${about}</small>`}
     </div>
   `;

@@ -1,6 +1,6 @@
 // The panel beside the map: one node with its prediction and neighbours, or the matches of a text.
 import { useEffect, useRef, useState } from "preact/hooks";
-import { ask, get } from "../base/api.js";
+import { ask, get, onlyReads } from "../base/api.js";
 import { focusIfLost } from "../base/focus.js";
 import { fixed, nodeName, percent } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
@@ -20,8 +20,9 @@ const WAYS = [
   ["features", "by content"],
 ];
 
-export function Suggestions({ view: { job, type } }) {
-  const { data, error } = useLoad((signal) => get("nodes", { params: { job, type, limit: 6 }, signal }), []);
+export function Suggestions({ view: { job, type, labelSet } }) {
+  const params = { job, type, label_set: labelSet, limit: 6 };
+  const { data, error } = useLoad((signal) => get("nodes", { params, signal }), params);
   return html`
     <section class="stack">
       <h2>Pick a node</h2>
@@ -40,13 +41,13 @@ const Links = ({ nodes, type }) => html`
   </ul>
 `;
 
-export const Matches = ({ view: { type, text, attributes, where }, subject, near }) => html`
+export const Matches = ({ view: { job, type, text, attributes, where }, subject, near }) => html`
   <section class="stack" aria-label="Matches of the text">
     <header class="row between">
       <h2>Most like “${text}”</h2>
       <${IconButton} icon="close" label="Close the matches" onClick=${() => go(changed({ text: null }))} />
     </header>
-    <${Filters} attributes=${attributes} where=${where} />
+    <${Filters} job=${job} type=${type} attributes=${attributes} where=${where} />
     <${Problem} error=${near.error} />
     ${near.loading && html`<${Waiting} />`}
     ${subject?.note && html`<p class="muted">${subject.note}</p>`}
@@ -61,7 +62,7 @@ export function NodePanel({ view, subject, near, cluster }) {
   useEffect(() => focusIfLost(heading.current, { preventScroll: true }), [Boolean(subject)]);
   const leave = () => go(changed({ node: null, why: null, among: null }));
   const close = html`<${IconButton} icon="close" label="Close the node" onClick=${leave} />`;
-  const filters = html`<${Filters} attributes=${attributes} where=${where} />`;
+  const filters = html`<${Filters} job=${job} type=${among} attributes=${attributes} where=${where} />`;
   if (near.error)
     return html`
       <section class="stack">
@@ -105,9 +106,11 @@ export function NodePanel({ view, subject, near, cluster }) {
         `)}
       </ol>
     </section>
-    <section>
-      <button type="button" class="text-button" onClick=${() => setForgetting(true)}>Forget this ${type}…</button>
-    </section>
+    ${!onlyReads.get() && html`
+      <section>
+        <button type="button" class="text-button" onClick=${() => setForgetting(true)}>Forget this ${type}…</button>
+      </section>
+    `}
     ${isForgetting && html`<${ForgetDialog} job=${job} node=${subject} onClose=${() => setForgetting(false)} />`}
   `;
 }

@@ -36,9 +36,10 @@ export const ExplorePage = ofFinishedJob("Explore", ({ params, ...data }) => {
   return html`
     <div class="explore">
       <${JobHeading} job=${data.job} view="Explore">
-        <${MapOptions} view=${view} k=${map?.clusters && map.params.clusters} />
+        <${MapOptions} view=${{ ...view, size: map?.params.size ?? size }} k=${map?.clusters && map.params.clusters} />
       <//>
-      <${Search} key=${type} job=${job} type=${type} onPick=${(picked) => go(nodeLink(picked, type))}
+      <${Search} key=${type} job=${job} type=${type} labelSet=${labelSet}
+        onPick=${(picked) => go(nodeLink(picked, type))}
         onText=${view.hasText && ((text) => go(changed({ text, node: null, why: null, among: null })))} />
       <aside key=${JSON.stringify([type, node, text])} aria-label="Node">
         <${node ? NodePanel : text ? Matches : Suggestions} view=${view} subject=${subject} near=${near}
@@ -52,9 +53,9 @@ export const ExplorePage = ofFinishedJob("Explore", ({ params, ...data }) => {
 async function loadMap({ job, type, size, k, isByCluster, labelSet }, signal) {
   const [map, found] = await Promise.all([
     analysis(job, "map", { type, size, label_set: labelSet }, signal),
-    isByCluster && analysis(job, "clusters", { type, k }, signal),
+    isByCluster && analysis(job, "clusters", { type, k }, signal).catch(unlessBarred),
   ]);
-  const params = { type, size, label_set: labelSet, clusters: found?.k };
+  const params = { type, size: map.size, label_set: labelSet, clusters: found?.k };
   const { points } = found ? await get(jobPath(job, "/map"), { params, signal }) : map;
   return {
     type,
@@ -66,6 +67,9 @@ async function loadMap({ job, type, size, k, isByCluster, labelSet }, signal) {
     groups: groupsOf(points, found?.clusters),
   };
 }
+
+/** With a key that only reads, a map is worth showing even if nobody has had its clusters made. */
+const unlessBarred = (error) => (error.status === 403 ? null : Promise.reject(error));
 
 async function loadNear(body, signal) {
   // By POST, because a browser would rewrite the ids "." and ".." in a path.

@@ -41,8 +41,8 @@ export class Scatter {
         this.#isMoving = false;
         this.#repaint();
         const { zoom, scale, dx, dy, width, height } = this.#view();
-        const isWhole = d3.zoomTransform(element).toString() === d3.zoomIdentity.toString();
-        if (element.isConnected) onMoved(isWhole ? null : [(width / 2 - dx) / scale, (height / 2 - dy) / scale, zoom]);
+        const place = [(width / 2 - dx) / scale, (height / 2 - dy) / scale, zoom];
+        if (element.isConnected) onMoved(this.#isWhole() ? null : place);
       });
     this.#box
       .call(this.#zoom)
@@ -87,9 +87,12 @@ export class Scatter {
     this.#repaint();
   }
 
-  /** To a place that `onMoved` gave, where it stays even if the chosen `node` is out of sight. */
+  /** To a place that `onMoved` gave, where it stays even if the chosen `node` is out of sight; or to the whole. */
   moveTo(place, node) {
-    if (place?.length !== 3 || !place.every(Number.isFinite)) return;
+    if (place?.length !== 3 || !place.every(Number.isFinite)) {
+      if (!this.#isWhole()) this.#box.call(this.#zoom.transform, d3.zoomIdentity);
+      return;
+    }
     const [x, y, scale] = place;
     this.#followed = node;
     this.#box.call(
@@ -142,6 +145,10 @@ export class Scatter {
     this.#repaint();
   }
 
+  #isWhole() {
+    return d3.zoomTransform(this.#box.node()).toString() === d3.zoomIdentity.toString();
+  }
+
   #whole() {
     return this.#view(d3.zoomIdentity);
   }
@@ -161,7 +168,7 @@ export class Scatter {
     return { width, height, zoom: transform.k, scale, dx, dy, place, holds };
   }
 
-  /** What is drawn on top comes first: a ring, then a name, then a point. */
+  /** What is drawn on top comes first: a name, then a ring, then a point. */
   #pointAt(event) {
     const { scale, dx, dy, place } = this.#view();
     const [left, top] = d3.pointer(event, this.#box.node());
@@ -169,11 +176,11 @@ export class Scatter {
     const away = (point) => Math.hypot(place(point)[0] - left, place(point)[1] - top);
     const isOnName = ({ x, y, width }) => left >= x && left <= x + width && Math.abs(top - y) <= NAME_HEIGHT / 2;
     const point =
+      this.#names.findLast(isOnName)?.point ??
       d3.least(
         [chosen, explained, ...near].filter((one) => one && away(one) <= RING),
         away,
       ) ??
-      this.#names.find(isOnName)?.point ??
       this.#tree.find((left - dx) / scale, (top - dy) / scale, REACH / scale);
     if (!point) return null;
     const [x, y] = place(point);

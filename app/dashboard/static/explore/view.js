@@ -4,6 +4,8 @@ import { typeIn } from "../jobs/heading.js";
 import { whereIn } from "../parts/filters.js";
 
 export const GRAPH_LABELS = "graph";
+/** The graph's own labels cannot change, so corrections go to a copy of this name. */
+export const CORRECTED_LABELS = "corrected";
 
 /** A set about the future has no known labels to colour by, and takes none. */
 export const isForecast = (set) => set?.model === "forecast";
@@ -24,7 +26,7 @@ export function viewOf({ job, graph, labelSets }, params) {
   const joins = ({ source_type: source, target_type: target }) =>
     (source === type && target === among) || (source === among && target === type);
   const { attributes } = graph.nodes[among];
-  const labels = sets.includes(params.labels) ? params.labels : sets[0];
+  const labels = [params.labels, CORRECTED_LABELS].find((name) => sets.includes(name)) ?? sets[0];
   const isByCluster = total > 1 && (params.colour === "cluster" || !labels);
   return {
     job: job.id,

@@ -1,13 +1,13 @@
 // Questions about the future: asking one, how far to trust it, and its answers.
 import { useState } from "preact/hooks";
 import { setPath } from "../answers/label-drafts.js";
-import { get, jobPath, request, sleep } from "../base/api.js";
+import { get, jobPath, onlyReads, request, sleep } from "../base/api.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { go, link, route } from "../base/router.js";
 import { GRAPH_LABELS, isForecast } from "../explore/view.js";
 import { JobHeading, ofFinishedJob } from "../jobs/heading.js";
-import { Card, Problem, Select, Waiting } from "../parts/basics.js";
+import { Card, ONLY_READS, Problem, Select, Waiting, Warnings } from "../parts/basics.js";
 import { Dialog } from "../parts/dialogs.js";
 import { Backtest } from "./backtest.js";
 import { QuestionForm } from "./question.js";
@@ -23,7 +23,8 @@ export const ForecastPage = ofFinishedJob("Forecast", ({ job, labelSets, params,
   const [isDeleting, setDeleting] = useState(false);
   const forecasts = labelSets.filter(isForecast);
   const shown = shownIn(params, forecasts, job);
-  const canAsk = data?.tables.length > 0;
+  const hasPast = data?.tables.length > 0;
+  const canAsk = hasPast && !onlyReads.get();
   function show(forecast) {
     reload();
     go(here(forecast));
@@ -33,7 +34,7 @@ export const ForecastPage = ofFinishedJob("Forecast", ({ job, labelSets, params,
       <${JobHeading} job=${job} view="Forecast">
         ${forecasts.length > 0 && html`<${Chooser} forecasts=${forecasts} shown=${shown} />`}
         ${shown && canAsk && html`<a class="button" href=${here({ ask: true })}>Ask another</a>`}
-        ${shown && shown.set !== GRAPH_LABELS && html`
+        ${shown && shown.set !== GRAPH_LABELS && !onlyReads.get() && html`
           <button type="button" class="button" onClick=${() => setDeleting(true)}>Delete</button>
         `}
       <//>
@@ -45,7 +46,8 @@ export const ForecastPage = ofFinishedJob("Forecast", ({ job, labelSets, params,
       ${!shown && canAsk && html`
         <${QuestionForm} ...${{ job, labelSets, params }} tables=${data.tables} onAsked=${show} />
       `}
-      ${data && !shown && !canAsk && html`<${NoPast} />`}
+      ${data && !shown && !hasPast && html`<${NoPast} />`}
+      ${!shown && hasPast && !canAsk && html`<${Warnings} warnings=${[ONLY_READS]} />`}
       ${isDeleting && shown && html`
         <${DeleteForecast} job=${job} shown=${shown} onDeleted=${() => show({})} onClose=${() => setDeleting(false)} />
       `}

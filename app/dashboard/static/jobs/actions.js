@@ -1,6 +1,6 @@
 // Cancelling, exporting and deleting a job.
 import { useState } from "preact/hooks";
-import { isUnfinished, jobPath, post } from "../base/api.js";
+import { isUnfinished, jobPath, onlyReads, post } from "../base/api.js";
 import { jobLabel, jobName } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
@@ -18,9 +18,9 @@ export function JobActions({ job, isCompact, onCancelled, onDeleted }) {
       : html`<button type="button" class="button" onClick=${open}>${label}</button>`;
   }
   return html`
-    ${isUnfinished(job) && button("stop", "Cancel", CancelDialog)}
+    ${isUnfinished(job) && !onlyReads.get() && button("stop", "Cancel", CancelDialog)}
     ${job.status === "succeeded" && button("download", "Export", ExportDialog)}
-    ${button("trash", "Delete", DeleteDialog)}
+    ${!onlyReads.get() && button("trash", "Delete", DeleteDialog)}
     ${Open && html`<${Open} ...${{ job, onCancelled, onDeleted }} onClose=${() => setOpen(null)} />`}
   `;
 }

@@ -1,19 +1,21 @@
 // Extending or updating a job from tables, and forgetting a node.
 import { useState } from "preact/hooks";
-import { get, jobPath, post } from "../base/api.js";
+import { get, isUnfinished, jobPath, onlyReads, post, sleep } from "../base/api.js";
 import { nodeName } from "../base/format.js";
 import { shared, useAction, useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, go, link } from "../base/router.js";
 import { Dropzone } from "../new/dropzone.js";
 import { asForm, readJson, roleOf } from "../new/files.js";
-import { ActionButton, Card, Options, Problem, Select } from "../parts/basics.js";
+import { ActionButton, Card, ONLY_READS, Options, Select, Warnings } from "../parts/basics.js";
 import { Dialog } from "../parts/dialogs.js";
 import { Search } from "../parts/search.js";
 import { JobHeading, ofFinishedJob, typeIn } from "./heading.js";
 import { History } from "./history.js";
 import { pins } from "./names.js";
+import { Progress } from "./status.js";
 
+const POLL_MS = 400;
 const ROUTES = [
   ["update", "Update", "Rows replace what they say, and new ones are added"],
   ["extend", "Extend", "Only adds; no earlier vector moves"],
@@ -29,16 +31,18 @@ export const ChangesPage = ofFinishedJob("Changes", ({ job, graph, params }) => 
   return html`
     <div class="page">
       <${JobHeading} job=${job} view="Changes" />
-      <div class="columns">
-        <div><${FromTables} job=${job} graph=${graph} /></div>
-        <div>
-          <${Card} title="Forget a node">
-            <${Select} aria-label="Type" options=${Object.keys(graph.nodes)} value=${type}
-              onChange=${(type) => go(changed({ type }))} />
-            <${Search} job=${job.id} type=${type} label="Search for a node to forget" onPick=${setNode} />
-          <//>
+      ${onlyReads.get() ? html`<${Warnings} warnings=${[ONLY_READS]} />` : html`
+        <div class="columns">
+          <div><${FromTables} job=${job} graph=${graph} /></div>
+          <div>
+            <${Card} title="Forget a node">
+              <${Select} aria-label="Type" options=${Object.keys(graph.nodes)} value=${type}
+                onChange=${(type) => go(changed({ type }))} />
+              <${Search} job=${job.id} type=${type} label="Search for a node to forget" onPick=${setNode} />
+            <//>
+          </div>
         </div>
-      </div>
+      `}
       <${History} job=${job} isSought=${params.at === "history"} />
       ${node && html`<${ForgetDialog} job=${job.id} node=${node} onClose=${() => setNode(null)} />`}
     </div>
@@ -46,12 +50,26 @@ export const ChangesPage = ofFinishedJob("Changes", ({ job, graph, params }) => 
 });
 
 function FromTables({ job, graph }) {
-  const { files = [], route = "update" } = entries.use()[job.id] ?? {};
+  const { files = [], route = "update", sent } = entries.use()[job.id] ?? {};
   const sending = useAction(async () => {
     const made = await post(jobPath(job.id, `/${route}`), { body: await bodyOf(files) });
-    change({ files: [] });
-    follow(made);
+    change({ sent: made.id });
   });
+  // A worker reads the rows. The page stays until it has, so that a fault shows beside its file.
+  const applying = useLoad(async (signal, publish) => {
+    while (sent) {
+      const made = await get(jobPath(sent), { signal });
+      if (made.status === "succeeded") {
+        change({ files: [] });
+        return follow(made);
+      }
+      if (!isUnfinished(made)) throw Object.assign(new Error(made.error ?? "It was cancelled."), { status: 422 });
+      publish(made);
+      await sleep(POLL_MS, signal);
+    }
+  }, sent);
+  const isApplying = Boolean(sent) && !applying.error;
+  /** Any change lets go of the job that was `sent`. */
   function change(changes) {
     sending.clear();
     entries.set({ ...entries.get(), [job.id]: { files, route, ...changes } });
@@ -65,11 +83,12 @@ function FromTables({ job, graph }) {
         ${wanted} It takes no training, and makes a new job.
         ${job.name && " That job also has the changes that this name has had since this one."}
       </p>
-      <${Dropzone} files=${files} onChange=${(files) => change({ files })} />
+      <${Dropzone} files=${files} error=${sending.error ?? applying.error} onChange=${(files) => change({ files })} />
       <${Options} label="What the rows do" options=${ROUTES} value=${route} onChange=${(route) => change({ route })} />
-      <${Problem} error=${sending.error} />
+      ${applying.data && html`<${Progress} job=${applying.data} />`}
       <div class="row end">
-        <${ActionButton} action=${sending} kind="primary" disabled=${!files.length}>Send the rows<//>
+        ${isApplying && html`<a href=${link(jobPath(sent))}>See its job</a>`}
+        <${ActionButton} action=${sending} kind="primary" disabled=${!files.length || isApplying}>Send the rows<//>
       </div>
     <//>
   `;

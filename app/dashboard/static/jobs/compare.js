@@ -31,16 +31,29 @@ export function ComparePage({ params }) {
 
 const nameOf = (job) => (job.name ? `${job.name} ${shortId(job.id)}` : jobName(job));
 
+// What these baselines score depends on the held-out data, and on nothing that a job chooses.
+const OF_THE_DATA = ["commonest_class", "popular", "item_cosine", "features"];
+
+function whyNotComparable(pair) {
+  const differ = (read) => read(pair[0]) !== read(pair[1]);
+  const differIn = (read) => differ(({ metrics }) => read(metrics.evaluation));
+  const hasDigests = pair.every(({ metrics }) => metrics.labels_digest);
+  if (differ(({ job }) => job.target) || differ(({ job }) => job.predict)) return "different tasks";
+  if (hasDigests) return differ(({ metrics }) => metrics.labels_digest) && "different labels";
+  // The description of a hold-out also has its size, and the preset that was fitted.
+  const method = (evaluation) => evaluation.held_out.replace(/[\d,]+|'[^']*'/g, "");
+  if (differIn((evaluation) => evaluation.metric) || differIn(method)) return "different tasks";
+  if (!differ(({ job }) => job.graph_id)) return false;
+  const readers = [(one) => one.cases, ...OF_THE_DATA.map((name) => (one) => one.baselines[name]?.toFixed(3))];
+  return readers.some(differIn) && "different data";
+}
+
 function outcome(pair) {
   const [first, second] = pair.map(({ metrics }) => metrics?.evaluation);
   const unscored = pair.find(({ metrics }) => !metrics?.evaluation);
   if (unscored) return `Which is better cannot be said, since ${nameOf(unscored.job)} has no evaluation of its own.`;
-  if (
-    first.metric !== second.metric ||
-    pair[0].job.target !== pair[1].job.target ||
-    pair[0].job.predict !== pair[1].job.predict
-  )
-    return "The two were evaluated on different tasks, so their scores do not compare.";
+  const obstacle = whyNotComparable(pair);
+  if (obstacle) return `These do not compare, since they were scored on ${obstacle}.`;
   const [better, worse] = first.score >= second.score ? pair : pair.toReversed();
   const scores = [better, worse].map(({ metrics }) => scoreText(metrics.evaluation.score)).join(" against ");
   // Two standard errors of a share, which is the most that a mean of scores from 0 to 1 can have.
@@ -84,6 +97,7 @@ function Side({ index, data, error, recent }) {
 }
 
 function Comparison({ pair }) {
+  const areScored = pair.every(({ metrics }) => metrics?.evaluation);
   const isOneName = pair[0].job.name === pair[1].job.name;
   const names = pair.map(({ job }) => (isOneName ? shortId(job.id) : nameOf(job)));
   const curves = pair.map(({ curve }, index) => ({ name: names[index], ...curve }));
@@ -104,7 +118,7 @@ function Comparison({ pair }) {
   ]).filter((row) => row[1] !== row[2]);
   return html`
     <div class="halves">
-      <${Card} title="Results">
+      <${Card} title="Results" note=${areScored && whyNotComparable(pair) && "The scores do not compare"}>
         <${Table} names=${names} rows=${rows(({ job, metrics }) => results(job, metrics))}
           blank="Neither job has succeeded." />
       <//>

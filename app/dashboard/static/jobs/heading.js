@@ -5,6 +5,7 @@ import { useLoad, useTitle } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { link, resumed } from "../base/router.js";
 import { DeadEnd, Waiting } from "../parts/basics.js";
+import { Standing } from "./standing.js";
 import { Status } from "./status.js";
 
 export function JobHeading({ job, view, children }) {
@@ -23,6 +24,7 @@ export function JobHeading({ job, view, children }) {
           <nav class="segments" aria-label="Views">${views.filter(Boolean).map(tab)}</nav>
         `}
       </div>
+      <${Standing} job=${job} />
       <div class="row wrap">${children}</div>
     </header>
   `;

@@ -1,15 +1,16 @@
 // The jobs of one name: which answers for it, rolling back, and deleting the earlier ones.
 import { useEffect, useRef, useState } from "preact/hooks";
-import { get, isUnfinished, jobPath, sleep } from "../base/api.js";
-import { counted, jobKind, moment, shortId } from "../base/format.js";
+import { get, isUnfinished, jobPath, onlyReads, sleep } from "../base/api.js";
+import { jobKind, moment, shortId } from "../base/format.js";
 import { useAction, useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, link, replace } from "../base/router.js";
 import { Card, Problem, Waiting } from "../parts/basics.js";
 import { Dialog } from "../parts/dialogs.js";
 import { ShortVerdict } from "../parts/verdict.js";
+import { DeleteEarlier } from "./delete-earlier.js";
 import { EntryChanges, EntryNumber, EntryTitle, historyRows } from "./log-entries.js";
-import { deleteJob, logOf, pin, pins, unpin } from "./names.js";
+import { logOf, pin, pins, unpin } from "./names.js";
 import { Status } from "./status.js";
 
 /** With `isSought`, a link has led here to delete the earlier jobs. */
@@ -66,7 +67,7 @@ export function History({ job, isSought }) {
             ${one.status !== "succeeded" && html`<${Status} job=${one} />`}
             ${one.evaluation && html`<${ShortVerdict} evaluation=${one.evaluation} />`}
             ${standing(one) && html`<span class="badge">${standing(one)}</span>`}
-            ${job.name && one.status === "succeeded" && html`
+            ${job.name && one.status === "succeeded" && !onlyReads.get() && html`
               <button type="button" class="button small last"
                 onClick=${() => pinning.run(one.id === pinned ? null : one)}>
                 ${action(one)}
@@ -83,13 +84,14 @@ export function History({ job, isSought }) {
         </small>
       `}
       ${refusal && html`<${RestoreDialog} ...${refusal} onPinned=${reload} onClose=${() => setRefusal(null)} />`}
-      ${earlier.length > 0 ? html`
+      ${earlier.length > 0 ? !onlyReads.get() && html`
         <button type="button" class="text-button" ref=${end} onClick=${() => setDeleting(true)}>
           Delete the jobs before this one
         </button>
       ` : last && job.extends && html`<small tabindex="-1" ref=${end}>No earlier job is left here.</small>`}
       ${isDeleting && html`
-        <${DeleteEarlier} jobs=${earlier} known=${last.pins} onDeleted=${reload} onClose=${() => setDeleting(false)} />
+        <${DeleteEarlier} job=${job} earlier=${earlier} all=${jobs} pins=${last.pins} onDeleted=${reload}
+          onClose=${() => setDeleting(false)} />
       `}
     <//>
   `;
@@ -112,25 +114,6 @@ function RestoreDialog({ job, message, onPinned, onClose }) {
     <${Dialog} title="Bring forgotten nodes back?" submit="Roll back and serve them" dismiss="Keep them forgotten"
       kind="danger" onSubmit=${restore} onClose=${onClose}>
       <p>${cause}</p>
-    <//>
-  `;
-}
-
-function DeleteEarlier({ jobs, known, onDeleted, onClose }) {
-  const names = known.filter((one) => jobs.some((job) => job.id === one.job)).map((one) => one.name);
-  async function remove() {
-    for (const job of jobs) await deleteJob(job, known);
-    onDeleted();
-  }
-  return html`
-    <${Dialog} title="Delete ${counted(jobs.length, "earlier job")}?" submit="Delete them" dismiss="Keep them"
-      kind="danger"
-      onSubmit=${remove} onClose=${onClose}>
-      <p class="muted">
-        You can then no longer roll back to them. A worker goes on to erase the forgotten nodes that no other job
-        holds, which takes a while.
-        ${names.length > 0 && ` The pin of ${names.join(" and ")} goes too.`} This cannot be undone.
-      </p>
     <//>
   `;
 }

@@ -1,4 +1,4 @@
-import { get, graphPath, isUnfinished, jobPath } from "../base/api.js";
+import { get, graphPath, isUnfinished, jobPath, onlyReads } from "../base/api.js";
 import { count, jobName } from "../base/format.js";
 import { useLoad, useTitle } from "../base/hooks.js";
 import { html } from "../base/html.js";
@@ -26,7 +26,7 @@ export function JobPage({ id }) {
     <div class="page">
       <${JobHeading} job=${job} view="Overview">
         <a class="button" href=${link("compare", { a: job.id })}>Compare</a>
-        <a class="button" href=${link("new", { from: job.id })}>Train again</a>
+        ${!onlyReads.get() && html`<${Again} job=${job} />`}
         <${JobActions} job=${job} onDeleted=${() => go(link(""))} />
       <//>
       ${isUnfinished(job) && html`<div class="card"><${Progress} job=${job} /></div>`}
@@ -59,6 +59,14 @@ export function JobPage({ id }) {
       </div>
     </div>
   `;
+}
+
+/** A change that did not succeed has no graph to train on, so it is sent again. */
+function Again({ job }) {
+  const isLostChange = job.extends && ["failed", "cancelled"].includes(job.status);
+  return isLostChange
+    ? html`<a class="button" href=${link(jobPath(job.extends, "/changes"))}>Send the change again</a>`
+    : html`<a class="button" href=${link("new", { from: job.id })}>Train again</a>`;
 }
 
 const Results = ({ job, metrics }) => html`

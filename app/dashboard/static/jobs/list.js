@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { get, isUnfinished, jobPath, post, sleep } from "../base/api.js";
+import { get, isUnfinished, jobPath, onlyReads, post, sleep } from "../base/api.js";
 import { ago, count, counted, duration, jobKind, jobName, moment, secondsOf, shortId } from "../base/format.js";
 import { useAction, useLoad, useTitle } from "../base/hooks.js";
 import { html } from "../base/html.js";
@@ -8,7 +8,7 @@ import { ActionButton, DeadEnd, Problem, Waiting } from "../parts/basics.js";
 import { predictText } from "../parts/relations.js";
 import { ShortVerdict } from "../parts/verdict.js";
 import { JobActions } from "./actions.js";
-import { pins } from "./names.js";
+import { logOf, pins } from "./names.js";
 import { Progress, Status } from "./status.js";
 
 const PAGE_SIZE = 25;
@@ -36,13 +36,14 @@ export function JobsPage({ params }) {
         <div class="row">
           ${a && !b && html`<span class="muted">Tick another to compare</span>`}
           ${b && html`<a class="button" href=${link("compare", { a, b })}>Compare</a>`}
-          <a class="button primary" href=${link("new")}>New job</a>
+          ${!onlyReads.get() && html`<a class="button primary" href=${link("new")}>New job</a>`}
         </div>
       </header>
       <ul class="card jobs" aria-label="Jobs">
         ${page.jobs.map((job) => html`
           <${Row} key=${job.id} job=${job} isTicked=${ticked.includes(job.id)} onTick=${() => tick(job.id)}
             pinnedAs=${page.pins.filter((one) => one.job === job.id).map((one) => one.name)}
+            isSuperseded=${page.superseded.includes(job.id)}
             onCancelled=${reload} onDeleted=${() => onDeleted(job.id)} />
         `)}
       </ul>
@@ -55,12 +56,23 @@ async function watch(offset, signal, publish) {
   for (;;) {
     const page = await get("jobs", { params: { limit: PAGE_SIZE, offset }, signal });
     if (offset && !page.jobs.length) location.replace(link(""));
-    publish({ ...page, pins: await pins(signal) });
+    publish({ ...page, pins: await pins(signal), superseded: await superseded(page.jobs, offset, signal) });
     await sleep(page.jobs.some(isUnfinished) ? 1000 : 5000, signal);
   }
 }
 
-function Row({ job, pinnedAs, isTicked, onTick, ...handlers }) {
+/** The ids of the jobs whose name is now served by a later one. */
+async function superseded(jobs, offset, signal) {
+  const named = jobs.filter((job) => job.name && job.status === "succeeded");
+  const found = d3.groups(named, (job) => job.name).map(async ([name, own]) => {
+    if (own.length === 1 && !offset) return []; // any later job would be on this page too
+    const log = await logOf(name, 1, signal).catch(() => null);
+    return log?.serves ? own.slice(own.findIndex((job) => job.id === log.serves) + 1) : [];
+  });
+  return (await Promise.all(found)).flat().map((job) => job.id);
+}
+
+function Row({ job, pinnedAs, isSuperseded, isTicked, onTick, ...handlers }) {
   const hasSucceeded = job.status === "succeeded";
   const paths = job.metapaths.length && counted(job.metapaths.length, "metapath");
   const took = hasSucceeded && `in ${duration(secondsOf(job))}`;
@@ -79,6 +91,7 @@ function Row({ job, pinnedAs, isTicked, onTick, ...handlers }) {
         ${pinnedAs.length > 0 && html`
           <span class="badge" title="It answers for ${pinnedAs.join(" and ")}">Pinned</span>
         `}
+        ${isSuperseded && html`<span class="status">Superseded</span>`}
         <${Progress} job=${job} />
         ${job.error && html`<span class="muted clip">${job.error}</span>`}
       </div>
@@ -115,11 +128,13 @@ function Welcome() {
       <img src="assets/logo.svg" alt="" width="56" height="56" />
       <h1>Turn linked data into vectors</h1>
       <p>Stencil learns a vector for every node of a graph, without labels. See what lies close, and why.</p>
-      <div class="row">
-        <${ActionButton} action=${example} kind="primary">Train the example<//>
-        <a class="button" href=${link("new")}>Use your own data</a>
-      </div>
-      <small>The example is a synthetic bibliography of 300 papers.</small>
+      ${onlyReads.get() ? html`<p>There are no jobs yet, and your key cannot start one.</p>` : html`
+        <div class="row">
+          <${ActionButton} action=${example} kind="primary">Train the example<//>
+          <a class="button" href=${link("new")}>Use your own data</a>
+        </div>
+        <small>The example is a synthetic bibliography of 300 papers.</small>
+      `}
       <${Problem} error=${example.error} />
     </div>
   `;

@@ -1,10 +1,11 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { bytes } from "../base/format.js";
 import { html } from "../base/html.js";
-import { IconButton } from "../parts/basics.js";
+import { IconButton, Problem } from "../parts/basics.js";
 import { Icon } from "../parts/icons.js";
 
-export function Dropzone({ files, onChange }) {
+/** An `error` stands under the files, and those that it names are marked. */
+export function Dropzone({ files, error, onChange }) {
   const [isOver, setOver] = useState(false);
   const add = (added) => onChange([...files.filter((file) => !added.some(({ name }) => name === file.name)), ...added]);
   // The whole window takes files, since a near miss would otherwise leave the page to open one.
@@ -33,7 +34,7 @@ export function Dropzone({ files, onChange }) {
     ${files.length > 0 && html`
       <ul class="files">
         ${files.map((file) => html`
-          <li key=${file.name}>
+          <li key=${file.name} class=${error?.message.includes(file.name) ? "faulty" : ""}>
             <span class="clip">${file.name}</span><small>${bytes(file.size)}</small>
             <${IconButton} icon="close" label="Remove ${file.name}"
               onClick=${() => onChange(files.filter((other) => other !== file))} />
@@ -41,5 +42,6 @@ export function Dropzone({ files, onChange }) {
         `)}
       </ul>
     `}
+    <${Problem} error=${error} />
   `;
 }

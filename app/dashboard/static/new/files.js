@@ -1,6 +1,7 @@
 // Tells apart the files that a user drops in, and puts them in forms.
 
-const HEAD_BYTES = 2 ** 22;
+const [HEAD_BYTES, HEADER_BYTES] = [2 ** 22, 2 ** 12];
+const LIKE_SHARE = 0.75;
 // Parquet, workbooks, SQLite, GraphML and triples, and Gremlin's exports, whose last rows may be of another type.
 const WHOLE_MARKS = ["PAR1", "PK\x03\x04", "SQLite format 3", "<", "@", "~"];
 const WHOLE_NAMES = /\.(ttl|turtle|trig|nt|nq)$/i;
@@ -43,9 +44,28 @@ export function asForm(files, fields) {
 
 /** As much of a table as a draft needs. Only delimited text can be cut. */
 export async function head(file) {
+  return (await isDelimited(file)) ? new File([file.slice(0, HEAD_BYTES)], file.name) : file;
+}
+
+async function isDelimited(file) {
   const marks = await Promise.all(WHOLE_MARKS.map((mark) => startsWith(file, mark)));
-  const isWhole = WHOLE_NAMES.test(file.name) || marks.some(Boolean) || (await isGzip(file)) || (await isDuckDb(file));
-  return isWhole ? file : new File([file.slice(0, HEAD_BYTES)], file.name);
+  return !(WHOLE_NAMES.test(file.name) || marks.some(Boolean) || (await isGzip(file)) || (await isDuckDb(file)));
+}
+
+/** What a mended copy has in common with a table: much of its name, and of the words in its header if it has one. */
+export async function outlineOf(file) {
+  const start = (await isDelimited(file)) ? await file.slice(0, HEADER_BYTES).text() : "";
+  const [header] = start.toLowerCase().split(/[\r\n]/);
+  return { stem: stem(file).toLowerCase(), words: [...new Set(header.match(/[\p{L}\p{N}_]+/gu))] };
+}
+
+/** With `mayBeRenamed`, it takes the other's place, so a header that is alike is enough. */
+export function isCopyOf(copy, other, { mayBeRenamed }) {
+  const hasLikeName = copy.stem.includes(other.stem) || other.stem.includes(copy.stem);
+  if (!copy.words.length && !other.words.length) return hasLikeName;
+  const shared = copy.words.filter((word) => other.words.includes(word)).length;
+  const hasLikeHeader = shared >= LIKE_SHARE * Math.max(copy.words.length, other.words.length);
+  return hasLikeHeader && (hasLikeName || mayBeRenamed);
 }
 
 function ofDocument(file, content) {

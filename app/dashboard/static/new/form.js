@@ -3,10 +3,12 @@ import { kept } from "../base/hooks.js";
 
 const BLANK = {
   files: [],
-  /** The names of the files, which unlike the files outlast a reload. */
-  fileNames: [],
-  /** The file or the job that last filled the form. */
-  filledFrom: null,
+  /** The names of the files that a reload took, until they are back. */
+  awaited: [],
+  /** What a file or a job last filled the form with. */
+  filledWith: null,
+  /** The form as it was before the user started over. */
+  discarded: null,
   label: "",
   encoding: "",
   /** As in `drafting.js`. */
@@ -27,9 +29,16 @@ const BLANK = {
 };
 
 /** One form for files, and one for each job that is trained again. */
-const forms = kept("stencil-forms", {}, (all) =>
-  Object.fromEntries(Object.entries(all).map(([key, form]) => [key, { ...form, files: [] }])),
+const forms = kept("stencil-job-forms", {}, (all) =>
+  Object.fromEntries(Object.entries(all).map(([key, form]) => [key, withoutFiles(form)])),
 );
+
+const withoutFiles = (form) => ({
+  ...form,
+  files: [],
+  awaited: [...form.files.map((file) => file.name), ...form.awaited],
+  discarded: form.discarded && withoutFiles(form.discarded),
+});
 
 export function useForm(key) {
   const now = () => forms.get()[key] ?? BLANK;
@@ -38,19 +47,29 @@ export function useForm(key) {
   return {
     ...now(),
     now,
-    isBlank: now() === BLANK,
+    isBlank: Object.keys(BLANK).every((field) => field === "discarded" || now()[field] === BLANK[field]),
     change: (changes) => put({ ...now(), ...changes }),
     reset: () => put(BLANK),
-    /** With the keys of a job, once for each `source`. */
-    fill(source, { name, target, predict, metapaths, config, start_from: startFrom, graph_id: _, ...rest }) {
-      if (now().filledFrom === source) return;
-      const own = [metapaths ?? []].flat().map((spec) => ({ spec, isGiven: true }));
-      const given = { name, target, predict, startFrom, settings: config, ...(metapaths && { own, ticks: {} }) };
+    startOver: () => put({ ...BLANK, discarded: { ...now(), discarded: null } }),
+    undoStartOver: () => put(now().discarded),
+    /** With those keys of a job that differ from the last one's, so that a mended copy of a file undoes no edit. */
+    fill({ name, target, predict, metapaths, config, start_from: startFrom, graph_id: _, ...rest }) {
+      const own = metapaths && [metapaths].flat().map((spec) => ({ spec, isGiven: true }));
+      const given = { name, target, predict, startFrom, own };
+      const before = now().filledWith ?? {};
+      const isNew = (value, earlier) => value != null && JSON.stringify(value) !== JSON.stringify(earlier);
+      const news = (values, earlier) =>
+        Object.fromEntries(Object.entries(values ?? {}).filter(([field, value]) => isNew(value, earlier?.[field])));
+      // A setting that the last one had, and this one lacks, goes.
+      const isDropped = (setting) => setting in (before.config ?? {}) && config?.[setting] == null;
+      const settings = Object.entries(now().settings).filter(([setting]) => !isDropped(setting));
       put({
         ...now(),
-        ...Object.fromEntries(Object.entries(given).filter(([, value]) => value != null)),
+        ...news(given, before),
+        ...(isNew(own, before.own) && { ticks: {} }),
+        settings: { ...Object.fromEntries(settings), ...news(config, before.config) },
         rest,
-        filledFrom: source,
+        filledWith: { ...given, config },
       });
     },
   };

@@ -24,7 +24,7 @@ export function toForm(text) {
 }
 
 export function toText({ target, tables, ...layout }) {
-  const hasTarget = tables.flatMap(typesOf).includes(target); // its type may have been renamed
+  const hasTarget = tables.flatMap(typesOf).includes(target); // its table may have been removed
   const mapping = { ...(hasTarget && { target }), ...filled(layout), tables: tables.map(toEntry) };
   return dump(mapping, { flowLevel: 3, lineWidth: -1 });
 }
@@ -110,12 +110,13 @@ function toEntry({ uses, split, attributes = [], ...rest }) {
   });
 }
 
-const typesOf = (table) =>
+export const typesOf = (table) =>
   table.uses
     ? [table.type, ...table.uses.filter((use) => use.role === "link").map(linkedType)]
-    : [table.source_type || table.source, table.target_type || table.target].flat();
+    : [...endTypes(table, "source"), ...endTypes(table, "target")];
 
-const linkedType = (use) => use.type || use.column;
+export const endTypes = (table, end) => list(table[`${end}_type`] || table[end]);
+export const linkedType = (use) => use.type || use.column;
 const isSame = (first, second) => String(first).toLowerCase() === String(second).toLowerCase();
 const isObject = (value) => value?.constructor === Object;
 const list = (value) => (value ? [value].flat() : []);

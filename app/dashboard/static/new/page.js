@@ -1,9 +1,9 @@
-import { get, graphPath, jobPath, untilDone } from "../base/api.js";
+import { get, graphPath, jobPath, onlyReads, untilDone } from "../base/api.js";
 import { jobLabel } from "../base/format.js";
 import { useLoad, useTitle } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { link } from "../base/router.js";
-import { Problem, Waiting, Warnings } from "../parts/basics.js";
+import { DeadEnd, ONLY_READS, Problem, Waiting, Warnings } from "../parts/basics.js";
 import { Dropzone } from "./dropzone.js";
 import { sortFiles, stamp, stem } from "./files.js";
 import { useForm } from "./form.js";
@@ -17,11 +17,20 @@ const ABOUT = "Tables, a SQLite file, a workbook or graph files, with or without
 export function NewJobPage({ params }) {
   useTitle("New job");
   const form = useForm(params.from ?? "files");
+  if (onlyReads.get()) return html`<${DeadEnd} error=${new Error(ONLY_READS)} />`;
   return html`
     <div class="page steps">
       <header class="heading">
         <h1>New job</h1>
-        ${!form.isBlank && html`<button type="button" class="text-button" onClick=${form.reset}>Start over</button>`}
+        <div class="row">
+          ${form.discarded && html`
+            <span class="muted" role="status">You started over.</span>
+            <button type="button" class="text-button" onClick=${form.undoStartOver}>Undo</button>
+          `}
+          ${!form.isBlank && html`
+            <button type="button" class="text-button" onClick=${form.startOver}>Start over</button>
+          `}
+        </div>
       </header>
       ${params.from
         ? html`<${FromJob} key=${params.from} id=${params.from} form=${form} />`
@@ -31,10 +40,10 @@ export function NewJobPage({ params }) {
 }
 
 function FromFiles({ form }) {
-  const { files, fileNames } = form;
+  const { files, awaited } = form;
   const { data, last, error, loading } = useLoad(async (signal) => {
     const sorted = await sortFiles(files);
-    if (sorted.given && !signal.aborted) form.fill(stamp(files[0]), sorted.given);
+    if (sorted.given && !signal.aborted) form.fill(sorted.given);
     return sorted;
   }, files.map(stamp));
   const upload = useUpload(data?.graph);
@@ -43,17 +52,21 @@ function FromFiles({ form }) {
     data?.given?.graph_id,
   );
   const graph = upload.data ?? stored.data;
-  const lost =
-    !files.length && fileNames.length > 0 && `Your entries are kept. Add ${fileNames.join(", ")} again to go on.`;
-  const setFiles = (next) => form.change({ files: next, fileNames: next.map((file) => file.name), isRead: false });
+  const lost = awaited.length > 0 && `Your entries are kept. Add ${awaited.join(", ")} again to go on.`;
+  function setFiles(next) {
+    const added = next.filter((file) => !files.includes(file)).map((file) => file.name);
+    // Any other file shows that the user has moved on.
+    const isResuming = added.every((name) => awaited.includes(name));
+    const still = isResuming ? awaited.filter((name) => !added.includes(name)) : [];
+    form.change({ files: next, awaited: still, isRead: false });
+  }
   return html`
     <${Step} title="Data" about=${ABOUT}>
-      <${Dropzone} files=${files} onChange=${setFiles} />
+      <${Dropzone} files=${files} error=${error ?? upload.error ?? stored.error} onChange=${setFiles} />
       <${Warnings} warnings=${lost && [lost]} />
-      <${Problem} error=${error ?? upload.error ?? stored.error} />
       ${files.length > 0 && (loading || upload.loading) && html`<${Waiting}>Reading…<//>`}
     <//>
-    ${last?.tables?.length > 0 && html`<${Tables} form=${form} ...${last} isStale=${loading} />`}
+    ${files.length > 0 && last?.tables?.length > 0 && html`<${Tables} form=${form} ...${last} isStale=${loading} />`}
     ${graph && html`<${Plan} form=${form} graph=${graph} usualName=${stem(files[0])} onStart=${upload.keep} />`}
   `;
 }
@@ -63,7 +76,7 @@ function FromJob({ id, form }) {
     const job = await get(jobPath(id), { signal });
     return { job, graph: await storedGraph(job.graph_id, signal) };
   }, []);
-  const filled = useLoad(() => data && form.fill(id, again(data.job)), [Boolean(data), form.filledFrom]);
+  const filled = useLoad(() => data && form.fill(again(data.job)), [Boolean(data), Boolean(form.filledWith)]);
   return html`
     <${Step} title="Data" about="A stored graph needs no upload.">
       ${loading && html`<${Waiting} />`}
@@ -73,7 +86,7 @@ function FromJob({ id, form }) {
         <a href=${link("new")}>Use other data</a>
       </div>
     <//>
-    ${data && form.filledFrom === id && html`<${Plan} form=${form} graph=${data.graph} usualName="" />`}
+    ${data && form.filledWith && html`<${Plan} form=${form} graph=${data.graph} usualName="" />`}
   `;
 }
 

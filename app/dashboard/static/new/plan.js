@@ -13,6 +13,12 @@ import { configOf, Settings } from "./settings.js";
 import { Step } from "./step.js";
 
 const TYPING_MS = 250;
+/** An error stands beside its cause, which the service names first. */
+const PLACES = [
+  ["config", /^config\b/],
+  ["metapaths", /^metapaths?\b/i],
+  ["graph", /^(predict|target)\b/i],
+];
 
 export function Plan({ form, graph, usualName, onStart }) {
   const { last: hops = [] } = useLoad(
@@ -57,9 +63,7 @@ export function Plan({ form, graph, usualName, onStart }) {
   useEffect(start.clear, [JSON.stringify(order), form.typed]);
 
   const error = estimate.error ?? start.error;
-  const isMetapaths = (message) => /^metapaths?\b/i.test(message);
-  const place =
-    error && (/^config\b/.test(error.message) ? "config" : isMetapaths(error.message) ? "metapaths" : "start");
+  const place = error && (PLACES.find(([, start]) => start.test(error.message))?.[0] ?? "start");
   const hint = error ? "Mend the error above." : choice.loading || ticked.length ? "Estimating…" : "Tick a metapath.";
   const forecast = isReady && estimate.last;
   const including = (value, options) =>
@@ -89,6 +93,7 @@ export function Plan({ form, graph, usualName, onStart }) {
         ${field("Recommend", "predict", predict, predictable)}
         ${field("Target", "target", target, Object.keys(graph.nodes).map((type) => [type, type]))}
       </div>
+      <${Problem} error=${place === "graph" && error} />
     <//>
     <${Step} title="Metapaths" about="Each says which nodes count as neighbours. Coverage is the share that has one.">
       <${Metapaths} form=${form} choice=${choice} adding=${adding} />

@@ -2,7 +2,7 @@
 import { useEffect, useRef } from "preact/hooks";
 import { html } from "../base/html.js";
 import { Check, Facts, Field, Input, Problem, Select } from "../parts/basics.js";
-import { isOn, SINGLE_ROLES, SPLIT_ROLES, tableTitle } from "./mapping.js";
+import { endTypes, isOn, SINGLE_ROLES, SPLIT_ROLES, tableTitle } from "./mapping.js";
 
 const ROLES = [
   ["id", "Id"],
@@ -20,7 +20,7 @@ const LABEL_KINDS = [
 const ONLY_AS_YAML = ["where", "query", "join", "alias"];
 
 /** A table that is unsure, or has an error, is open whatever `isOpen` says. */
-export function TableForm({ table, reasons, error, isOpen, onChange }) {
+export function TableForm({ table, reasons, error, isOpen, onChange, onRename }) {
   const change = (changes) => onChange({ ...table, ...changes });
   const Form = table.uses ? NodesForm : EdgesForm;
   const box = useRef();
@@ -29,7 +29,7 @@ export function TableForm({ table, reasons, error, isOpen, onChange }) {
     // The button that brought the error may be far below.
     if (error) box.current.querySelector("[role=alert]").scrollIntoView({ block: "center" });
   }, [error, isOpen]);
-  const ends = ["source", "target"].map((end) => [table[`${end}_type`] || table[end]].flat().join(" or "));
+  const ends = ["source", "target"].map((end) => endTypes(table, end).join(" or "));
   return html`
     <details class="table-form" aria-label=${tableTitle(table)} ref=${box}>
       <summary>
@@ -38,7 +38,7 @@ export function TableForm({ table, reasons, error, isOpen, onChange }) {
       </summary>
       <div class="stack">
         <${Problem} error=${error} />
-        <${Form} table=${table} change=${change} />
+        <${Form} table=${table} change=${change} onRename=${onRename} />
         <${Facts} facts=${ONLY_AS_YAML.map((key) => [key, table[key] && JSON.stringify(table[key])])} />
         <${Reasons} title="Why" reasons=${reasons} />
       </div>
@@ -56,7 +56,23 @@ export const Reasons = ({ title, reasons }) =>
     </ul>
   `;
 
-function NodesForm({ table: { type, uses, split, attributes }, change }) {
+/** Renaming waits until the field is left, since a name may pass through another type's while it is typed. */
+function TypeInput({ value, placeholder, onInput, onRename, ...rest }) {
+  const former = useRef(null);
+  function type(text) {
+    former.current ??= value || placeholder;
+    onInput(text);
+  }
+  function leave({ target }) {
+    const name = target.value || placeholder;
+    if (!name?.trim()) return;
+    onRename(former.current, name);
+    former.current = null;
+  }
+  return html`<${Input} value=${value} placeholder=${placeholder} onInput=${type} onChange=${leave} ...${rest} />`;
+}
+
+function NodesForm({ table: { type, uses, split, attributes }, change, onRename }) {
   function changeUse(index, changes) {
     const isDisplaced = (use) =>
       (SINGLE_ROLES.includes(use.role) && use.role === changes.role) ||
@@ -71,14 +87,17 @@ function NodesForm({ table: { type, uses, split, attributes }, change }) {
   const add = () => change({ uses: [...uses, { column: "", role: "feature", isAdded: true }] });
   return html`
     <div class="fields">
-      <${Field} label="Each row is one"><${Input} value=${type} onInput=${(type) => change({ type })} /><//>
+      <${Field} label="Each row is one">
+        <${TypeInput} value=${type} onInput=${(type) => change({ type })}
+          onRename=${(from, to) => onRename(from, to, { isOwnTable: true })} />
+      <//>
     </div>
     <ul class="uses">
       <li class="titles" aria-hidden="true">
         <span>Column</span><span>Use</span><span>Linked type, or kind</span><span>Lists</span><span>Filter</span>
       </li>
       ${uses.map((use, index) => html`
-        <${Use} use=${use} onChange=${(changes) => changeUse(index, changes)}
+        <${Use} use=${use} onChange=${(changes) => changeUse(index, changes)} onRename=${onRename}
           mark=${Object.hasOwn(split ?? {}, use.column) ? split[use.column] : ""}
           onMark=${(mark) => change({ split: { ...split, [use.column]: mark } })}
           isAttribute=${others(use.column).length < attributes.length}
@@ -94,6 +113,7 @@ function Use({
   mark,
   isAttribute,
   onChange,
+  onRename,
   onMark,
   onAttribute,
 }) {
@@ -106,8 +126,8 @@ function Use({
       <${Select} aria-label="Use of ${column}" options=${ROLES} value=${role}
         onChange=${(role) => onChange({ role })} />
       ${role === "link" && html`
-        <${Input} aria-label="Type that ${column} links to" title="The node type that it links to" placeholder=${column}
-          value=${type} onInput=${(type) => onChange({ type })} />
+        <${TypeInput} aria-label="Type that ${column} links to" title="The node type that it links to"
+          placeholder=${String(column)} value=${type} onInput=${(type) => onChange({ type })} onRename=${onRename} />
       `}
       ${role === "feature" && html`
         <${Select} aria-label="Kind of ${column}" options=${KINDS} value=${kind ?? ""}
@@ -129,13 +149,14 @@ function Use({
   `;
 }
 
-function EdgesForm({ table, change }) {
+function EdgesForm({ table, change, onRename }) {
   function field(label, key, placeholder) {
     const isText = typeof (table[key] ?? "") === "string";
+    const isType = key.endsWith("_type");
     return html`
       <${Field} label=${label}>
-        <${Input} placeholder=${placeholder} value=${isText ? table[key] : JSON.stringify(table[key])}
-          readonly=${!isText}
+        <${isType ? TypeInput : Input} placeholder=${placeholder && String(placeholder)} readonly=${!isText}
+          value=${isText ? table[key] : JSON.stringify(table[key])} ...${isType && { onRename }}
           title=${isText ? undefined : "Edit as YAML to change this"} onInput=${(value) => change({ [key]: value })} />
       <//>
     `;

@@ -4,10 +4,11 @@ import { counted } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { Field, Input, Problem } from "../parts/basics.js";
-import { brought, opened } from "./drafting.js";
+import { brought, opened, started } from "./drafting.js";
 import { asForm, stamp, stem } from "./files.js";
-import { hasLabel, tableKey, tableTitle, toText } from "./mapping.js";
+import { hasLabel, tableKey, tableTitle, toText, typesOf } from "./mapping.js";
 import { Plan } from "./plan.js";
+import { renaming } from "./renaming.js";
 import { Step } from "./step.js";
 import { Reasons, TableForm } from "./table-form.js";
 import { useUpload } from "./upload.js";
@@ -19,6 +20,7 @@ export function Tables({ form, tables, mappingFile, isStale }) {
   const { drafting, label, encoding, isRead } = form;
   // What is typed in the two boxes takes effect on Enter, on leaving them, or on reading the tables.
   const [hints, setHints] = useState({ label, encoding });
+  const [renamed, setRenamed] = useState(null);
   const inputs = [tables.map(stamp), stamp(mappingFile), hints];
   const sync = useLoad(async (signal) => {
     for (;;) {
@@ -37,7 +39,7 @@ export function Tables({ form, tables, mappingFile, isStale }) {
 
   const commit = () => setHints({ label: form.now().label.trim(), encoding: form.now().encoding.trim() });
   function edit(changes) {
-    const next = { made: { names: [] }, reasons: {}, shelved: [], ...drafting, isEdited: true, ...changes };
+    const next = { ...form.now().drafting, isEdited: true, fresh: [], ...changes };
     const isUnlabelled = hints.label && next.form && !hasLabel(next.form, hints.label) && isSettled;
     form.change({ drafting: next, isRead: false, ...(isUnlabelled && { label: "" }) });
     if (isUnlabelled) commit();
@@ -46,13 +48,32 @@ export function Tables({ form, tables, mappingFile, isStale }) {
     commit();
     form.change({ isRead: true });
     upload.error?.retry();
+    if (sync.error) sync.reload(); // the YAML that stood in its way may be mended
   }
-  function write() {
-    const entries = tables.map(({ name }) => ({ file: name, type: "node", id: "id" }));
-    edit({
-      text: toText({ tables: entries }),
-      made: { names: tables.map(({ name }) => name), mapping: null, ...hints },
-    });
+  function editTable(index, table) {
+    const { form: mapping } = form.now().drafting;
+    editMapping({ ...mapping, tables: mapping.tables.with(index, table) });
+  }
+  function editMapping(mapping) {
+    edit({ form: mapping, text: toText(mapping) });
+  }
+  function rename(from, to, options) {
+    const before = form.now();
+    // A field is also left when it is removed, and the mapping may then be another.
+    const outcome = before.drafting?.form && renaming(before.drafting.form, from, to, options);
+    if (!outcome) return;
+    const choices = outcome.choices(before);
+    editMapping(outcome.mapping);
+    form.change(choices);
+    function undo() {
+      editMapping(before.drafting.form);
+      form.change(Object.fromEntries(Object.keys(choices).map((key) => [key, before[key]])));
+    }
+    const { text } = form.now().drafting;
+    if (before.drafting.form.tables.flatMap(typesOf).includes(from)) setRenamed({ from, to, undo, text });
+  }
+  async function write() {
+    form.change({ drafting: await started({ tables, ...hints }) });
     sync.reload();
   }
   const hint = (title, key, placeholder) => html`
@@ -72,6 +93,7 @@ export function Tables({ form, tables, mappingFile, isStale }) {
         `}
         ${drafting && html`
           <${Editor} drafting=${drafting} error=${sync.error ?? upload.error} onEdit=${edit}
+            onEditTable=${editTable} onRename=${rename} renamed=${renamed?.text === drafting.text && renamed}
             onShow=${(changes) => form.change({ drafting: { ...drafting, ...changes } })}>
             <button type="button" class="button primary" aria-busy=${upload.loading || sync.loading} onClick=${read}>
               Read the tables
@@ -89,17 +111,15 @@ export function Tables({ form, tables, mappingFile, isStale }) {
   `;
 }
 
-function Editor({ drafting: { text, form, problem, reasons }, error, onEdit, onShow, children }) {
+function Editor({ drafting, error, renamed, onEdit, onEditTable, onRename, onShow, children }) {
+  const { text, form, problem, reasons } = drafting;
   const blamed = error && form ? blamedTable(form.tables, error.message) : -1;
-  function editTable(index, table) {
-    const next = { ...form, tables: form.tables.with(index, table) };
-    onEdit({ form: next, text: toText(next) });
-  }
   return html`
     <${Reasons} title="Why this draft" reasons=${form && reasons[""]} />
     ${form?.tables.map((table, index) => html`
       <${TableForm} table=${table} reasons=${reasons[tableKey(table)]} error=${index === blamed && error}
-        isOpen=${form.tables.length <= 3} onChange=${(next) => editTable(index, next)} />
+        isOpen=${form.tables.length <= 3} onChange=${(next) => onEditTable(index, next)}
+        onRename=${onRename} />
     `)}
     ${!form && html`
       <textarea aria-label="Mapping as YAML" spellcheck=${false} wrap="off"
@@ -113,6 +133,12 @@ function Editor({ drafting: { text, form, problem, reasons }, error, onEdit, onS
       </button>
       ${children}
     </footer>
+    ${renamed && html`
+      <p class="row wrap renamed" role="status">
+        <small>“${renamed.from}” is now “${renamed.to}” wherever it was named.</small>
+        <button type="button" class="text-button" onClick=${renamed.undo}>Change only that field</button>
+      </p>
+    `}
   `;
 }
 

@@ -59,6 +59,8 @@ export const DeadEnd = ({ error }) => html`
   </div>
 `;
 
+export const ONLY_READS = "Your key only reads. To make changes, click the lock at the top and give a full key.";
+
 export const Card = ({ title, note, children }) => html`
   <section class="card" aria-label=${title}>
     <header><h2>${title}</h2>${note && html`<span class="muted">${note}</span>`}</header>

@@ -1,5 +1,8 @@
 // Conditions on a type's attributes. They stand in the address, as `where`.
 import { useRef, useState } from "preact/hooks";
+import { get, sleep } from "../base/api.js";
+import { count } from "../base/format.js";
+import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { changed, go, jsonParam } from "../base/router.js";
 import { Chip, Input, Select } from "./basics.js";
@@ -7,6 +10,7 @@ import { Chip, Input, Select } from "./basics.js";
 const SIGNS = { eq: "is", ne: "is not", gte: "≥", gt: ">", lte: "≤", lt: "<", in: "is" };
 const OPERATORS = { number: ["gte", "lte", "eq", "ne"], date: ["gte", "lt"], boolean: ["eq"] };
 const FIELDS = { number: { type: "number", step: "any" }, date: { type: "date" } };
+const [TYPING_MS, MOST_SUGGESTED] = [120, 8];
 
 /** Those conditions that are about these attributes, or nothing. */
 export function whereIn(params, attributes) {
@@ -14,7 +18,8 @@ export function whereIn(params, attributes) {
   return known.length ? Object.fromEntries(known) : undefined;
 }
 
-export function Filters({ attributes, where = {} }) {
+/** With a `job` and the `type` whose attributes they are, values are suggested. */
+export function Filters({ job, type, attributes, where = {} }) {
   const names = Object.keys(attributes);
   const [entry, setEntry] = useState(null);
   const opener = useRef();
@@ -26,14 +31,26 @@ export function Filters({ attributes, where = {} }) {
     go(changed({ where: all.length > 0 && JSON.stringify(Object.fromEntries(all)), why: null }));
     opener.current.focus(); // the control that was used is now gone
   }
-  function add(event) {
-    event.preventDefault();
-    const { name, test, text } = entry;
+  const valuesOf = (name, test) => [where[name]?.[test] ?? []].flat();
+  function add(text) {
+    const { name, test } = entry;
     const kind = attributes[name];
     const value = kind === "number" ? Number(text) : kind === "boolean" ? text === "true" : text;
-    if (kind in OPERATORS || test !== "eq") set(name, test, value);
-    else set(name, "in", [...new Set([...(where[name]?.in ?? []), text])]);
+    // A further "is" or "is not" joins the earlier ones. A further bound replaces its like.
+    const listed = kind !== "boolean" && { eq: "in", ne: "ne" }[test];
+    if (listed) set(name, listed, [...new Set([...valuesOf(name, listed), value])]);
+    else set(name, test, value);
     setEntry(null);
+  }
+  function submit(event) {
+    event.preventDefault();
+    add(entry.text.trim());
+  }
+  function chips(name, test) {
+    const values = valuesOf(name, test);
+    const chip = (text, onRemove) => html`<${Chip} text="${name} ${SIGNS[test]} ${text}" onRemove=${onRemove} />`;
+    if (test !== "ne" || values.length < 2) return chip(values.join(" or "), () => set(name, test));
+    return values.map((value) => chip(value, () => set(name, test, values.filter((other) => other !== value))));
   }
   function closeOnEscape({ key }) {
     if (key !== "Escape") return;
@@ -46,15 +63,11 @@ export function Filters({ attributes, where = {} }) {
   const write = (text) => setEntry({ ...entry, text });
   return html`
     <div class="filters" role="group" aria-label="Filters">
-      ${Object.entries(where).flatMap(([name, tests]) =>
-        Object.entries(tests).map(([test, value]) => html`
-          <${Chip} text="${name} ${SIGNS[test]} ${[value].flat().join(" or ")}" onRemove=${() => set(name, test)} />
-        `),
-      )}
+      ${Object.entries(where).flatMap(([name, tests]) => Object.keys(tests).map((test) => chips(name, test)))}
       <button type="button" class="text-button" ref=${opener} aria-expanded=${Boolean(entry)}
         onClick=${() => (entry ? setEntry(null) : begin(names[0]))}>Add a filter</button>
       ${entry && html`
-        <form class="row wrap" onSubmit=${add} onKeyDown=${closeOnEscape}>
+        <form class="row wrap" onSubmit=${submit} onKeyDown=${closeOnEscape}>
           <${Select} aria-label="Attribute" options=${names} value=${entry.name} onChange=${begin} />
           <${Select} aria-label="Condition" options=${testsOf(entry.name).map((test) => [test, SIGNS[test]])}
             value=${entry.test} onChange=${(test) => setEntry({ ...entry, test })} />
@@ -63,8 +76,32 @@ export function Filters({ attributes, where = {} }) {
             : html`<${Input} aria-label="Value" required ...${FIELDS[attributes[entry.name]]} value=${entry.text}
               onInput=${write} />`}
           <button class="button">Apply</button>
+          ${job && !(attributes[entry.name] in OPERATORS) && html`
+            <${Suggestions} key=${entry.name} job=${job} type=${type} attribute=${entry.name} q=${entry.text.trim()}
+              onPick=${add} />
+          `}
         </form>
       `}
+    </div>
+  `;
+}
+
+function Suggestions({ job, type, attribute, q, onPick }) {
+  const { last } = useLoad(
+    async (signal) => {
+      await sleep(TYPING_MS, signal);
+      return get("values", { params: { job, type, attribute, q, limit: MOST_SUGGESTED }, signal });
+    },
+    [q],
+  );
+  return html`
+    <div class="row wrap suggestions" role="group" aria-label="Suggestions">
+      ${last?.values.map((one) => html`
+        <button key=${one.value} type="button" class="button small" onClick=${() => onPick(one.value)}>
+          <span class="clip">${one.value}</span><small>${count(one.count)}</small>
+        </button>
+      `)}
+      ${last?.values.length === 0 && html`<small role="status">No ${type} has such a value.</small>`}
     </div>
   `;
 }

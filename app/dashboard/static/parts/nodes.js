@@ -1,6 +1,6 @@
 // Nodes, and paths of them, as links to the map.
 import { ask, jobPath } from "../base/api.js";
-import { nodeName, sharesName } from "../base/format.js";
+import { distinctId, distinctName } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { link } from "../base/router.js";
@@ -12,17 +12,22 @@ export const useNodes = (job, type, nodes) =>
     [type, nodes],
   );
 
-export const NodeLink = ({ job, node }) => html`
-  <a class="clip" href=${link(jobPath(job, "/explore"), { type: node.type, node: node.node })}>${nodeName(node)}</a>
+/** It has the node's id too, where another of `among` has the same name. `params` go into its address. */
+export const NodeLink = ({ job, node, among, params }) => html`
+  <a class="clip" href=${link(jobPath(job, "/explore"), { type: node.type, node: node.node, ...params })}>
+    ${distinctName(node, among)}
+  </a>
 `;
 
 /** Only where another of `among` has the same name. */
-export const NodeId = ({ node, among }) =>
-  sharesName(node, among) && html`<small class="clip node-id" title=${node.node}>id ${node.node}</small>`;
+export function NodeId({ node, among }) {
+  const id = distinctId(node, among);
+  return id && html`<small class="clip node-id" title=${node.node}>id ${id}</small>`;
+}
 
-export const EntryName = ({ job, node, among }) => html`
+export const EntryName = ({ job, node, among, params }) => html`
   <div class="row">
-    <b class="row"><${NodeLink} job=${job} node=${node} /></b><${NodeId} node=${node} among=${among} />
+    <b class="row"><${NodeLink} job=${job} node=${node} params=${params} /></b><${NodeId} node=${node} among=${among} />
   </div>
 `;
 

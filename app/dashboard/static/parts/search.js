@@ -1,7 +1,7 @@
 // Finds a node by part of its name or id. It follows the ARIA combobox pattern.
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { get, sleep } from "../base/api.js";
-import { count, nodeName, sharesName } from "../base/format.js";
+import { count, distinctId, nodeName } from "../base/format.js";
 import { useLoad } from "../base/hooks.js";
 import { html } from "../base/html.js";
 import { Input } from "./basics.js";
@@ -10,7 +10,7 @@ import { Icon } from "./icons.js";
 const TYPING_MS = 120;
 
 /** With `onText`, the last option searches the nodes' content for what was typed. */
-export function Search({ job, type, label = "Search nodes", onPick, onText }) {
+export function Search({ job, type, labelSet, label = "Search nodes", onPick, onText }) {
   const [text, setText] = useState("");
   const [active, setActive] = useState(0);
   const [isEntered, setEntered] = useState(false);
@@ -20,14 +20,14 @@ export function Search({ job, type, label = "Search nodes", onPick, onText }) {
     async (signal) => {
       if (!q) return null;
       await sleep(TYPING_MS, signal);
-      return get("nodes", { params: { job, type, q, limit: 8, attributes: "false" }, signal });
+      return get("nodes", { params: { job, type, q, label_set: labelSet, limit: 8, attributes: "false" }, signal });
     },
-    [q, type],
+    [q, type, labelSet],
   );
   const nodes = (q && last?.nodes) || [];
   const options = nodes.map((node) => ({
     name: nodeName(node),
-    about: sharesName(node, nodes) ? node.node : node.label,
+    about: distinctId(node, nodes) ?? node.label,
     run: () => onPick(node),
   }));
   if (q && last && onText) options.push({ name: `Search the content for “${q}”`, run: () => onText(q) });
