@@ -75,7 +75,7 @@ def start_fork_server(settings: Settings, *modules: str) -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     _allow_open_files()
-    preloaded = ["stencil_service.preload", *settings.artifact_modules, *modules]
+    preloaded = ["stencil_service.preload", *settings.store_modules, *modules]
     if system.IS_MACOS:
         _spare.keep_ready(preloaded)
     else:

@@ -69,6 +69,11 @@ class Settings(BaseSettings):
     max_job_memory_bytes: Bytes | None = None
 
     @property
-    def artifact_modules(self) -> list[str]:
-        """What opening the artifact store imports, for a fork server to load once."""
-        return ["s3fs"] if (self.artifacts_url or "").startswith("s3://") else []
+    def store_modules(self) -> list[str]:
+        """What the store imports on first use, for a fork server to load once."""
+        modules = ["sqlalchemy.dialects.postgresql"]
+        if self.broker_url:
+            modules += ["celery.app.amqp", "celery.backends.base", "celery.fixups.django", "kombu.transport.redis"]
+        if (self.artifacts_url or "").startswith("s3://"):
+            modules.append("s3fs")
+        return modules

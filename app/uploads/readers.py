@@ -33,7 +33,7 @@ class Readers:
     """Requests that store something have turns of their own, so that they never wait for those that only ask."""
 
     def __init__(self, settings: Settings) -> None:
-        start_fork_server(settings, "app.main", "sqlalchemy.dialects.postgresql", "typer")
+        start_fork_server(settings, "app.main", "stencil_cli.main")  # a child imports the main script again
         self._settings = settings
         self._writing = _Turns(small_at_once=4)
         self._advising = _Turns(small_at_once=2)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, ScalarSelect, exists, select
+from sqlalchemy import ColumnElement, ScalarSelect, exists, func, select
 from sqlalchemy.orm import Session
 
 from stencil_service.scheduler.cleanup import end_task, schedule_cleanup
@@ -162,18 +162,27 @@ class Reclaimer:
         self._store = store
         self._last_call = math.inf
         self._quiet_until = 0.0
+        self._first_ends = select(
+            *(
+                select(func.min(table.lease_ends)).where(table.status == Status.RUNNING).scalar_subquery()
+                for table in TASKS
+            )
+        )
 
     def __call__(self) -> None:
         store = self._store
         lease_seconds = self._store.settings.lease_seconds
-        with store.database.read() as session:
+        with store.database.ask() as session:
             now = session.execute(select(store.database.now)).scalar_one()
+            first_ends = session.execute(self._first_ends).one()
         if now - self._last_call > lease_seconds * 2 / 3:
             self._quiet_until = now + lease_seconds / 2
         self._last_call = now
         if now >= self._quiet_until:
-            for table in TASKS:  # by the time already read, since the database may freeze before it runs this
-                _requeue_abandoned(store, table, table.lease_ends < now)
+            for table, first_end in zip(TASKS, first_ends, strict=True):
+                # By the time already read, since the database may freeze before it runs this.
+                if first_end is not None and first_end < now:
+                    _requeue_abandoned(store, table, table.lease_ends < now)
 
 
 def requeue_held_by(store: Store, worker_id: str) -> None:

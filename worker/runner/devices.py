@@ -51,9 +51,9 @@ class TaskProcesses:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._waiting: FreshProcess | None = None
-        # A child imports the main script again, which needs `worker.runner.lanes` and `typer`.
+        # A child imports the main script again, which needs `worker.runner.lanes` and `stencil_cli.main`.
         start_fork_server(
-            settings, "worker.runner.without_gpu", "worker.runner.lanes", "typer", "worker.runner.preload"
+            settings, "worker.runner.without_gpu", "worker.runner.lanes", "stencil_cli.main", "worker.runner.preload"
         )
         self.device = self._find_device()
         try:

@@ -32,7 +32,7 @@ def open_device(settings: Settings) -> Device:
     name = _listed_device(settings.device)
     if name == "cpu" and not settings.fresh_processes:
         return Device()
-    for module in "stencil_service.preload", *settings.artifact_modules, "worker.runner.preload":
+    for module in "stencil_service.preload", *settings.store_modules, "worker.runner.preload":
         import_module(module)
     return try_device(name)
 

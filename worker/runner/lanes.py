@@ -63,7 +63,7 @@ class _Lanes:
         self.announced.wait(self._period)
         self.announced.clear()
         try:
-            with self._runner.store.database.read() as session:
+            with self._runner.store.database.ask() as session:
                 task_ids = session.execute(self._waiting).one()
         except UnavailableError:
             self._runner.stopping.wait(PAUSE_SECONDS)
