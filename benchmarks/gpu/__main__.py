@@ -70,10 +70,12 @@ def _run_jobs(check: Check, folder: Path, data: Path | None, *, is_small: bool) 
     else:
         large["labels"] = steps.labels
         large["million"] = steps.million
+    # With no card, jobs start as they would on one. That costs each job the imports, which the short form spares.
+    settings = {} if check.cards or is_small else {"STENCIL_FRESH_PROCESSES": "true"}
     # Resuming needs frequent checkpoints. Those would slow the jobs whose times matter, which get another service.
-    check.run_steps(small, STENCIL_CHECKPOINT_SECONDS=_CHECKPOINT_SECONDS)
+    check.run_steps(small, STENCIL_CHECKPOINT_SECONDS=_CHECKPOINT_SECONDS, **settings)
     if large:
-        check.run_steps(large)
+        check.run_steps(large, **settings)
 
 
 def _commit() -> str:

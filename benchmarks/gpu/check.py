@@ -40,8 +40,6 @@ class Check:
 
     def run_steps(self, steps: Mapping[str, Step], **settings: str) -> None:
         """On a service of their own, for which `settings` are environment variables."""
-        if not self.cards:
-            settings["STENCIL_FRESH_PROCESSES"] = "true"  # as on a GPU
         with ExitStack() as stack:
             service = self._attempt(
                 f"the service for {', '.join(steps)}",

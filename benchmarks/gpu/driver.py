@@ -18,6 +18,7 @@ from stencil_service.store.artifacts import CHECKPOINT_FILE, task_folder
 from stencil_service.store.models import Job
 
 _POLL_SECONDS = 0.03
+_POLL_SHARE = 0.02  # of the time so far, since asking takes the cores from a long job
 _PREDICTOR_POLL_SECONDS = 0.2
 _UNFINISHED = ("queued", "running")
 
@@ -69,7 +70,7 @@ class Driver:
         """`score` is given the job's id, once the clock has stopped."""
         job = self.ask("GET", f"/jobs/{job_id}")
         while job["status"] in _UNFINISHED:
-            time.sleep(_POLL_SECONDS)
+            time.sleep(max(_POLL_SECONDS, _POLL_SHARE * (time.monotonic() - start)))
             job = self.ask("GET", f"/jobs/{job_id}")
         end = time.monotonic()
         if job["status"] != "succeeded":
