@@ -56,7 +56,7 @@ RUNS ?= 20
 SEED ?= 1
 check-names:
 	@$(MAKE) --no-print-directory --silent --jobs 2 install servers
-	NAMES_RUNS=$(RUNS) NAMES_SEED=$(SEED) $(BIN)/pytest tests/names/test_any_order.py -k test_any_order_of --capture=tee-sys
+	NAMES_RUNS=$(RUNS) NAMES_SEED=$(SEED) $(BIN)/pytest --long tests/names/test_any_order.py -k test_any_order_of --capture=tee-sys
 
 # Whole services on one machine, under an emulation of how macOS differs.
 check-macos:

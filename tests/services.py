@@ -25,6 +25,8 @@ _UNCOUNTED = "workers", "helpers", "installation", "indexes"  # indexes come lat
 EVERYWHERE_FRESH = bool(os.environ.get("STENCIL_TEST_FRESH_PROCESSES"))
 # Every service then runs under the emulation of macOS.
 AS_ON_MACOS = bool(os.environ.get("STENCIL_TEST_MACOS"))
+# Looking for a GPU costs each worker one more import of torch, so where there is none only the shared service does.
+DEVICE = "auto" if any(Path("/dev").glob("nvidia[0-9]*")) else "cpu"
 ENDLESS = {"steps": 100_000}
 
 # Three kinds of film, each with its own directors, actors and words. The first row is there twice.
@@ -67,6 +69,7 @@ def environment(settings):
     if AS_ON_MACOS:
         emulation = Path(__file__).parent / "systems" / "macos"
         inherited["PYTHONPATH"] = os.pathsep.join(filter(None, [str(emulation), inherited.get("PYTHONPATH")]))
+    settings = {"device": DEVICE} | settings
     if EVERYWHERE_FRESH:
         settings = {"fresh_processes": True} | settings
     # One thread each, since many of these processes run at once.

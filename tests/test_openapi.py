@@ -23,7 +23,7 @@ def test_every_route_has_a_summary_examples_that_fit_and_its_errors(tmp_path):
                     jsonschema_rs.validate(content["schema"] | {"components": schema["components"]}, content["example"])
 
 
-def test_schemathesis_finds_no_server_error(tmp_path, postgres, redis):
+def test_schemathesis_finds_no_server_error(tmp_path, postgres, redis, pytestconfig):
     # On Postgres, which refuses more kinds of value than SQLite does.
     with Deployment(tmp_path, postgres, redis, tmp_path / "artifacts") as service:
         job_id = service.train(small_job())
@@ -33,7 +33,8 @@ def test_schemathesis_finds_no_server_error(tmp_path, postgres, redis):
         real = {"path.job_id": job_id, "path.node": "p0", "query.source": "p0"}
         lines = (f'"{name}" = "{value}"' for name, value in real.items())
         (tmp_path / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
-        options = "--checks=not_a_server_error", "--phases=examples,fuzzing", "--max-examples=20", "--seed=0"
+        examples = 20 if pytestconfig.getoption("long") else 6
+        options = "--checks=not_a_server_error", "--phases=examples,fuzzing", f"--max-examples={examples}", "--seed=0"
         command = [STENCIL.with_name("schemathesis"), "run", f"http://127.0.0.1:{service.port}/openapi.json", *options]
         ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert ended.returncode == 0, ended.stdout

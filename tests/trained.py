@@ -16,10 +16,10 @@ def service(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     # Low enough that `papers` is searched through an index, and the smaller jobs exactly.
     if request.param == "sqlite":
-        service = LocalService(folder, ivf_min_rows=500)
+        service = LocalService(folder, device="auto", ivf_min_rows=500)
     else:
         postgres, redis, object_store = map(request.getfixturevalue, ("postgres", "redis", "object_store"))
-        service = Deployment(folder, postgres, redis, object_store.new_bucket(), hnsw_min_rows=500)
+        service = Deployment(folder, postgres, redis, object_store.new_bucket(), device="auto", hnsw_min_rows=500)
     with service as running:
         yield running
 

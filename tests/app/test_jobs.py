@@ -10,7 +10,7 @@ import pytest
 from stencil_core import Graph, Stencil
 from stencil_core.archive import read_archive
 from stencil_service.store.artifacts import attempt_key
-from tests.services import ENDLESS, small_job
+from tests.services import ENDLESS, few_labels, small_job
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def running(service):
 
 
 def test_a_job_is_accepted_with_its_location_and_resolved_config(service):
-    reply = service.post("/jobs", json={**small_job(seed=7), "metapaths": ["PAP"]})
+    reply = service.post("/jobs", json={**few_labels(small_job(seed=7)), "metapaths": ["PAP"]})
     job = reply.json()
     assert (reply.status_code, reply.headers["Location"]) == (202, f"/jobs/{job['id']}")
     assert (job["target"], job["metapaths"]) == ("paper", ["paper-author-paper"])
@@ -73,6 +73,7 @@ def test_repeated_edges_and_an_empty_view_are_warnings(service):
     assert "'paper-prize-paper' joins no pairs" in empty
 
 
+@pytest.mark.long("postgres")
 def test_a_relation_that_is_the_label_is_a_warning(service):
     body = small_job(200)
     body["graph"]["edges"][1]["target"] = body["graph"]["nodes"]["paper"]["labels"]
@@ -87,11 +88,13 @@ def test_the_fast_preset_does_not_train(service):
     assert (metrics["loss"], metrics["micro_f1"] > 0.7) == ([], True)
 
 
+@pytest.mark.long("postgres")
 def test_a_job_that_stops_early_ends_with_full_progress(service):
-    job = service.job(service.train(small_job(steps=None)))
+    job = service.job(service.train(few_labels(small_job(steps=None))))
     assert job["progress"]["step"] == job["progress"]["steps"] < job["config"]["steps"]
 
 
+@pytest.mark.long("postgres")
 def test_labels_change_no_vector(service):
     labelled, unlabelled = small_job(device="cpu"), small_job(device="cpu")
     del unlabelled["graph"]["nodes"]["paper"]["labels"]
@@ -125,20 +128,20 @@ def test_the_stored_model_and_views_give_the_served_vectors(service, papers):
     ids=["gzip", "gzip-members", "bom", "utf-16", "curl-default-type"],
 )
 def test_a_body_is_read_however_it_was_saved(service, encode, headers):
-    text = json.dumps(small_job(name="café"), ensure_ascii=False)
+    text = json.dumps(few_labels(small_job(name="café")), ensure_ascii=False)
     reply = service.post("/jobs", content=encode(text), headers=headers)
     assert (reply.status_code, reply.json()["name"]) == (202, "café")
 
 
 def test_the_list_is_paged_newest_first(service):
     name = uuid4().hex
-    ids = [service.submit(small_job(name=name)) for _ in range(3)]
+    ids = [service.submit(few_labels(small_job(name=name))) for _ in range(3)]
     page = service.get("/jobs", params={"name": name, "limit": 2, "offset": 1}).json()
     assert ([job["id"] for job in page["jobs"]], page["total"]) == ([ids[1], ids[0]], 3)
 
 
 def test_events_follow_a_job_to_its_end(service):
-    job_id = service.submit(small_job(steps=250))
+    job_id = service.submit(few_labels(small_job(steps=250)))
     with service.client.stream("GET", f"/jobs/{job_id}/events") as reply:
         events = [json.loads(line[5:]) for line in reply.iter_lines() if line.startswith("data:")]
     training = [event["progress"] for event in events if event["progress"]["phase"] == "training"]
@@ -149,7 +152,7 @@ def test_events_follow_a_job_to_its_end(service):
 
 
 def test_one_idempotency_key_sent_at_once_makes_one_job(service):
-    body, headers = small_job(name=uuid4().hex), {"Idempotency-Key": uuid4().hex}
+    body, headers = few_labels(small_job(name=uuid4().hex)), {"Idempotency-Key": uuid4().hex}
     graphs = service.get("/graphs").json()["total"]
     with ThreadPoolExecutor(4) as pool:
         replies = list(pool.map(lambda _: service.post("/jobs", json=body, headers=headers), range(4)))

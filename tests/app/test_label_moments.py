@@ -59,6 +59,7 @@ def score(service, job, name):
     return ready(service, job, name)["evaluation"]["score"]
 
 
+@pytest.mark.long("postgres")
 def test_neither_an_update_nor_a_retraining_matches_labels_with_later_rows(service):
     jobs = [train(service, name := uuid4().hex, range(CUSTOMERS), early_orders())]
     honest = ready(service, jobs[0], "graph")
@@ -108,6 +109,7 @@ def test_a_patch_gives_only_its_own_labels_a_new_moment(service, is_of_earlier_r
         service.delete(f"/jobs/{job}")
 
 
+@pytest.mark.long("postgres")
 def test_a_catch_up_keeps_the_moment_of_the_change_that_brought_the_labels(service):
     jobs = [train(service, name := uuid4().hex, (), early_orders())]
     # The training cannot start while the worker is busy, so both updates come during it.
@@ -124,6 +126,7 @@ def test_a_catch_up_keeps_the_moment_of_the_change_that_brought_the_labels(servi
         service.delete(f"/jobs/{job}")
 
 
+@pytest.mark.long("postgres")
 def test_labels_that_restate_the_rows_are_shown_the_outcome_to_ask_for(service):
     job = train(service, None, range(CUSTOMERS), early_orders() + late_orders())
     told = ready(service, job, "graph")
@@ -133,5 +136,5 @@ def test_labels_that_restate_the_rows_are_shown_the_outcome_to_ask_for(service):
     assert warning.endswith('stencil predict "count(orders) = 0" --for customer --within "90 days"')
     body = json.loads(re.search(r"\{.*\}", warning)[0])
     assert body == {"outcome": {"table": "orders", "aggregate": "count", "is": {"eq": 0}, "within": "90 days"}}
-    assert "orders" in ask(service, job, "c2", explain=True)["reasons"]["aggregates"][0]["text"]
+    assert ask(service, job, "c2", explain=True)["reasons"]["aggregates"][0]["text"].startswith("no order for")
     service.delete(f"/jobs/{job}")

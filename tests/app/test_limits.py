@@ -142,6 +142,7 @@ def test_a_long_mapping_is_refused_and_not_cut_off(limited):
     assert (reply.status_code, "1 MiB" in reply.text) == (413, True)
 
 
+@pytest.mark.long("postgres")
 def test_lists_of_ids_may_be_longer_than_a_batch(service):
     body = few_labels(small_job()) | {"predict": "paper-author", "config": {"preset": "fast"}}
     job_id = service.train(body)

@@ -21,7 +21,7 @@ def answering(service, **params):
 
 def test_a_pin_rolls_a_name_back_until_it_is_freed(service, pin):
     name = f"team/{uuid4().hex}"
-    first, second = (service.train(small_job(name=name)) for _ in range(2))
+    first, second = (service.train(few_labels(small_job(name=name))) for _ in range(2))
     assert pin(name, first).json() == {"name": name, "job": first}
     assert service.get("/names").json() == {"names": [{"name": name, "job": first}], "total": 1}
     assert answering(service, job=name) == first
@@ -30,7 +30,7 @@ def test_a_pin_rolls_a_name_back_until_it_is_freed(service, pin):
 
 
 def test_the_job_pinned_to_default_answers_when_none_is_named(service, papers, pin):
-    pin("default", service.train(small_job()))
+    pin("default", service.train(few_labels(small_job())))
     pin("default", papers.id)
     assert answering(service) == papers.id
 
@@ -49,12 +49,13 @@ def test_only_a_succeeded_job_can_be_pinned(service, pin):
 
 
 def test_a_query_must_name_its_job_once_there_are_several_names(service, papers):
-    service.train(small_job(name="experiment"))
+    service.train(few_labels(small_job(name="experiment")))
     for reply in service.get("/embeddings/p0"), service.post("/neighbors", json={"nodes": ["p0"]}):
         assert reply.status_code == 409
         assert "several names" in reply.json()["detail"]
 
 
+@pytest.mark.long("postgres")
 def test_a_retrain_is_aligned_to_what_its_name_serves(service):
     def vectors(job_id):
         return np.load(io.BytesIO(service.export(job_id, format="npz")))["vectors"]

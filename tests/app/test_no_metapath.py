@@ -1,5 +1,7 @@
 """A job whose target has no metapath offers all that another does."""
 
+import pytest
+
 from stencil_client import Client
 from tests.shops import HABITS, customers_with_orders, edges
 
@@ -8,6 +10,7 @@ def habit_of(customer):
     return int(customer[1:]) % len(HABITS)
 
 
+@pytest.mark.long("postgres")
 def test_customers_with_only_their_own_orders(service):
     graph = customers_with_orders()
     with Client(str(service.client.base_url)) as client:
@@ -38,6 +41,7 @@ def test_customers_with_only_their_own_orders(service):
         assert linked.info["metapaths"] == ["customer-city-customer"]
 
 
+@pytest.mark.long("postgres")
 def test_a_kept_graph_with_features_and_no_edges(service):
     nodes = customers_with_orders()["nodes"] | {"note": {"ids": ["n"]}}
     graph_id = service.post("/graphs", json={"nodes": nodes, "edges": [edges("shop", "city", [(0, 0)])]}).json()["id"]

@@ -50,6 +50,7 @@ def test_a_worker_swaps_in_a_better_model_and_raw_vectors_keep_the_linear_one(se
     assert (described["model"], described["model_reason"][:22]) == ("graph", "The predictor answers.")
 
 
+@pytest.mark.long("postgres")
 def test_random_labels_are_reported_as_chance_and_a_worse_predictor_is_not_swapped_in(service):
     unlabelled = {"nodes": {"n": {"ids": list(range(360))}}, "edges": GRAPH["edges"]}
     job = service.train({"graph": unlabelled, "target": "n", "config": {"preset": "fast", "dimensions": 4}})
@@ -122,6 +123,7 @@ def test_bad_numbers_are_refused_and_the_earlier_set_stays(service, job):
     assert "Ask /regress" in service.get("/classify/1", params={"job": job, "label_set": "price"}).json()["detail"]
 
 
+@pytest.mark.long("postgres")
 def test_a_mapping_may_give_numbers_as_labels(service):
     table = "\n".join(["id,shop,price", *(f'{n},s{n % 4},"${1000 * (n % 4) + n:,}.50"' for n in range(24)), "24,s3,"])
     mapping = "tables: [{file: films.csv, type: n, id: id, links: [shop], label: {price: number}}]"

@@ -24,6 +24,7 @@ def assert_beats(metrics, published):
     np.testing.assert_array_less(published, [metrics[name] for name in ("micro_f1", "macro_f1", "nmi", "ari")])
 
 
+@pytest.mark.long("sqlite")
 def test_acm_runs_from_upload_to_a_vector(service):
     with train_public(service, "acm") as metrics:
         vector = service.get("/embeddings/p0?job=acm").json()["vector"]

@@ -84,6 +84,7 @@ def test_an_extension_brings_new_links_into_the_answers(service, job):
     assert ask(service, job, nodes=["new"]).json()["missing"] == ["new"]
 
 
+@pytest.mark.long("postgres")
 def test_a_mapping_may_predict_and_a_retrain_keeps_that(service):
     mapping = "{predict: user-item, tables: [{file: films.csv, source: user, target: item, time: at}]}"
     table = b"user,item,at\nann,tea,2024-01-01\nann,milk,2024-01-02\nbo,tea,2024-01-03\n"
@@ -147,6 +148,7 @@ def test_the_api_holds_one_copy_of_a_jobs_graph(service, job, monkeypatch):
     assert both.graph.relations[0] is both.recommender.graph.relations[0]
 
 
+@pytest.mark.long("postgres")
 def test_a_shop_recommends_repeats_unless_they_are_excluded(service):
     job = service.train({"graph": grocer(), "predict": "customer-product", "config": {"preset": "fast"}})
     assert "buy_again" in service.get(f"/jobs/{job}/metrics").json()["evaluation"]["baselines"]

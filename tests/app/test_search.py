@@ -4,7 +4,7 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
-from tests.services import ENDLESS, small_job
+from tests.services import ENDLESS, few_labels, small_job
 
 
 def ids_of(entries):
@@ -131,7 +131,7 @@ def test_nodes_are_paged(papers):
 
 def test_a_name_means_its_last_job_that_succeeded(service):
     name = uuid4().hex
-    _, second = (service.train(small_job(name=name, seed=seed)) for seed in (0, 1))
+    _, second = (service.train(few_labels(small_job(name=name, seed=seed))) for seed in (0, 1))
     unfinished = service.submit(small_job(name=name, **ENDLESS))
     reply = service.get("/embeddings/p0", params={"job": name})
     service.delete(f"/jobs/{unfinished}")

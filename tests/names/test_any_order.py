@@ -7,6 +7,7 @@ import traceback
 from collections import Counter
 from random import Random
 
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import rule, run_state_machine_as_test
 
@@ -27,6 +28,7 @@ def take_step(machine, name, rng):
     machine.check()
 
 
+@pytest.mark.long("sqlite")
 def test_a_tour_of_every_operation(stack):
     """A short random run might miss any one of them."""
     machine, rng = NameMachine(stack, restarts=2), Random(1)
@@ -42,6 +44,7 @@ def test_a_tour_of_every_operation(stack):
     machine.settle()
 
 
+@pytest.mark.long("postgres")
 def test_any_order_of_operations(stack):
     done = Counter()
 

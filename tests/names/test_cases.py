@@ -100,6 +100,7 @@ def test_an_update_that_is_sent_during_a_training_on_fresh_tables_reaches_the_ne
     assert (name.model(), name.nodes()) == (training, films - {"007"})
 
 
+@pytest.mark.long("sqlite")
 def test_keeping_one_job_of_a_name_keeps_the_retrain_and_the_update(stack, name):
     name.train()
     stack.pause()
@@ -192,6 +193,7 @@ def test_a_rollback_past_a_forget_and_its_reverse_leaves_the_node_known(stack, n
     assert name.nodes() == PAPERS
 
 
+@pytest.mark.long("postgres")
 def test_updates_that_wait_in_a_backup_are_all_applied_after_a_restore(stack, name):
     old = [name.train(), *(name.add(f"old{number}") for number in range(3))]
     name.settle()
@@ -240,17 +242,20 @@ def predicting_graph(stack):
     return stack.until_read(stack.upload_tables(mapping=FILMS_MAPPING + "predict: actor-film\n")["id"])["id"]
 
 
+@pytest.mark.long("postgres")
 def test_a_retrain_of_a_job_that_declined_to_predict_does_not_predict(stack, name, predicting_graph):
     name.train(graph_id=predicting_graph, predict=False)
     assert stack.job(stack.train({"start_from": name.name}))["predict"] is None
 
 
+@pytest.mark.long("postgres")
 def test_a_retrain_that_is_given_only_a_seed_keeps_its_preset(stack, name):
     first = name.train(config={"preset": "fast"})
     retrain = stack.train({"start_from": name.name, "config": {"seed": 7}})
     assert stack.job(retrain)["config"] == stack.job(first)["config"] | {"seed": 7}
 
 
+@pytest.mark.long("postgres")
 def test_the_client_can_decline_to_predict(stack, predicting_graph):
     client = Client(str(stack.client.base_url))
     job = client.train(graph_id=predicting_graph, predict=False, preset="fast", progress=False)

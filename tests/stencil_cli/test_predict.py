@@ -52,6 +52,7 @@ def shop(service):
         job.delete()
 
 
+@pytest.mark.long("postgres")
 def test_a_question_is_backtested_and_its_answers_are_written_likeliest_first(stencil, shop, tmp_path):
     printed = stencil(*CHURN, "--out", "churn.csv", "--job", shop.id).stdout
     told = shop.labels("churn")

@@ -1,3 +1,5 @@
+from itertools import cycle, product
+
 import numpy as np
 import pytest
 import torch
@@ -15,6 +17,8 @@ from tests.stencil_core.models import HARDNESS, SMALL, assert_unit_rows, small_m
 every_hardness = pytest.mark.parametrize("hardness", HARDNESS)
 every_input = pytest.mark.parametrize("features", [DENSE, SPARSE, None], ids=["dense", "sparse", "none"])
 
+INPUTS = "dense", "sparse", "none"
+EACH_ONCE = list(zip(cycle(INPUTS), HARDNESS))
 SHAPES = {
     "two nodes": ([(0, "a"), (1, "a")], 2),
     "one hub": ([(paper, "hub") for paper in range(12)], 12),
@@ -166,8 +170,13 @@ def test_weights_of_wildly_mixed_sizes_train(lowest, hardness):
     assert_unit_rows(vectors_of(library(AUTHORS * np.logspace(lowest, 37, 12)[:, None]), hardness=hardness), 12)
 
 
-@every_hardness
-@pytest.mark.parametrize("inputs", ["dense", "sparse", "none"])
+@pytest.mark.parametrize(
+    ("inputs", "hardness"),
+    [
+        pytest.param(inputs, hardness, marks=() if (inputs, hardness) in EACH_ONCE else pytest.mark.long)
+        for inputs, hardness in product(INPUTS, HARDNESS)
+    ],
+)
 @pytest.mark.usefixtures("threads")
 def test_the_same_seed_gives_the_same_vectors(inputs, hardness):
     # Large enough for torch to share the work among its threads.

@@ -20,12 +20,39 @@ def stack(tmp_path_factory, postgres, redis):
         yield running
 
 
+class OnlyWorker:
+    """A start takes seconds, so a worker stays for the next test that asks for the same settings."""
+
+    def __init__(self, stack):
+        self._stack, self._process, self._settings = stack, None, None
+
+    def start(self, **settings):
+        if self._process is None or self._settings != settings or not is_alive(self._process.popen):
+            self.stop()
+            (self._process,) = self._stack.add_workers(1, **settings)
+            self._settings = settings
+        return self._process
+
+    def stop(self):
+        if self._process and is_alive(self._process.popen):
+            self._process.popen.terminate()
+            self._process.popen.wait(60)
+        self._process = None
+
+
+@pytest.fixture(scope="module")
+def only_worker(stack):
+    return OnlyWorker(stack)
+
+
 @pytest.fixture
-def start_worker(stack):
-    workers = []
-    yield lambda **settings: workers.extend(stack.add_workers(1, **settings)) or workers[0]
-    workers[0].popen.terminate()
-    workers[0].popen.wait(60)
+def start_worker(only_worker):
+    return only_worker.start
+
+
+@pytest.fixture
+def no_worker_yet(only_worker):
+    only_worker.stop()
 
 
 def error_of(stack, job_id):
@@ -38,10 +65,12 @@ def error_of(stack, job_id):
     return job["error"]
 
 
-in_both_kinds_of_process = pytest.mark.parametrize("is_fresh", [False, True], ids=["forked", "fresh"])
+@pytest.fixture(scope="module", params=[False, True], ids=["forked", "fresh"])
+def is_fresh(request):
+    return request.param
 
 
-@in_both_kinds_of_process
+@pytest.mark.usefixtures("no_worker_yet")
 def test_an_allocation_that_is_refused(stack, start_worker, is_fresh):
     worker = start_worker(fresh_processes=is_fresh)
     starter = "spawn_main" if is_fresh else "forkserver"
@@ -53,7 +82,6 @@ def test_an_allocation_that_is_refused(stack, start_worker, is_fresh):
     assert stack.job(job_id)["attempts"] == 1
 
 
-@in_both_kinds_of_process
 def test_a_training_process_that_is_killed_every_time(stack, start_worker, is_fresh):
     start_worker(fresh_processes=is_fresh)
     job_id = stack.submit(small_job(**ENDLESS))
@@ -62,6 +90,7 @@ def test_a_training_process_that_is_killed_every_time(stack, start_worker, is_fr
     assert "Gave up after attempt 2. The training process was killed" in error_of(stack, job_id)
 
 
+@pytest.mark.usefixtures("no_worker_yet")
 def test_a_waiting_process_that_was_killed_costs_no_attempt(stack, start_worker):
     worker = start_worker(fresh_processes=True)
     waiting = next(child for child in worker.popen.children() if "spawn_main" in " ".join(child.cmdline()))
@@ -70,8 +99,8 @@ def test_a_waiting_process_that_was_killed_costs_no_attempt(stack, start_worker)
     assert stack.job(stack.train(small_job()))["attempts"] == 1
 
 
-def test_a_cancel_ends_a_fresh_process_and_none_outlives_its_worker(stack):
-    (worker,) = stack.add_workers(1, fresh_processes=True)
+def test_a_cancel_ends_a_fresh_process_and_none_outlives_its_worker(stack, start_worker):
+    worker = start_worker(fresh_processes=True)
     job_id = stack.submit(small_job(**ENDLESS))
     stack.until_training(job_id)
     training, family = stack.process_of(job_id), worker.family()
@@ -95,6 +124,7 @@ def test_the_limits_on_memory_and_time(stack, start_worker):
     assert "STENCIL_MAX_JOB_SECONDS" in error_of(stack, stack.submit(small_job(**ENDLESS)))
 
 
+@pytest.mark.usefixtures("no_worker_yet")
 def test_an_artifact_store_that_is_full(stack, start_worker):
     job_id = stack.submit(small_job())
     assert stack.job(job_id)["progress"]["waiting_for"] == "a worker to be free; none online"
@@ -118,6 +148,7 @@ def test_an_artifact_store_that_is_away_costs_no_attempt(stack, start_worker):
     assert [stack.until_ended(job_id)[key] for key in ("status", "attempts")] == ["succeeded", 1]
 
 
+@pytest.mark.usefixtures("no_worker_yet")
 def test_a_graph_file_that_is_lost_or_damaged(stack, start_worker):
     jobs = {state: stack.job(stack.submit(small_job())) for state in ("missing", "damaged")}
     keys = {state: graph_key(job["graph_id"]) for state, job in jobs.items()}
