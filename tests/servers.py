@@ -67,10 +67,10 @@ class Postgres(Server):
             return True
         return False
 
-    def new_database(self, name=None):
+    def new_database(self, name=None, template="template1"):
         name = name or f"test_{uuid4().hex}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
 

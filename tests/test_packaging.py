@@ -6,11 +6,10 @@ import venv
 import zipfile
 from pathlib import Path
 
-import pytest
-
 from tests.services import LocalService, add_users_modules, small_job
 
 ROOT = Path(__file__).parent.parent
+OF_THE_INSTALLER = "RECORD", "direct_url.json"
 
 
 def run(*command, **options):
@@ -32,15 +31,27 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_package_trains_outside_the_checkout(tmp_path, source, monkeypatch):
-    monkeypatch.delenv("PYTHONPATH", raising=False)
-    home = tmp_path / "venv"
+def install(source, folder):
+    """Gives a new environment's folder."""
+    home = folder / "venv"
     venv.create(home)
     # The dependencies are borrowed. Their own .pth files go unread, so the checkout stays out of sight.
     (next(home.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    options = "--no-deps", "--no-build-isolation", "--ignore-installed"
-    run(home / "bin/python", "-m", "pip", "install", *options, source(tmp_path / "source"), cwd=tmp_path)
+    options = "--no-deps", "--no-build-isolation", "--ignore-installed", "--no-compile"
+    run(home / "bin/python", "-m", "pip", "install", *options, source(folder / "source"), cwd=folder)
+    return home
+
+
+def installed_files(home):
+    packages = next(home.glob("lib/*/site-packages"))
+    files = (path for path in packages.rglob("*") if path.is_file() and path.name not in OF_THE_INSTALLER)
+    return {path.relative_to(packages): path.read_bytes() for path in files}
+
+
+def test_a_wheel_and_a_git_url_install_the_same_package_which_trains_outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    home = install(wheel, tmp_path / "wheel")
+    assert installed_files(home) == installed_files(install(git_url, tmp_path / "git"))
     assert run(home / "bin/python", "-c", "import app; print(app.__file__)", cwd=tmp_path).startswith(str(home))
     add_users_modules(tmp_path)
     with LocalService(tmp_path, command=home / "bin/stencil") as service:

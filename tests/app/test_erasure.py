@@ -86,6 +86,7 @@ def test_erasing_deletes_only_what_holds_the_node_and_leaves_no_byte_of_it(servi
     remove_all(service, client, name, other_name, graphs=[graph_id])
 
 
+@pytest.mark.long("postgres")
 def test_a_node_that_a_new_upload_left_out_is_erased_but_not_from_other_data(service, client, node):
     name, other_name, shared = uuid4().hex, uuid4().hex, f"id{uuid4().hex}"
     graphs = first, second, unrelated = upload(service, node, shared), upload(service), upload(service, shared)
@@ -131,6 +132,7 @@ def test_a_training_that_holds_the_node_catches_up_before_it_is_deleted(service,
     remove_all(service, client, name, graphs=[graph_id, other])
 
 
+@pytest.mark.long("postgres")
 def test_a_job_with_no_name_is_erased_from(service, client, node):
     graph_id = upload(service, node)
     trained = client.train(graph_id=graph_id, predict="film-actor", **FAST)

@@ -118,6 +118,7 @@ def test_tables_are_read_as_the_first_were_and_beside_training(service, films):
     service.delete(f"/jobs/{job['id']}")
 
 
+@pytest.mark.long("postgres")
 def test_much_growth_warns_and_a_retrain_is_aligned(service, awkward):
     edges = {"source_type": "paper", "target_type": "tag", "source": list("vwxyz"), "target": [0, 1, 2, 0, 1]}
     job = extend(service, awkward.id, json={"graph": {"edges": [edges]}})
@@ -153,6 +154,7 @@ def test_a_bad_addition_is_refused_before_anything_is_stored(service, papers, bo
     assert (reply.status_code, cause in reply.text, service.get("/graphs").json()["total"]) == (422, True, before)
 
 
+@pytest.mark.long("postgres")
 def test_a_retrain_inherits_the_grown_graph_the_settings_and_the_label_sets(service):
     tables = {
         "plays.csv": "user,artist\nann,a\nann,b\nbo,b\nbo,c\ncy,c\ncy,d\n",

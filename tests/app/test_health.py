@@ -1,11 +1,11 @@
 import re
 import socket
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from stencil_cli.api import listen
 from stencil_service.settings import Settings
-from tests.services import LocalService
 
 
 def test_the_service_is_alive_and_ready(service):
@@ -41,10 +41,11 @@ def test_connections_send_without_waiting_for_acknowledgements():
         assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
-def test_an_artifact_store_that_cannot_be_written_is_not_ready(tmp_path):
-    with LocalService(tmp_path) as service:
-        assert service.get("/ready").is_success
-        (probes := tmp_path / "data/artifacts/probes").rmdir()
-        probes.touch()  # permissions would not stop root
-        reply = service.get("/ready")
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+def test_an_artifact_store_that_cannot_be_written_is_not_ready(service, request):
+    assert service.get("/ready").is_success
+    (probes := service.folder / "data/artifacts/probes").rmdir()
+    probes.touch()  # permissions would not stop root
+    request.addfinalizer(probes.unlink)
+    reply = service.get("/ready")
     assert (reply.status_code, "Could not write to" in reply.json()["checks"]["artifacts"]) == (503, True)

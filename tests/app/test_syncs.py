@@ -102,6 +102,7 @@ def test_erasing_waits_for_the_rows_of_a_sync_and_clears_its_error(service, clie
     assert not is_stored(service, node)
 
 
+@pytest.mark.long("postgres")
 def test_freeing_a_pin_does_not_bring_back_a_sync_that_the_source_has_taken_back(client, tables):
     name = uuid4().hex
     good = client.train(tables(ROWS), name=name, preset="fast")
@@ -113,6 +114,7 @@ def test_freeing_a_pin_does_not_bring_back_a_sync_that_the_source_has_taken_back
     assert client.job(name).id == good.id
 
 
+@pytest.mark.long("postgres")
 def test_what_cannot_be_synced_says_why(service, client, tables):
     name = uuid4().hex
     assert client.sync(name, tables(ROWS))["outcome"] == "needs_training"

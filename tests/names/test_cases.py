@@ -124,6 +124,7 @@ def test_a_retrain_waits_for_a_queued_forget(stack, name):
     assert (name.model(), name.nodes()) == (retrain, PAPERS - {"p20"})
 
 
+@pytest.mark.long("postgres")
 def test_extending_an_earlier_job_does_not_bring_a_forgotten_node_back(name):
     first = name.train()
     name.forget("p20")
@@ -149,6 +150,7 @@ def test_changes_under_a_pin_hold_though_the_jobs_that_it_passed_over_were_delet
     assert name.nodes() == PAPERS - {"p20"} | {"new"}
 
 
+@pytest.mark.long("postgres")
 def test_a_pin_that_restored_a_node_and_was_freed_leaves_it_forgotten(stack, name):
     first = name.train()
     forget = name.forget("p20")
@@ -161,6 +163,7 @@ def test_a_pin_that_restored_a_node_and_was_freed_leaves_it_forgotten(stack, nam
     assert name.nodes() == PAPERS - {"p20"}
 
 
+@pytest.mark.long("postgres")
 def test_a_node_that_is_listed_again_reaches_an_upload_though_a_pin_has_restored_it_meanwhile(stack, name):
     first = name.train()
     name.forget("p20")
@@ -174,6 +177,7 @@ def test_a_node_that_is_listed_again_reaches_an_upload_though_a_pin_has_restored
     assert name.nodes() == PAPERS
 
 
+@pytest.mark.long("postgres")
 def test_a_retrain_under_a_pin_keeps_the_upload_that_came_after_the_pin(stack, name):
     stack.put(f"/names/{name.name}", json={"job": name.train()}).raise_for_status()
     name.train(graph=Library(0, papers=26).graph())
@@ -182,6 +186,7 @@ def test_a_retrain_under_a_pin_keeps_the_upload_that_came_after_the_pin(stack, n
     assert (name.model(), name.nodes()) == (retrain, PAPERS | {"p24", "p25"})
 
 
+@pytest.mark.long("postgres")
 def test_a_rollback_past_a_forget_and_its_reverse_leaves_the_node_known(stack, name):
     first = name.train()
     name.forget("p20")
@@ -226,6 +231,7 @@ def test_labels_that_are_given_while_an_update_waits_reach_the_name(stack, name)
     assert name.labels() == TWO_CLASSES
 
 
+@pytest.mark.long("postgres")
 def test_labels_that_are_given_to_a_replaced_job_reach_the_name(name):
     first = name.train()
     name.label("PUT", first, TWO_CLASSES)

@@ -1,3 +1,4 @@
+import shutil
 from contextlib import closing
 
 import pytest
@@ -10,11 +11,31 @@ from stencil_service.store.models import Job, StoredGraph, new_id
 from stencil_service.store.store import Store
 
 
+def migrated(**settings):
+    with closing(Store(Settings(**settings))) as store:
+        migrate(store.database)
+        return store.database.url.database
+
+
+# The migrations take longer than most tests, so each test gets a copy of their result.
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    return migrated(data_dir=tmp_path_factory.mktemp("migrated"))
+
+
+@pytest.fixture(scope="session")
+def migrated_database(postgres):
+    return migrated(database_url=postgres.new_database())
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def store(request, tmp_path):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    if request.param == "postgres":
+        url = request.getfixturevalue("postgres").new_database(template=request.getfixturevalue("migrated_database"))
+    else:
+        url = None
+        shutil.copy(request.getfixturevalue("migrated_file"), tmp_path)
     with closing(Store(Settings(data_dir=tmp_path, database_url=url, hnsw_min_rows=2000, ivf_min_rows=2000))) as empty:
-        migrate(empty.database)
         empty.mark_artifacts()
         yield empty
 
