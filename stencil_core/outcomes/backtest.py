@@ -10,6 +10,7 @@ from stencil_core.features.windows import Floats, Timeline
 from stencil_core.outcomes.examples import DatedExamples, Split
 
 _BINS = 10
+_ASSUMED_REPEATS = 2
 
 
 class Guesses(NamedTuple):
@@ -77,7 +78,10 @@ def _last_period(examples: DatedExamples, split: Split, guesses: Guesses) -> Flo
     """A number is guessed to come again. A class is followed by each as often as it was among the fitted examples."""
     previous = guesses.last_period
     if examples.classes:
-        return _by_group(examples, split, np.nan_to_num(previous, nan=len(examples.classes)).astype(np.intp))
+        count = len(examples.classes)
+        # A short history has few fitted examples with a previous outcome, or none. Those are taken to come again.
+        repeats = _ASSUMED_REPEATS * np.eye(count + 1, count)
+        return _by_group(examples, split, np.nan_to_num(previous, nan=count).astype(np.intp), repeats)
     return np.nan_to_num(previous[split.is_tested], nan=examples.values[split.is_fitted].mean())[:, None]
 
 
@@ -98,11 +102,16 @@ def _by_recency(examples: DatedExamples, split: Split, guesses: Guesses) -> Floa
     return np.column_stack([1 - second, second])
 
 
-def _by_group(examples: DatedExamples, split: Split, groups: Any) -> Floats:
-    """Each tested example gets the mean of the fitted ones in its group, pulled a little towards that of all."""
+def _by_group(examples: DatedExamples, split: Split, groups: Any, assumed: Floats | None = None) -> Floats:
+    """Each tested example gets the mean of the fitted ones in its group, pulled a little towards that of all.
+
+    `assumed` has, for each group and class, a count of further examples.
+    """
     values = examples.values[split.is_fitted]
     targets = values[:, None] == np.arange(len(examples.classes)) if examples.classes else values[:, None]
-    sums = np.tile(targets.mean(axis=0), (groups.max() + 1, 1))
+    if assumed is None:
+        assumed = np.zeros((groups.max() + 1, targets.shape[1]))
+    sums = assumed + targets.mean(axis=0)
     np.add.at(sums, groups[split.is_fitted], targets)
-    counts = 1 + np.bincount(groups[split.is_fitted], minlength=len(sums))
+    counts = 1 + assumed.sum(axis=1) + np.bincount(groups[split.is_fitted], minlength=len(sums))
     return np.asarray((sums / counts[:, None])[groups[split.is_tested]])
