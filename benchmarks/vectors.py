@@ -1,4 +1,4 @@
-"""Scores vectors by classification on five more graphs, beside the features alone and plain propagation.
+"""Scores vectors by classification on six more graphs, beside the features alone and plain propagation.
 
     python -m benchmarks.vectors --data DIR
 
@@ -25,6 +25,7 @@ from stencil_core.graph.ranking import choose_metapaths
 from stencil_core.graph.views import select_views
 from stencil_core.model.baselines import Baselines
 
+_SETS = *CLASS_SETS, "actor"
 _MOST_SCORED, _SPLITS = 12_000, 3
 _BASELINES = "propagation", "features"
 
@@ -32,7 +33,7 @@ _BASELINES = "propagation", "features"
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="a folder with suite/")
-    parser.add_argument("--sets", nargs="+", choices=CLASS_SETS, default=CLASS_SETS)
+    parser.add_argument("--sets", nargs="+", choices=_SETS, default=_SETS)
     parser.add_argument("--presets", nargs="*", default=["default", "fast"])
     parser.add_argument("--seeds", type=int, default=3)
     given = parser.parse_args()

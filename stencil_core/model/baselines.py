@@ -21,7 +21,7 @@ from stencil_core.model.agreement.inputs import Inputs
 from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.model.feature_store import FeatureStore
 from stencil_core.model.residual.diffusion import diffused_at
-from stencil_core.propagation.random_walk import RandomWalkOperator, hops_of
+from stencil_core.propagation.random_walk import RandomWalkOperator, typed_hops_of
 from stencil_core.tuning import analysis as tuned
 from stencil_core.tuning.model import Recipe
 
@@ -53,7 +53,7 @@ class Baselines:
             return self.vectors
         graph, views, order = in_order_of_ids(graph, views)
         _, x, _ = Inputs.fit(graph, views, components_for(self.dimensions), _SEED, CPU)
-        walk = RandomWalkOperator(hops_of(graph, views[0].metapath.target_type), CPU)
+        walk = RandomWalkOperator(typed_hops_of(graph, views[0].metapath.target_type), CPU)
         recipe = Recipe().for_graph(len(order))
         if not x.values.shape[1]:
             recipe = replace(recipe, spectral_columns=Recipe.spectral_columns)

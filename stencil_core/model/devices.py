@@ -23,6 +23,7 @@ class Use(IntEnum):
     PROBES = 5
     RESIDUAL = 6
     SHARE = 7
+    TRUST = 8
 
 
 def resolve_device(name: str) -> torch.device:

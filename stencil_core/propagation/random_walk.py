@@ -28,19 +28,44 @@ def hops_of(graph: Graph, target_type: str) -> list[Hop]:
     return [hop for hop in leaving if hop.relation.matrix.nnz > 0]
 
 
+def typed_hops_of(graph: Graph, target_type: str) -> list[Hop]:
+    """`hops_of`, and where several relations lie within the type, a way out and back along each of them.
+
+    One hop within the type cannot tell those relations apart. Out and back, a node meets those that have the same far
+    end in the same relation and direction: the people born in a city, and not those who died there.
+    """
+    hops = hops_of(graph, target_type)
+    relations = [hop.relation for hop in hops if hop.direction == "both"]
+    if len(relations) < 2:
+        return hops
+    for relation in relations:
+        one_way = [Hop(relation, "forward")]
+        is_symmetric = relation.symmetrised.nnz == relation.matrix.nnz
+        if not is_symmetric:
+            one_way.append(Hop(relation, "backward"))
+        hops += filter(_has_shared_ends, one_way)
+    return hops
+
+
+def _has_shared_ends(hop: Hop) -> bool:
+    """Whether the far end of an average edge has enough edges for the way back to lead somewhere new."""
+    degrees = row_lengths(hop.reverse.matrix()).astype(np.float64)
+    return bool(degrees @ degrees / degrees.sum() >= tuning.SHARED_END_DEGREE)
+
+
 def degrees_in(hops: list[Hop]) -> list[NDArray[Any]]:
     """Each node's degree in each relation, and within one type in each direction."""
-    columns = []
+    one_way = []
     for hop in hops:
         if hop.direction != "backward":
-            columns.append(row_lengths(hop.relation.matrix))
+            one_way.append(Hop(hop.relation, "forward"))
         if hop.direction != "forward":
-            columns.append(row_lengths(hop.relation.transposed))
-    return columns
+            one_way.append(Hop(hop.relation, "backward"))
+    return [row_lengths(hop.matrix()) for hop in dict.fromkeys(one_way)]
 
 
 class RandomWalkOperator:
-    """The walk `Q`, of `[nodes, nodes]`: one hop within the type, or out to another type and back. It is never formed:
+    """The walk `Q`, of `[nodes, nodes]`: one hop within the type, or out along a relation and back. It is never formed:
 
         Q = within + out · back + diag(stays)
 
@@ -115,6 +140,11 @@ class RandomWalkOperator:
 
         return rows_of
 
+    @property
+    def is_typed(self) -> bool:
+        """Whether it tells relations within the type apart, as by `typed_hops_of`."""
+        return any(hop.direction != "both" and hop.step.source_type == hop.step.target_type for hop in self.hops)
+
     @cached_property
     def log_degrees(self) -> Tensor:
         """`ln(1 + degree)`, with a column for each of `degrees_in`."""
@@ -127,7 +157,8 @@ class RandomWalkOperator:
     def spectral_coordinates(self, generator: torch.Generator, recipe: tuning.Recipe) -> Tensor:
         """`U Σ`, of `[nodes, columns]`: a truncated SVD of `A`, whose unit rows mark each node's neighbours.
 
-        With no IDF, which would sink a coarse relation under the noise of the fine ones.
+        With no IDF, which would sink a coarse relation under the noise of the fine ones; but for a typed walk, where
+        the few commonest facts would take all the columns.
         """
         shard = self.shard
         rank = recipe.spectral_columns
@@ -137,7 +168,7 @@ class RandomWalkOperator:
             widths.append(shard.count)
         if self._back is not None:
             widths.append(len(self._back))
-        a = unit_lists(self._first_hops, widths)
+        a = unit_lists(self._first_hops, widths, favour_rare=self.is_typed)
         a_transposed = SparseColumns.of(a.transposed(sum(widths)))
 
         # Where the nodes are many and their neighbours fewer, `V` is found among the neighbours, and `U Σ = A V`.

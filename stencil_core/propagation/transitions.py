@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from stencil_core.graph.metapaths import Hop
-from stencil_core.graph.relations import Relation
+from stencil_core.graph.relations import Matrix, Relation
 from stencil_core.linalg import scratch
-from stencil_core.linalg.sparse import row_slice
+from stencil_core.linalg.sparse import row_lengths, row_slice, transposed
 from stencil_core.linalg.tensors.entries import Entries, RowWriter, added, device_blocks, side_by_side
+from stencil_core.linalg.tensors.group import all_reduce
 from stencil_core.linalg.tensors.memory import row_blocks
 from stencil_core.linalg.tensors.sparse import SparseColumns, SparseRows
 from stencil_core.tuning import model as tuning
@@ -30,14 +31,15 @@ class TransitionMatrices(NamedTuple):
 def transition_matrices(hops: list[Hop], own: slice, is_end: Tensor | None, device: torch.device) -> TransitionMatrices:
     """For the nodes `own`. A walk may end only at a node that `is_end`; by default, at any."""
     inner = [hop for hop in hops if hop.direction == "both"]  # within the type
-    outer = [hop for hop in hops if hop.direction != "both"]  # to another type
+    outer = [hop for hop in hops if hop.direction != "both"]  # out and back
+    round_trips = [_round_trip(hop) for hop in outer]
     back = None
     ways_back: list[Tensor] = []
     if outer:
-        back, ways_back = _way_back(outer, own, is_end, device)
+        back, ways_back = _way_back(round_trips, own, is_end, device)
 
     inner_matrices = [row_slice(hop.matrix(), own) for hop in inner]
-    outer_matrices = [row_slice(hop.matrix(), own) for hop in outer]
+    outer_matrices = [row_slice(trip.out, own) for trip in round_trips]
     own_count = own.stop - own.start
     node_count = hops[0].matrix().shape[0]
     outer_widths = [matrix.shape[1] for matrix in outer_matrices]
@@ -62,6 +64,20 @@ def transition_matrices(hops: list[Hop], own: slice, is_end: Tensor | None, devi
     return TransitionMatrices(within.matrix() if inner else None, out.matrix() if outer else None, back)
 
 
+class _RoundTrip(NamedTuple):
+    out: Matrix
+    back: Matrix
+
+
+def _round_trip(hop: Hop) -> _RoundTrip:
+    """Within a type, few nodes are far ends of any one relation, and only those that join two nodes are kept."""
+    back = hop.reverse.matrix()
+    if hop.step.source_type != hop.step.target_type:
+        return _RoundTrip(hop.matrix(), back)
+    back = back[row_lengths(back) > 1]
+    return _RoundTrip(transposed(back), back)
+
+
 def _as_probabilities(relations: list[Entries]) -> list[Entries]:
     """A node picks a relation by the root of its degree in it, and then an edge by its weight."""
     root_degrees = [edges.row_lengths().double().sqrt() for edges in relations]
@@ -74,13 +90,13 @@ def _as_probabilities(relations: list[Entries]) -> list[Entries]:
 
 
 def _way_back(
-    hops: list[Hop], own: slice, is_end: Tensor | None, device: torch.device
+    round_trips: list[_RoundTrip], own: slice, is_end: Tensor | None, device: torch.device
 ) -> tuple[SparseColumns, list[Tensor]]:
     """The matrix `back`; and for each relation, how many nodes each far end leads back to."""
-    matrices = [hop.reverse.matrix() for hop in hops]
+    matrices = [trip.back for trip in round_trips]
     far_end_count = sum(matrix.shape[0] for matrix in matrices)
     own_count = own.stop - own.start
-    entry_count = sum(row_slice(hop.matrix(), own).nnz for hop in hops)
+    entry_count = sum(row_slice(trip.out, own).nnz for trip in round_trips)
     back = RowWriter((far_end_count, own_count), entry_count, device)
     ways_back = []
     for matrix in matrices:
@@ -99,17 +115,29 @@ def _way_back(
     return SparseColumns.of(back.matrix()), ways_back
 
 
-def unit_lists(matrices: list[SparseRows], widths: list[int]) -> SparseRows:
-    """Each node's neighbours in the matrices, side by side and all alike, in rows of unit length."""
+def unit_lists(matrices: list[SparseRows], widths: list[int], *, favour_rare: bool) -> SparseRows:
+    """Each node's neighbours in the matrices, side by side, in rows of unit length.
+
+    They all count alike; or to `favour_rare`, each by the inverse root of the number of lists that it is in.
+    """
     device = matrices[0].device
+    rarity = None
+    if favour_rare:
+        counts = [torch.bincount(one.columns, minlength=width) for one, width in zip(matrices, widths, strict=True)]
+        rarity = all_reduce(torch.cat(counts)).float().rsqrt()
     count = len(matrices[0])
     entry_count = sum(len(matrix.values) for matrix in matrices)
     lists = RowWriter((count, sum(widths)), entry_count, device)
     values_per_row = 4 * entry_count // max(1, count)  # an entry's temporaries are the size of four values
     for rows in row_blocks(count, values_per_row, device):
         neighbours = side_by_side([Entries.of_rows(matrix[rows]) for matrix in matrices], widths)
-        scales = neighbours.row_lengths().float().rsqrt()
-        lists.append(neighbours.with_values(neighbours.at_rows(scales)))
+        if rarity is None:
+            values = neighbours.at_rows(neighbours.row_lengths().float().rsqrt())
+        else:
+            values = neighbours.at_columns(rarity)
+            squared_lengths = neighbours.with_values(values.square()).row_sums()
+            values *= neighbours.at_rows(squared_lengths.rsqrt())
+        lists.append(neighbours.with_values(values))
     return lists.matrix()
 
 

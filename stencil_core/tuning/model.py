@@ -96,6 +96,7 @@ PCA_ITERATIONS = 6  # of that search
 # Propagation
 DIAGONAL_PROBES = 128  # the estimated return probability has a standard error of under 0.09 (stored)
 DIAGONAL_PROBES_AT_ONCE = 32  # bounds the probes' memory, and fixes the order of their draws (stored)
+SHARED_END_DEGREE = 3  # a far end with fewer edges sends most walks back to where they began
 
 # CCA
 FEWEST_COMPONENTS = 256  # more than are kept, since the components of most variance need not agree best
@@ -105,6 +106,8 @@ LEAST_AGREEMENT = 0.01  # as a share of the largest; a direction of disagreement
 MANY_DIRECTIONS = 32  # among so many, chance gives about as much disagreement as agreement
 LITTLE_DISAGREEMENT = 0.25  # as a share of the best agreement; below it, the permutation test is spared
 LEAD_OVER_CHANCE = 1.25  # a margin for the permutation test, which takes few permutations
+FEW_NODES = 2000  # up to which one permutation may be unlucky, and more cost little
+PERMUTATIONS_OF_FEW = 3  # the best of which stands for chance
 
 # Mixing weights
 LEAST_OWN_WEIGHT = 0.25  # even features that repeat the graph tell apart nodes with the same neighbours
@@ -113,6 +116,8 @@ TWIN_CORRELATION = 0.85  # two views this alike explain each other, whatever the
 CORRELATION_NOISE = 0.05  # added to both sides of a ratio of correlations, so that two near 0 give 1
 FULL_PRIOR_AGREEMENT = 0.5  # as a share of the best view's; only a view well below the best loses weight
 LEAST_VIEW_AGREEMENT = 0.1  # a correlation that views of random links do not reach
+RARE_COVERAGE = 0.25  # as a share of the widest view's
+MOST_RARE_SHARE = 1 / 3  # of the weight, for all rare views together
 
 # Positional encoding
 POSITION_ROUNDS_ALONE = 24  # where positions stand in for features, no graph is too large for them all
@@ -130,6 +135,7 @@ KEPT_COLUMNS = 128  # the late rounds of a large graph are kept if they are so n
 QUANTILES = 64  # the steps of a normal score
 OWN_FEATURES_WEIGHT = 1.3  # above a round's, since there are four rounds
 DIFFUSED_DEGREES_WEIGHT = 0.8  # as a share of the own degrees'
+TYPED_DEGREES_WEIGHT = 0.3  # with no features, or the nearest nodes are those with as many facts, whatever they are
 LAZINESS = 0.25  # keeps a late round from flipping between two sides
 FULL_RELIABILITY = 0.2  # a block whose variance passes chance by this share counts in full
 FULL_SHARED_VARIANCE = 0.02  # past chance, of what the head leaves; pure noise shows a tenth of that
@@ -139,6 +145,24 @@ HANDFUL = 4  # nodes, at which that ridge is the head's whole variance
 SMALL_GRAPH = 5000  # nodes, past which the residual grows with their root
 MOST_RESIDUAL_GROWTH = 3  # which brings it to the head's length
 MOST_RESIDUAL_WEIGHT = 3.0  # so that a head which explains nothing is not lost to rounding
+
+# Trust in the links. A pair of numbers is where trust begins, and where it is full.
+NODES_TO_JUDGE_LINKS = 60, 100  # here the reverse: among fewer, no test can tell good links from bad
+TRUSTED_LEAD = 1.15, 1.4  # of neighbours' agreement over chance; random links give about 1, and IMDb 2
+OVERFITTING_LEAD = 0.35  # both are higher by this share where the CCA has half as many columns as nodes, or more
+TRUSTED_CORRELATION = 0.04, 0.1  # among many nodes, agreement that is of no use is still far past chance
+CLEAR_LIKENESS = 3  # in standard errors
+CLEAR_CORRELATIONS = 3  # likewise, among the features' columns
+HINT_OF_LEAD = 1.1  # with the next, what weak features show of good links, and seldom of random ones
+HINT_OF_LIKENESS = 1
+TRUST_OF_UNLIKE = 0.15  # of links that tell of a node but join it to unlike ones; more blurs good features
+TRUSTED_COMMUNITY_STRENGTH = 1.5, 3  # random links stay under 1.3
+TRUST_OF_COMMUNITIES = 0.6  # enough for them to lead beside features of pure noise, and no more
+COMMUNITY_ROUNDS = 10  # fewer do not show communities, and after more only the graph's loose ends are left
+TRUST_NOISE_COLUMNS = 32  # as many as the features' components that are judged
+MOST_LEADING_AXES = 32  # the features' principal components that are set against the neighbours'
+LEAST_LINK_WEIGHT = 0.03  # a trace, which fills the columns that the features leave, and moves no neighbour
+LEAST_HEAD_SHARE = 2e-4  # likewise, of a vector's squared length
 
 # Training
 AVERAGE_DECAY = 0.97  # the weights' moving average spans about 30 steps, which evens out the noise of sampling

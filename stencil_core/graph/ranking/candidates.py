@@ -40,9 +40,13 @@ def _paths(graph: Graph, target: str) -> Iterator[_Hops]:
             leaving[hop.step.source_type].append(hop)
     outward = [hop for hop in leaving[target] if _end(hop) != target]
 
-    yield from ((hop,) for hop in within[target])
-    yield from ((hop, hop.reverse) for hop in outward)
-    yield from ((hop, hop.reverse) for hop in leaving[target] if _end(hop) == target)
+    direct = [(hop,) for hop in within[target]]
+    through_others = [(hop, hop.reverse) for hop in outward]
+    through_own = [(hop, hop.reverse) for hop in leaving[target] if _end(hop) == target]
+    short: list[_Hops] = [*direct, *through_others, *through_own]
+    # Where even these are too many, the largest relations have every shape tried, and the smallest none.
+    largest = sorted(short, key=lambda hops: -hops[0].relation.matrix.nnz)[:MOST_CANDIDATES]
+    yield from (hops for hops in short if hops in largest)
     for first in outward:
         yield from ((first, middle, first.reverse) for middle in within[_end(first)])
     # A path that passes through the target again only chains shorter ones, which the model does by itself.

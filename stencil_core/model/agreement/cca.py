@@ -19,8 +19,12 @@ from stencil_core.tuning import model as tuning
 class Basis(NamedTuple):
     matrix: Tensor
     """`B`, of `[width, dimensions or more]`, with the best directions first."""
-    is_above_chance: bool
-    """Whether neighbours agree more than nodes that are paired at random."""
+    lead: float
+    """How many times better neighbours agree than nodes that are paired at random. Infinite where it is plain."""
+
+    @property
+    def is_above_chance(self) -> bool:
+        return self.lead > tuning.LEAD_OVER_CHANCE
 
 
 def components_for(dimensions: int) -> int:
@@ -53,8 +57,8 @@ def cca_basis(
 
     # V, Γ and B
     covariance = _cross_covariance(x, whitener, operators)
-    is_above_chance = _is_above_chance(covariance, x, whitener, operators)
-    if is_above_chance:
+    lead = _lead_over_chance(covariance, x, whitener, operators)
+    if lead > tuning.LEAD_OVER_CHANCE:
         agreements, directions = top_eigenpairs(covariance, len(covariance))
         sharpener = agreements.clamp(min=tuning.LEAST_AGREEMENT) ** sharpening
         basis = whitener @ directions * sharpener
@@ -65,30 +69,34 @@ def cca_basis(
     missing_columns = max(0, dimensions - basis.shape[1])
     basis = F.pad(basis, (0, missing_columns))
     scale = inverse_rms(sample @ basis[:, :dimensions])
-    return Basis(basis * scale, is_above_chance)
+    return Basis(basis * scale, lead)
 
 
-def _is_above_chance(
+def _lead_over_chance(
     covariance: Tensor, x: FeatureStore[Tensor], whitener: Tensor, operators: list[MetapathOperator]
-) -> bool:
-    """A permutation test: whether the best agreement clearly beats that of the same rows, dealt out at random."""
+) -> float:
+    """A permutation test: the best agreement, as a multiple of that of the same rows when dealt out at random."""
     agreements = broadcast(torch.linalg.eigvalsh(covariance))  # in rising order
     best_agreement = agreements[-1]
     worst_disagreement = -agreements[0]
     # Among many directions, chance gives as much disagreement as agreement, so most graphs need no permutation.
     if len(agreements) >= tuning.MANY_DIRECTIONS and worst_disagreement < tuning.LITTLE_DISAGREEMENT * best_agreement:
-        return True
+        return math.inf
 
+    lead = math.inf
     generator = torch.Generator().manual_seed(0)
     permutations = math.ceil(tuning.MANY_DIRECTIONS / len(agreements))  # with few directions, one could be unlucky
+    if operators[0].shard.count <= tuning.FEW_NODES:  # or with few nodes
+        permutations = max(permutations, tuning.PERMUTATIONS_OF_FEW)
     for _ in range(permutations):
         order = torch.randperm(len(x), generator=generator).to(x.values.device)
         shuffled = FeatureStore.of(rows_at(x.values, order), x.device)
         shuffled_covariance = _cross_covariance(shuffled, whitener, operators)
         chance = broadcast(torch.linalg.eigvalsh(shuffled_covariance)).abs().max()
-        if best_agreement <= tuning.LEAD_OVER_CHANCE * chance:
-            return False
-    return True
+        lead = min(lead, float(best_agreement / chance.clamp(min=1e-30)))
+        if lead <= tuning.LEAD_OVER_CHANCE:
+            break
+    return lead
 
 
 def _cross_covariance(x: FeatureStore[Tensor], whitener: Tensor, operators: list[MetapathOperator]) -> Tensor:

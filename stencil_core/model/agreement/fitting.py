@@ -1,5 +1,6 @@
 """Fits the head of `fast` and `default`, in the steps that docs/method.md lists."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from stencil_core.graph.views import View
 from stencil_core.linalg.tensors.memory import copy_of, empty, side_by_side
 from stencil_core.linalg.tensors.scaling import inverse_rms
 from stencil_core.model.agreement.cca import Basis, cca_basis, components_for
+from stencil_core.model.agreement.evidence import Agreement, are_uncorrelated, best_likeness
 from stencil_core.model.agreement.inputs import Inputs
 from stencil_core.model.agreement.layers import first_layer, output_maps, second_layer, with_skip_connection
 from stencil_core.model.agreement.mixing import mixing_weights, reweigh_by_structure
@@ -84,7 +86,7 @@ class AgreementFitting:
             if recipe.weigh_views:
                 prior = prior_weights(self._operators, self._generator)
             self._x = FeatureStore(self._positional_encoding(prior), device)  # which is in a CCA basis already
-            self._basis = Basis(torch.eye(self._x.width, device=device), is_above_chance=True)
+            self._basis = Basis(torch.eye(self._x.width, device=device), lead=math.inf)
 
         # α, β and ω
         z = self._x @ self._projection()
@@ -93,6 +95,15 @@ class AgreementFitting:
         if not self._basis.is_above_chance and len(self._ids) >= FEWEST_NODES:
             self.warnings.append(_NO_AGREEMENT)
             self._mixing = reweigh_by_structure(self._mixing, self._operators, recipe, self._generator)
+
+    def agreement(self) -> Agreement:
+        has_words = any(len(transform.tfidf.columns) for transform in self._inputs.transforms.values())
+        return Agreement(
+            lead=self._basis.lead,
+            correlation=self._mixing.best_correlation,
+            likeness=best_likeness(self.features, self._operators),
+            are_features_shapeless=not has_words and are_uncorrelated(self.features, self._shard),
+        )
 
     @property
     def neighbours_agree(self) -> bool:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from stencil_core.linalg.tensors.group import broadcast
 from stencil_core.linalg.tensors.scaling import inverse_rms
-from stencil_core.model.agreement.priors import prior_weights, views_agree
+from stencil_core.model.agreement.priors import are_rare, limit_rare_views, prior_weights, views_agree
 from stencil_core.propagation.metapath import MetapathOperator
 from stencil_core.tuning import model as tuning
 
@@ -22,6 +22,8 @@ class Mixing(NamedTuple):
     """`ω`: the weight of the positional encoding, against 1 for the propagated features."""
     is_homophilous: bool
     """Whether neighbours are alike in any view. If not, averaging over them would only blur a node's features."""
+    best_correlation: float
+    """The greatest of `Z` with any `Â_p Z`."""
 
 
 def mixing_weights(
@@ -43,11 +45,16 @@ def mixing_weights(
     if is_homophilous and recipe.weigh_views:
         view_centrality = _centrality(correlations)[1:].float()
         view_weights = torch.where(view_agrees, view_centrality, 0) * prior
+        # Rare views give way to the others, unless those are no better than random links.
+        is_rare = are_rare(operators)
+        if (correlations[0, 1:] * ~is_rare).max() > tuning.LEAST_VIEW_AGREEMENT:
+            view_weights = limit_rare_views(view_weights, is_rare)
 
     own_weight = tuning.FIXED_OWN_WEIGHT
     if recipe.adapt_own_weight:
         own_weight = tuning.LEAST_OWN_WEIGHT + _direct_share(correlations)
-    return Mixing(F.normalize(view_weights, p=1, dim=0), own_weight, position, is_homophilous)
+    best_correlation = float(correlations[0, 1:].max())
+    return Mixing(F.normalize(view_weights, p=1, dim=0), own_weight, position, is_homophilous, best_correlation)
 
 
 def _correlations(z: Tensor, operators: list[MetapathOperator]) -> Tensor:

@@ -74,6 +74,12 @@ class AgreementNetwork(Network):
             h[view] = operator(product(hidden, self.view_maps[view]))
         return h
 
+    def narrow(self, encoding: Encoding, width: int) -> Encoding:
+        """Keep only the leading columns from now on. Gives those of an `encoding` that was made before."""
+        self.own_map = nn.Parameter(self.own_map[:, :width].contiguous(), requires_grad=False)
+        self.view_maps = nn.Parameter(self.view_maps[..., :width].contiguous(), requires_grad=False)
+        return Encoding(encoding.views[..., :width], encoding.own[:, :width])
+
     @property
     def reads_features(self) -> bool:
         return bool(self.inputs.transforms)

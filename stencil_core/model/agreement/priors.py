@@ -16,7 +16,23 @@ def prior_weights(operators: list[MetapathOperator], generator: torch.Generator)
         return torch.ones(len(operators), device=operators[0].shard.device)
     agreement = _agreement_with_others(operators, generator).clamp(min=0) + 1e-3
     full_agreement = tuning.FULL_PRIOR_AGREEMENT * agreement.max()
-    return (agreement / full_agreement).clamp(max=1)
+    return limit_rare_views((agreement / full_agreement).clamp(max=1), are_rare(operators))
+
+
+def are_rare(operators: list[MetapathOperator]) -> Tensor:
+    """`[views]`: whether each covers few nodes, beside the widest."""
+    coverages = torch.cat([operator.shard.mean(operator.connected) for operator in operators])
+    return coverages < tuning.RARE_COVERAGE * coverages.max()
+
+
+def limit_rare_views(weights: Tensor, is_rare: Tensor) -> Tensor:
+    """Scale down the rare views until they have no more than a fixed share of all the weight.
+
+    A few nodes can agree very well among themselves, and that says nothing of all the others.
+    """
+    rare_weight = (weights * is_rare).sum()
+    allowed = (weights * ~is_rare).sum() * tuning.MOST_RARE_SHARE / (1 - tuning.MOST_RARE_SHARE)
+    return torch.where(is_rare & (rare_weight > allowed), weights * allowed / rare_weight, weights)
 
 
 def views_agree(operators: list[MetapathOperator], generator: torch.Generator) -> bool:

@@ -18,8 +18,9 @@ from stencil_core.model.feature_store import FeatureStore
 from stencil_core.model.method import Encoding, Fitted, Network, fuse
 from stencil_core.model.residual.maps import fit_maps, residual_growth
 from stencil_core.model.residual.network import ResidualNetwork, blank_nodes, given_rows_of
+from stencil_core.model.residual.trust import link_trust
 from stencil_core.model.training import Trainer
-from stencil_core.propagation.random_walk import RandomWalkOperator, hops_of
+from stencil_core.propagation.random_walk import RandomWalkOperator, typed_hops_of
 from stencil_core.tuning import model as tuning
 
 
@@ -28,8 +29,9 @@ class ResidualFitting:
 
     1. The head `u` is prepared and trained, by `AgreementFitting`. It keeps only its leading directions.
     2. `Q`, the random walk over all relations, is built. It gives each node degrees and spectral coordinates.
-    3. `fit_maps` diffuses those and the features by `Q`. The residual `v` is the PCA of what `u` leaves of them.
-    4. The network that holds these maps encodes the fitted graph.
+    3. `link_trust` judges the links. The less they are trusted, the more the head gives way to the features.
+    4. `fit_maps` diffuses the features, degrees and coordinates by `Q`. `v` is the PCA of what `u` leaves of them.
+    5. The network that holds these maps encodes the fitted graph.
 
     Throughout, nodes are in the order of their ids, so that no result depends on the order of a table's rows.
     """
@@ -39,12 +41,13 @@ class ResidualFitting:
     ) -> None:
         graph, views, sorted_rows = in_order_of_ids(graph, views)
         target_type = views[0].metapath.target_type
+        self._views = views
         self._config = config
         self._device = device
         self._recipe = recipe.for_graph(len(sorted_rows))
         self._sorted_rows = torch.from_numpy(sorted_rows).to(device)
         """For each node as it was given, its row in the order of ids."""
-        self._hops = hops_of(graph, target_type)
+        self._hops = typed_hops_of(graph, target_type)
         self._is_blank = blank_nodes(graph, target_type, self._hops, device)
 
         head_recipe = self._recipe
@@ -70,9 +73,14 @@ class ResidualFitting:
         assert isinstance(head_network, AgreementNetwork)
         x = self._head.features
         neighbours_agree = self._head.neighbours_agree
+        agreement = self._head.agreement()
         del self._head
 
         walk = RandomWalkOperator(self._hops, self._device)
+        trust = link_trust(x, agreement, self._views, walk, seeded(CPU, self._config.seed, Use.TRUST))
+        if trust < 1:  # the head leaves columns to the features
+            head = head_network.narrow(head, width=max(1, round(trust * head.own.shape[1])))
+
         generator = seeded(CPU, self._config.seed, Use.RESIDUAL)
         spectral = walk.spectral_coordinates(generator, self._spectral_recipe(x))
         if baselines and baselines.can_use_inputs_of(self._config):
@@ -86,6 +94,7 @@ class ResidualFitting:
             walk,
             width=self._config.dimensions - head.own.shape[1],
             neighbours_agree=neighbours_agree,
+            trust=trust,
             recipe=self._recipe,
             generator=generator,
         )

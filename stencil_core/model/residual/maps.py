@@ -2,7 +2,7 @@
 
     S = [X ‖ D ‖ E]            the sources: features, log degrees and spectral coordinates
     F = [X ‖ D ‖ Q S ‖ …]      the sources and their diffusions, in blocks, as in SIGN
-    B = argmin ‖F − u B‖²      a ridge regression of `F` on the head `u`
+    B = argmin ‖F − u B‖²      a ridge regression of `F` on the head `u`, times the trust in the links
     W = PCA(F − u B)
     v = (F − u B) W
 
@@ -24,6 +24,7 @@ from stencil_core.model.method import Encoding, fuse
 from stencil_core.model.residual.diffusion import Block, Source, messages, sampled_diffusion
 from stencil_core.model.residual.network import SHORTEST, Maps
 from stencil_core.model.residual.ranks import quantiles_of, with_normal_scores
+from stencil_core.model.residual.trust import telling_blocks
 from stencil_core.propagation.random_walk import RandomWalkOperator
 from stencil_core.tuning import model as tuning
 
@@ -61,6 +62,7 @@ def fit_maps(
     *,
     width: int,
     neighbours_agree: bool,
+    trust: float,
     recipe: tuning.Recipe,
     generator: torch.Generator,
 ) -> Maps:
@@ -75,25 +77,25 @@ def fit_maps(
 
     # S = [X ‖ D ‖ E], centred
     quantiles = quantiles_of(shard.sample(x.values)).to(x.device)
+    if trust == 0:  # the vector is to be the features as they are
+        quantiles = quantiles[:0]
     x = with_normal_scores(x, quantiles)
     features = _features_to_diffuse(x, width, shard)
     degree_mean = shard.mean(walk.log_degrees)
     degrees = copy_of(walk.log_degrees).sub_(degree_mean)
-    spectral.sub_(shard.mean(spectral))
-    sources = [
-        Source(features.values, own_weight=tuning.OWN_FEATURES_WEIGHT, diffused_weight=1),
-        Source(degrees, own_weight=recipe.degrees, diffused_weight=recipe.degrees * tuning.DIFFUSED_DEGREES_WEIGHT),
-        Source(spectral, own_weight=0, diffused_weight=recipe.spectral, is_smooth=True),
-    ]
+    _centre_spectral(spectral, walk)
+    sources = _weighted_sources(features.values, degrees, spectral, walk, trust, recipe)
 
     # F, for the sampled nodes
     blocks, chance = sampled_diffusion(walk, sources, recipe, generator)
     shared = _shared_beyond_head(u, blocks, chance)
+    if trust < 1:  # which takes features, so the first block is a node's own
+        blocks += telling_blocks(blocks[0], walk, 1 - trust, generator)
     f = side_by_side([u.new_empty(len(u), 0), *(block.sample for block in blocks)])
     blocks = [block.without_sample() for block in blocks]
 
     # B and W, and each block's rows of W
-    residual = _fit_residual(f, u, width)
+    residual = _fit_residual(f, u, width, trust)
     block_maps = torch.split(residual.axes, [block.width for block in blocks]) if blocks else ()
 
     # w
@@ -103,18 +105,21 @@ def fit_maps(
     else:
         # The head then holds only the features' top components, and gets no more than their share of the length.
         weight = min(residual.natural_weight, tuning.MOST_RESIDUAL_WEIGHT)
+    if trust < 1:
+        head_share = trust / (1 + weight**2)  # of a vector's squared length
+        weight = (1 / max(head_share, tuning.LEAST_HEAD_SHARE) - 1) ** 0.5
 
     # v = X W_x + D W_d + Q M − u B W − shift, where X and D are as they come, not centred
-    source_maps = {
-        (block.source, block.round): block.map_of_source(block_map)
-        for block, block_map in zip(blocks, block_maps, strict=True)
-    }
-    feature_map = source_maps.get((_FEATURES, 0), f.new_zeros(features.values.shape[1], width))
-    degree_map = source_maps.get((_DEGREES, 0), f.new_zeros(degrees.shape[1], width))
+    feature_map = f.new_zeros(features.values.shape[1], width)
     diffused_feature_map = torch.zeros_like(feature_map)
-    for (source, round_number), source_map in source_maps.items():
-        if source == _FEATURES and round_number > 0:
-            diffused_feature_map += source_map
+    degree_map = f.new_zeros(degrees.shape[1], width)
+    for block, block_map in zip(blocks, block_maps, strict=True):
+        if block.source == _FEATURES and block.round == 0:
+            feature_map += block.map_of_source(block_map)
+        elif block.source == _FEATURES:
+            diffused_feature_map += block.map_of_source(block_map)
+        elif block.source == _DEGREES and block.round == 0:
+            degree_map += block.map_of_source(block_map)
     return Maps(
         view_weights=view_weights,
         view_means=view_means,
@@ -136,6 +141,29 @@ def residual_growth(node_count: int) -> float:
     return float(min(tuning.MOST_RESIDUAL_GROWTH, size**0.5))
 
 
+def _centre_spectral(spectral: Tensor, walk: RandomWalkOperator) -> None:
+    """In place. For a typed walk the rows are also of one length, or nodes of a rare kind would pass on nothing."""
+    if walk.is_typed:
+        spectral.sub_(walk.shard.mean(spectral))
+        spectral.div_(spectral.norm(dim=1, keepdim=True).clamp_(min=SHORTEST))
+    spectral.sub_(walk.shard.mean(spectral))
+
+
+def _weighted_sources(
+    features: Tensor, degrees: Tensor, spectral: Tensor, walk: RandomWalkOperator, trust: float, recipe: tuning.Recipe
+) -> list[Source]:
+    """All but a node's own features come from the links, and count as far as those are trusted."""
+    link_weight = max(trust, tuning.LEAST_LINK_WEIGHT)
+    degree_weight = link_weight * recipe.degrees
+    if walk.is_typed and features.shape[1] == 0:
+        degree_weight *= tuning.TYPED_DEGREES_WEIGHT
+    return [
+        Source(features, own_weight=tuning.OWN_FEATURES_WEIGHT, diffused_weight=link_weight),
+        Source(degrees, own_weight=degree_weight, diffused_weight=degree_weight * tuning.DIFFUSED_DEGREES_WEIGHT),
+        Source(spectral, own_weight=0, diffused_weight=link_weight * recipe.spectral, is_smooth=True),
+    ]
+
+
 def _features_to_diffuse(x: FeatureStore[Tensor], width: int, shard: Shard) -> _Features:
     """Their principal components. A large `X` that needs no narrowing serves as it is, which saves a copy."""
     most_columns = max(tuning.DIFFUSED_COLUMNS, width)
@@ -148,14 +176,18 @@ def _features_to_diffuse(x: FeatureStore[Tensor], width: int, shard: Shard) -> _
     return _Features(components.sub_(mean), axes, mean)
 
 
-def _fit_residual(f: Tensor, u: Tensor, width: int) -> _Residual:
-    """Regress `F` on `u`, and take the PCA of what is left. `f` is overwritten."""
+def _fit_residual(f: Tensor, u: Tensor, width: int, trust: float) -> _Residual:
+    """Regress `F` on `u`, and take the PCA of what is left. `f` is overwritten.
+
+    A head that is little trusted is faint in the vector, so as little of what it explains is taken out.
+    """
     f_mean = f.mean(dim=0)
     u_mean = u.mean(dim=0)
     f.sub_(f_mean)
 
     # Rows count alike, or a few small components, in which nothing averages out, would take the leading axes.
-    row_weights = 1 / f.norm(dim=1, keepdim=True).clamp(min=1e-6).sqrt()
+    # That is a fault of diffusion, so the features alone need no such weights.
+    row_weights = f.norm(dim=1, keepdim=True).clamp(min=1e-6) ** (-trust / 2)
     u = (u - u_mean) * row_weights
     f.mul_(row_weights)
 
@@ -163,7 +195,7 @@ def _fit_residual(f: Tensor, u: Tensor, width: int) -> _Residual:
     ridge_share = max(tuning.HEAD_RIDGE, (tuning.HANDFUL / len(u)) ** 2)
     ridge = ridge_share * u.square().sum().clamp(min=1e-6)
     identity = torch.eye(u.shape[1], device=u.device)
-    coefficients = torch.linalg.solve(u.T @ u + ridge * identity, u.T @ f)
+    coefficients = trust * torch.linalg.solve(u.T @ u + ridge * identity, u.T @ f)
 
     whole_variance = total_variance(f)
     unexplained = f.addmm_(u, coefficients, alpha=-1)

@@ -33,6 +33,17 @@ def of(dataset):
     return dataset.graph, dataset.metapaths
 
 
+def two_sided():
+    """Two relations within one type, each of which joins a node to those with the opposite features."""
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(300, 6)) + 2 * (np.arange(300) % 2)[:, None]
+    blocks = []
+    for name in "owes", "sues":
+        pairs = [(node, 2 * int(end) + 1 - node % 2) for node in range(300) for end in rng.integers(150, size=3)]
+        blocks.append(edges("a", "a", pairs) | {"relation": name})
+    return graph_of(*blocks, a={"ids": range(300), "features": features}), ["a-[owes]->a<-[owes]-a"]
+
+
 SAMPLED = {"SAMPLE_ROWS": 700, "CPU_BLOCK_VALUES": 2**13}
 # Each is a graph with its metapaths, and any tuned numbers that make it count as large.
 UNTRAINED = {
@@ -40,6 +51,7 @@ UNTRAINED = {
     "another type's features": ((Graph.from_dict(EXAMPLE["graph"]), ["author-paper-author"]), {}),
     "four hops": ((PLANTED.graph, ["item-owner-item-tag-item"]), {}),
     "links within the type": (of(random_links(PLANTED)), SAMPLED),
+    "unlike nodes in two relations": (two_sided(), {}),
     "no features": (of(no_features(PLANTED)), SAMPLED),
     "large, in another order": (shuffled(PLANTED), SAMPLED | {"LARGE_GRAPH": 1000}),
 }

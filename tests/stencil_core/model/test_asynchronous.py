@@ -90,9 +90,9 @@ def test_a_default_step_stays_on_the_device_and_never_waits_for_it(on_meta, hard
     trainer = AgreementTrainer(
         Encoder(2, 8, 8, 2, torch.Generator()).to(META),
         FeatureStore(torch.empty(12, 5, device=META), META),
-        Basis(torch.empty(5, 8, device=META), is_above_chance=True),
+        Basis(torch.empty(5, 8, device=META), lead=2),
         views_of(library()),
-        Mixing(torch.empty(2, device=META), own=1, position=0.3, is_homophilous=True),
+        Mixing(torch.empty(2, device=META), own=1, position=0.3, is_homophilous=True, best_correlation=0.5),
         Config.create(dimensions=8, heads=2, hardness=hardness, **batch),
         Recipe(),
     )
