@@ -8,6 +8,7 @@ over its facts / the mean over all those facts, in which a hub counts many times
 """
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,7 @@ def main() -> None:
 def compare(folder: Path, presets: list[Preset]) -> list[str]:
     """Each preset, on the unedited draft of the training triples; and then TF-IDF."""
     files = {"train.txt": folder / "train.txt"}
-    graph = read_tables(parse_mapping(draft_mapping(files).text), files).graph
+    graph = read_tables(parse_mapping(draft_mapping(files)), files).graph
     ((target, nodes),) = graph.nodes.items()
     known, held_out = read_facts(folder, nodes.ids)
 
@@ -51,7 +52,7 @@ def compare(folder: Path, presets: list[Preset]) -> list[str]:
     return ["{:.1f} / {:.1f}".format(*shared_facts(vectors, known, held_out)) for vectors in runs]
 
 
-def read_facts(folder: Path, ids: list[str]) -> tuple[Sparse, Sparse]:
+def read_facts(folder: Path, ids: Sequence[str]) -> tuple[Sparse, Sparse]:
     """The known facts and the held-out ones, each of `[nodes, facts]`. Triples of other nodes are passed over."""
     rows = {node: row for row, node in enumerate(ids)}
     columns: dict[tuple[str, str, str], int] = {}
