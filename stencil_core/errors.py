@@ -47,6 +47,8 @@ def listing(values: Collection[str]) -> str:
 
 def choices(given: object, known: Collection[str]) -> str:
     """The mend for an unknown name: the likely typo, if any, and what may be used."""
-    close = difflib.get_close_matches(str(given)[:100], known, n=1)
+    written = str(given)[:100]
+    in_other_case = [name for name in known if name.casefold() == written.casefold()]
+    close = in_other_case or difflib.get_close_matches(written, known, n=1)
     hint = f"Did you mean {quote(close[0])}? " if close else ""
     return f"{hint}Use one of: {listing(known)}."

@@ -96,6 +96,17 @@ class Scores:
         chances = (np.take_along_axis(self.blend, columns, axis=1) / 2).clip(min=_LEAST_PROBABILITY)
         return Candidates(targets, np.ones(columns.shape, dtype=bool), inputs, np.log(chances / (1 - chances)))
 
+    def mixed_chances(self, targets: Integers) -> NDArray[np.float64]:
+        """With no trees: the rules share out their best confidence, and the factorisation shares out the rest."""
+        columns = targets - self._first_target
+        new_confidences = np.where(self.is_linked | self.is_self, np.float32(0), self._best_confidences)
+        trust = new_confidences.max(axis=1, keepdims=True)
+        total = (new_confidences**tuned.RULE_POWER).sum(axis=1, keepdims=True).clip(min=_LEAST_PROBABILITY)
+        by_rules = np.take_along_axis(self._best_confidences, columns, axis=1) ** tuned.RULE_POWER / total
+        log_chances = np.take_along_axis(self._scores, columns, axis=1) - self._best_scores - self._log_sums
+        by_factors = np.exp(log_chances.clip(max=0), dtype=np.float64)
+        return np.asarray(trust * by_rules.clip(max=1) + (1 - trust) * by_factors)
+
     def _factor_inputs(self, columns: Integers) -> list[NDArray[np.floating]]:
         scores = np.take_along_axis(self._scores, columns, axis=1)
         reverse_scores = self._factors.reverse_scores(self._sources, self._hop, columns + self._first_target)

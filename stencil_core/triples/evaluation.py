@@ -104,7 +104,7 @@ def _ranks_of(evidence: Evidence, ranker: Ranker, whole: TripleIndex, question: 
     candidates = scores.best(tuned.CANDIDATES, is_filtered & ~question.answer_mask(is_filtered.shape))
     order = scores.blend.astype(np.float64) - 2
     owners, places = np.nonzero(candidates.is_open)
-    order[owners, candidates.targets[owners, places] - targets.start] = ranker(candidates)[owners, places]
+    order[owners, candidates.targets[owners, places] - targets.start] = ranker(scores, candidates)[owners, places]
 
     counts = index.degrees(np.arange(targets.start, targets.stop), reverse_of(question.hop))
     return _Ranks(

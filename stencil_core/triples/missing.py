@@ -31,7 +31,7 @@ def likeliest_missing(
         for block in source_blocks(evidence.index, hop, len(sources)):
             scores = Scores(evidence, hop, sources[block])
             candidates = scores.best(tuned.MISSING_CANDIDATES, scores.is_linked | scores.is_self)
-            chances = gap_chances[block, None] * ranker(candidates)
+            chances = gap_chances[block, None] * ranker(scores, candidates)
             owners, places = np.nonzero(candidates.is_open)
             own_hops = np.full(len(owners), hop)
             parts.append(

@@ -17,7 +17,7 @@ from stencil_core.tuning import triples as tuned
 @dataclass(frozen=True)
 class Ranker:
     trees: Trees | None = None
-    """They correct the fixed blend, which stands alone where too few triples could be held out."""
+    """They correct the fixed blend. None where too few triples could be held out."""
 
     @classmethod
     def fit(cls, examples: list[tuple[Candidates, NDArray[np.bool_]]]) -> Self:
@@ -29,10 +29,12 @@ class Ranker:
         priors = np.concatenate([found.priors[found.is_open] for found, _ in examples])
         return cls(Trees.fit(inputs, are_true, np.ones(len(inputs)), tuned.RANKER, offsets=priors))
 
-    def __call__(self, candidates: Candidates) -> NDArray[np.float64]:
+    def __call__(self, scores: Scores, candidates: Candidates) -> NDArray[np.float64]:
         """`[sources, candidates]`: the chance that each is a missing target, given that the source lacks one."""
+        if not self.trees:
+            return np.where(candidates.is_open, scores.mixed_chances(candidates.targets), -1.0)
         log_odds = candidates.priors.astype(np.float64)
-        if self.trees and candidates.is_open.any():
+        if candidates.is_open.any():
             log_odds[candidates.is_open] += self.trees.predict(candidates.inputs[candidates.is_open], raw_score=True)
         return np.where(candidates.is_open, expit(log_odds), -1.0)
 

@@ -13,7 +13,7 @@ from stencil_core.triples.candidates import Evidence
 from stencil_core.triples.index import Integers, reverse_of
 
 _PER_HOP = 0.95  # of two rules that are about as sure, the shorter is the better reason
-_FIRST_WORDS_AFTER_IS = {"at", "based", "born", "from", "in", "linked", "located", "near", "on", "under"}
+_FIRST_WORDS_AFTER_IS = {"at", "based", "born", "from", "in", "linked", "located", "married", "near", "on", "under"}
 _LAST_WORDS_AFTER_IS = {"by", "of"}
 _AUXILIARIES = {"are", "had", "has", "is", "was"}
 _PUBLIC_PEOPLE = {"people", "person", "persons"}
@@ -80,10 +80,12 @@ def _middle_name(node: PathNode) -> str:
 
 
 def _phrase(relation: str) -> str:
-    """The words of a name such as `born_in` or `http://schema.org/birthPlace`."""
+    """The words of a name such as `born_in`, `BORN_IN` or `http://schema.org/birthPlace`."""
     if relation == UNNAMED:
         return "linked to"
     last_part = re.split("[/#]", relation.rstrip("/#"))[-1]
+    if last_part.isupper():  # as Neo4j's are
+        last_part = last_part.lower()
     spaced = re.sub("(?<=[a-z])([A-Z])", lambda capital: f" {capital[1].lower()}", last_part)
     return plain(spaced).strip() or relation
 

@@ -35,7 +35,7 @@ class RelationRecommender(HopRecommender):
             scores = Scores(self._evidence, self._hop, entities[block])
             is_closed = is_barred | scores.is_self | (scores.is_linked & filters.exclude_linked)
             candidates = scores.best(max(k, tuned.CANDIDATES), is_closed)
-            chances = self._ranker(candidates)
+            chances = self._ranker(scores, candidates)
             for row, source in enumerate(entities[block].tolist()):
                 best = np.argsort(-chances[row], kind="stable")[:k]
                 best = best[candidates.is_open[row, best]]
@@ -53,7 +53,7 @@ class RelationRecommender(HopRecommender):
             columns = np.zeros(is_asked.shape, dtype=np.int64)
             columns[is_asked] = np.concatenate(items[block])
             scores = Scores(self._evidence, self._hop, sources[block] + self._first_source)
-            chances = self._ranker(scores.at(columns)._replace(is_open=is_asked))
+            chances = self._ranker(scores, scores.at(columns)._replace(is_open=is_asked))
             found += [row[:length] for row, length in zip(chances, lengths, strict=True)]
         return found
 

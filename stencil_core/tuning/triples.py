@@ -41,8 +41,9 @@ MOST_TRIAL_TRIPLES = 2000
 # Ranking
 CANDIDATES = 64  # for each source, or as many as are asked for
 RULE_PRIORITY = 0.1  # of a rule's confidence, beside the factorisation's probability, in choosing them
+RULE_POWER = 3  # with no trees, targets share the rules' part by their confidences to this power
 SCORES_AT_ONCE = 2**22
-FEWEST_RANKED_ANSWERS = 300  # with fewer, trees would learn noise, and a fixed blend ranks
+FEWEST_RANKED_ANSWERS = 300  # with fewer, trees would learn noise, and a fixed mixture ranks
 RANKER = {
     "objective": "binary",
     "num_iterations": 150,

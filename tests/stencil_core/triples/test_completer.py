@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from stencil_core import Graph, GraphError, StencilError
+from stencil_core.errors import choices
 from stencil_core.graph.updating import update_graph
 from stencil_core.triples import Completer, fit_completer
+from stencil_core.triples.reasons import _phrase
 from stencil_core.tuning import triples as tuned
 from tests.knowledge import as_graph, country_of, people, random_triples
 
@@ -59,6 +61,18 @@ def test_a_reason_is_a_rule_with_its_path_and_its_record(completer):
     assert reason.cases == reason.true_cases > 250
     (found,) = completer.along("citizen_of", reverse=True).recommend(["country1"], 1, explain=True)
     assert found.items[0].reasons[0].text.startswith("city1 is in country1, and person1 is born in city1; true in")
+
+
+def test_with_no_trees_a_sure_rule_still_gives_a_likely_answer(completer):
+    assert not completer.report.signal_shares
+    (found,) = completer.along("citizen_of").recommend(["person1"], 20)
+    assert found.items[0].score > 0.8
+    assert sum(item.score for item in found.items) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_relation_in_capitals_is_worded_plainly_and_found_from_its_lower_case():
+    assert _phrase("BORN_IN") == "born in"
+    assert choices("born_in", ["SPEAKS", "BORN_IN"]).startswith("Did you mean 'BORN_IN'?")
 
 
 def test_the_likeliest_missing_links_are_those_that_were_left_out(completer):
