@@ -63,17 +63,22 @@ def parts_of(files: Files) -> Iterator[Parts]:
         parts: Parts = []
         for name, table in files.items():
             if isinstance(table, str | os.PathLike):
-                log = Path(f"{os.fspath(table)}-wal")
-                if log.is_file() and log.stat().st_size:
-                    raise ClientError(
-                        f"{table} has changes in {log.name}. Close the program that writes it, or use `stencil train`."
-                    )
+                _refuse_logged_changes(os.fspath(table))
                 file: IO[bytes] = stack.enter_context(Path(table).open("rb"))
             else:
                 file = stack.enter_context(TemporaryFile())
                 _write_frame(name, table, file)
             parts.append(("files", (name, file)))
         yield parts
+
+
+def _refuse_logged_changes(path: str) -> None:
+    """SQLite and DuckDB keep their latest rows in a log beside the file, which an upload would lack."""
+    for log in Path(f"{path}-wal"), Path(f"{path}.wal"):
+        if log.is_file() and log.stat().st_size:
+            raise ClientError(
+                f"{path} has changes in {log.name}. Close the program that writes it, or use `stencil train`."
+            )
 
 
 def _files_named(mapping: bytes) -> list[str]:

@@ -5,6 +5,8 @@ from hashlib import sha256
 from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
 
+from stencil_tables.headers import column_key
+
 Key: TypeAlias = str | tuple[str, ...]
 """A column, or several that together hold one id."""
 Condition: TypeAlias = dict[str, Any]
@@ -91,6 +93,11 @@ class Layout:
         if self.copy_of:  # the user has never seen the copy's file
             return self.name
         return self.path if self.table is None else f"{self.path.rpartition('/')[2]}: {self.table}"
+
+    def blanked_beside(self, columns: list[str]) -> list[str]:
+        """The other columns that `missing_in` names. They are looked for too, so that a misspelt one is refused."""
+        keys = set(map(column_key, columns))
+        return [name for name in self.missing_in if column_key(name) not in keys]
 
     def own_columns(self, wanted: list[str]) -> list[str]:
         """What must be read from this table itself, to give the wanted columns."""
@@ -215,7 +222,8 @@ class Mapping:
         """All that is read from each table, by its entries and by joins."""
         columns: dict[Origin, list[str]] = {}
         for layout, wanted in self._uses():
-            columns[layout.origin] = parts_of(*columns.get(layout.origin, ()), *layout.own_columns(wanted))
+            own = parts_of(*columns.get(layout.origin, ()), *layout.own_columns(wanted))
+            columns[layout.origin] = own + layout.blanked_beside(own)
         return columns
 
     def _uses(self) -> list[tuple[Layout, list[str]]]:

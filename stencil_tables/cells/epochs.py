@@ -11,11 +11,14 @@ _PER_SECOND = 1, 1e3, 1e6, 1e9
 _SERIAL_DAYS = 20_000, 60_000  # 1954 to 2064
 _SERIAL_OF_1970 = 25_569
 _LAST_SERIAL = 2_958_465
+_YEARS = 1500, 2100
+_MONTHS = 190_001, 210_012  # as in 202403
+_LAST_YEAR = 9999
 _LAST_DAY = 253_402_214_400, 253_402_300_800  # 9999-12-31, which databases write for "never"
 
 
 def as_seconds(numbers: Times, column: Column) -> Times:
-    """Seconds since 1970, from Unix time in any unit or from a spreadsheet's days. Other numbers stay as they are."""
+    """Seconds since 1970, from Unix time, a spreadsheet's days, years or months. Other numbers stay as they are."""
     unit = column.time_unit or column.stored_rules.time_unit or _unit_of(numbers)
     if column.findings is not None:
         column.findings.time_unit = unit
@@ -26,7 +29,32 @@ def as_seconds(numbers: Times, column: Column) -> Times:
         is_day = (numbers > 0) & (numbers <= _LAST_SERIAL)
         # A day's fraction is stored to less than a second's precision, so 10:00 may come as 09:59:59.9997.
         seconds[is_day] = np.round((numbers[is_day] - _SERIAL_OF_1970) * DAY)
+    elif unit == "calendar" or _are_years_or_months(numbers):
+        is_year = (numbers >= 1) & (numbers <= _LAST_YEAR) & (numbers == np.floor(numbers))
+        is_month = _is_month(numbers)
+        seconds[is_year] = _start_of(numbers[is_year], 1)
+        seconds[is_month] = _start_of(*np.divmod(numbers[is_month], 100))
     return seconds
+
+
+def is_year_or_month(numbers: Times) -> np.ndarray:
+    """Such as 2019 or 202403."""
+    is_year = (numbers >= _YEARS[0]) & (numbers <= _YEARS[1]) & (numbers == np.floor(numbers))
+    return np.asarray(is_year | _is_month(numbers))
+
+
+def _is_month(numbers: Times) -> np.ndarray:
+    return np.asarray((numbers >= _MONTHS[0]) & (numbers <= _MONTHS[1]) & np.isin(numbers % 100, range(1, 13)))
+
+
+def _are_years_or_months(numbers: Times) -> bool:
+    given = numbers[~np.isnan(numbers) & (numbers != _LAST_YEAR)]
+    return bool(len(given) and is_year_or_month(given).all())
+
+
+def _start_of(years: Times, months: Times | int) -> Times:
+    since_1970 = np.asarray((years - 1970) * 12 + months - 1, dtype=np.int64)
+    return since_1970.astype("datetime64[M]").astype("datetime64[s]").astype(np.float64)
 
 
 def _unit_of(numbers: Times) -> str | None:
@@ -35,6 +63,8 @@ def _unit_of(numbers: Times) -> str | None:
         return None
     if _are_serial_days(numbers):
         return "days"
+    if _are_years_or_months(numbers):
+        return "calendar"
     return "unix" if _units_per_second(numbers).any() else "seconds"
 
 

@@ -18,7 +18,7 @@ class CellRules:
     gap_words: dict[str, bool] | None = None
     """Otherwise, whether each word such as `NA` meant nothing here."""
     time_unit: str | None = None
-    """What its numbered times count: `seconds`, a spreadsheet's `days`, or `unix` time in any unit."""
+    """What its numbered times count: `seconds`, a spreadsheet's `days`, `calendar` years or months, or `unix` time."""
 
 
 RulesByTable: TypeAlias = dict[str, dict[str, CellRules]]

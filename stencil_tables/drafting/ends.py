@@ -1,10 +1,11 @@
 """The two columns that a row joins, in a table that has no key of its own."""
 
+import re
 from typing import NamedTuple
 
 from stencil_tables.columns import all_match
 from stencil_tables.drafting.noise import why_noise
-from stencil_tables.drafting.profiles import Profile, are_triples
+from stencil_tables.drafting.profiles import Profile, are_triples, nouns_of, words_of
 from stencil_tables.drafting.shapes import is_flag, is_frame_index, is_row_number, is_settled_by, tells_when
 from stencil_tables.drafting.tables import Table
 from stencil_tables.drafting.words import (
@@ -29,6 +30,7 @@ FEW_VALUES = 5
 
 _LEAST_OVERLAP = 0.5
 _INITIALS = ("spo", "hrt")
+_SIDES = {("a", "b"), ("u", "v"), ("i", "j")}
 _HANDLES = {"email", "mail", "username", "login"}
 _LONG_CODE = r"^\d{5,}[Xx]?$"
 
@@ -43,6 +45,8 @@ def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | 
     columns = [column for column in table.columns if not is_frame_index(column)]
     if (source := table.column("source")) and (target := table.column("target")) and _are_alike(source, target):
         return source, target
+    if _is_pair_list(columns):
+        return columns[0], columns[1]
     if has_own_id(table):
         return None
     if len(named := [c for c in columns if c.words & TRIPLE_WORDS]) == 2 < len(columns):
@@ -60,13 +64,38 @@ def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | 
     ]
     ends = [column for column in ends if column.kind != "date"]
     if len(ends) < 2:
-        ends = _actor_and_item(table, columns) or _first_things(columns) or ends
+        ends = _actor_and_item(table, columns) or _first_things(columns) or _paired_roles(columns) or ends
     if len(ends) < 2:
         return None
     is_wide = len(columns) > 3 and ends[0].could_be_id and not ends[0].words & END_WORDS
     is_sparse_log = names_actor(ends[0]) and (names_goods(ends[1]) or bool(EVENTS & set(table.nouns)))
     is_rated = any(column.last_word in WEIGHT_WORDS for column in columns)
     return None if is_wide and not (is_sparse_log and is_rated) else (ends[0], ends[1])
+
+
+def twin_type(first: Profile, second: Profile) -> str | None:
+    """What two columns such as `protein_a` and `protein_b`, or `user1` and `user2`, name. Empty for `a` and `b`."""
+    words = words_of(first.name), words_of(second.name)
+    is_numbered = words[0] == words[1] and [re.findall(r"\d+", c.name) for c in (first, second)] == [["1"], ["2"]]
+    is_lettered = words[0][:-1] == words[1][:-1] and (first.last_word, second.last_word) in _SIDES
+    if not (is_numbered or is_lettered):
+        return None
+    return "_".join(nouns_of("_".join(words[0][:-1] if is_lettered else words[0])))
+
+
+def _is_pair_list(columns: list[Profile]) -> bool:
+    """Twin columns, and at most a weight and a time. In a chain or a tree, the first is as distinct as an id."""
+    if len(columns) < 2 or twin_type(*columns[:2]) is None:
+        return False
+    are_ids = all(column.holds_integers or column.kind in ("category", "text") for column in columns[:2])
+    return are_ids and all(c.last_word in WEIGHT_WORDS | TIME_WORDS or c.kind == "date" for c in columns[2:])
+
+
+def _paired_roles(columns: list[Profile]) -> list[Profile]:
+    """Such as an origin and a destination, among several other columns."""
+    roles = [column for column in columns if column.noun in PAIRED_ROLES]
+    is_plain = not any(column.kind == "text" for column in columns)
+    return roles if len(roles) == 2 and is_plain and shared_type(*roles) else []
 
 
 def is_own_id(column: Profile, table: Table) -> bool:

@@ -6,14 +6,22 @@ from itertools import combinations
 from typing import Any
 
 from stencil_core.errors import listing, quote
-from stencil_tables.drafting.ends import best_named, named_type, names_actor, names_goods, shared_type, unnamed_triple
+from stencil_tables.drafting.ends import (
+    best_named,
+    named_type,
+    names_actor,
+    names_goods,
+    shared_type,
+    twin_type,
+    unnamed_triple,
+)
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
 from stencil_tables.drafting.roles import LeftOut, as_attribute, left_out_comments, name_columns, splits
 from stencil_tables.drafting.shapes import is_row_number
 from stencil_tables.drafting.tables import Entry
-from stencil_tables.drafting.times import doubt_about, event_time, join_to, node_time, parent_time
+from stencil_tables.drafting.times import doubt_about, event_period, event_time, join_to, node_time, parent_time
 from stencil_tables.drafting.weights import (
     doubts_about_returns,
     is_outcome,
@@ -62,12 +70,22 @@ def parties_of(one: Keyed, keyed: list[Keyed], target: str | None) -> list[Refer
 
 def _untyped_ends(ends: tuple[Profile, Profile], parties: list[Reference], listed: set[str]) -> list[Reference]:
     untyped = [end for end in ends if not any(end in party.columns for party in parties)]
-    shared = shared_type(*ends) if untyped else None
+    shared = (_type_of_twins(ends, listed) or shared_type(*ends)) if untyped else None
     if shared is None:
         return [_end(end, listed) for end in untyped]
     # Where one end refers to a table, so does the other.
     node_type = next((party.type for party in parties if party.columns[0] in ends), shared)
     return [Reference([end], node_type, "since both ends hold the same ids") for end in untyped]
+
+
+def _type_of_twins(ends: tuple[Profile, Profile], listed: set[str]) -> str | None:
+    """Words under `a` and `b` that never meet are two kinds of thing."""
+    named = twin_type(*ends)
+    first, second = ends
+    is_one_kind = (first.holds_integers and second.holds_integers) or first.share_among(second.distinct) > 0
+    if named == "" and is_one_kind:
+        return next(iter(listed)) if len(listed) == 1 else "node"
+    return named or None
 
 
 def _end(column: Profile, listed: set[str]) -> Reference:
@@ -117,6 +135,9 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
     """One for each pair of parties. The first also says what holds for the whole table."""
     others = [c for c in one.others if not any(c in party.columns for party in parties)]
     parent = None if event_time(others) else parent_time(one, parties, keyed)
+    through_headers = _through_headers(one, parties, others, keyed)
+    is_timed = event_time(others) or parent or any("time" in entry.keys for entry in through_headers)
+    period = None if is_timed else event_period(others, [party.columns[0] for party in parties])
     entries = []
     triple = unnamed_triple(one.table) if one.ends else None
     is_bare = len(parties) == 2 and sum(not is_row_number(column) for column in others) == 1 and not one.key
@@ -135,11 +156,14 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
         if parent:
             details |= {"join": parent.join, "time": parent.column.name}
             reasons += filter(None, [parent.reason, doubt_about(parent.column)])
+        if period:
+            details["time"] = period.name
+            reasons.append(f"{quote(period.name)} is when it happened, taken as its first day.")
         opening = f"Each row joins {_described(source)} to {_described(target)}."
         if one.key and not one.ends:
             opening += " It is an event, so it gives edges and is not a node."
         entries.append(one.table.entry(keys | details | {"split": splits(ends)}, [opening, *reasons]))
-    entries += _through_headers(one, parties, others, keyed)
+    entries += through_headers
 
     first = entries[0]
     key = _event_key(one, parties)

@@ -14,7 +14,7 @@ from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import gives_away, is_number_label, is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, words_of
 from stencil_tables.drafting.second_keys import label_of_rows
-from stencil_tables.drafting.shapes import looks_like_codes
+from stencil_tables.drafting.shapes import is_flag, is_settled_by, looks_like_codes
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.times import doubt_about, node_time, parent_time
 from stencil_tables.drafting.words import (
@@ -51,11 +51,16 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
 
     linked = [] if links_from == "none" else [c for c in usable if _is_link(c, usable, has_keys=links_from == "many")]
     if links_from == "any" and not (linked or references):
-        linked = [c for c in usable if c.kind in ("category", "list") and c.has_repeats]
+        repeating = [c for c in usable if c.kind in ("category", "list") and c.has_repeats]
+        linked = [column for column in repeating if not is_flag(column)] or repeating
+    linked_ids = [c for c in (*linked, *(r.columns[0] for r in references)) if c.is_named_as_id]
+    restated = [column for column in linked if any(_is_name_of(column, key) for key in linked_ids)]
+    left_out["it only names what an id already links to"] += [column.name for column in restated]
+    linked = [column for column in linked if column not in restated]
     lone = [c for c in usable if c not in linked and c.kind == "category" and not c.has_repeats]
     left_out["hardly a value of it repeats"] += [column.name for column in lone]
     left_out["it holds bytes or documents"] += one.table.sample.binary
-    features = [column for column in usable if column not in linked + lone]
+    features = [column for column in usable if column not in linked + lone + restated]
     if len(name) == 1 and name[0].kind == "text" and one.type not in _PEOPLE and not features:
         features += [column for column in name if not (guarded and gives_away(column, guarded))]
     time_keys, time_reasons = _time_keys(one, usable, references, keyed)
@@ -89,6 +94,11 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
         *left_out_comments(left_out),
     ]
     return one.table.entry(keys, comments)
+
+
+def _is_name_of(column: Profile, key: Profile) -> bool:
+    """As `author_name` is of `author_id`. As a second link, it would make each author two nodes."""
+    return not column.is_named_as_id and column.noun == key.noun and is_settled_by(column, key)
 
 
 def _own_types(linked: list[Profile]) -> list[Reference]:

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from stencil_core.errors import quote
+from stencil_tables.cells.epochs import is_year_or_month
 from stencil_tables.cells.times import read_times
 from stencil_tables.columns import matches
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
-from stencil_tables.drafting.shapes import counts_since_1970, holds_compact_dates
+from stencil_tables.drafting.shapes import counts_since_1970, holds_compact_dates, is_settled_by
 from stencil_tables.drafting.words import (
     BEGINNINGS,
     EVENTS,
     LATER_TIMES,
     MOMENT_WORDS,
     MONEY_WORDS,
+    PERIOD_WORDS,
     TIME_WORDS,
     WEIGHT_WORDS,
     is_actor,
@@ -38,6 +40,21 @@ def event_time(columns: list[Profile]) -> Profile | None:
     """The fullest column of times."""
     times = [c for c in columns if _is_time(c) and not c.words & {"update", "updated", "modified"}]
     return max(times, key=lambda column: column.count, default=None)
+
+
+def event_period(columns: list[Profile], ends: list[Profile]) -> Profile | None:
+    """A year or a month such as 202403, for rows with no finer time. A film's year is not when it was rated."""
+    periods = [
+        column
+        for column in columns
+        if column.words & PERIOD_WORDS
+        and column.words <= PERIOD_WORDS | MOMENT_WORDS
+        and len(column.distinct) > 1
+        and len(column.numbers) == column.rows
+        and is_year_or_month(column.numbers).all()
+        and not any(is_settled_by(column, end) for end in ends)
+    ]
+    return max(periods, key=lambda column: len(column.distinct), default=None)
 
 
 def node_time(one: Keyed, columns: list[Profile]) -> Profile | None:

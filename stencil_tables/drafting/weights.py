@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from stencil_core.errors import listing, quote
 from stencil_tables.columns import flags
 from stencil_tables.drafting.noise import is_readable, why_noise
-from stencil_tables.drafting.profiles import Profile, distinct_share
+from stencil_tables.drafting.profiles import Profile, distinct_share, words_of
 from stencil_tables.drafting.shapes import (
     flag_values,
     is_flag,
@@ -21,6 +21,7 @@ from stencil_tables.drafting.shapes import (
 )
 from stencil_tables.drafting.words import (
     BAD_OUTCOMES,
+    CURRENCIES,
     GOOD_OUTCOMES,
     MONEY_WORDS,
     QUANTITY_WORDS,
@@ -169,6 +170,8 @@ def weight_of(columns: list[Profile], ends: list[Profile], *, is_bare: bool, by_
 
 
 def _is_named_as_weight(column: Profile) -> bool:
+    if column.last_word in CURRENCIES:  # as in `value_usd`
+        return any(word in WEIGHT_WORDS for word in words_of(column.name)[-2:])
     return column.last_word in WEIGHT_WORDS or (bool(column.words & QUANTITY_WORDS) and not column.words & MONEY_WORDS)
 
 

@@ -16,6 +16,7 @@ WEIGHT_WORDS = _words("weight count plays rating score quantity qty amount stren
 RATING_WORDS = _words("rating score stars star vote like liked sign")
 QUANTITY_WORDS = _words("quantity qty units")
 MONEY_WORDS = _words("amount total subtotal price revenue spend spent sales paid cost")
+CURRENCIES = _words("usd eur gbp jpy cny chf cad aud inr")
 GOOD_OUTCOMES = _words(
     "label target y outcome response positive relevant click clicked like liked rating vote upvote upvoted purchase "
     "purchased bought buy ordered booked converted conversion watched viewed opened read played listened completed "
@@ -29,6 +30,7 @@ RETURNS = _words("return returned refund refunded")
 SUMMED_WORDS = _words("total amount revenue spend spent value quantity")
 TIME_WORDS = _words("time timestamp datetime date year month day at ts")
 MOMENT_WORDS = _words("time timestamp datetime date at on ts utc")
+PERIOD_WORDS = _words("year yr month period season yearmonth yyyymm")
 BEGINNINGS = _words(
     "created creation inserted added signed signup join joined registered registration enrolled opened placed "
     "ordered purchased booked issued posted published submitted started hire hired"
@@ -59,7 +61,7 @@ STATES = _words("status state type kind method currency reason channel")
 # By why it is left out of the features.
 NOISE = {
     "an id or an address on the web": _words(
-        "id ids key uuid guid ref slug link url uri sku isbn doi number nr website homepage"
+        "id ids key uuid guid ref slug link url uri sku isbn doi barcode ean upc gtin number nr website homepage"
     ),
     "a way to reach someone": _words(
         "phone telephone tel mobile fax email mail address street zip zipcode postcode postal"

@@ -81,6 +81,8 @@ class Upload:
 
     def _scanned(self, layout: Layout, wanted: list[str]) -> list[str]:
         """A database may give other columns in another order, from an index. So it is always asked for the same."""
+        if self.is_first:
+            wanted = wanted + layout.blanked_beside(wanted)
         if not is_database(layout, self.files[layout.file]):
             return wanted
         others = [name for name in self.columns.get(layout.origin, []) if name not in wanted]

@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from stencil_cli.databases import with_rows_read
-from stencil_client import Tables
+from stencil_client import ClientError, Tables
+from stencil_client.tables import parts_of
 from stencil_tables import TableError, draft_mapping, parse_mapping, read_tables, write_mapping
 from stencil_tables.sources.connections import connect
 from tests.databases.clients import as_new_user, drafted, kind_of, on, opened, read_from, run, values
@@ -207,6 +208,28 @@ def test_a_sqlite_file_gives_the_rows_in_its_log_or_says_that_it_may_lack_them(u
     assert (len(edges_of(whole)), whole.graph.warnings) == (31, [])
     assert "Unsure: the file is in WAL mode" in write_mapping(draft_mapping(files))
     assert sum("latest rows are missing" in warning for warning in drafted_reading(files).graph.warnings) == 1
+
+
+@on("sqlite", "duckdb")
+def test_the_client_refuses_a_file_whose_latest_rows_are_in_its_log(url):
+    run(url, SHOP + "; PRAGMA journal_mode = WAL" * (kind_of(url) == "sqlite"))
+    files = {"shop": path_of(url)}
+    with closing(opened(url)) as writer:
+        writer.execute("INSERT INTO buys VALUES (99, 1)")
+        with pytest.raises(ClientError, match=r"has changes in .*wal"), parts_of(files):
+            pass
+    with parts_of(files) as parts:
+        assert len(parts) == 1
+
+
+@on("sqlite", "duckdb")
+def test_missing_in_may_name_an_unused_column_but_no_misspelt_one(url, capsys):
+    run(url, f"{SHOP}; CREATE TABLE pairs (a INTEGER, b INTEGER, c INTEGER); INSERT INTO pairs VALUES (1, 2, 0)")
+    entry = {"table": "pairs", "source": "a", "target": "b"}
+    assert len(edges_of(as_the_command_reads({"database": url, "tables": [entry | {"missing_in": {"c": [0]}}]}))) == 1
+    with pytest.raises(SystemExit):
+        as_the_command_reads({"database": url, "tables": [entry | {"missing_in": {"aa": [0]}}]})
+    assert "has no column 'aa'" in capsys.readouterr().err
 
 
 # Odd columns

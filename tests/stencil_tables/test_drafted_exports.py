@@ -100,3 +100,41 @@ DOUBTS = {
 @pytest.mark.parametrize("doubt", DOUBTS)
 def test_what_the_values_cannot_settle_is_asked_about(write, doubt):
     assert doubt in write_mapping(draft_mapping(write({"t.csv": as_csv(DOUBTS[doubt])})))
+
+
+@pytest.mark.parametrize(
+    ("header", "node_type"),
+    [(("a", "b"), "node"), (("u", "v"), "node"), (("id1", "id2"), "node"), (("Protein A", "Protein B"), "protein")],
+)
+@pytest.mark.parametrize("pairs", [PAIRS, [(n, n + 1) for n in range(11)]], ids=["dense", "chain"])
+def test_twin_columns_are_pairs_of_one_type(graph_of, header, node_type, pairs):
+    graph = graph_of({"pairs.csv": [header, *pairs]})
+    assert (sizes_of(graph), graph.edge_count) == ({node_type: 12}, len(pairs))
+
+
+def test_flows_have_their_month_as_a_time_and_their_value_as_a_weight(graph_of):
+    rows = [
+        (202401 + n % 7, PEOPLE[one], PEOPLE[other], f"C{n % 3}", f"M{n % 4}", n + 0.5)
+        for n, (one, other) in enumerate(PAIRS)
+    ]
+    graph = graph_of({"flows.csv": [("month", "origin", "dest", "carrier", "mode", "value_usd"), *rows]})
+    assert sizes_of(graph) == {"origin_or_dest": 12}
+    assert graph.events[0].times.min() == 1_704_067_200
+    assert graph.relations[0].matrix.max() == 69.5
+
+
+def test_a_films_year_is_not_when_it_was_rated(write):
+    rows = [("user_id", "film_id", "year"), *((user, film, 1990 + film) for user, film in PAIRS)]
+    assert "time" not in draft_mapping(write({"views.csv": as_csv(rows)}))["tables"][0]
+
+
+def test_a_name_beside_its_id_makes_no_second_node(graph_of):
+    rows = [(n, 500 + one, PEOPLE[one], other + 0.5) for n, (one, other) in enumerate(PAIRS)]
+    graph = graph_of({"tickets.csv": [("id", "agent.id", "agent.name", "hours"), *rows]})
+    assert sizes_of(graph) == {"ticket": 70, "agent": 12}
+
+
+def test_a_flag_is_no_link_and_a_barcode_no_feature(write):
+    rows = [(n, f"S{n % 4}", ("TRUE", "FALSE")[n % 3 > 0], 3999900100 + 7 * n) for n in range(60)]
+    (entry,) = draft_mapping(write({"trees.csv": as_csv([("id", "site", "alive", "barcode"), *rows])}))["tables"]
+    assert (list(entry["links"]), entry["features"]) == (["site"], ["alive"])

@@ -59,6 +59,36 @@ def test_later_rows_count_what_the_first_did(read):
     assert times_of(read(log([1710633600000]), TIMED, transforms=before_rules)) == [1710633600000]
 
 
+@pytest.mark.parametrize(
+    ("cells", "months"),
+    [
+        ([2019, 1887], [(2019, 1), (1887, 1)]),
+        (["2019.0", "2020.0"], [(2019, 1), (2020, 1)]),
+        ([202403, 199912, 2021], [(2024, 3), (1999, 12), (2021, 1)]),
+        (["2024-03-01", 2019], [(2024, 3), (2019, 1)]),
+    ],
+)
+def test_a_year_or_a_month_is_its_first_day(read, cells, months):
+    assert times_of(read(log(cells), TIMED)) == [datetime(*month, 1, tzinfo=UTC).timestamp() for month in months]
+
+
+def test_years_are_told_from_steps_by_the_first_upload_or_the_mapping(read):
+    steps, years = (read(log(cells), TIMED).transforms for cells in ([1, 2019], [2019]))
+    assert times_of(read(log([2020]), TIMED, transforms=steps)) == [2020]
+    assert times_of(read(log([1450]), TIMED, transforms=years)) == [datetime(1450, 1, 1, tzinfo=UTC).timestamp()]
+    assert times_of(read(log([2019]), f"{TIMED}, time_unit: seconds")) == [2019]
+    assert times_of(read(log([202403, 202460]), TIMED)) == [202403, 202460]
+
+
+def test_a_misspelt_column_of_missing_in_is_refused(read, refusal):
+    table = "user,item,note\n0,x,a\n1,y,b\n"
+    keys = "source: user, target: item, missing_in: "
+    assert "has no column 'usr'. Did you mean 'user'?" in refusal(table, keys + "{usr: [0]}")
+    first = read(table, keys + "{User: [0], note: [a]}")
+    assert first.graph.edge_count == 1
+    assert read("user,item\n2,y\n", keys + "{note: [a]}", transforms=first.transforms).graph.edge_count == 1
+
+
 def test_the_mapping_may_say_what_numbers_count(read):
     assert times_of(read(log([45368]), f"{TIMED}, time_unit: seconds")) == [45368]
     assert times_of(read(log([1, 45368]), f"{TIMED}, time_unit: days"))[1] == DAY
