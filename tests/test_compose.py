@@ -76,6 +76,7 @@ def test_the_api_group_is_the_dependencies_less_what_only_other_commands_need():
     assert left_out == {
         "filelock",
         "httpx",
+        "pymysql",
         "rich",
         "scikit-learn",
         "threadpoolctl",

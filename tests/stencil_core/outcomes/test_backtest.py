@@ -30,3 +30,14 @@ def test_a_longer_silence_than_any_before_is_ranked_with_the_longest():
     scores = scores_of(values, Guesses(last_period=np.zeros(2 * SIZE), recency=recency))
     observed = scores["observed_by_baseline"]["recency"]
     assert observed == pytest.approx(sorted(observed, reverse=True))
+
+
+def test_the_last_outcome_is_taken_to_come_again_where_no_fitted_example_had_one():
+    outcomes = np.tile(np.repeat([0.0, 1.0], 50), 2)
+    previous = np.concatenate([np.full(SIZE, np.nan), outcomes[SIZE:]])
+    times = np.repeat([0.0, 1.0], SIZE)
+    examples = DatedExamples.of(np.tile(np.arange(SIZE), 2), times, ["yes" if one else "no" for one in outcomes])
+    split = Split(is_fitted=times == 0, is_tested=times == 1, description="")
+    guesses = Guesses(last_period=previous, recency=np.zeros(2 * SIZE))
+    scores = backtest_scores(examples, split, np.full((SIZE, 2), 0.5), guesses)
+    assert scores["evaluation"]["baselines"]["last_period"] == 1
