@@ -12,13 +12,13 @@ from stencil_tables.drafting.keys import Keyed, Reference
 from stencil_tables.drafting.noise import is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.tables import Table
-from stencil_tables.drafting.words import MONEY_WORDS, QUANTITY_WORDS, WEIGHT_WORDS
+from stencil_tables.drafting.words import MONEY_WORDS, NOBODY, QUANTITY_WORDS, WEIGHT_WORDS
 from stencil_tables.sources.rows import without_values
 
-_NOBODY = r"(?i)^(-\d|unknown|anonymous|anon|guest|unassigned|deleted|\[deleted\]|missing|tbd|0{8}[0-]+)$"
 _NOBODY_UNLESS_LISTED = r"^(0+|9{3,}|-\d+)$"
 _ORDINARY_CELLS = (r"\d", r"^[+-]?[\d.,]+$")
 _ODD_SHARE, _MOST_ODD_VALUES, _ROWS_FOR_TWO = 0.02, 5, 20
+_MOST_MARKS, _MOST_CLASSES = 2, 20
 
 
 def blank_placeholders(one: Keyed, keyed: list[Keyed]) -> None:
@@ -47,7 +47,7 @@ def _unlisted_placeholders(column: Profile, parents: list[Keyed]) -> list[str]:
     unlisted = named.filter(pc.invert(pc.is_in(named, as_integers(listed))))
     if len(unlisted) == len(named):
         return []
-    is_nobody = matches(unlisted, _NOBODY)
+    is_nobody = matches(unlisted, NOBODY)
     if matches(listed, r"\d").all():
         is_nobody |= ~matches(unlisted, r"\d")
     if all(parent.table.sample.is_whole for parent in parents):
@@ -62,7 +62,7 @@ def _unlisted_placeholders(column: Profile, parents: list[Keyed]) -> list[str]:
 
 def blank_plain_placeholders(table: Table, column: Profile) -> None:
     """With no table to ask, 0 may be a first id. A lone -1 or `Unassigned` is none, except among other words."""
-    is_nobody = matches(column.distinct, _NOBODY)
+    is_nobody = matches(column.distinct, NOBODY)
     others = column.distinct.filter(~is_nobody)
     is_lone = np.count_nonzero(matches(column.distinct, r"^-\d")) <= 1
     # `Unknown` may be a film, and `guest` a keyword.
@@ -89,7 +89,8 @@ def blank_odd_cells(table: Table, columns: list[Profile]) -> None:
         most_cells = max(1 + (column.count >= _ROWS_FOR_TWO), _ODD_SHARE * column.count)
         for pattern in _ORDINARY_CELLS:
             odd = column.distinct.filter(~matches(column.distinct, pattern))
-            if len(odd) > _MOST_ODD_VALUES or flags(pc.is_in(column.values, odd)).sum() > most_cells:
+            is_rare = len(odd) <= _MOST_ODD_VALUES and flags(pc.is_in(column.values, odd)).sum() <= most_cells
+            if not (is_rare or _are_marks_for_gaps(odd, column)):
                 continue
             values = sorted(odd.to_pylist())
             mended = Profile.of(without_values(column.column, values)).named(column.name)
@@ -100,6 +101,11 @@ def blank_odd_cells(table: Table, columns: list[Profile]) -> None:
                     f"Unsure of {quote(column.name)}: it holds {column.kind}s, so {listing(values)} counts as missing."
                 )
                 break
+
+
+def _are_marks_for_gaps(odd: pa.Array, column: Profile) -> bool:
+    """A word or two, such as `absent`, among too many different values for a category."""
+    return len(odd) <= _MOST_MARKS and len(column.distinct) > _MOST_CLASSES and not matches(odd, r"\d").any()
 
 
 def _add_missing(table: Table, column: Profile, values: list[str]) -> None:

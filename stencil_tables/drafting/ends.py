@@ -1,6 +1,7 @@
 """The two columns that a row joins, in a table that has no key of its own."""
 
 import re
+from itertools import combinations
 from typing import NamedTuple
 
 from stencil_tables.columns import all_match
@@ -65,12 +66,18 @@ def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | 
     ends = [column for column in ends if column.kind != "date"]
     if len(ends) < 2:
         ends = _actor_and_item(table, columns) or _first_things(columns) or _paired_roles(columns) or ends
-    if len(ends) < 2:
+    if len(ends) < 2 or (_has_titles(columns, ends) and not names_actor(ends[0])):
         return None
     is_wide = len(columns) > 3 and ends[0].could_be_id and not ends[0].words & END_WORDS
     is_sparse_log = names_actor(ends[0]) and (names_goods(ends[1]) or bool(EVENTS & set(table.nouns)))
     is_rated = any(column.last_word in WEIGHT_WORDS for column in columns)
     return None if is_wide and not (is_sparse_log and is_rated) else (ends[0], ends[1])
+
+
+def _has_titles(columns: list[Profile], ends: list[Profile]) -> bool:
+    """A row with a title of its own, such as a paper, is a thing, whatever ids it also holds."""
+    titles = [c for c in columns if column_key(c.name) in ("title", "name") and c not in ends]
+    return any(column.could_be_id for column in titles) and not any(end.could_be_id for end in ends[:2])
 
 
 def twin_type(first: Profile, second: Profile) -> str | None:
@@ -174,6 +181,15 @@ def shared_type(first: Profile, second: Profile) -> str | None:
     if len(kinds) == 1:
         return kinds[0] if kinds[0].rpartition("_")[2] in ACTORS or not first.holds_integers else None
     return "user" if set(types) <= ACTORS_ROLES else f"{named_type(first)}_or_{named_type(second)}"
+
+
+def with_shared_types(types: dict[Profile, str]) -> dict[Profile, str]:
+    """Two columns that draw on the same things, as a home and an away team do, get one type."""
+    for first, second in combinations(list(types), 2):
+        if types[first] != types[second] and (shared := shared_type(first, second)):
+            merged = types[first], types[second]
+            types = {column: shared if kind in merged else kind for column, kind in types.items()}
+    return types
 
 
 def best_named(columns: list[Profile]) -> Profile | None:

@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from stencil_core.errors import listing, quote
+from stencil_tables.drafting.descriptions import described_ends
 from stencil_tables.drafting.ends import (
     best_named,
     named_type,
@@ -14,12 +15,13 @@ from stencil_tables.drafting.ends import (
     shared_type,
     twin_type,
     unnamed_triple,
+    with_shared_types,
 )
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
 from stencil_tables.drafting.roles import LeftOut, as_attribute, left_out_comments, name_columns, splits
-from stencil_tables.drafting.shapes import is_row_number
+from stencil_tables.drafting.shapes import holds_compact_dates, is_row_number
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.times import doubt_about, event_period, event_time, join_to, node_time, parent_time
 from stencil_tables.drafting.weights import (
@@ -103,7 +105,8 @@ def _loose_parties(one: Keyed, parties: list[Reference]) -> list[Reference]:
     goods = None if types & GOODS or any(map(names_goods, taken)) else best_named(list(filter(names_goods, free)))
     is_log = bool(one.ends or EVENTS & set(one.type.split("_"))) or any(c.last_word in WEIGHT_WORDS for c in free)
     loose += filter(None, [actor, goods] if is_log or (actor and goods) else [])
-    return [Reference([column], named_type(column) or column.noun, "a type of its own") for column in loose]
+    own_types = with_shared_types({column: named_type(column) or column.noun for column in loose})
+    return [Reference([column], own_types[column], "a type of its own") for column in loose]
 
 
 def _pairs(parties: list[Reference]) -> list[tuple[Reference, Reference]]:
@@ -125,7 +128,7 @@ def _is_event(one: Keyed, parties: list[Reference]) -> bool:
     if is_judged and any(is_actor(party.type) for party in parties):
         return True
     is_named_so = EVENTS & set(one.table.nouns) or any(one.type.startswith(party.type) for party in parties)
-    is_dated = any(column.kind == "date" for column in others)
+    is_dated = any(column.kind == "date" or holds_compact_dates(column) for column in others)
     return bool(
         is_named_so or (not any(c.kind == "text" for c in others) and (is_dated or len(others) <= _FEW_COLUMNS))
     )
@@ -169,7 +172,10 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
     key = _event_key(one, parties)
     # A status is what an event has, though it has a table of its own.
     states = [r.columns[0] for r in one.references if r not in parties and _is_state(r.type) and len(r.columns) == 1]
-    keep_other_columns(first, [column for column in others if column not in key], states)
+    described = described_ends(one, parties, keyed)
+    # A copy of a link would outlive the node that it names.
+    linked = [name for entry in described for name in entry.keys.get("links", {}).values()]
+    keep_other_columns(first, [column for column in others if column not in key and column.name not in linked], states)
     is_pair = all(any(column in party.columns for party in parties) for column in key)
     if key and (not is_pair or "time" in first.keys or "attributes" in first.keys):
         first.keys["id"] = written(key)
@@ -178,7 +184,7 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
     # A doubt about a column is told once, however many entries read it.
     for entry in entries[1:]:
         entry.comments[:] = [one for one in entry.comments if not (one.startswith("Unsure") and one in first.comments)]
-    return entries
+    return entries + described
 
 
 def _described(party: Reference) -> str:

@@ -4,18 +4,30 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
-from stencil_tables.drafting.ends import FEWEST_TELLING, edge_ends, has_own_id, is_own_id
+from stencil_tables.columns import flags, matches
+from stencil_tables.drafting.ends import (
+    FEW_VALUES,
+    FEWEST_TELLING,
+    edge_ends,
+    has_own_id,
+    is_own_id,
+    names_actor,
+    names_goods,
+)
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of, words_of
-from stencil_tables.drafting.shapes import is_frame_index
+from stencil_tables.drafting.shapes import is_frame_index, tells_when
 from stencil_tables.drafting.tables import Table
 from stencil_tables.drafting.words import (
     ACTORS_ROLES,
     ADDRESS_WORDS,
     END_WORDS,
     EVENTS,
+    NOBODY,
     PARENT_WORDS,
     is_actor,
 )
@@ -25,6 +37,7 @@ AGREEING, SETTLING = 0.5, 0.9
 """Shares of a column's values that are another's: enough beside a fitting name, and enough with none."""
 _ANY_ROW = ("record", "row", "object", "unique", "internal")
 _MOST_NOUNS = 3
+_SPARSE = 10
 
 
 @dataclass(frozen=True)
@@ -196,7 +209,7 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
     if column.kind in ("vector", "date"):
         return None
     ids = {p.type: pa.concat_arrays([q.key[0].distinct for q in parents if q.type == p.type]) for p in parents}
-    shares = {kind: column.share_among(values) for kind, values in ids.items()}
+    shares = {kind: _share_listed(column, values) for kind, values in ids.items()}
     is_partly_seen = {p.type for p in parents if not p.table.sample.is_whole}
     for parent in sorted(parents, key=lambda parent: -len(parent.type)):
         is_possible = column.holds_integers == parent.key[0].holds_integers and parent.type in is_partly_seen
@@ -208,7 +221,28 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
     actors = [kind for kind, share in shares.items() if is_actor(kind) and share >= SETTLING]
     if column.is_named_as_id and column.noun in ACTORS_ROLES and len(actors) == 1:
         return Reference([column], actors[0], "by its name and values")
-    return _by_values(one, column, shares)
+    return _by_long_numbers(one, column, ids) or _by_values(one, column, shares)
+
+
+def _share_listed(column: Profile, ids: pa.Array) -> float:
+    """A value for nobody is in no table, so it does not count against the others."""
+    named = column.distinct.filter(~matches(column.distinct, f"{NOBODY}|^0+$"))
+    share = float(flags(pc.is_in(named, ids)).mean()) if len(named) > 1 else 0
+    return max(share, column.share_among(ids))
+
+
+def _by_long_numbers(one: Keyed, column: Profile, ids: dict[str, pa.Array]) -> Reference | None:
+    """A count may be among ids that start at 1, but hardly among a few that start at 100200."""
+    is_named_otherwise = column.is_named_as_id or names_actor(column) or names_goods(column)
+    if is_named_otherwise or not column.holds_integers or len(column.distinct) <= FEW_VALUES or tells_when(column):
+        return None
+    lowest = column.numbers[column.numbers > 0].min(initial=np.inf)
+    fitting = [
+        kind
+        for kind, values in ids.items()
+        if kind != one.type and lowest >= _SPARSE * len(values) and _share_listed(column, values) >= SETTLING
+    ]
+    return Reference([column], fitting[0], "by its values") if len(fitting) == 1 else None
 
 
 def _by_values(one: Keyed, column: Profile, shares: dict[str, float]) -> Reference | None:

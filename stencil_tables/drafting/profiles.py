@@ -57,7 +57,8 @@ _FEWEST_ENTITIES = 8
 def words_of(name: str) -> list[str]:
     """The words of `actor_1_name`, `Actor 1 Name` or `actorName`, in lower case and without numbers."""
     untyped = re.sub(r"(?<=.):(?!ID\b)[a-zA-Z_]+(\[\]|\(\w+\))?$", "", name)  # as in `year:int`
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", untyped).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", untyped.replace("(s)", "s"))
+    words = re.findall(r"[^\W\d_]+", spaced.lower())
     return [part for word in words for part in _RUN_TOGETHER.get(word, [word])]
 
 
@@ -68,7 +69,8 @@ def nouns_of(name: str) -> list[str]:
 
 def table_nouns(name: str) -> list[str]:
     """`Orders Jan` and `Orders Feb` are parts of one table."""
-    return [noun for noun in nouns_of(name) if noun not in PERIODS]
+    undated = re.sub(r"(?<=\d)T(?=\d)", " ", name)  # as in 2024-05-02T1412
+    return [noun for noun in nouns_of(undated) if noun not in PERIODS]
 
 
 def _singular(word: str) -> str:

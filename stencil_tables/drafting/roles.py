@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any, TypeAlias
 
 import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
 from stencil_tables.drafting.blanks import blank_plain_placeholders
-from stencil_tables.drafting.ends import FEW_VALUES, shared_type
+from stencil_tables.drafting.ends import FEW_VALUES, with_shared_types
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import gives_away, is_number_label, is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, words_of
@@ -22,6 +21,7 @@ from stencil_tables.drafting.words import (
     EVENTS,
     FIRST_NAMES,
     LAST_NAMES,
+    LATER_TIMES,
     MONEY_WORDS,
     TAG_WORDS,
     TIME_WORDS,
@@ -98,17 +98,14 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
 
 def _is_name_of(column: Profile, key: Profile) -> bool:
     """As `author_name` is of `author_id`. As a second link, it would make each author two nodes."""
-    return not column.is_named_as_id and column.noun == key.noun and is_settled_by(column, key)
+    are_parallel_lists = column.kind == key.kind == "list" and column.count == key.count
+    return not column.is_named_as_id and column.noun == key.noun and (are_parallel_lists or is_settled_by(column, key))
 
 
 def _own_types(linked: list[Profile]) -> list[Reference]:
-    """Two columns that draw on the same things, as a home and an away team do, share a type."""
     # `column_2` and `column_3`, of a file with no header, are not alike as `actor_2` and `actor_3` are.
     types = {column: column.name if column.noun in ("", "column") else column.noun for column in linked}
-    for first, second in combinations(linked, 2):
-        if types[first] != types[second] and (shared := shared_type(first, second)):
-            merged = types[first], types[second]
-            types = {column: shared if kind in merged else kind for column, kind in types.items()}
+    types = with_shared_types(types)
     return [Reference([c], types[c], "a type of its own, since rows share its values") for c in linked]
 
 
@@ -159,6 +156,9 @@ def _time_keys(
     wholes = [reference for reference in references if is_event or one.type.startswith(f"{reference.type}_")]
     if parent := parent_time(one, wholes, keyed):
         return {"join": parent.join, "time": parent.column.name}, [parent.reason]
+    dates = [column.name for column in columns if column.kind == "date" and not column.words & LATER_TIMES]
+    if dates and references and not name_columns(one):
+        return {}, [f"Unsure: its rows have no time. If {quote(dates[0])} is when each happened, add time: {dates[0]}"]
     return {}, []
 
 

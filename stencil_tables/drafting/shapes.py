@@ -50,7 +50,8 @@ def holds_compact_dates(column: Profile) -> bool:
 def tells_when(column: Profile) -> bool:
     """Whether numbers are times, dates or years, and so no amounts."""
     numbers = column.numbers
-    are_years = column.holds_integers and bool(((numbers >= _FIRST_YEAR) & (numbers <= _LAST_YEAR)).all())
+    is_year = (numbers >= _FIRST_YEAR) & (numbers <= _LAST_YEAR)
+    are_years = column.holds_integers and len(numbers) > 0 and bool(is_year.all())
     return column.last_word in TIME_WORDS or are_years or holds_compact_dates(column) or counts_since_1970(column)
 
 

@@ -29,7 +29,7 @@ BAD_OUTCOMES = _words(
 RETURNS = _words("return returned refund refunded")
 SUMMED_WORDS = _words("total amount revenue spend spent value quantity")
 TIME_WORDS = _words("time timestamp datetime date year month day at ts")
-MOMENT_WORDS = _words("time timestamp datetime date at on ts utc")
+MOMENT_WORDS = _words("time timestamp datetime date at on ts utc datum fecha")
 PERIOD_WORDS = _words("year yr month period season yearmonth yyyymm")
 BEGINNINGS = _words(
     "created creation inserted added signed signup join joined registered registration enrolled opened placed "
@@ -81,6 +81,8 @@ SPLITS = _words(
     "train training test testing valid validation val dev holdout eval labelled labeled unlabelled unlabeled set"
 )
 DRAWING = _words("x y z size r g b color shape_type")
+NOBODY = r"(?i)^(-\d|unknown|anonymous|anon|guest|unassigned|deleted|\[deleted\]|missing|tbd|0{8}[0-]+(AAA)?)$"
+"""A pattern for the values that stand in for an id. Salesforce ends its row of zeros with AAA."""
 
 
 def is_actor(node_type: str) -> bool:

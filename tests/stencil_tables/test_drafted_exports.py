@@ -138,3 +138,61 @@ def test_a_flag_is_no_link_and_a_barcode_no_feature(write):
     rows = [(n, f"S{n % 4}", ("TRUE", "FALSE")[n % 3 > 0], 3999900100 + 7 * n) for n in range(60)]
     (entry,) = draft_mapping(write({"trees.csv": as_csv([("id", "site", "alive", "barcode"), *rows])}))["tables"]
     assert (list(entry["links"]), entry["features"]) == (["site"], ["alive"])
+
+
+def test_a_trip_with_an_id_starts_and_ends_at_one_type(graph_of):
+    rows = [(f"r{n}", f"2024-03-{1 + n % 28:02}", f"S{one}", f"S{other}") for n, (one, other) in enumerate(PAIRS)]
+    graph = graph_of({"tripdata.csv": [("ride_id", "started_at", "start_station_id", "end_station_id"), *rows]})
+    assert relations_of(graph) == {"station to station": 70}
+
+
+@pytest.mark.parametrize("nobody", ["000000000000000AAA", "0", "unknown"])
+def test_a_placeholder_does_not_hide_that_a_parent_is_of_the_same_table(graph_of, nobody):
+    rows = [(f"a{n}", f"a{n % 3}" if n > 9 else nobody) for n in range(30)]
+    graph = graph_of({"accounts.csv": [("Id", "ParentId"), *rows]})
+    assert relations_of(graph) == {"account parent account": 20}
+
+
+@pytest.mark.parametrize("width", [6, 18])
+def test_long_numbers_refer_to_a_table_under_any_name(graph_of, width):
+    ids = [f"{100200 + 3 * n:0{width}}" for n in range(12)]
+    rows = [(ids[one], ids[other], n % 7, 20240301 + n % 28) for n, (one, other) in enumerate(PAIRS)]
+    graph = graph_of(
+        {
+            "parts.csv": [("MATNR", "MTART"), *((one, f"T{n % 2}") for n, one in enumerate(ids))],
+            "bom.csv": [("MATNR", "IDNRK", "MENGE", "DATUV"), *rows],
+        }
+    )
+    assert relations_of(graph) == {"part to part": 70}
+
+
+def test_a_row_with_a_title_is_a_thing_and_its_authors_are_linked_once(graph_of):
+    header = "Authors", "Author(s) ID", "Title", "Source title"
+    rows = [(f"{PEOPLE[a]}; {PEOPLE[b]}", f"{a}; {b}", f"Work {n}", f"J{n % 3}") for n, (a, b) in enumerate(PAIRS)]
+    sizes = sizes_of(graph_of({"scopus.csv": [header, *rows]}))
+    assert (sizes["scopus"], sizes["author"]) == (70, 12)
+
+
+def test_a_flat_export_names_and_groups_its_products(graph_of):
+    rows = [(user, item, f"Thing {item}", f"B{item % 3}", f"2024-03-{1 + user:02}") for user, item in PAIRS]
+    graph = graph_of({"sales.csv": [("customer_id", "product_id", "product_name", "brand", "date"), *rows]})
+    products = graph.nodes["product"]
+    assert products.names == [f"Thing {item}" for item in products.ids]
+    assert relations_of(graph) == {"customer to product": 70, "product to brand": 12}
+    assert all(relation.matrix.max() == 1 for relation in graph.relations)
+    assert "brand" not in graph.events[0].columns
+
+
+def test_a_word_for_a_gap_leaves_marks_as_numbers(write):
+    rows = [(n, f"S{n % 4}", n + 0.5 if n % 8 else "absent") for n in range(60)]
+    (entry,) = draft_mapping(write({"grades.csv": as_csv([("id", "section", "essay"), *rows])}))["tables"]
+    assert (entry["features"], entry["missing_in"]) == (["essay"], {"essay": ["absent"]})
+
+
+def test_a_date_that_may_be_the_rows_time_is_pointed_out(write):
+    rows = [(n, f"p{pet}", f"2024-03-{1 + day:02}") for n, (pet, day) in enumerate(PAIRS)]
+    files = {
+        "pets.csv": as_csv([("id", "name"), *((f"p{n}", name) for n, name in enumerate(PEOPLE))]),
+        "checkups.csv": as_csv([("id", "pet_id", "quando"), *rows]),
+    }
+    assert "add time: quando" in write_mapping(draft_mapping(write(files)))
