@@ -11,7 +11,7 @@ from stencil_tables.drafting.words import EVENTS, STATES, is_actor
 
 _FEWEST_REPEATS = 20
 """So many rows that repeat an id seldom all agree in another column by chance."""
-_NAME_WORDS = ("name", "title", "description")
+_NAME_WORDS = ("name", "title", "description", "desc")
 _NEARLY_ALL = 0.9
 
 
@@ -28,7 +28,10 @@ def described_ends(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> 
             continue
         settled = [c for c in others if c.kind in ("category", "text") and is_settled_by(c, key)]
         name = next((column for column in settled if _names(column, key)), None)
-        groups = [] if is_actor(party.type) else [column for column in settled if _groups(column, key)]
+        # An order settles its customer, and so all that the customer does.
+        wholes = [other.columns[0] for other in parties if other is not party and is_settled_by(other.columns[0], key)]
+        own = [column for column in settled if not any(is_settled_by(column, whole) for whole in wholes)]
+        groups = [] if is_actor(party.type) else [column for column in own if _groups(column, key)]
         if name or groups:
             entries.append(_entry(one, party, name, groups))
     return entries

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stencil_tables.columns import all_match
 from stencil_tables.drafting.noise import why_noise
-from stencil_tables.drafting.profiles import Profile, are_triples, nouns_of, words_of
+from stencil_tables.drafting.profiles import Profile, are_triples, distinct_share, nouns_of, words_of
 from stencil_tables.drafting.shapes import is_flag, is_frame_index, is_row_number, is_settled_by, tells_when
 from stencil_tables.drafting.tables import Table
 from stencil_tables.drafting.words import (
@@ -29,10 +29,11 @@ FEWEST_TELLING = 3
 """So many different values seldom agree with another column's by chance."""
 FEW_VALUES = 5
 
-_LEAST_OVERLAP = 0.5
+_LEAST_OVERLAP, _NEARLY_ALL = 0.5, 0.95
 _INITIALS = ("spo", "hrt")
 _SIDES = {("a", "b"), ("u", "v"), ("i", "j")}
 _HANDLES = {"email", "mail", "username", "login"}
+_QUALIFIERS = {"pseudo", "full", "display"}
 _LONG_CODE = r"^\d{5,}[Xx]?$"
 
 
@@ -64,6 +65,8 @@ def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | 
         or column.words & END_WORDS
     ]
     ends = [column for column in ends if column.kind != "date"]
+    varied = [column for column in ends if len(column.distinct) > 1]
+    ends = varied if len(varied) > 1 else ends
     if len(ends) < 2:
         ends = _actor_and_item(table, columns) or _first_things(columns) or _paired_roles(columns) or ends
     if len(ends) < 2 or (_has_titles(columns, ends) and not names_actor(ends[0])):
@@ -100,7 +103,7 @@ def _is_pair_list(columns: list[Profile]) -> bool:
 
 def _paired_roles(columns: list[Profile]) -> list[Profile]:
     """Such as an origin and a destination, among several other columns."""
-    roles = [column for column in columns if column.noun in PAIRED_ROLES]
+    roles = [column for column in columns if named_type(column) in PAIRED_ROLES]
     is_plain = not any(column.kind == "text" for column in columns)
     return roles if len(roles) == 2 and is_plain and shared_type(*roles) else []
 
@@ -150,7 +153,7 @@ def names_goods(column: Profile) -> bool:
 
 def named_type(column: Profile) -> str:
     """The type whose ids a column holds, by its name. Empty if that does not say."""
-    nouns = [noun for noun in column.noun.split("_") if noun not in END_WORDS | TRIPLE_WORDS | {"pseudo"}]
+    nouns = [noun for noun in column.noun.split("_") if noun not in END_WORDS | TRIPLE_WORDS | _QUALIFIERS]
     if nouns[-2:] == ["email", "address"]:
         nouns.pop()
     last = "".join(nouns[-1:])
@@ -158,7 +161,7 @@ def named_type(column: Profile) -> str:
         return nouns[-2] if set(nouns[-2:-1]) & GOODS else CODED_THINGS[last]
     if last in _HANDLES and not column.is_named_as_id:
         return "_".join(nouns[:-1]) or "user"
-    is_coded = last in CODE_WORDS | {"title"} and set(nouns[-2:-1]) & (ACTORS | GOODS | EVENTS)
+    is_coded = last in CODE_WORDS | {"title"} and set(nouns[-2:-1]) & (ACTORS | GOODS | EVENTS | PAIRED_ROLES)
     return "_".join(nouns[:-1] if is_coded else nouns)
 
 
@@ -218,6 +221,15 @@ def _actor_and_item(table: Table, columns: list[Profile]) -> list[Profile]:
         return []
     item = max(candidates, key=lambda column: len(column.distinct))
     return [actor, item] if len(item.distinct) > FEW_VALUES else []
+
+
+def listed_item(columns: list[Profile], ends: list[Profile]) -> Profile | None:
+    """Where one end settles the others, as a survey does its site, its rows list something else: what was seen."""
+    finest = max(ends, key=lambda column: len(column.distinct))
+    if not all(is_settled_by(end, finest) for end in ends if end is not finest):
+        return None
+    candidates = [c for c in columns if c not in ends and _may_name_things(c) and len(c.distinct) > FEW_VALUES]
+    return next((column for column in candidates if distinct_share([finest, column]) >= _NEARLY_ALL), None)
 
 
 def _may_name_things(column: Profile) -> bool:

@@ -9,6 +9,7 @@ from stencil_core.errors import listing, quote
 from stencil_tables.drafting.descriptions import described_ends
 from stencil_tables.drafting.ends import (
     best_named,
+    listed_item,
     named_type,
     names_actor,
     names_goods,
@@ -99,12 +100,16 @@ def _loose_parties(one: Keyed, parties: list[Reference]) -> list[Reference]:
     """Those that have no table: ids that repeat, and whoever chose and what they chose, however those are written."""
     free = [c for c in one.others if c.has_repeats and not any(c in party.columns for party in parties)]
     loose = [c for c in free if c.is_named_as_id and c.noun and not (one.ends and c.names_relations)]
+    if one.table.sample.is_whole:  # the first rows of a sorted file may all have one id
+        loose = [column for column in loose if len(column.distinct) > 1]
     taken = [*loose, *(party.columns[0] for party in parties)]
     types = {party.type.rpartition("_")[2] for party in parties}
     actor = None if types & ACTORS or any(map(names_actor, taken)) else best_named(list(filter(names_actor, free)))
     goods = None if types & GOODS or any(map(names_goods, taken)) else best_named(list(filter(names_goods, free)))
     is_log = bool(one.ends or EVENTS & set(one.type.split("_"))) or any(c.last_word in WEIGHT_WORDS for c in free)
     loose += filter(None, [actor, goods] if is_log or (actor and goods) else [])
+    if one.ends and (item := listed_item(free, [*loose, *(party.columns[0] for party in parties)])):
+        loose.append(item)
     own_types = with_shared_types({column: named_type(column) or column.noun for column in loose})
     return [Reference([column], own_types[column], "a type of its own") for column in loose]
 

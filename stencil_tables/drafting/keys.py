@@ -113,6 +113,8 @@ def _type_name(table: Table, key: list[Profile]) -> str:
     by_key = key[0].noun if len(key) == 1 and key[0].is_named_as_id else ""
     if by_key and not (by_key in _ANY_ROW and table.nouns):
         return by_key
+    if len(key) == 1 and key[0].noun in table.nouns:  # `Employee #` in an `Employee Roster Report`
+        return key[0].noun
     plurals = set(table.nouns) - set(words_of(table.title)) - {"export", "report"}
     if len(table.nouns) > _MOST_NOUNS and len(plurals) == 1:
         return plurals.pop()

@@ -42,7 +42,9 @@ _FILLER = {
 }
 _ID_WORDS = {"id", "ids", "key", "uuid", "guid"}
 _DIRECTIONS = "(?i)^(un)?directed$"
-_RUN_TOGETHER = {f"{noun}id": [noun, "id"] for noun in ACTORS | GOODS | EVENTS}
+_RUN_TOGETHER = {f"{noun}id": [noun, "id"] for noun in ACTORS | GOODS | EVENTS} | {
+    f"{end}{noun}": [end, noun] for end in ("src", "dst") for noun in ("addr", "ip", "host", "id", "node")
+}
 # Words that end in s and are no plurals, such as `status`, `analytics`, `https`, and short forms such as `trans`.
 _NO_PLURAL = re.compile(
     r".*(ss|us|is|news|series|species|ytics|istics|omics|physics|matics|litics)|[^aeiouy]+"

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
 from stencil_tables.drafting.blanks import blank_plain_placeholders
-from stencil_tables.drafting.ends import FEW_VALUES, with_shared_types
+from stencil_tables.drafting.ends import FEW_VALUES, shared_type, with_shared_types
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import gives_away, is_number_label, is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, words_of
@@ -23,6 +23,7 @@ from stencil_tables.drafting.words import (
     LAST_NAMES,
     LATER_TIMES,
     MONEY_WORDS,
+    PAIRED_ROLES,
     TAG_WORDS,
     TIME_WORDS,
     WEIGHT_WORDS,
@@ -53,6 +54,8 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
     if links_from == "any" and not (linked or references):
         repeating = [c for c in usable if c.kind in ("category", "list") and c.has_repeats]
         linked = [column for column in repeating if not is_flag(column)] or repeating
+    categories = [c for c in usable if c not in linked and c.kind == "category"]
+    linked += [column for column in categories if any(shared_type(column, link) for link in linked)]
     linked_ids = [c for c in (*linked, *(r.columns[0] for r in references)) if c.is_named_as_id]
     restated = [column for column in linked if any(_is_name_of(column, key) for key in linked_ids)]
     left_out["it only names what an id already links to"] += [column.name for column in restated]
@@ -204,7 +207,8 @@ def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
     commonest = pc.max(column.values.value_counts().field("counts")).as_py()
     is_many = most < len(column.distinct) <= _MOST_DISTINCT * column.count and commonest < column.count / 2
     is_named = column.last_word == "name" and (len(column.distinct) > FEW_VALUES or not has_keys)
-    return column.kind == "category" and (is_many or is_numbered or is_named)
+    is_role = column.noun in PAIRED_ROLES and column.has_repeats and len(column.distinct) > FEW_VALUES
+    return column.kind == "category" and (is_many or is_numbered or is_named or is_role)
 
 
 def _feature(column: Profile) -> Any:

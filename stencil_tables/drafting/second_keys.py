@@ -57,9 +57,10 @@ def _columns_naming(one: Keyed, parent: Keyed, second: Profile) -> list[Profile]
             continue
         is_called_so = one is parent or f"_{named_type(column)}".endswith(f"_{parent.type}")
         has_its_name = _is_handle(second) and column_key(column.name).endswith(column_key(second.name))
+        is_parents_id = one is parent and second.is_named_as_id
         if has_its_name and not column.holds_integers:
             least_share = AGREEING
-        elif has_its_name or (not column.holds_integers and (_is_handle(second) or is_called_so)):
+        elif has_its_name or is_parents_id or (not column.holds_integers and (_is_handle(second) or is_called_so)):
             least_share = SETTLING
         else:
             continue

@@ -27,6 +27,7 @@ from stencil_tables.errors import TableError
 # Seconds since 1970, or a spreadsheet's days since 1900.
 _NUMBERED_TIME = r"^(\d{9,}|[34]\d{4})(\.\d+)?$"
 _UNITS = {"s", "sec", "ms", "millis", "us", "ns", "unix", "epoch"}
+_CALENDARS = {"ref", "reference", "fiscal", "financial", "calendar", "reporting"}
 _JUDGED_ROWS = 2000
 
 
@@ -48,7 +49,7 @@ def event_period(columns: list[Profile], ends: list[Profile]) -> Profile | None:
         column
         for column in columns
         if column.words & PERIOD_WORDS
-        and column.words <= PERIOD_WORDS | MOMENT_WORDS
+        and column.words <= PERIOD_WORDS | MOMENT_WORDS | _CALENDARS
         and len(column.distinct) > 1
         and len(column.numbers) == column.rows
         and is_year_or_month(column.numbers).all()

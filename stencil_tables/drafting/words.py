@@ -33,7 +33,7 @@ MOMENT_WORDS = _words("time timestamp datetime date at on ts utc datum fecha")
 PERIOD_WORDS = _words("year yr month period season yearmonth yyyymm")
 BEGINNINGS = _words(
     "created creation inserted added signed signup join joined registered registration enrolled opened placed "
-    "ordered purchased booked issued posted published submitted started hire hired"
+    "ordered purchased booked issued posted published submitted start started hire hired"
 )
 LATER_TIMES = _words("last latest next end until update updated modified birth")
 RELATION_WORDS = _words("relation relationship predicate rel action event verb behavior behaviour reaction interaction")
@@ -48,7 +48,7 @@ GOODS = _words("item product article stock book movie film song track video game
 ACTORS_ROLES = _words("follower followed followee following friend sender recipient receiver author owner creator")
 PAIRED_ROLES = ACTORS_ROLES - {"author", "owner", "creator"} | _words(
     "payer payee citing cited caller callee parent child winner loser origin dest destination referrer referred "
-    "manager employee mentor mentee"
+    "manager employee mentor mentee reporter partner assignee exporter importer"
 )
 """Parts that two things of one kind play."""
 EVENTS = _words(

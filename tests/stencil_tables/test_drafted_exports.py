@@ -196,3 +196,39 @@ def test_a_date_that_may_be_the_rows_time_is_pointed_out(write):
         "checkups.csv": as_csv([("id", "pet_id", "quando"), *rows]),
     }
     assert "add time: quando" in write_mapping(draft_mapping(write(files)))
+
+
+def test_a_surveys_rows_join_it_to_what_was_seen(graph_of):
+    rows = [(f"S{one}", PEOPLE[other], f"L{one % 4}", f"Park {one % 4}") for one, other in PAIRS]
+    graph = graph_of({"birds.csv": [("survey_id", "species", "site_id", "site"), *rows]})
+    assert sizes_of(graph) == {"survey": 12, "species": 12, "site": 4}
+
+
+def test_an_id_that_every_row_has_is_no_end(graph_of):
+    rows = [(7, "eth0", f"host-{one}", f"host-{other}") for one, other in PAIRS]
+    graph = graph_of({"flows.csv": [("account_id", "interface_id", "srchost", "dsthost"), *rows]})
+    assert relations_of(graph) == {"host to host": 70}
+
+
+def test_an_issue_links_to_its_people_and_to_its_parents_second_id(graph_of):
+    header = "Issue key", "Issue id", "Assignee", "Reporter", "Parent"
+    rows = [
+        (f"W-{n}", 10200 + n, PEOPLE[a], PEOPLE[b], 10200 + n % 4 if n > 9 else "") for n, (a, b) in enumerate(PAIRS)
+    ]
+    graph = graph_of({"tracker.csv": [header, *rows]})
+    assert sizes_of(graph) == {"issue": 70, "assignee_or_reporter": 12}
+    assert relations_of(graph)["issue parent issue"] == 60
+
+
+def test_two_roles_are_known_by_their_codes(graph_of):
+    header = "refYear", "reporterCode", "reporterDesc", "partnerCode", "partnerDesc", "primaryValue"
+    rows = [(2021 + n % 2, a, f"Land{a}", b, f"Land{b}", n + 0.5) for n, (a, b) in enumerate(PAIRS)]
+    graph = graph_of({"trade.csv": [header, *rows]})
+    assert (sizes_of(graph), graph.edge_count) == ({"reporter_or_partner": 12}, 70)
+    assert graph.events[0].times.min() == 1_609_459_200
+
+
+def test_a_users_full_name_names_a_user(graph_of):
+    rows = [(f"2024-03-{1 + n % 28:02}", PEOPLE[a], f"Quiz{b}", "web") for n, (a, b) in enumerate(PAIRS)]
+    graph = graph_of({"logs.csv": [("Time", "User full name", "Context", "Origin"), *rows]})
+    assert relations_of(graph) == {"user to context": 70}
