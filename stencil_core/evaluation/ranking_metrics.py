@@ -50,7 +50,7 @@ class RankingBaselines:
             items, weights = row_of(self._links.matrix, source)
             own = items[np.lexsort((-self._links.item_degrees[items], -weights))]
             popular = self._popular[: self._depth(source)]
-            lists.append(self._first_allowed(source, np.concatenate([own, popular[~np.isin(popular, own)]])))
+            lists.append(self._first_allowed(source, np.concatenate([own, popular[~_are_among(popular, own)]])))
         return lists
 
     def item_cosine(self, sources: Rows) -> list[Rows]:
@@ -62,7 +62,8 @@ class RankingBaselines:
                 items, values = row_of(scores, row)
                 is_ranked = self._is_ranked[items]
                 best = _best_first(items[is_ranked], values[is_ranked], self._depth(source))
-                rest = np.setdiff1d(self._popular[: self._depth(source)], best, assume_unique=True)
+                popular = self._popular[: self._depth(source)]
+                rest = popular[~_are_among(popular, best)]
                 lists.append(self._first_allowed(source, np.concatenate([best, rest])))
         return lists
 
@@ -82,7 +83,7 @@ class RankingBaselines:
     def _first_allowed(self, source: int, items: Rows) -> Rows:
         items = items[: self._depth(source)]
         own_items, _ = row_of(self._links.matrix, source)
-        is_allowed = ~np.isin(items, own_items) | self._with_own_items
+        is_allowed = ~_are_among(items, own_items) | self._with_own_items
         if self._is_within_type:
             is_allowed &= items != source
         return np.asarray(items[is_allowed][: tuned.CUTOFF])
@@ -131,7 +132,7 @@ def recall_and_ndcg(lists: Iterable[Rows], wanted: Sparse) -> tuple[NDArray[np.f
     hits = np.zeros((wanted.shape[0], tuned.CUTOFF))
     for row, items in enumerate(lists):
         wanted_items, _ = row_of(wanted, row)
-        hits[row, : len(items)] = np.isin(items, wanted_items)
+        hits[row, : len(items)] = _are_among(items, wanted_items)
     counts = row_lengths(wanted)
     best_gains = _GAINS.cumsum()[np.minimum(counts, tuned.CUTOFF) - 1]
     return hits.sum(axis=1) / counts, hits @ _GAINS / best_gains
@@ -143,3 +144,9 @@ def _best_first(items: Rows, scores: NDArray[np.float32], count: int) -> Rows:
         items = items[is_among_best]
         scores = scores[is_among_best]
     return items[np.argsort(-scores, kind="stable")[:count]]
+
+
+def _are_among(items: Rows, others: Rows) -> NDArray[np.bool_]:
+    """As `np.isin`, whose fixed cost is most of the time for such short lists."""
+    known = set(others.tolist())
+    return np.array([item in known for item in items.tolist()], dtype=bool)

@@ -17,6 +17,7 @@ Sparse: TypeAlias = Any
 _PRODUCTS_AT_ONCE = 2**22
 _ENTRIES_AT_ONCE = 2**19
 _TRANSPOSED_AT_ONCE = 2**23
+_CELLS_AT_ONCE = 2**19
 
 
 def compact(matrix: Sparse) -> Sparse:
@@ -206,12 +207,19 @@ def product_blocks(left: Sparse, right: Sparse) -> Iterator[slice]:
 def values_at(matrix: Sparse, columns: NDArray[Any]) -> NDArray[np.float32]:
     """`M[i, columns[i, j]]`. SciPy would scan a whole unsorted row for each."""
     values = np.empty(columns.shape, dtype=np.float32)
-    dense_row = np.zeros(matrix.shape[1], dtype=np.float32)
-    for row, wanted in enumerate(columns):
-        filled, data = row_of(matrix, row)
-        dense_row[filled] = data
-        values[row] = dense_row[wanted]
-        dense_row[filled] = 0
+    width = matrix.shape[1]
+    blocks = row_blocks(len(columns), _CELLS_AT_ONCE // max(1, width))
+    dense_rows = np.zeros(blocks[0].stop * width, dtype=np.float32)
+    starts = np.arange(blocks[0].stop) * width
+    lengths = row_lengths(matrix)
+    for rows in blocks:
+        span = entries_of(matrix, rows)
+        own_starts = starts[: rows.stop - rows.start]
+        filled = own_starts.repeat(lengths[rows])
+        filled += matrix.indices[span]
+        dense_rows[filled] = matrix.data[span]
+        values[rows] = dense_rows[own_starts[:, None] + columns[rows]]
+        dense_rows[filled] = 0
     return values
 
 

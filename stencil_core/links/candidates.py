@@ -1,18 +1,17 @@
 """Each source's candidates, and what the ranker sees of them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from stencil_core.evaluation.links import Links
-from stencil_core.linalg.sparse import row_of
+from stencil_core.linalg.sparse import Sparse, row_of
 from stencil_core.links.interactions import Queries, Rows
+from stencil_core.links.lists import NO_ITEM, are_listed, best_first, padded
 from stencil_core.links.signals import SharedAttributes, Signal, Values
 from stencil_core.tuning import links as tuned
-
-NO_ITEM = -1
 
 
 class Candidates:
@@ -38,28 +37,17 @@ class Candidates:
         """
         every_proposal = [signal.proposals(queries) for signal in self.signals]
         proposals = [scores for scores in every_proposal if scores is not None]
-        depth = count * tuned.PROPOSED // tuned.CANDIDATES
-        votes_by_rank = 1 / (tuned.FUSION_OFFSET + np.arange(count))
-        is_barred = np.zeros(len(self.popular), dtype=bool)
+        is_allowed = np.ones(len(self.popular), dtype=bool)
         if never is not None:
-            is_barred[never] = True
-        chosen = np.full((len(queries), count), NO_ITEM)
-        for row, left_out in enumerate(barred):
-            is_barred[left_out] = True
-            lists = []
-            for proposal in proposals:
-                items, scores = row_of(proposal, row)
-                lists.append(_best(items, np.where(is_barred[items], 0, scores), depth))
-            popular = self.popular[: count + len(left_out)]
-            lists.append(popular[~is_barred[popular]][:count])
-            is_barred[left_out] = False
+            is_allowed[never] = False
+        by_signal = _best_allowed(proposals, is_allowed, barred, count * tuned.PROPOSED // tuned.CANDIDATES)
+        return _fused([*by_signal, self._most_popular(is_allowed, barred, count)], len(is_allowed), count)
 
-            items, item_of_vote = np.unique(np.concatenate(lists), return_inverse=True)
-            votes = np.concatenate([votes_by_rank[: len(listed)] for listed in lists])
-            totals = np.bincount(item_of_vote, votes)
-            best = items[np.argsort(-totals, kind="stable")[:count]]
-            chosen[row, : len(best)] = best
-        return chosen
+    def _most_popular(self, is_allowed: NDArray[np.bool_], barred: Sequence[Rows], count: int) -> Rows:
+        depth = count + max(map(len, barred)) + len(is_allowed) - np.count_nonzero(is_allowed)
+        popular = np.tile(self.popular[:depth], (len(barred), 1))
+        is_open = is_allowed[popular] & ~are_listed(popular, barred)
+        return best_first(popular, is_open.astype(np.float32))[:, :count]
 
     def most_alike(self, queries: Queries, barred: Sequence[Rows]) -> list[Rows]:
         """For each query, the linked and the unlinked items whose attributes are most like those of its own items.
@@ -77,7 +65,7 @@ class Candidates:
                 cosines[left_out] = 0
                 likeness += cosines / max(cosines.max(), 1e-12)
             groups = items[(likeness > 0) & is_linked], items[(likeness > 0) & ~is_linked]
-            found.append(np.concatenate([_best(group, likeness[group], tuned.MOST_ALIKE) for group in groups]))
+            found.append(np.concatenate([group[_largest(likeness[group], tuned.MOST_ALIKE)] for group in groups]))
         return found
 
     def inputs(self, queries: Queries, items: Rows) -> Values:
@@ -99,9 +87,35 @@ class Candidates:
         return values
 
 
-def _best(items: NDArray[Any], scores: NDArray[Any], count: int) -> NDArray[Any]:
-    if len(items) > count:
-        kept = np.argpartition(scores, -count)[-count:]
-        items, scores = items[kept], scores[kept]
-    order = np.argsort(-scores, kind="stable")
-    return items[order[: np.count_nonzero(scores > 0)]]
+def _best_allowed(proposals: list[Sparse], is_allowed: NDArray[np.bool_], barred: Sequence[Rows], count: int) -> Rows:
+    """`[signals, queries, count]`, best first."""
+    best_items = np.full((len(proposals), len(barred), count), NO_ITEM)
+    best_scores = np.zeros(best_items.shape, dtype=np.float32)
+    is_open = is_allowed.copy()
+    for row, left_out in enumerate(barred):
+        is_open[left_out] = False
+        for signal, proposal in enumerate(proposals):
+            items, scores = row_of(proposal, row)
+            scores = scores * is_open.take(items)
+            kept = _largest(scores, count)
+            best_items[signal, row, : len(kept)] = items[kept]
+            best_scores[signal, row, : len(kept)] = scores[kept]
+        is_open[left_out] = is_allowed[left_out]
+    return best_first(best_items, best_scores)
+
+
+def _largest(scores: Values, count: int) -> Rows:
+    """Their places, in no order."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    return scores.argpartition(-count)[-count:]
+
+
+def _fused(rankings: list[Rows], item_count: int, count: int) -> Rows:
+    """Each ranking is `[queries, any length]`, and gives its items votes by their ranks."""
+    items = np.concatenate(rankings, axis=1)
+    ranks = np.concatenate([np.arange(ranking.shape[1]) for ranking in rankings])
+    rows, places = np.nonzero(items != NO_ITEM)
+    votes = 1 / (tuned.FUSION_OFFSET + ranks[places])
+    totals = sparse.csr_array((votes, (rows, items[rows, places])), shape=(len(items), item_count))
+    return best_first(*padded(totals, count))[:, :count]

@@ -40,12 +40,12 @@ class Collaborative:
         """From a signal's best items to their neighbours."""
         return WalkStep(self._models.neighbours, tuned.SECOND_STEP)
 
-    def signals(self) -> Iterator[Signal]:
+    def signals(self, *, with_all_walks: bool) -> Iterator[Signal]:
         yield self._popularity()
         yield Activity(name="activity", relations=())
         yield self._audience()
         yield from self._neighbourhoods()
-        yield from self._walks()
+        yield from self._walks(with_all=with_all_walks)
         yield from self._low_rank()
         if self._models.sequence is not None:
             steps = (WalkStep(self._models.sequence),)
@@ -89,13 +89,17 @@ class Collaborative:
                 yield Walk(name=_named("source_neighbors", start), steps=(cosines, votes), **shared)
         yield Walk(name="item_neighbors", steps=(neighbours, self.to_neighbours), **self._through_sources)
 
-    def _walks(self) -> Iterator[Signal]:
-        """`x NᵀN` and `x (NᵀN)²`. The first comes in several settings, which the ranker weighs for each graph."""
-        to_sources = {exponent: self._to_sources(exponent) for exponent, _, _ in tuned.WALKS}
+    def _walks(self, *, with_all: bool) -> Iterator[Signal]:
+        """`x NᵀN`. With all, it comes in several settings, which the ranker weighs, and so does `x (NᵀN)²`."""
         first_exponent, _, _ = tuned.WALKS[0]
-        there_and_back = to_sources[first_exponent], self.to_items
+        there_and_back = self._to_sources(first_exponent), self.to_items
         yield Walk(name="random_walk", steps=there_and_back, shows_scale=True, **self._through_sources)
+        if not with_all:
+            return
+        to_sources = {first_exponent: there_and_back[0]}
         for exponent, keep, power in tuned.WALKS[1:]:
+            if exponent not in to_sources:
+                to_sources[exponent] = self._to_sources(exponent)
             steps = to_sources[exponent], WalkStep(self.to_items.matrix, keep, power)
             yield Walk(name="random_walk", steps=steps, **self._through_sources)
         out_again = WalkStep(to_sources[first_exponent].matrix, tuned.SOURCE_NEIGHBOURS)

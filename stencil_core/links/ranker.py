@@ -29,11 +29,13 @@ class Ranker:
         return cls(linear.astype(np.float32), [], [])
 
     def __call__(self, inputs: Values) -> Values:
-        flat = inputs.reshape(-1, len(self.linear))
-        scores: Values = flat @ self.linear
+        # A product for each source stays in the cache, and is too small for BLAS to start threads of its own.
+        scores: Values = inputs @ self.linear
         if self.weights:
-            hidden = flat @ self.weights[0] + self.biases[0]
+            hidden = inputs @ self.weights[0]
+            hidden += self.biases[0]
             for weight, bias in zip(self.weights[1:], self.biases[1:], strict=True):
-                hidden = np.maximum(hidden, 0) @ weight + bias
-            scores = scores + hidden[:, 0]
-        return scores.reshape(inputs.shape[:-1])
+                hidden = np.maximum(hidden, 0, out=hidden) @ weight
+                hidden += bias
+            scores += hidden[..., 0]
+        return scores

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stencil_core.linalg.sparse import row_lengths, row_of
-from stencil_core.links.candidates import NO_ITEM, Candidates
+from stencil_core.links.candidates import Candidates
 from stencil_core.links.interactions import NO_NODE, Queries, Rows
+from stencil_core.links.lists import NO_ITEM, are_listed, are_repeated
 from stencil_core.links.signals import Values
 from stencil_core.tuning import links as tuned
 
@@ -47,21 +48,24 @@ class Ranking:
 
     def best(self, queries: Queries, k: int, filters: Filters) -> list[Ranked]:
         """Each source's best `k` that pass the filters. It is never recommended to itself."""
-        barred = self._barred(queries, filters)
         items = self.items_to_score(queries, k, filters)
-        first = 0 if filters.allowed is None else tuned.CANDIDATES
-        found = []
-        for ranked, left_out in zip(self._scored(queries, items, filters), barred, strict=True):
-            distinct, places = np.unique(ranked.items[first:], return_index=True)
-            places = first + places[(distinct != NO_ITEM) & ~np.isin(distinct, left_out)]
-            found.append(_taken(ranked, places[np.argsort(-ranked.scores[places], kind="stable")[:k]]))
-        return found
+        scores, inputs, bases = self._scored(queries, items, filters)
+        if filters.allowed is not None:  # the usual candidates were only there to measure against
+            items, scores, inputs = (values[:, tuned.CANDIDATES :] for values in (items, scores, inputs))
+        is_open = (items != NO_ITEM) & ~are_repeated(items) & ~are_listed(items, self._barred(queries, filters))
+        orders = np.lexsort((items, np.where(is_open, -scores, np.inf)))[:, :k]
+        rows = np.arange(len(queries))[:, None]
+        lists = zip(items[rows, orders], scores[rows, orders], inputs[rows, orders], strict=True)
+        return [
+            Ranked(best_items[:length], best_scores[:length], best_inputs[:length], basis)
+            for (best_items, best_scores, best_inputs), length, basis in zip(lists, is_open.sum(1), bases, strict=True)
+        ]
 
     def score(self, queries: Queries, items: Sequence[Rows]) -> list[NDArray[np.float64]]:
         """For any items of each source, the scores that `best` would give them."""
         proposed = self.candidates.propose(queries, self._linked(queries))
-        scored = self._scored(queries, _beside(proposed, items), Filters(exclude_linked=False))
-        return [one.scores[tuned.CANDIDATES :][: len(asked)] for one, asked in zip(scored, items, strict=True)]
+        scores, _, _ = self._scored(queries, _beside(proposed, items), Filters(exclude_linked=False))
+        return [row[tuned.CANDIDATES :][: len(asked)] for row, asked in zip(scores, items, strict=True)]
 
     def items_to_score(self, queries: Queries, k: int, filters: Filters) -> Rows:
         """`[queries, items]`: the usual candidates, and then any more that these filters call for."""
@@ -76,6 +80,8 @@ class Ranking:
                 extras.append(self.candidates.most_alike(queries, barred))
         if not filters.exclude_linked:
             extras.append(self.own_items(queries))
+        if len(extras) == 1:
+            return _beside(proposed, extras[0])
         return _beside(proposed, [np.unique(np.concatenate(parts)) for parts in zip(*extras, strict=True)])
 
     def own_items(self, queries: Queries) -> list[Rows]:
@@ -85,10 +91,12 @@ class Ranking:
         """Items with no links that are to be scored beside the usual candidates."""
         return [_NOTHING] * len(queries)
 
-    def _scored(self, queries: Queries, items: Rows, filters: Filters) -> list[Ranked]:
+    def _scored(
+        self, queries: Queries, items: Rows, filters: Filters
+    ) -> tuple[NDArray[np.float64], Values, list[Basis]]:
         inputs = self.candidates.inputs(queries, items)
         bases = self._bases(queries)
-        return list(map(Ranked, items, self._scores(queries, items, inputs, bases, filters), inputs, bases))
+        return self._scores(queries, items, inputs, bases, filters), inputs, bases
 
     def _scores(
         self, queries: Queries, items: Rows, inputs: Values, bases: list[Basis], filters: Filters
@@ -136,7 +144,3 @@ def _beside(proposed: Rows, extra: Sequence[Rows]) -> Rows:
     for row, more in enumerate(extra):
         items[row, tuned.CANDIDATES :][: len(more)] = more
     return items
-
-
-def _taken(ranked: Ranked, places: Rows) -> Ranked:
-    return Ranked(ranked.items[places], ranked.scores[places], ranked.inputs[places], ranked.basis)

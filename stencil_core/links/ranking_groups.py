@@ -1,16 +1,20 @@
 """What a ranker is trained on. A group is one source's candidates, with its hidden links among them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stencil_core.evaluation.link_splits import TrainingSplit
-from stencil_core.linalg.sparse import row_lengths, row_of, values_at
-from stencil_core.links.candidates import NO_ITEM, Candidates
+from stencil_core.linalg.sparse import Sparse, row_lengths, row_of, values_at
+from stencil_core.links.candidates import Candidates
 from stencil_core.links.interactions import NO_NODE, Queries, Rows
+from stencil_core.links.lists import NO_ITEM, are_listed, best_first, padded
 from stencil_core.tuning import links as tuned
+
+Mask: TypeAlias = NDArray[np.bool_]
+Weights: TypeAlias = NDArray[np.float64]
 
 
 class RankingGroups(NamedTuple):
@@ -37,7 +41,7 @@ class RankingGroups(NamedTuple):
 def ranking_groups(
     candidates: Candidates, split: TrainingSplit, sources: Rows, *, is_within_type: bool, seed: int
 ) -> RankingGroups:
-    """A group for each source: its proposed items, and then a weighted sample of the rest, for a sampled softmax."""
+    """A group for each source: weighted samples of its proposed items and then of the rest, for a sampled softmax."""
     rng = np.random.default_rng(seed)
     wanted = split.wanted[sources]
     source_count, item_count = split.known.matrix.shape
@@ -48,19 +52,19 @@ def ranking_groups(
 
     is_ranked = np.ones(item_count, dtype=bool)
     is_ranked[split.barred_items] = False
-    tails = np.empty((len(sources), 2 * tuned.TAIL_SAMPLES), dtype=np.intp)
-    tail_weights = np.empty(tails.shape)
-    for group in range(len(sources)):
-        wanted_items, _ = row_of(wanted, group)
-        tails[group], tail_weights[group] = _sample_tail(proposed[group], wanted_items, barred[group], is_ranked, rng)
+    tail, tail_weights = _sample_tail(proposed, wanted, barred, is_ranked, rng)
+    items = np.concatenate([proposed, tail], axis=1)
+    is_wanted = values_at(wanted, items.clip(min=0))
+    inputs = candidates.inputs(queries, items)  # of all that are proposed, since each is measured against the others
 
-    items = np.concatenate([proposed, tails], axis=1)
-    proposed_weights = np.where(proposed == NO_ITEM, 0, 1)
-    sampling_weights = np.concatenate([proposed_weights, tuned.TAIL_WEIGHT * tail_weights], axis=1).astype(np.float32)
-    targets = values_at(wanted, items.clip(min=0)) * sampling_weights
-    targets = targets / row_lengths(wanted)[:, None]  # every source weighs alike, as in recall
-    inputs = candidates.inputs(queries, items)
-    return RankingGroups(sources, inputs.astype(np.float16), targets.astype(np.float32), sampling_weights)
+    places, weights = _sample_proposed(proposed, is_wanted[:, : tuned.CANDIDATES] > 0, rng)
+    tail_places = np.broadcast_to(tuned.CANDIDATES + np.arange(tail.shape[1]), tail.shape)
+    kept = np.arange(len(sources))[:, None], np.concatenate([places, tail_places], axis=1)
+    sampling_weights = np.concatenate([weights, tuned.TAIL_WEIGHT * tail_weights], axis=1).astype(np.float32)
+    targets = (
+        is_wanted[kept] * sampling_weights / row_lengths(wanted)[:, None]
+    )  # every source weighs alike, as in recall
+    return RankingGroups(sources, inputs[kept].astype(np.float16), targets.astype(np.float32), sampling_weights)
 
 
 def _barred_items(split: TrainingSplit, source: int, *, is_within_type: bool) -> Rows:
@@ -70,20 +74,40 @@ def _barred_items(split: TrainingSplit, source: int, *, is_within_type: bool) ->
     return np.concatenate([known_items, ignored_items, itself]).astype(np.intp)
 
 
-def _sample_tail(
-    proposed: Rows, wanted: Rows, barred: Rows, is_ranked: NDArray[np.bool_], rng: np.random.Generator
-) -> tuple[Rows, NDArray[np.float64]]:
-    """Some wanted items that were not proposed, then some negatives; and how many items each was drawn from."""
-    size = tuned.TAIL_SAMPLES
-    negatives = rng.integers(len(is_ranked), size=size)
-    is_negative = is_ranked[negatives] & ~np.isin(negatives, np.concatenate([proposed, wanted, barred]))
-    missed = np.setdiff1d(wanted, proposed, assume_unique=True)
-    positives = rng.permutation(missed)[:size]
+def _sample_proposed(proposed: Rows, is_wanted: Mask, rng: np.random.Generator) -> tuple[Rows, Weights]:
+    """The places of the first candidates, and of some later hits and misses. Most candidates are easy misses."""
+    places = np.broadcast_to(np.arange(proposed.shape[1]), proposed.shape)
+    is_first = places < tuned.FIRST_TRAINED
+    is_item = proposed != NO_ITEM
+    strata = [
+        _sample(places, is_item & is_first, tuned.FIRST_TRAINED, rng),
+        _sample(places, is_item & ~is_first & is_wanted, tuned.HITS_TRAINED, rng),
+        _sample(places, is_item & ~is_first & ~is_wanted, tuned.MISSES_TRAINED, rng),
+    ]
+    drawn, weights = zip(*strata, strict=True)
+    return np.concatenate(drawn, axis=1), np.concatenate(weights, axis=1)
 
-    items = np.full(2 * size, NO_ITEM)
-    weights = np.zeros(2 * size)
-    items[: len(positives)] = positives
-    weights[: len(positives)] = len(missed) / max(1, len(positives))
-    items[size:] = negatives
-    weights[size:] = np.where(is_negative, len(is_ranked) / size, 0)
-    return items, weights
+
+def _sample_tail(
+    proposed: Rows, wanted: Sparse, barred: Sequence[Rows], is_ranked: Mask, rng: np.random.Generator
+) -> tuple[Rows, Weights]:
+    """Some wanted items that were not proposed, and then some negatives."""
+    size = tuned.TAIL_SAMPLES
+    wanted_items, _ = padded(wanted, size)
+    is_missed = (wanted_items != NO_ITEM) & ~are_listed(wanted_items, list(proposed))
+    missed, missed_weights = _sample(wanted_items, is_missed, size, rng)
+
+    negatives = rng.integers(len(is_ranked), size=missed.shape)
+    is_negative = is_ranked[negatives]
+    for others in proposed, wanted_items, barred:
+        is_negative &= ~are_listed(negatives, list(others))
+    negative_weights = is_negative * len(is_ranked) / size
+    return np.concatenate([missed, negatives], axis=1), np.concatenate([missed_weights, negative_weights], axis=1)
+
+
+def _sample(lists: Rows, is_eligible: Mask, size: int, rng: np.random.Generator) -> tuple[Rows, Weights]:
+    """Up to `size` of each list's eligible entries, and how many of those each stands for."""
+    priorities = is_eligible * (1 + rng.random(lists.shape, dtype=np.float32))
+    drawn = best_first(lists, priorities)[:, :size]
+    weights = np.maximum(1, is_eligible.sum(axis=1, keepdims=True) / size)
+    return drawn, weights * (drawn != NO_ITEM)

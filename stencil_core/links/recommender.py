@@ -1,6 +1,6 @@
 """A fitted recommender, asked by ids."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
@@ -15,12 +15,12 @@ from stencil_core.evaluation.purchases import Purchases
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import name_of
 from stencil_core.graph.values import as_list
-from stencil_core.linalg.blocks import row_blocks
+from stencil_core.linalg.blocks import map_in_threads, row_blocks
 from stencil_core.linalg.sparse import row_of
 from stencil_core.links.asking import HopRecommender, Ids, NodeRows, Recommendation, Recommendations
 from stencil_core.links.interactions import NO_NODE, Queries, Rows
 from stencil_core.links.ranker import Ranker
-from stencil_core.links.ranking import Filters, Ranking
+from stencil_core.links.ranking import Filters, Ranked, Ranking
 from stencil_core.links.reasons import Explainer
 from stencil_core.links.repeats.ranking import RepeatRanker
 from stencil_core.links.signal_spec import SignalSpec
@@ -100,7 +100,7 @@ class Recommender(HopRecommender):
         rows = [self._known(basket, f"baskets[{number}]").tolist() for number, basket in enumerate(listed)]
         links = Links.of_baskets(rows, self._links.matrix.shape[1])
         filters = self._filters(exclude, ids, where, exclude_linked=exclude_linked)
-        return list(self._lists(np.full(len(rows), NO_NODE), links, self._list_length(k), filters, explain=explain))
+        return self._lists(np.full(len(rows), NO_NODE), links, self._list_length(k), filters, explain=explain)
 
     def save(self, file: File) -> None:
         """Write the recommender, without its graph, as one npz file with no pickle.
@@ -132,33 +132,37 @@ class Recommender(HopRecommender):
         return cls(spec, model, Report(**report), graph)
 
     def _recommend(self, sources: Rows, k: int, filters: Filters, *, explain: bool) -> list[Recommendations]:
-        return list(self._lists(sources, self._links.of_sources(sources), k, filters, explain=explain))
+        return self._lists(sources, self._links.of_sources(sources), k, filters, explain=explain)
 
     def _score(self, sources: Rows, items: list[Rows]) -> list[NDArray[np.float64]]:
-        scores = []
-        for block in _batches(len(sources), max(map(len, items))):
-            scores += self._ranking.score(Queries.of(self._links, sources[block]), items[block])
-        return scores
+        def scores_of(block: slice) -> list[NDArray[np.float64]]:
+            return self._ranking.score(Queries.of(self._links, sources[block]), items[block])
 
-    def _lists(
-        self, sources: Rows, links: Links, k: int, filters: Filters, *, explain: bool
-    ) -> Iterator[Recommendations]:
+        batches = map_in_threads(scores_of, _batches(len(sources), max(map(len, items))))
+        return [scores for batch in batches for scores in batch]
+
+    def _lists(self, sources: Rows, links: Links, k: int, filters: Filters, *, explain: bool) -> list[Recommendations]:
         """`links` has a row for each of the sources."""
-        items = self.graph.nodes[self.item_type]
-        further_items = filters.candidates(k) if filters.allowed is None else len(filters.allowed)
-        for block in _batches(len(sources), further_items):
+
+        def lists_of(block: slice) -> list[Recommendations]:
             histories = links.of_sources(np.arange(block.start, block.stop))
             queries = Queries(sources[block], histories, self._links.matrix.shape[0])
-            for row, ranked in enumerate(self._ranking.best(queries, k, filters)):
-                own_items = set(row_of(histories.matrix, row)[0].tolist())
-                found = []
-                for item, score, inputs in zip(
-                    ranked.items.tolist(), ranked.scores.tolist(), ranked.inputs, strict=True
-                ):
-                    name = items.names[item] if items.names else None
-                    reasons = self._explainer.reasons(queries, row, item, inputs) if explain else None
-                    found.append(Recommendation(items.ids[item], name, score, reasons, item in own_items))
-                yield Recommendations(found, ranked.basis)
+            best = self._ranking.best(queries, k, filters)
+            return [self._by_id(queries, row, ranked, explain=explain) for row, ranked in enumerate(best)]
+
+        further_items = filters.candidates(k) if filters.allowed is None else len(filters.allowed)
+        batches = map_in_threads(lists_of, _batches(len(sources), further_items))
+        return [found for batch in batches for found in batch]
+
+    def _by_id(self, queries: Queries, row: int, ranked: Ranked, *, explain: bool) -> Recommendations:
+        items = self.graph.nodes[self.item_type]
+        own_items = set(row_of(queries.links.matrix, row)[0].tolist())
+        found = []
+        for place, (item, score) in enumerate(zip(ranked.items.tolist(), ranked.scores.tolist(), strict=True)):
+            name = items.names[item] if items.names else None
+            reasons = self._explainer.reasons(queries, row, item, ranked.inputs[place]) if explain else None
+            found.append(Recommendation(items.ids[item], name, score, reasons, item in own_items))
+        return Recommendations(found, ranked.basis)
 
 
 def _batches(count: int, items: int) -> list[slice]:

@@ -18,6 +18,7 @@ from stencil_core.links.repeats.shop import Shop
 from stencil_core.links.side_features import SideFeatures, relation_name
 from stencil_core.links.side_paths import SidePath, choose_side_paths
 from stencil_core.links.wording import Wording
+from stencil_core.tuning import links as tuned
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class SignalSpec:
     """The weightings of a source's history that signals start from."""
     side_features: SideFeatures
     wording: Wording
+    has_all_walks: bool
 
     @property
     def uses_times(self) -> bool:
@@ -47,7 +49,8 @@ class SignalSpec:
     def candidates(self, links: Links, models: ItemModels) -> Candidates:
         """`links` are the graph's along the hop, and `models` were fitted to them."""
         collaborative = Collaborative(self.hop, relation_name(self.hop), links, models, self.starts)
-        return Candidates([*collaborative.signals(), *self.side_features.signals(links, collaborative)], links)
+        of_links = collaborative.signals(with_all_walks=self.has_all_walks)
+        return Candidates([*of_links, *self.side_features.signals(links, collaborative)], links)
 
     def repeat_ranking(self, purchases: Purchases, ranker: RepeatRanker) -> RepeatRanking:
         """`purchases` are the graph's along the hop."""
@@ -73,6 +76,6 @@ def choose_signals(
         nodes = graph.nodes[node_type]
         if nodes.features is not None and node_type not in codings:
             codings[node_type] = FeatureCoding.fit(nodes.features, nodes.column_kinds)
-    return SignalSpec(
-        graph, hop, starts_for(links), SideFeatures(graph, hop, paths, codings), Wording.of(graph, hop)
-    ), warnings
+    side_features = SideFeatures(graph, hop, paths, codings)
+    has_all_walks = links.matrix.nnz <= tuned.MOST_LINKS_FOR_ALL_WALKS
+    return SignalSpec(graph, hop, starts_for(links), side_features, Wording.of(graph, hop), has_all_walks), warnings

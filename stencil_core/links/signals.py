@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stencil_core.graph.metapaths import Hop
+from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.sparse import Sparse, entry_rows, largest_in_rows, row_of, values_at, with_values
 from stencil_core.links.interactions import Queries, Rows, Start
 from stencil_core.tuning import links as tuned
 
 Values: TypeAlias = NDArray[np.float32]
+
+_GATHERED_AT_ONCE = 512  # vectors, so that they are still in the cache when they are multiplied
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,9 +114,10 @@ class LowRank(Signal):
     def values(self, queries: Queries, items: Rows) -> Values:
         start = queries.start(self.start)
         profiles = with_values(start, start.data * self.inner[start.indices]) @ self.vectors
+        filtered = profiles[..., None] * self.filters
         scores = np.empty((*items.shape, self.width), dtype=np.float32)
-        for row, profile in enumerate(profiles):
-            scores[row] = self.vectors[items[row]] @ (profile[:, None] * self.filters)
+        for rows in row_blocks(len(items), _GATHERED_AT_ONCE // items.shape[1]):
+            scores[rows] = self.vectors.take(items[rows], axis=0) @ filtered[rows]
         scores *= self.outer[items][..., None]
         return scores
 

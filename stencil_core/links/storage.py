@@ -47,6 +47,7 @@ def write_recommender(file: File, spec: SignalSpec, model: Model, report: dict[s
     header = {
         "hop": _written(spec.hop),
         "starts": spec.starts,
+        "all_walks": spec.has_all_walks,
         "side_paths": [[path.role, list(map(_written, path.hops))] for path in spec.side_features.paths],
         "feature_widths": {kind: np.shape(nodes[kind].features)[1] for kind in codings},  # type: ignore[arg-type]
         "verb": spec.wording.verb,
@@ -90,7 +91,9 @@ def read_recommender(file: File, graph: Graph, kept: Mapping[str, Rows]) -> tupl
         require_width(graph.nodes[kind].features, width, kind)
         codings[kind] = FeatureCoding(**{field: arrays[f"coding{number}.{key}"] for key, field in _CODING_KEYS.items()})
     wording = Wording(hop.step.source_type, header["verb"]) if "verb" in header else Wording.of(graph, hop)
-    spec = SignalSpec(graph, hop, header["starts"], SideFeatures(graph, hop, paths, codings), wording)
+    side_features = SideFeatures(graph, hop, paths, codings)
+    has_all_walks = header.get("all_walks", True)  # as in every file of format 1
+    spec = SignalSpec(graph, hop, header["starts"], side_features, wording, has_all_walks)
     return spec, model, header["report"]
 
 

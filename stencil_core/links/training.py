@@ -58,7 +58,8 @@ def train_ranker(prior: Ranker, groups: RankingGroups, rng: np.random.Generator)
     generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
     centre = torch.tensor(validation.inputs.mean(axis=(0, 1), dtype=np.float32))
     network = _Network(prior, centre, generator)
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=tuned.WEIGHT_DECAY)
+    decay = min(tuned.MOST_WEIGHT_DECAY, tuned.WEIGHT_DECAY * tuned.TRAINING_GROUPS / len(groups.sources))
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, tuned.LEARNING_RATE, total_steps=tuned.STEPS)
 
     best = prior
@@ -94,8 +95,9 @@ def relation_shares(ranker: Ranker, groups: RankingGroups, owners: Sequence[Sign
 def _shares(ranker: Ranker, groups: RankingGroups, masks: Mapping[str, NDArray[np.bool_]]) -> dict[str, float]:
     """The rise in the loss when a mask's inputs are made the same throughout a group, as a share of all such rises."""
     inputs = groups.inputs.astype(np.float32)
-    proposed_inputs = inputs[:, : tuned.CANDIDATES]
-    weights = groups.sampling_weights[:, : tuned.CANDIDATES, None]
+    proposed = slice(-2 * tuned.TAIL_SAMPLES)
+    proposed_inputs = inputs[:, proposed]
+    weights = groups.sampling_weights[:, proposed, None]
     means = (proposed_inputs * weights).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
     loss = _loss_of(ranker, inputs, groups)
     rises = {name: _loss_of(ranker, np.where(mask, means, inputs), groups) - loss for name, mask in masks.items()}

@@ -6,8 +6,8 @@ A stored recommender is evaluated with those marked "stored", so changing one of
 # Holding out
 HELD_OUT_SHARE = 0.15  # enough to learn from, and little enough that the rest still looks like the whole
 TEST_SOURCES = 2000  # they give a recall to within about half a point
-TRAINING_GROUPS = 12_000  # a sparse graph's ranker is still noisy with 8,000, and each takes about 3 ms
-MOST_ROUNDS = 8  # a small graph is split again to get those groups, but its rounds soon repeat one another
+TRAINING_GROUPS = 12_000  # a sparse graph's ranker is still noisy with 8,000, and each takes about a millisecond
+MOST_ROUNDS = 4  # a small graph is split again to get those groups, but its rounds soon repeat one another
 LATEST_OFFSET = 0.4  # with times, later rounds end a source's history up to this share of its links earlier
 SHORT_SHARE, LONGEST_SHORT = 0.06, 4  # sources that keep only a few links or none, to stand for newcomers and baskets
 COLD_ITEM_SHARE = 0.02  # items that lose their links, so that the ranker learns what side relations say of a new one
@@ -31,6 +31,7 @@ SOURCE_NEIGHBOURS = 100  # as for items (stored)
 FRONTIER = 300  # the nodes from which a walk goes on (stored)
 WALKS = (0.5, FRONTIER, 1), (0.9, FRONTIER, 1), (0.5, 1000, 0.6), (0.5, FRONTIER, 2)
 """The exponent of a history item's degree, the sources that go on, and the power of their weights (stored)."""
+MOST_LINKS_FOR_ALL_WALKS = 300_000  # past this the first is enough, and the others take half of the time
 SECOND_STEP = 50  # the best items of one signal, whose own neighbours make another (stored)
 LOW_PASS_RANKS = 16, 64, 256  # dense graphs are best served by few directions, and sparse ones by many (stored)
 LOW_PASS_EXPONENT, LOW_PASS_SMOOTHING = 0.4, 2  # items of one link would otherwise take the top directions (stored)
@@ -63,8 +64,10 @@ SOURCES_AT_ONCE = 128  # amortises SciPy's overhead, and keeps a batch's product
 
 # The ranker
 HIDDEN = 32, 16  # a linear ranker cannot weigh a signal by how much is known of the source
-TAIL_SAMPLES, TAIL_WEIGHT = 16, 0.1  # items beyond the candidates, so that any pair can be scored; the top counts more
-STEPS, GROUPS_A_STEP, LEARNING_RATE, WEIGHT_DECAY = 600, 96, 5e-3, 0.3  # the validation loss has settled by then
+FIRST_TRAINED, HITS_TRAINED, MISSES_TRAINED = 32, 16, 32  # of the candidates; all 200 take longer and teach no more
+TAIL_SAMPLES, TAIL_WEIGHT = 8, 0.1  # items beyond the candidates, so that any pair can be scored; the top counts more
+STEPS, GROUPS_A_STEP, LEARNING_RATE = 600, 96, 5e-3  # the validation loss has settled by then
+WEIGHT_DECAY, MOST_WEIGHT_DECAY = 0.3, 1.0  # the first is for all the groups, and it rises as they get fewer
 VALIDATION_SHARE, MOST_VALIDATED, VALIDATE_EVERY = 0.1, 500, 50  # enough to stop before a small graph is overfitted
 PRIOR_WEIGHT, PRIOR_POPULARITY = 3.0, 0.1  # before training, all signals share the first, and popularity breaks ties
 

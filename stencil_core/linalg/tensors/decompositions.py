@@ -81,11 +81,13 @@ def leading_subspace(
     row_count: int | None = None,
     shard: Shard | None = None,
     iterations: int = tuning.SVD_ITERATIONS,
+    power: int = 1,
 ) -> Tensor:
     """The truncated SVD's subspace: an orthonormal `[width, rank or a few more]` about the top right singular vectors.
 
     By randomised subspace iteration (Halko et al., 2009, arXiv:0909.4061): from a Gaussian `Q`, repeat `Q ← qr(XᵀX Q)`.
-    `torch.svd_lowrank` would draw from the global generator, and on the matrix's device.
+    `torch.svd_lowrank` would draw from the global generator, and on the matrix's device. `power` raises `XᵀX`, which
+    spares factorisations where the singular values fall slowly.
 
     Where the matrix is divided by rows, `row_count` is that of the whole; where by columns, the result is a `shard`.
     """
@@ -102,5 +104,7 @@ def leading_subspace(
     else:
         basis = torch.randn(width, columns, generator=generator)[own].to(matrix.device)
     for _ in range(iterations):
-        basis = orthonormal(transpose @ (matrix @ basis), is_shard=is_shard)
+        for _ in range(power):
+            basis = transpose @ (matrix @ basis)
+        basis = orthonormal(basis, is_shard=is_shard)
     return basis

@@ -18,8 +18,8 @@ from stencil_core.graph.metapaths import Hop
 from stencil_core.linalg.blocks import Mapper, row_blocks
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.linalg.sparse import Sparse, row_lengths, values_at
-from stencil_core.links.candidates import NO_ITEM
 from stencil_core.links.interactions import Queries, Rows
+from stencil_core.links.lists import NO_ITEM
 from stencil_core.links.ranking import Filters
 from stencil_core.links.repeats.ranking import RepeatRanker, RepeatRanking
 from stencil_core.links.signal_spec import SignalSpec, choose_signals
