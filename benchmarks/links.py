@@ -78,7 +78,12 @@ def compare(service: Service, task: LinkTask, most: int) -> list[str]:
     delays = [_delay(service, route, job, ids) for route, ids in (("recommend", asked), ("neighbors", item_ids))]
     by_als, als_seconds = als.recommend(known, sources, CUTOFF, is_within_type=is_within_type(hop))
     baselines = RankingBaselines(known, is_within_type=is_within_type(hop))
-    lists = _served(service, job, asked, item_ids), by_als, baselines.item_cosine(sources), baselines.popular(sources)
+    lists = (
+        served_lists(service, job, asked, item_ids),
+        by_als,
+        baselines.item_cosine(sources),
+        baselines.popular(sources),
+    )
     scores = (recall_and_ndcg(one, task.hidden[sources]) for one in lists)
     cells = [f"{100 * recall.mean():.1f} / {100 * ndcg.mean():.1f}" for recall, ndcg in scores]
     memory = report.gigabytes(service.metrics(job)["peak_memory_bytes"])
@@ -114,7 +119,7 @@ def _train(service: Service, graph: Graph, predict: str) -> tuple[str, float]:
         return job["id"], time.perf_counter() - start
 
 
-def _served(service: Service, job: str, sources: list[str], item_ids: list[str]) -> list[Rows]:
+def served_lists(service: Service, job: str, sources: list[str], item_ids: list[str]) -> list[Rows]:
     rows, results = {node: row for row, node in enumerate(item_ids)}, list[Any]()
     for block in row_blocks(len(sources), 1000):
         reply = service.client.post("/recommend", json={"job": job, "nodes": sources[block], "k": CUTOFF})

@@ -20,7 +20,7 @@ if not __package__:
 from benchmarks.datasets import DATASETS
 from benchmarks.timing.plan import Plan
 
-SECTIONS = ("step", "convergence", "cleora", "million", "workers", "scaling", "small", "answers", "device")
+SECTIONS = ("step", "convergence", "cleora", "million", "waits", "workers", "scaling", "small", "answers", "device")
 _SIZES = (10_000, 100_000, 1_000_000)
 _SIZES_ON_CUDA = (*_SIZES, 10_000_000)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
@@ -37,6 +37,7 @@ def main(argv: list[str] | None = None) -> None:
         device=arguments.device,
         database_url=arguments.database_url,
         tenfold=arguments.tenfold,
+        data=arguments.data.resolve(),
         earlier=arguments.earlier and arguments.earlier.resolve(),
     )
     arguments.out.mkdir(parents=True, exist_ok=True)
@@ -55,8 +56,13 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--sections", nargs="+", choices=SECTIONS, help="default: `device` on cuda, and all the others on cpu")
     add("--device", choices=("cpu", "cuda"), default="cpu", help="for `device`; the others always use the CPU")
     add("--graphs", nargs="+", choices=DATASETS, default=list(DATASETS), help="leave out the other public graphs")
-    add("--nodes", type=int, default=1_000_000, help="for `million` and `workers` (default: %(default)s)")
-    add("--earlier", type=Path, metavar="CHECKOUT", help="of another commit, for `million` to run beside this one")
+    add("--nodes", type=int, default=1_000_000, help="for `million`, `waits` and `workers` (default: %(default)s)")
+    add(
+        "--earlier",
+        type=Path,
+        metavar="CHECKOUT",
+        help="of another commit, for `million` and `waits` to run beside this",
+    )
     add("--tenfold", action="store_true", help="for `million` to run ten times its graph too, with 50 GB of disk")
     add("--sizes", type=int, nargs="+", help="of the generated graphs (default: 10 k, 100 k, 1 M; on cuda, 10 M too)")
     add("--database-url", metavar="URL", help="an empty Postgres database for the service (default: SQLite)")

@@ -25,6 +25,8 @@ class Plan:
     earlier: Path | None = None
     """A checkout of an earlier commit, as a peer."""
     tenfold: bool = False
+    data: Path = Path()
+    """The folder of the public data."""
 
     def among(self, *names: str) -> dict[str, Loader]:
         return {name: self.graphs[name] for name in names if name in self.graphs}
