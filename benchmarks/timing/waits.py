@@ -46,8 +46,8 @@ def run(plan: Plan) -> str:
         columns += ["Earlier, seconds", "Its score", "Share of its time"]
     return report.section(
         "The longest waits",
-        f"SQLite, {plan.threads} threads. A job is timed from its upload to `succeeded`, and a predictor from then until "
-        f"its label set is ready. Scores are Recall@{CUTOFF} on the test links, and a predictor's own held-out score.",
+        f"SQLite, {plan.threads} threads. A job is timed from its upload to `succeeded`, and a predictor from then "
+        f"until it is ready. Scores are Recall@{CUTOFF} on the test links, and a predictor's own held-out score.",
         report.table(columns, rows),
     )
 
@@ -87,11 +87,13 @@ def _recommending(service: Service, data: Path, name: str, checkout: Path | None
 def _predictor(service: Service, name: str, graph: str, metapaths: list[str], checkout: Path | None) -> Wait:
     with saved_by(checkout, graph) as file, MemoryWatch(service.pid, descendants=True) as of_job:
         job, job_seconds = _timed_job(service, file, {"metapaths": metapaths})
+    route = f"/jobs/{job}/labels/graph"
     start = time.perf_counter()
     with MemoryWatch(service.pid, descendants=True) as memory:
-        while (labels := service.client.get(f"/jobs/{job}/labels/graph").json())["status"] == "improving":
+        while service.client.get(route).json()["status"] == "improving":
             time.sleep(_POLL_SECONDS + (time.perf_counter() - start) / 100)
     seconds = time.perf_counter() - start
+    labels = service.client.get(route, params={"scores": True}).json()
     outcome = f"{report.percent(labels['evaluation']['score'])}, in {report.gigabytes(memory.peak)} GB"
     beside = f"Its job, {report.seconds(job_seconds)} s and {report.gigabytes(of_job.peak)} GB"
     return _noted(Wait(f"The predictor of {name}", seconds, outcome, beside))

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from stencil_core.evaluation.links import Links
-from stencil_core.linalg.sparse import Sparse, row_of
 from stencil_core.links.interactions import Queries, Rows
-from stencil_core.links.lists import NO_ITEM, are_listed, best_first, padded
+from stencil_core.links.lists import NO_ITEM, ItemSets, Precedence, best_allowed, best_first, padded
 from stencil_core.links.signals import SharedAttributes, Signal, Values
 from stencil_core.tuning import links as tuned
 
@@ -20,6 +18,7 @@ class Candidates:
         self.links = links
         self.item_degrees = links.item_degrees
         self.popular = np.argsort(-links.item_degrees, kind="stable")
+        self._by_popularity = Precedence(self.popular, len(self.popular))
         # The ranker's inputs are the signals' values, and then the scales of those that show theirs.
         of_values = [signal for signal in signals for _ in range(signal.width)]
         of_scales = [signal for signal in of_values if signal.shows_scale]
@@ -33,21 +32,21 @@ class Candidates:
     ) -> Rows:
         """`[queries, count]`, best first, by reciprocal rank fusion (Cormack et al., 2009) of the signals' best items.
 
-        Popular items fill what is left, and then `NO_ITEM`. `barred` has items for each query, and `never` for all.
+        Popular items win ties. They also fill what is left, and then `NO_ITEM` does. `barred` has items for each
+        query, and `never` for all.
         """
         every_proposal = [signal.proposals(queries) for signal in self.signals]
         proposals = [scores for scores in every_proposal if scores is not None]
-        is_allowed = np.ones(len(self.popular), dtype=bool)
-        if never is not None:
-            is_allowed[never] = False
-        by_signal = _best_allowed(proposals, is_allowed, barred, count * tuned.PROPOSED // tuned.CANDIDATES)
-        return _fused([*by_signal, self._most_popular(is_allowed, barred, count)], len(is_allowed), count)
+        precedence = self._by_popularity
+        if never is not None and len(never):
+            precedence = Precedence(self.popular[~np.isin(self.popular, never)], len(self.popular))
+        left_out = ItemSets(barred)
+        depth = count * tuned.PROPOSED // tuned.CANDIDATES
+        rankings = [best_allowed(scores, left_out, precedence, depth) for scores in proposals]
 
-    def _most_popular(self, is_allowed: NDArray[np.bool_], barred: Sequence[Rows], count: int) -> Rows:
-        depth = count + max(map(len, barred)) + len(is_allowed) - np.count_nonzero(is_allowed)
-        popular = np.tile(self.popular[:depth], (len(barred), 1))
-        is_open = is_allowed[popular] & ~are_listed(popular, barred)
-        return best_first(popular, is_open.astype(np.float32))[:, :count]
+        popular = np.tile(precedence.ordered[: count + left_out.sizes.max()], (len(queries), 1))
+        rankings.append(best_first(popular, ~left_out.contain(popular))[:, :count])
+        return _fused(rankings, len(self.popular), count)
 
     def most_alike(self, queries: Queries, barred: Sequence[Rows]) -> list[Rows]:
         """For each query, the linked and the unlinked items whose attributes are most like those of its own items.
@@ -85,23 +84,6 @@ class Candidates:
         # The ranker also sees some of the scales, as logarithms that are shrunk to the range of its other inputs.
         values[..., -len(self._shown) :] = np.log(scales[..., self._shown] + 1e-7) / 3
         return values
-
-
-def _best_allowed(proposals: list[Sparse], is_allowed: NDArray[np.bool_], barred: Sequence[Rows], count: int) -> Rows:
-    """`[signals, queries, count]`, best first."""
-    best_items = np.full((len(proposals), len(barred), count), NO_ITEM)
-    best_scores = np.zeros(best_items.shape, dtype=np.float32)
-    is_open = is_allowed.copy()
-    for row, left_out in enumerate(barred):
-        is_open[left_out] = False
-        for signal, proposal in enumerate(proposals):
-            items, scores = row_of(proposal, row)
-            scores = scores * is_open.take(items)
-            kept = _largest(scores, count)
-            best_items[signal, row, : len(kept)] = items[kept]
-            best_scores[signal, row, : len(kept)] = scores[kept]
-        is_open[left_out] = is_allowed[left_out]
-    return best_first(best_items, best_scores)
 
 
 def _largest(scores: Values, count: int) -> Rows:

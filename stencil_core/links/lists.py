@@ -6,11 +6,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.linalg.sparse import Sparse, row_lengths
+from stencil_core.linalg.sparse import Sparse, concatenated_ranges, row_lengths
 from stencil_core.links.interactions import Rows
 
 NO_ITEM = -1
 """It fills up a short list."""
+
+# A sort key has a score in its high bits, and the item or its place in the low ones.
+_PLACE_BITS = 32
+_PLACE = 2**_PLACE_BITS - 1
+_NEVER = np.iinfo(np.int64).min
+
+
+class ItemSets:
+    """A set for each source. Its table has a column only for the items that are in some set."""
+
+    def __init__(self, sets: Sequence[NDArray[Any]]) -> None:
+        self.sizes = np.array([len(items) for items in sets])
+        members = np.concatenate(sets)
+        distinct, columns = np.unique(members, return_inverse=True)
+        # The last place stands for `NO_ITEM` and all later items, and leads to an empty column.
+        self._column_of = np.zeros(members.max(initial=0) + 2, dtype=np.intp)
+        self._column_of[distinct] = np.where(distinct == NO_ITEM, 0, np.arange(1, len(distinct) + 1))
+        self._table = np.zeros((len(sets), len(distinct) + 1), dtype=bool)
+        self._table[np.repeat(np.arange(len(sets)), self.sizes), columns + 1] = True
+
+    def contain(self, items: Rows) -> NDArray[np.bool_]:
+        """`items` has a row for each source."""
+        columns = self._column_of[np.minimum(items, len(self._column_of) - 1)]
+        return np.take_along_axis(self._table, columns, axis=1)
 
 
 def padded(matrix: Sparse, least_width: int) -> tuple[Rows, NDArray[np.float32]]:
@@ -24,14 +48,12 @@ def padded(matrix: Sparse, least_width: int) -> tuple[Rows, NDArray[np.float32]]
     return items, values
 
 
-def best_first(items: Rows, scores: NDArray[np.float32]) -> Rows:
+def best_first(items: Rows, scores: NDArray[Any]) -> Rows:
     """Each list by falling score, with ties left in order. An item with no positive score becomes `NO_ITEM`."""
     is_scored = scores > 0
-    # Positive floats are ordered as their bits are, and NumPy sorts plain integers ten times as fast as `argsort`.
-    bits = np.where(is_scored, scores, 0).view(np.int32).astype(np.int64)
-    keys = (-bits << 32) + np.arange(scores.shape[-1])
+    keys = (-_bits(np.where(is_scored, scores, 0)) << _PLACE_BITS) + np.arange(scores.shape[-1])
     keys.sort()
-    return np.take_along_axis(np.where(is_scored, items, NO_ITEM), keys & 0xFFFFFFFF, axis=-1)
+    return np.take_along_axis(np.where(is_scored, items, NO_ITEM), keys & _PLACE, axis=-1)
 
 
 def are_repeated(items: Rows) -> NDArray[np.bool_]:
@@ -43,10 +65,35 @@ def are_repeated(items: Rows) -> NDArray[np.bool_]:
     return is_repeated
 
 
-def are_listed(items: Rows, lists: Sequence[NDArray[Any]]) -> NDArray[np.bool_]:
-    """Whether each row's items are in the list of the same number."""
-    offsets = np.arange(len(items)) << 32
-    listed = np.concatenate(lists) + np.repeat(offsets, list(map(len, lists)))
-    listed = np.sort(np.append(listed, np.iinfo(np.int64).max))  # so that every search ends on an entry
-    asked = items + offsets[:, None]
-    return np.asarray(listed[np.searchsorted(listed, asked)] == asked)
+class Precedence:
+    """Which of two items with the same score comes first. An item that is not among `ordered` is never listed."""
+
+    def __init__(self, ordered: Rows, item_count: int) -> None:
+        self.ordered = ordered
+        self.last_first = np.append(NO_ITEM, ordered[::-1])
+        self.places = np.full(item_count, _NEVER)
+        """In `last_first`."""
+        self.places[ordered] = np.arange(len(ordered), 0, -1)
+
+
+def best_allowed(scores: Sparse, barred: ItemSets, precedence: Precedence, count: int) -> Rows:
+    """`[rows, count]`: each row's columns of highest positive score, best first, but for those that are barred."""
+    keys = _bits(scores.data.clip(min=0)) << _PLACE_BITS
+    keys += precedence.places.take(scores.indices)
+    lengths = row_lengths(scores)
+    depths = np.minimum(lengths, count + barred.sizes)
+    stops = scores.indptr[1:]
+    for stop, length, depth in np.column_stack([stops, lengths, depths])[lengths > depths].tolist():
+        keys[stop - length : stop].partition(length - depth)
+
+    best = np.zeros((len(lengths), max(count, depths.max())), dtype=np.int64)
+    best[np.arange(best.shape[1]) < depths[:, None]] = keys[concatenated_ranges(stops - depths, depths)]
+    best *= best > _PLACE
+    best *= ~barred.contain(precedence.last_first[best & _PLACE])
+    best.sort()
+    return precedence.last_first[best[:, ::-1][:, :count] & _PLACE]
+
+
+def _bits(scores: NDArray[Any]) -> NDArray[np.int64]:
+    """Positive floats are ordered as their bits are, and NumPy sorts plain integers far faster than by `argsort`."""
+    return scores.astype(np.float32, copy=False).view(np.int32).astype(np.int64)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stencil_core.linalg.sparse import row_lengths, row_of
 from stencil_core.links.candidates import Candidates
 from stencil_core.links.interactions import NO_NODE, Queries, Rows
-from stencil_core.links.lists import NO_ITEM, are_listed, are_repeated
+from stencil_core.links.lists import NO_ITEM, ItemSets, are_repeated
 from stencil_core.links.signals import Values
 from stencil_core.tuning import links as tuned
 
@@ -52,7 +52,7 @@ class Ranking:
         scores, inputs, bases = self._scored(queries, items, filters)
         if filters.allowed is not None:  # the usual candidates were only there to measure against
             items, scores, inputs = (values[:, tuned.CANDIDATES :] for values in (items, scores, inputs))
-        is_open = (items != NO_ITEM) & ~are_repeated(items) & ~are_listed(items, self._barred(queries, filters))
+        is_open = (items != NO_ITEM) & ~are_repeated(items) & ~ItemSets(self._barred(queries, filters)).contain(items)
         orders = np.lexsort((items, np.where(is_open, -scores, np.inf)))[:, :k]
         rows = np.arange(len(queries))[:, None]
         lists = zip(items[rows, orders], scores[rows, orders], inputs[rows, orders], strict=True)

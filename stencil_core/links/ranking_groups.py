@@ -10,7 +10,7 @@ from stencil_core.evaluation.link_splits import TrainingSplit
 from stencil_core.linalg.sparse import Sparse, row_lengths, row_of, values_at
 from stencil_core.links.candidates import Candidates
 from stencil_core.links.interactions import NO_NODE, Queries, Rows
-from stencil_core.links.lists import NO_ITEM, are_listed, best_first, padded
+from stencil_core.links.lists import NO_ITEM, ItemSets, best_first, padded
 from stencil_core.tuning import links as tuned
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -94,13 +94,12 @@ def _sample_tail(
     """Some wanted items that were not proposed, and then some negatives."""
     size = tuned.TAIL_SAMPLES
     wanted_items, _ = padded(wanted, size)
-    is_missed = (wanted_items != NO_ITEM) & ~are_listed(wanted_items, list(proposed))
+    is_missed = (wanted_items != NO_ITEM) & ~ItemSets(list(proposed)).contain(wanted_items)
     missed, missed_weights = _sample(wanted_items, is_missed, size, rng)
 
     negatives = rng.integers(len(is_ranked), size=missed.shape)
-    is_negative = is_ranked[negatives]
-    for others in proposed, wanted_items, barred:
-        is_negative &= ~are_listed(negatives, list(others))
+    is_taken = (negatives[..., None] == np.concatenate([proposed, wanted_items], axis=1)[:, None]).any(axis=2)
+    is_negative = is_ranked[negatives] & ~is_taken & ~ItemSets(barred).contain(negatives)
     negative_weights = is_negative * len(is_ranked) / size
     return np.concatenate([missed, negatives], axis=1), np.concatenate([missed_weights, negative_weights], axis=1)
 

@@ -69,12 +69,12 @@ METHODS = {
 }
 
 # A recommender. Its ranking groups are bounded, so past a fixed part it grows with the links and the nodes.
-GROUP_BYTES = 30e3  # a ranking group, with some 30 inputs for each item, held twice while it is joined
+GROUP_BYTES = 12e3  # a ranking group, with some 30 inputs for each item, held twice while it is joined
 LINK_BYTES = 60  # a predicted link in its splits and weightings
 RANKED_NODE_BYTES = 3000  # a source's or an item's rows in the truncated SVD, and an item's neighbours
-RANKER_SECONDS = 3  # training it, which takes a fixed number of steps
-GROUP_SECONDS = 2e-3  # a source's signals and candidates
-LINK_SECONDS = 2e-5  # a predicted link in three fits of the item models
+RANKER_SECONDS = 1.5  # training it, which takes a fixed number of steps
+GROUP_SECONDS = 5e-4  # a source's signals and candidates
+LINK_SECONDS = 6e-6  # a predicted link in three fits of the item models
 
 # A completer of a knowledge graph
 COMPLETER_BYTES = 350e6  # the ranker's examples, and a batch's scores

@@ -10,6 +10,7 @@ from stencil_core import Graph, StencilError
 from stencil_core.graph.extension import extend_graph
 from stencil_core.links.fitting import fit_recommender
 from stencil_core.links.recommender import Recommender
+from stencil_core.tuning import links as tuned
 from tests.shops import aisle_of, all_edges, bought_by, edges, shop
 
 SHOP = shop()
@@ -182,3 +183,16 @@ def test_a_filter_that_keeps_many_new_items_finds_the_best_of_them(recommender):
     filtered, exact = grown.recommend(users, where={"is_new": True}), grown.recommend(users, ids=new)
     for found, best in zip(filtered, exact, strict=True):
         assert [item.score for item in found.items] == pytest.approx([item.score for item in best.items], rel=1e-4)
+
+
+def test_a_large_graphs_recommender_keeps_its_one_walk_when_it_is_loaded(recommender, monkeypatch):
+    def walks_of(fitted):
+        return sum(signal.name == "random_walk" for signal in fitted._ranking.candidates.signals)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tuned, "MOST_LINKS_FOR_ALL_WALKS", 10)
+        large = fit_recommender(recommender.graph, recommender.predict)
+    loaded = reloaded(large, large.graph)
+    assert (walks_of(recommender), walks_of(large), walks_of(loaded)) == (5, 1, 1)
+    sources = list(large.graph.nodes[large.source_type].ids[:3])
+    assert loaded.recommend(sources) == large.recommend(sources)
