@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,12 @@ _BOOSTERS_IN_HELPER = 16
 _helper = HelperProcess()
 
 
+class Validation(NamedTuple):
+    inputs: NDArray[Any]
+    values: NDArray[Any]
+    weights: NDArray[Any]
+
+
 @dataclass(frozen=True, eq=False)
 class Trees:
     text: str
@@ -38,9 +44,13 @@ class Trees:
         weights: NDArray[Any],
         settings: dict[str, Any],
         offsets: NDArray[Any] | None = None,
+        validation: Validation | None = None,
     ) -> Self:
-        """With `offsets`, the trees learn what to add to those, and their raw score does not include them."""
-        arguments = inputs, values, weights, settings, offsets
+        """With `offsets`, the trees learn what to add to those, and their raw score does not include them.
+
+        `validation` is what the setting `early_stopping_round` watches.
+        """
+        arguments = inputs, values, weights, settings, offsets, validation
         return cls(_helper.call(_alone, _fit, *arguments) if system.IS_MACOS else _fit(*arguments))
 
     def predict(self, inputs: NDArray[Any], **options: Any) -> NDArray[Any]:
@@ -70,12 +80,16 @@ def _fit(
     weights: NDArray[Any],
     settings: dict[str, Any],
     offsets: NDArray[Any] | None,
+    validation: Validation | None,
 ) -> str:
     import lightgbm  # which takes a second, and most processes never need
 
     settings = settings | {"verbose": -1, "seed": 0, "deterministic": True, "force_col_wise": True}
     data = lightgbm.Dataset(inputs, values, weight=weights, init_score=offsets, params=settings)
-    return lightgbm.train(settings, data).model_to_string()
+    watched = []
+    if validation:
+        watched.append(data.create_valid(validation.inputs, validation.values, weight=validation.weights))
+    return lightgbm.train(settings, data, valid_sets=watched).model_to_string()
 
 
 def _load(text: str) -> Any:

@@ -22,9 +22,10 @@ from stencil_core.labels.network import fit_network
 from stencil_core.labels.operators import Operators
 from stencil_core.labels.targets import Indices, Targets
 from stencil_core.labels.trees import fit_trees
+from stencil_core.linalg.tensors.threads import divided_threads
 from stencil_core.outcomes.history import History
 from stencil_core.tuning import labels as tuned
-from stencil_core.tuning.analysis import MOST_CLASSES_OF_A_JOB
+from stencil_core.tuning.analysis import FOLDS, MOST_CLASSES_OF_A_JOB
 
 AGGREGATES = "aggregates"
 """The name of the candidate that reads the dated rows."""
@@ -121,7 +122,18 @@ class Candidates:
         inputs = Inputs(self._read_then(rows), features, labels, _no_columns(rows))
         return self._with_aggregates(inputs, indices) if with_aggregates else inputs
 
-    def fit_fold(self, fold: int, *, with_baseline: bool) -> FoldModels:
+    def fit_folds(self, *, with_baselines: int) -> list[FoldModels]:
+        """The first `with_baselines` get a baseline. Such small fits use the cores best side by side."""
+
+        def fit(fold: int) -> FoldModels:
+            return self._fit_fold(fold, with_baseline=fold < with_baselines)
+
+        if self._device.type != "cpu" or self.aggregates:  # a GPU, or the aggregates' trees, are busy with one
+            return list(map(fit, range(FOLDS)))
+        with divided_threads(min(FOLDS, tuned.MOST_TRAINED_AT_ONCE // len(self._trained))) as mapper:
+            return list(mapper(fit, range(FOLDS)))
+
+    def _fit_fold(self, fold: int, *, with_baseline: bool) -> FoldModels:
         """On the labels of the other folds. Some of those are kept back, to stop the fits and to weigh them."""
         examples = self._examples_outside(fold)
         log_prior = self.targets.log_prior(np.flatnonzero(self.folds != fold))

@@ -103,11 +103,9 @@ def fit_predictor(
     # Each fold's labelled nodes are predicted by models that never saw them: as of now, and as of their labels.
     then = _empty_predictions(targets, len(vectors)) if earlier else predictions
     scored_folds = _scored_folds(candidates)
-    fitted = []
-    for fold in range(FOLDS):
-        models = candidates.fit_fold(fold, with_baseline=candidates.has_baseline and fold < scored_folds)
+    fitted = candidates.fit_folds(with_baselines=scored_folds if candidates.has_baseline else 0)
+    for fold, models in enumerate(fitted):
         _predict_fold(predictions, then, candidates, fold, models)
-        fitted.append(models)
 
     # The latter are scored beside the linear model's.
     held_out = _held_out_labels(candidates, fitted[:scored_folds])
@@ -128,6 +126,8 @@ def fit_predictor(
             values = then.table(targets.rows[candidates.usable], ESTIMATE_WIDTH)[:, 0]
             intervals = _fit_intervals(targets, candidates.usable, targets.scale.transform(values))
         unlabelled = np.setdiff1d(np.arange(len(vectors)), targets.rows)
+        if len(unlabelled) > tuned.MOST_FOR_ALL_FOLDS and len(targets.rows) > tuned.MOST_TRAINED:
+            ensembles = fitted[0].ensembles  # every fold has all the examples that it can use
         _predict(predictions, unlabelled, candidates, ensembles, blend, intervals)
 
     weights = dict(zip(ensembles, blend.weights.tolist(), strict=True))

@@ -38,16 +38,16 @@ class LabelInputs:
         """These two are for the trained nodes."""
 
         trained_rows = torch.from_numpy(targets.rows[trained])
-        for half in range(2 * FOLDS):
-            fold = half // 2
+        for fold in range(FOLDS):
             fold_rows = targets.rows[halves // 2 == fold]
-            other_half = half + 1 if half % 2 == 0 else half - 1
-            is_in_other_half = torch.from_numpy(halves[trained] == other_half)
-            sources = _sources(targets, np.flatnonzero(halves == half), nodes).to(device)
+            examples = torch.from_numpy(np.flatnonzero(halves[trained] // 2 == fold))
+            other_halves = torch.from_numpy(1 - halves[trained][examples.numpy()] % 2)
+            sources = _sources(targets, halves, fold, nodes).to(device)
             for channel, on_device in enumerate(islice(operators.diffusions(sources), channels)):
-                diffused = empty(*on_device.shape, device=CPU).copy_(on_device)
-                self._from_each_fold[fold, :, channel] += diffused[trained_rows]
-                self._from_other_half[is_in_other_half, channel] = diffused[trained_rows[is_in_other_half]]
+                by_half = on_device.cpu().view(nodes, 2, width)
+                self._from_other_half[examples, channel] = by_half[trained_rows[examples], other_halves]
+                diffused = torch.add(by_half[:, 0], by_half[:, 1], out=empty(nodes, width, device=CPU))
+                self._from_each_fold[fold, :, channel] = diffused[trained_rows]
                 diffused[fold_rows] = 0
                 self._from_other_folds[:, channel] += diffused
 
@@ -72,12 +72,16 @@ class LabelInputs:
         return _normalised(total)
 
 
-def _sources(targets: Targets, indices: Indices, nodes: int) -> Tensor:
-    """`[nodes, code + 1]`: the code of each of these labels and a mass of 1, at its node's row."""
+def _sources(targets: Targets, halves: NDArray[np.intp], fold: int, nodes: int) -> Tensor:
+    """`[nodes, 2 (code + 1)]`: each of a fold's labels has its code and a mass of 1, in the columns of its half.
+
+    A wider matrix is spread in little more time, since that goes to finding its rows.
+    """
+    indices = np.flatnonzero(halves // 2 == fold)
     codes = np.column_stack([targets.y[indices] @ targets.code, np.ones(len(indices))])
-    sources = empty(nodes, codes.shape[1], device=CPU).zero_()
-    sources[targets.rows[indices]] = torch.tensor(codes, dtype=torch.float32)
-    return sources
+    sources = empty(nodes, 2, codes.shape[1], device=CPU).zero_()
+    sources[targets.rows[indices], halves[indices] % 2] = torch.tensor(codes, dtype=torch.float32)
+    return sources.flatten(1)
 
 
 def _normalised(sums: Tensor) -> Tensor:

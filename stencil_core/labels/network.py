@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,6 +13,15 @@ from torch import Tensor, nn
 from stencil_core.labels.examples import Examples, Inputs, Model
 from stencil_core.labels.targets import Targets
 from stencil_core.tuning import labels as tuned
+
+_MASK_PLACES = 2**16
+
+
+class _Masks(NamedTuple):
+    """Of one step's dropout."""
+
+    inputs: Tensor
+    hidden: Tensor
 
 
 class _Network(nn.Module):
@@ -34,11 +44,12 @@ class _Network(nn.Module):
         self.votes = nn.Parameter(torch.full((channels,), 0.0 if targets.task == "regression" else 1 / channels))
         self.register_buffer("code", torch.from_numpy(targets.code))
 
-    def forward(self, features: Tensor, labels: Tensor, dropout: torch.Generator | None = None) -> Tensor:
-        features = _dropped(features.float(), tuned.INPUT_DROPOUT, dropout)
+    def forward(self, features: Tensor, labels: Tensor, masks: _Masks | None = None) -> Tensor:
+        features = features.float() if masks is None else features * masks.inputs
         x = torch.cat([features, labels.flatten(1)], dim=1)
         hidden = F.linear(x, self.hidden, self.hidden_bias).relu()
-        hidden = _dropped(hidden, tuned.DROPOUT, dropout)
+        if masks is not None:
+            hidden = hidden * masks.hidden
         votes = torch.einsum("k,nkc->nc", 3 * self.votes, labels[..., :-1]) @ self.code.T
         return F.linear(hidden, self.output, self.output_bias) + votes
 
@@ -53,24 +64,26 @@ def fit_network(
 ) -> Model:
     """`log_prior` is added to its outputs in the loss. The weights that do best on `validation` are kept."""
     network = _Network(training.inputs, targets, torch.Generator().manual_seed(seed)).to(device)
-    dropout = torch.Generator(device).manual_seed(seed)
     batches = _batches(len(training.indices), seed)
+    masks = _masks(min(len(training.indices), tuned.BATCH_SIZE), training.inputs.features.shape[1], device, seed)
     steps = int(np.clip(tuned.EPOCHS * len(training.indices) / tuned.BATCH_SIZE, tuned.FEWEST_STEPS, tuned.MOST_STEPS))
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=tuned.WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, tuned.LEARNING_RATE, total_steps=steps, pct_start=0.1)
 
-    def loss(examples: Examples, generator: torch.Generator | None) -> Tensor:
+    prior = torch.tensor(log_prior, device=device)
+
+    def loss(examples: Examples, dropout: _Masks | None) -> Tensor:
         features, labels = examples.inputs.features, examples.inputs.labels
-        outputs = network(features.to(device), labels.to(device), generator) + torch.tensor(log_prior, device=device)
+        outputs = network(features.to(device), labels.to(device), dropout) + prior
         y = torch.tensor(targets.dense(examples.indices), device=device)
-        weights = torch.tensor(examples.weights, device=device)
-        return _losses(targets, outputs, y) @ (weights / weights.sum()).float()
+        weights = torch.tensor(examples.weights / examples.weights.sum(), dtype=torch.float32, device=device)
+        return _losses(targets, outputs, y) @ weights
 
     best = copy.deepcopy(network)
     lowest_loss = np.inf
     for step in range(1, steps + 1):
         optimizer.zero_grad()
-        loss(training.take(next(batches)), dropout).backward()  # type: ignore[no-untyped-call]
+        loss(training.take(next(batches)), next(masks)).backward()  # type: ignore[no-untyped-call]
         optimizer.step()
         schedule.step()
         if (steps - step) % (steps // tuned.CHECKS) == 0:  # counted from the end, so that the last step is checked
@@ -100,9 +113,16 @@ def _losses(targets: Targets, outputs: Tensor, y: Tensor) -> Tensor:
     return (outputs - y).square()[:, 0]
 
 
-def _dropped(x: Tensor, share: float, generator: torch.Generator | None) -> Tensor:
-    """`F.dropout` would draw from the global generator."""
-    if generator is None:
-        return x
-    mask = torch.rand(x.shape, generator=generator, device=x.device).gt_(share)
-    return x * mask.div_(1 - share)
+def _masks(rows: int, input_width: int, device: torch.device, seed: int) -> Iterator[_Masks]:
+    """Windows at random places in one long draw, since fresh draws would take a quarter of a step's time."""
+    generator = torch.Generator(device).manual_seed(seed)  # `F.dropout` would use the global one
+    rng = np.random.default_rng(seed)
+    draws = torch.rand(rows * max(input_width, tuned.HIDDEN) + _MASK_PLACES, generator=generator, device=device)
+    of_inputs, of_hidden = ((draws > share) / (1 - share) for share in (tuned.INPUT_DROPOUT, tuned.DROPOUT))
+
+    def window(scales: Tensor, width: int) -> Tensor:
+        start = int(rng.integers(_MASK_PLACES))
+        return scales[start : start + rows * width].view(rows, width)
+
+    while True:
+        yield _Masks(window(of_inputs, input_width), window(of_hidden, tuned.HIDDEN))

@@ -1,11 +1,12 @@
-"""Gradient-boosted trees, from scikit-learn: a candidate, and on a node's own columns the baseline."""
+"""Gradient-boosted trees: a candidate, and on a node's own columns the baseline."""
 
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+from stencil_core.analysis.boosting import Trees, Validation
 from stencil_core.labels.examples import Examples, Inputs, Model
 from stencil_core.labels.targets import Targets
 from stencil_core.tuning import labels as tuned
@@ -39,36 +40,36 @@ def fit_trees(
         if len(seen_classes) < 2 or not len(validation.indices):
             return lambda inputs: np.zeros((len(inputs.vectors), targets.width), dtype=np.float32)
 
-    are_weights_equal = np.ptp(training.weights) == 0  # scikit-learn is faster without any
-    trees = _estimator(targets).fit(
+    trees = Trees.fit(
         x_of(training.inputs),
         y_of(training),
-        sample_weight=None if are_weights_equal else training.weights / training.weights.mean(),
-        X_val=x_of(validation.inputs),
-        y_val=y_of(validation),
-        sample_weight_val=validation.weights,
+        training.weights / training.weights.mean(),
+        _settings(targets),
+        validation=Validation(x_of(validation.inputs), y_of(validation), validation.weights),
     )
 
     def model(inputs: Inputs) -> NDArray[np.float32]:
+        predicted = trees.predict(x_of(inputs)).astype(np.float32)
         if targets.task == "regression":
-            return np.asarray(trees.predict(x_of(inputs))[:, None], dtype=np.float32)
-        probabilities = np.zeros((len(inputs.vectors), targets.width), dtype=np.float32)
-        probabilities[:, trees.classes_] = trees.predict_proba(x_of(inputs))
+            return predicted[:, None]
+        probabilities = np.column_stack([1 - predicted, predicted]) if targets.width == 2 else predicted
         return np.asarray(np.log(probabilities + _LEAST_PROBABILITY) - log_prior)
 
     return model
 
 
-def _estimator(targets: Targets) -> Any:
-    estimator = HistGradientBoostingRegressor if targets.task == "regression" else HistGradientBoostingClassifier
-    rounds = min(tuned.MOST_ROUNDS, tuned.MOST_TREES // targets.width)
-    return estimator(
-        learning_rate=max(0.08, min(0.3, 6 / rounds)),  # fewer rounds take longer steps
-        max_iter=rounds,
-        max_leaf_nodes=15,
-        max_features=0.3,
-        max_bins=63,
-        l2_regularization=3,
-        early_stopping=True,
-        random_state=0,
-    )
+def _settings(targets: Targets) -> dict[str, Any]:
+    objective: dict[str, Any] = {"objective": "multiclass", "num_class": targets.width}
+    if targets.task == "regression":
+        objective = {"objective": "regression"}
+    elif targets.width == 2:
+        objective = {"objective": "binary"}
+    trees_a_round = objective.get("num_class", 1)
+    rounds = max(tuned.FEWEST_ROUNDS, tuned.MOST_TREES // trees_a_round)
+    return {
+        **tuned.TREES,
+        **objective,
+        "num_iterations": rounds,
+        "learning_rate": min(tuned.LARGEST_TREE_RATE, tuned.TREE_RATE * trees_a_round),  # fewer rounds, longer steps
+        "num_threads": torch.get_num_threads(),
+    }

@@ -5,6 +5,7 @@ FEWEST_LABELS = 30  # fewer cannot be split into folds and validated, so they ke
 SMALL_SET = 3000  # up to here each fold is split twice, since one small validation set would be noisy
 VALIDATION_SHARE, MOST_VALIDATED = 0.2, 3000  # enough to stop a network, and to weigh four candidates
 MOST_TRAINED = 100_000  # more labels still serve as inputs, which is where they help
+MOST_TRAINED_AT_ONCE = 200_000  # by the folds that are fitted side by side, which bounds their memory
 SCORED_ROWS = 4000  # the baseline is fitted for as many folds as give so many labels
 
 # Inputs
@@ -20,12 +21,14 @@ LABEL_SHRINKAGE = 0.003  # a faint trace of a label is not taken for a unanimous
 SMALL_LINEAR_SCALE = 1  # of the vectors, under a penalty of 1; it suits a few clean classes
 LARGE_LINEAR_SCALE = 5  # and this suits many
 FEWEST_FOR_RIVALS = 100  # below this, choosing among candidates only follows the validation set's noise
-HIDDEN, DROPOUT, INPUT_DROPOUT = 256, 0.4, 0.15  # one layer, since the inputs are already aggregated
-EPOCHS, FEWEST_STEPS, MOST_STEPS, BATCH_SIZE = 6, 120, 1000, 256  # the validation loss has turned by then
-LEARNING_RATE, WEIGHT_DECAY, CHECKS = 3e-3, 0.1, 6
+HIDDEN, DROPOUT, INPUT_DROPOUT = 128, 0.4, 0.15  # one layer, since the inputs are already aggregated
+EPOCHS, FEWEST_STEPS, MOST_STEPS, BATCH_SIZE = 6, 60, 500, 256  # the validation loss has turned by then
+LEARNING_RATE, WEIGHT_DECAY, CHECKS = 6e-3, 0.1, 6
 FEWEST_FOR_TREES, MOST_TREE_CLASSES = 500, 4  # a tree for each class and round makes many classes slow
 TREE_COLUMNS, OWN_TREE_COLUMNS = 8, 64  # trees do little with the later components of a block
-MOST_TREES, MOST_ROUNDS, MOST_TREE_ROWS = 600, 200, 30_000  # they bound a fit's time
+MOST_TREES, FEWEST_ROUNDS, MOST_TREE_ROWS = 200, 10, 30_000  # they bound a fit's time
+TREE_RATE, LARGEST_TREE_RATE = 0.08, 0.3  # for one tree a round, and for many classes
+TREES = {"num_leaves": 15, "feature_fraction": 0.3, "max_bin": 63, "lambda_l2": 3, "early_stopping_round": 6}
 
 # The aggregates of dated rows
 MOST_AGGREGATED = 10_000  # labels, for each of which every candidate aggregate is computed
@@ -47,6 +50,9 @@ COVERAGE = 0.9
 ROWS_A_BAND, MOST_BANDS = 300, 5  # intervals differ by the size of the prediction, where there are labels enough
 ROWS_IN_TOP_BAND = 40  # the highest band is halved for as long as each half has so many
 ROWS_AT_ONCE = 4096
+MOST_FOR_ALL_FOLDS = (
+    100_000  # nodes with no label; more are predicted by one fold's models, which is five times as fast
+)
 
 # Reasons
 MOST_REASONS = 5

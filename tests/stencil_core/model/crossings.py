@@ -304,7 +304,14 @@ def test_an_encoder_moves_to_the_other_device(first, second, preset, kind):
     indirect=["storage"],
 )
 def test_a_predictor_is_as_on_the_cpu(monkeypatch, kind, target, storage):
-    shortened = {"FEWEST_STEPS": 3, "CHECKS": 1, "FEWEST_FOR_RIVALS": 30, "MOST_ROUNDS": 2, "SMALL_SET": 0}
+    shortened = {
+        "FEWEST_STEPS": 3,
+        "CHECKS": 1,
+        "FEWEST_FOR_RIVALS": 30,
+        "MOST_TREES": 2,
+        "FEWEST_ROUNDS": 2,
+        "SMALL_SET": 0,
+    }
     for name, value in shortened.items():
         monkeypatch.setattr(tuned_labels, name, value)
     graph, rows = papers(kind), np.arange(100)
