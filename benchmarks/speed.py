@@ -20,7 +20,19 @@ if not __package__:
 from benchmarks.datasets import DATASETS
 from benchmarks.timing.plan import Plan
 
-SECTIONS = ("step", "convergence", "cleora", "million", "waits", "workers", "scaling", "small", "answers", "device")
+SECTIONS = (
+    "step",
+    "convergence",
+    "cleora",
+    "million",
+    "waits",
+    "workers",
+    "scaling",
+    "small",
+    "answers",
+    "features",
+    "device",
+)
 _SIZES = (10_000, 100_000, 1_000_000)
 _SIZES_ON_CUDA = (*_SIZES, 10_000_000)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
@@ -36,6 +48,7 @@ def main(argv: list[str] | None = None) -> None:
         threads=arguments.threads,
         device=arguments.device,
         database_url=arguments.database_url,
+        products=arguments.products,
         tenfold=arguments.tenfold,
         data=arguments.data.resolve(),
         earlier=arguments.earlier and arguments.earlier.resolve(),
@@ -63,6 +76,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
         metavar="CHECKOUT",
         help="of another commit, for `million` and `waits` to run beside this",
     )
+    add("--products", type=int, default=Plan.products, help="in the smaller shop of `features` (default: %(default)s)")
     add("--tenfold", action="store_true", help="for `million` to run ten times its graph too, with 50 GB of disk")
     add("--sizes", type=int, nargs="+", help="of the generated graphs (default: 10 k, 100 k, 1 M; on cuda, 10 M too)")
     add("--database-url", metavar="URL", help="an empty Postgres database for the service (default: SQLite)")
@@ -73,8 +87,8 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     arguments.sizes = arguments.sizes or list(_SIZES_ON_CUDA if on_cuda else _SIZES)
     if not (arguments.data / "sources").is_dir():
         parser.error(f"{arguments.data} has no folder named sources")
-    if min(arguments.nodes, *arguments.sizes) < 100 or arguments.threads < 1:
-        parser.error("--nodes and --sizes must be 100 or more, and --threads 1 or more")
+    if min(arguments.nodes, arguments.products, *arguments.sizes) < 100 or arguments.threads < 1:
+        parser.error("--nodes, --products and --sizes must be 100 or more, and --threads 1 or more")
     if on_cuda:
         import torch
 

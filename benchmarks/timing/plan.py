@@ -27,6 +27,8 @@ class Plan:
     tenfold: bool = False
     data: Path = Path()
     """The folder of the public data."""
+    products: int = 1000
+    """In the smaller of the generated shops."""
 
     def among(self, *names: str) -> dict[str, Loader]:
         return {name: self.graphs[name] for name in names if name in self.graphs}

@@ -23,6 +23,13 @@ def seconds(value: float | None) -> str:
     return DASH if value is None else f"{value:.{2 if value < 10 else 1}f}"
 
 
+def duration(value: float | None) -> str:
+    """With its unit, for a column that holds both short and long times."""
+    if value is None:
+        return DASH
+    return f"{value:.1f} s" if value >= 1 else f"{1000 * value:.{1 if value < 0.01 else 0}f} ms"
+
+
 def gigabytes(size: int | None) -> str:
     return DASH if size is None else f"{size / 1e9:.2f}"
 
