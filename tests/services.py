@@ -146,7 +146,7 @@ class Service:
         wait_for(lambda: "improving" not in self.get(f"/jobs/{job_id}/labels").raise_for_status().text)
 
     def index_recall(self, job_id):
-        return wait_for(lambda: self.get(f"/jobs/{job_id}/metrics").raise_for_status().json()["index_recall"])
+        return wait_for(lambda: self.get(f"/jobs/{job_id}/metrics").raise_for_status().json().get("index_recall"))
 
     def train(self, body):
         job = self.until_ended(self.submit(body))
