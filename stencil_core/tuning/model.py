@@ -86,6 +86,7 @@ FEATURE_SHARE_OF_DEVICE = 0.25  # of its free memory; the rest is for the views,
 
 # Input features of `fast` and `default`
 NUMERIC_CLIP = 1000  # in such scales; a stand-in such as 1e30 must not flatten the rest of its column (stored)
+FULL_WEIGHT_NUMBERS = 4  # beside words, a table's numbers weigh less if they are fewer; chosen on IMDb's durations
 WIDEST_UNREDUCED = 1024  # past this many numeric columns, an SVD narrows them, since the CCA is cubic in the width
 WORD_SAMPLE_ROWS = 200_000  # that TF-IDF and its SVD are fitted on; a word that they lack has no part in the components
 SVD_OVERSAMPLING = 16  # spare columns, which make the last wanted singular vectors accurate
@@ -126,6 +127,7 @@ LAZY_POSITION_SELF_WEIGHT = 1.0  # cancels the flip between the two sides of a b
 EARLY_ROUND = 4  # small groups still show here, which a coarse view later wipes out
 EARLY_ROUND_WEIGHT = 0.15  # enough to tell them apart within a community
 POSITION_WEIGHT_ALONE = 2.0  # with no features, the other part is only the same positions smoothed once more
+POSITION_WEIGHT_BESIDE_A_NUMBER = 4.0  # where it is the only feature, it then holds about a tenth of the variance
 PRIOR_COLUMNS = 32  # a rough encoding serves to judge a view, and one is made for each
 PRIOR_ROUNDS = 8  # likewise
 

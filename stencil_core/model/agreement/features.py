@@ -133,6 +133,11 @@ class FeatureTransform:
             transformed[rows] = self._transform(features[start + rows.start : start + rows.stop])
         return transformed
 
+    def with_numbers_weighted(self, weight: float) -> Self:
+        """The weight becomes part of the scaler, and is stored with it."""
+        inverse_std = self.scaler.inverse_std * np.float32(weight)
+        return replace(self, scaler=replace(self.scaler, inverse_std=inverse_std))
+
     def to(self, device: torch.device) -> Self:
         numeric = None if self.numeric_components is None else self.numeric_components.to(device)
         return replace(self, word_components=self.word_components.to(device), numeric_components=numeric)

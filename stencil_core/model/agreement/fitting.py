@@ -76,6 +76,8 @@ class AgreementFitting:
         self.features = self._x
         """`X`, which has no columns where there are no features."""
         self._has_features = bool(self._inputs.transforms)
+        self.has_lone_number = self._inputs.are_one_number(graph)
+        """Such a feature can neither judge the links nor stand in for them, so the positions lead."""
         self.warnings = [_unused_features(unused)] if unused else []
 
         # B
@@ -95,6 +97,8 @@ class AgreementFitting:
         if not self._basis.is_above_chance and len(self._ids) >= FEWEST_NODES:
             self.warnings.append(_NO_AGREEMENT)
             self._mixing = reweigh_by_structure(self._mixing, self._operators, recipe, self._generator)
+        if self.has_lone_number:
+            self._mixing = self._mixing._replace(position=tuning.POSITION_WEIGHT_BESIDE_A_NUMBER)
 
     def agreement(self) -> Agreement:
         has_words = any(len(transform.tfidf.columns) for transform in self._inputs.transforms.values())
@@ -108,7 +112,7 @@ class AgreementFitting:
     @property
     def neighbours_agree(self) -> bool:
         """In their features, or else in their positions."""
-        return self._basis.is_above_chance or self._mixing.position == 1
+        return self._basis.is_above_chance or self._mixing.position >= 1
 
     @torch.no_grad()
     def start_from(self, previous: Network) -> bool:

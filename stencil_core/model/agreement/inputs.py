@@ -11,6 +11,7 @@ from torch import Tensor
 
 from stencil_core.archive import Arrays
 from stencil_core.features.erasing import medians_within, quantiles_within, sample_of
+from stencil_core.features.kinds import ColumnKind, ColumnKinds
 from stencil_core.features.tfidf import TfIdf
 from stencil_core.graph.feature_paths import feature_paths
 from stencil_core.graph.features import Features, require_width
@@ -27,6 +28,7 @@ from stencil_core.model.agreement.paths import Path, candidates, recover_path, r
 from stencil_core.model.devices import CPU, Use, seeded
 from stencil_core.model.feature_store import FeatureStore, storage_device
 from stencil_core.model.formats import ModelKeys, arrays_of, fields_in, tensors_in, values_of
+from stencil_core.tuning import model as tuning
 
 _ROUNDING_ERROR = 1e-5
 
@@ -85,6 +87,14 @@ class Inputs:
                 if node_type in self.transforms
             }
         return {node_type: resolve_path(graph, node_type, steps) for node_type, steps in self.steps.items()}
+
+    def are_one_number(self, graph: Graph) -> bool:
+        """Whether all that they hold is one numeric column of a table, with the mark of its empty cells."""
+        if len(self.transforms) != 1:
+            return False
+        ((node_type, transform),) = self.transforms.items()
+        kinds = graph.nodes[node_type].column_kinds
+        return kinds is not None and len(transform.scaler.columns) == 1 and not _has_words(transform, kinds)
 
     def column_weights(self, node_type: str, own_map: Tensor) -> NDArray[np.float32] | None:
         """For each of a type's feature columns, the length of what it adds to `X own_map`."""
@@ -226,10 +236,27 @@ def _fit_transforms(
         if not transform.is_informative:
             unused.append(node_type)
             continue
+        if not of_every_type:
+            transform = transform.with_numbers_weighted(_weight_of_numbers(transform, nodes.column_kinds))
         transforms[node_type] = transform
         if not path and not of_every_type:  # these are the target's own features, which come first
             break
     return transforms, unused
+
+
+def _weight_of_numbers(transform: FeatureTransform, kinds: ColumnKinds | None) -> float:
+    """Below 1 for a table's few numbers beside its words and categories.
+
+    Every node has a number and few share a word, so the CCA would put a lone number far ahead of any word.
+    """
+    if kinds is None or not _has_words(transform, kinds):
+        return 1.0
+    return float(min(1, len(transform.scaler.columns) / tuning.FULL_WEIGHT_NUMBERS) ** 0.5)
+
+
+def _has_words(transform: FeatureTransform, kinds: ColumnKinds) -> bool:
+    """Or categories. The marks of empty cells are weighed as words too, but are none."""
+    return bool((kinds[transform.tfidf.columns] != ColumnKind.GAP).any())
 
 
 def _steps_of(paths: dict[str, Path], node_types: Iterable[str]) -> dict[str, list[Step]]:

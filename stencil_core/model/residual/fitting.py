@@ -74,10 +74,13 @@ class ResidualFitting:
         x = self._head.features
         neighbours_agree = self._head.neighbours_agree
         agreement = self._head.agreement()
+        has_lone_number = self._head.has_lone_number
         del self._head
 
         walk = RandomWalkOperator(self._hops, self._device)
-        trust = link_trust(x, agreement, self._views, walk, seeded(CPU, self._config.seed, Use.TRUST))
+        trust = 1.0
+        if not has_lone_number:
+            trust = link_trust(x, agreement, self._views, walk, seeded(CPU, self._config.seed, Use.TRUST))
         if trust < 1:  # the head leaves columns to the features
             head = head_network.narrow(head, width=max(1, round(trust * head.own.shape[1])))
 

@@ -1,13 +1,16 @@
 """What the residual adds to the head: all relations, degrees, directions and a node's own detail."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from stencil_core import Graph, Stencil
 from stencil_core.analysis.neighbor_search import NeighborSearch
+from stencil_core.features.kinds import ColumnKind
 from stencil_core.graph.example import example_job
 from stencil_core.graph.ranking import choose_metapaths
 from tests.shops import edges
@@ -113,3 +116,22 @@ def test_a_node_of_which_nothing_is_known_has_no_neighbours_and_is_none(has_feat
     model.align(np.arange(60), model.embed()[:60, ::-1])
     of_blank, of_known = NeighborSearch(graph, {"paper": model.embed()}).neighbors(["blank0", "p0"], 59)
     assert (of_blank, {found.node for found in of_known}) == ([], set(papers["ids"][1:]))
+
+
+@pytest.mark.parametrize("word_count", [0, 40])
+def test_a_tables_one_number_does_not_lead_the_vectors(word_count):
+    """Films of one director are about as long, so the links bear the number out."""
+    rng = np.random.default_rng(0)
+    directors = np.arange(400) // 4
+    durations = 100 + 20 * rng.normal(size=100)[directors] + 5 * rng.normal(size=400)
+    words = rng.random((400, word_count)) < 0.05
+    words |= (directors[:, None] % 40 == np.arange(word_count)) & (rng.random((400, 1)) < 0.5)
+    actors = rng.integers(30, size=400) + 30 * (directors % 5)
+    blocks = [edges("n", kind, enumerate(ends.tolist())) for kind, ends in (("d", directors), ("a", actors))]
+    graph = Graph.from_dict({"nodes": {"n": {"ids": range(400)}}, "edges": blocks})
+    features = np.column_stack([durations, words]).astype(np.float32)
+    kinds = np.array([ColumnKind.NUMBER] + [ColumnKind.CATEGORY] * word_count, dtype=np.int8)
+    graph.nodes["n"] = replace(graph.nodes["n"], features=features, column_kinds=kinds)
+    vectors = Stencil(["n-d-n", "n-a-n"], preset="fast").fit(graph).embed()
+    explained = LinearRegression().fit(durations[:, None], vectors).predict(durations[:, None])
+    assert explained.var(axis=0).sum() < 0.12 * vectors.var(axis=0).sum()
