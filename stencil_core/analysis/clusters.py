@@ -18,12 +18,15 @@ _PLACED_AMONG = 5
 
 
 def choose_k(vectors: NDArray[np.float32]) -> int:
-    """The cut of Ward's tree that has the highest mean silhouette (Rousseeuw, 1987), on a sample."""
+    """The cut of Ward's tree that has the highest mean silhouette (Rousseeuw, 1987), on a sample.
+
+    Where no cut shows clear groups, the silhouette only falls as `k` grows. Then `k` is the best for an overview.
+    """
     from scipy.cluster.hierarchy import fcluster, linkage  # here, since few processes need them
     from scipy.spatial.distance import pdist, squareform
 
     vectors = vectors[sample_rows(len(vectors), tuned.CHOOSING_SAMPLE)]
-    most = min(tuned.MOST_CHOSEN_CLUSTERS, len(vectors) // _FEWEST_A_CLUSTER)
+    most = min(tuned.MOST_CHOSEN_CLUSTERS, len(vectors) // _FEWEST_A_CLUSTER, len(np.unique(vectors, axis=0)))
     if most <= 2:
         return min(2, len(vectors))
     pair_distances = pdist(vectors)
@@ -34,7 +37,13 @@ def choose_k(vectors: NDArray[np.float32]) -> int:
         clusters = fcluster(tree, k, "maxclust") - 1
         return _mean_silhouette(distances, clusters, k)
 
-    return max(range(2, most + 1), key=silhouette)
+    silhouettes = {k: silhouette(k) for k in range(2, most + 1)}
+    choices = range(2, most + 1)
+    if max(silhouettes.values()) < tuned.CLEAR_SILHOUETTE:
+        fewest, many = tuned.OVERVIEW_CLUSTERS
+        choices = range(min(fewest, most), min(many, most) + 1)
+    silhouettes[2] /= tuned.LEAD_OF_TWO_CLUSTERS
+    return max(choices, key=silhouettes.__getitem__)
 
 
 def _mean_silhouette(distances: NDArray[Any], clusters: NDArray[Any], k: int) -> float:

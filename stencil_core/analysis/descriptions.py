@@ -1,7 +1,8 @@
 """What sets each cluster apart: the words, categories, attributes and linked nodes that are common in it alone."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,21 +11,24 @@ from scipy import sparse
 from scipy.special import rel_entr
 
 from stencil_core.analysis.explanations import column_name
+from stencil_core.analysis.fields import attribute_field
 from stencil_core.analysis.search import Rows, top_k
+from stencil_core.analysis.titles import MOST_IN_TITLE, distinct_titles
 from stencil_core.features.kinds import dense_columns
 from stencil_core.features.weights import FeatureWeights
 from stencil_core.graph.attributes import Attribute
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import undirected_hops
 from stencil_core.graph.nodes import Nodes
-from stencil_core.linalg.sparse import Sparse, row_of
+from stencil_core.linalg.sampling import sample_rows
+from stencil_core.linalg.sparse import Sparse, column_lengths, row_lengths, row_of, scaled
 from stencil_core.tuning import analysis as tuned
 
 TraitKind: TypeAlias = Literal["feature", "attribute", "linked"]
 
 _MOST_OF_ONE_SOURCE = 4
-_MOST_IN_TITLE = 3
-_LONGEST_IN_TITLE = 40
+_UNNAMED_COLUMN = re.compile(r"\bcolumn \d+$")
+_LONGEST_CODE = 2
 _VAGUE_VALUES = "true", "false", "high", "low"
 
 
@@ -32,11 +36,11 @@ _VAGUE_VALUES = "true", "false", "high", "low"
 class Trait:
     kind: TraitKind
     source: str
-    """The column, the attribute, or the linked node's type."""
+    """The column, the attribute, or the linked node's type. A trait of linked nodes reads `movie's genres`."""
     value: str | None
     """The word, the category, the range or the node's name. None for a column that has no name."""
     share: float
-    """Of the cluster's nodes that have it."""
+    """Of the cluster's nodes that have it; or, on average, of each one's linked nodes."""
     lift: float
     """That, over its share of all nodes."""
 
@@ -70,8 +74,11 @@ def describe_clusters(
     rows: Rows | None = None,
     names: Sequence[str] | None = None,
     k: int = 0,
+    *,
+    linked_names: Mapping[str, Sequence[str]] | None = None,
+    typical: Rows | None = None,
 ) -> list[Description]:
-    """Give each cluster a title, and the traits that are common in it alone. Labels have no part.
+    """Give each cluster a title of its own, and the traits that are common in it alone. Labels have no part.
 
     A trait counts by the Kullback-Leibler divergence of its share in the cluster from its share in all.
 
@@ -82,6 +89,8 @@ def describe_clusters(
         rows: The nodes that `clusters` is for, if they are only a sample.
         names: Those of the feature columns. Without them, a column is named by its number.
         k: The number of clusters, where the last ones may have no node in the sample.
+        linked_names: Those of the other types' feature columns, by type.
+        typical: A node of each cluster, which names it where its traits do not. Without them, any member does.
 
     Returns:
         A description for each cluster, in their order.
@@ -90,20 +99,62 @@ def describe_clusters(
         rows = np.arange(len(clusters))
     sizes = np.bincount(clusters, minlength=k)
     members = sparse.csr_array((np.ones(len(rows)), (clusters, np.arange(len(rows)))), shape=(len(sizes), len(rows)))
+    found = _traits_by_cluster(members, _all_terms(graph, node_type, rows, names))
+    # A director has no traits of her own, and shares no film with another. But her films have traits.
+    if any(len(traits) < MOST_IN_TITLE for traits in found):
+        inherited = _traits_of_linked_nodes(graph, node_type, rows, members, linked_names or {})
+        found = [own if len(own) >= MOST_IN_TITLE else own + more for own, more in zip(found, inherited, strict=True)]
+
+    if typical is None:
+        typical = np.zeros(len(sizes), dtype=np.intp)
+        typical[clusters] = rows
+    all_traits = [_distinct_traits(traits) for traits in found]
+    examples = [_name_of(graph.nodes[node_type], row) for row in typical.tolist()]
+    titles = distinct_titles(list(map(_title_phrases, all_traits)), examples)
+    return [Description(title, traits[: tuned.MOST_TRAITS]) for title, traits in zip(titles, all_traits, strict=True)]
+
+
+def _traits_by_cluster(members: Sparse, all_terms: Iterable[_Terms]) -> list[list[_ScoredTrait]]:
+    """`members` is `[clusters, nodes]`: how much each node counts in each cluster."""
+    sizes = members.sum(axis=1)
     found: list[list[_ScoredTrait]] = [[] for _ in sizes]
-    for terms in _all_terms(graph, node_type, rows, names):
+    for terms in all_terms:
         has_term = abs(sparse.csr_array(terms.matrix, dtype=np.float64).sign())
         counts = members @ has_term
-        overall_shares = counts.sum(axis=0) / len(rows)
+        overall_shares = (counts.sum(axis=0) / sizes.sum()).clip(max=1)
         for cluster, size in enumerate(sizes.tolist()):
             present, present_counts = row_of(counts, cluster)
-            shares = present_counts / max(1, size)
+            shares = (present_counts / size).clip(max=1)
             found[cluster] += _telling_traits(terms, present, shares, overall_shares[present], size)
-    return [_description(traits) for traits in found]
+    return found
+
+
+def _traits_of_linked_nodes(
+    graph: Graph, node_type: str, rows: Rows, members: Sparse, names: Mapping[str, Sequence[str]]
+) -> list[list[_ScoredTrait]]:
+    """A member's linked nodes of one relation count as one together, or the best linked would have every trait."""
+    found: list[list[_ScoredTrait]] = [[] for _ in range(members.shape[0])]
+    for hop in undirected_hops(graph):
+        linked_type = hop.step.target_type
+        if hop.step.source_type != node_type or linked_type == node_type:
+            continue
+        links = hop.matrix()[rows].sign()
+        linked_rows = np.flatnonzero(column_lengths(links))
+        if not len(linked_rows):
+            continue
+        linked_rows = linked_rows[sample_rows(len(linked_rows), tuned.DESCRIBING_LINKED_NODES)]
+        links = links[:, linked_rows]
+        linked_members = members @ scaled(links, rows=1 / row_lengths(links).clip(min=1))
+        terms = _all_terms(graph, linked_type, linked_rows, names.get(linked_type), skipped_type=node_type)
+        for traits, of_linked in zip(found, _traits_by_cluster(linked_members, terms), strict=True):
+            for divergence, trait in of_linked:
+                source = f"{linked_type}'s {trait.source}"
+                traits.append(_ScoredTrait(divergence, replace(trait, kind="linked", source=source)))
+    return found
 
 
 def _telling_traits(
-    terms: _Terms, present: NDArray[np.intp], shares: NDArray[Any], overall_shares: NDArray[Any], size: int
+    terms: _Terms, present: NDArray[np.intp], shares: NDArray[Any], overall_shares: NDArray[Any], size: float
 ) -> Iterator[_ScoredTrait]:
     """Among the terms that are `present` in a cluster of `size` nodes."""
     lifts = shares / overall_shares
@@ -115,30 +166,30 @@ def _telling_traits(
         yield _ScoredTrait(float(divergence[index]), trait)
 
 
-def _description(found: list[_ScoredTrait]) -> Description:
-    # One column may be an attribute, a feature and a link at once.
+def _distinct_traits(found: list[_ScoredTrait]) -> list[Trait]:
+    """The most telling first. One column may be an attribute, a feature and a link at once."""
     distinct: dict[tuple[str, str | None], _ScoredTrait] = {}
     for scored in found:
         value = scored.trait.value
         distinct.setdefault((scored.trait.source, None if value is None else value.casefold()), scored)
-    traits = [scored.trait for scored in sorted(distinct.values(), key=lambda scored: -scored.divergence)]
-    return Description(_title(traits), traits[: tuned.MOST_TRAITS])
+    return [scored.trait for scored in sorted(distinct.values(), key=lambda scored: -scored.divergence)]
 
 
-def _title(traits: list[Trait]) -> str:
-    unnamed_last = sorted(traits, key=lambda trait: trait.source.startswith("column "))
-    distinct = {text.casefold(): text[:_LONGEST_IN_TITLE] for text in map(_in_title, unnamed_last)}
-    return ", ".join(list(distinct.values())[:_MOST_IN_TITLE]) or "Nothing sets it apart"
+def _title_phrases(traits: list[Trait]) -> list[str]:
+    unnamed_last = sorted(traits, key=lambda trait: bool(_UNNAMED_COLUMN.search(trait.source)))
+    return list(map(_in_title, unnamed_last))
 
 
 def _in_title(trait: Trait) -> str:
     if trait.value is None:
         return trait.source
-    is_clear_alone = trait.value[0].isalpha() and trait.value not in _VAGUE_VALUES
+    is_clear_alone = len(trait.value) > _LONGEST_CODE and trait.value[0].isalpha() and trait.value not in _VAGUE_VALUES
     return trait.value if is_clear_alone else f"{trait.source} {trait.value}"
 
 
-def _all_terms(graph: Graph, node_type: str, rows: Rows, names: Sequence[str] | None) -> Iterator[_Terms]:
+def _all_terms(
+    graph: Graph, node_type: str, rows: Rows, names: Sequence[str] | None, skipped_type: str | None = None
+) -> Iterator[_Terms]:
     nodes = graph.nodes[node_type].take(rows)
     for name, attribute in nodes.attributes.items():
         if attribute.kind in ("number", "date"):
@@ -147,7 +198,7 @@ def _all_terms(graph: Graph, node_type: str, rows: Rows, names: Sequence[str] | 
             yield _values_of_attribute(name, attribute)
     yield from _terms_of_features(nodes, names)
     for hop in undirected_hops(graph):
-        if hop.step.source_type == node_type:
+        if hop.step.source_type == node_type and hop.step.target_type != skipped_type:
             yield _linked_nodes(graph, hop.step.target_type, hop.matrix()[rows])
 
 
@@ -176,13 +227,12 @@ def _terms_of_features(nodes: Nodes, names: Sequence[str] | None) -> Iterator[_T
 
 
 def _linked_nodes(graph: Graph, node_type: str, adjacency: Sparse) -> _Terms:
-    nodes = graph.nodes[node_type]
+    return _Terms("linked", adjacency, lambda row: (node_type, _name_of(graph.nodes[node_type], row)))
 
-    def name_node(row: int) -> tuple[str, str | None]:
-        name = nodes.names[row] if nodes.names else None
-        return node_type, name or nodes.ids[row]
 
-    return _Terms("linked", adjacency, name_node)
+def _name_of(nodes: Nodes, row: int) -> str:
+    name = nodes.names[row] if nodes.names else None
+    return name or nodes.ids[row]
 
 
 def _ranges_of_attribute(name: str, attribute: Attribute) -> _Terms:
@@ -199,14 +249,9 @@ def _bound_as_text(bound: float, kind: str) -> str:
 
 
 def _values_of_attribute(name: str, attribute: Attribute) -> _Terms:
-    """A node's value is held as a code, and a value that is a list has several terms."""
-    codes_by_term = attribute.codes_by_term
-    pairs = [(code, term) for term, codes in enumerate(codes_by_term.values()) for code in codes]
-    codes, terms = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
-    shape = len(attribute.values.distinct), len(codes_by_term)
-    terms_by_code = sparse.csr_array((np.ones(len(pairs)), (codes, terms)), shape)
-    texts = [str(term).lower() if isinstance(term, bool) else term for term in codes_by_term]
-    return _Terms("attribute", terms_by_code[attribute.values.codes], lambda term: (name, texts[term]))
+    field = attribute_field(name, attribute)
+    texts = [str(term).lower() if isinstance(term, bool) else term for term in field.values]
+    return _Terms("attribute", field.matrix, lambda term: (name, texts[term]))
 
 
 def _outer_quarters(values: NDArray[Any]) -> tuple[NDArray[np.bool_], NDArray[Any]]:

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stencil_core.analysis.content import Content
-from stencil_core.analysis.explanations import column_names, shared_columns
+from stencil_core.analysis.explanations import shared_features
 from stencil_core.analysis.paths import Adjacency, Node
+from stencil_core.analysis.record_matching import RecordMatcher
 from stencil_core.analysis.search import Rows, top_k
 from stencil_core.graph.graph import Graph
+from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.sparse import (
     Sparse,
     column_lengths,
@@ -23,6 +26,7 @@ from stencil_core.linalg.sparse import (
 from stencil_core.tuning import analysis as tuned
 
 _HASH_BITS = 32
+_PAIRS_AT_ONCE = 2**15
 
 
 @dataclass(frozen=True)
@@ -31,61 +35,72 @@ class Duplicate:
     second: int
     """Rows, of which the first is the earlier."""
     score: float
-    """Their likeness, as `Content` gives it."""
+    """How far they agree, from 0 to 1, in all that both have a value for."""
     name_likeness: float | None
-    """The cosine of their names; None where names have no part in the score."""
+    """The cosine of their names; None unless both have one."""
     feature_likeness: float | None
-    """The cosine of their features; None where the type has none."""
+    """The agreement of their features and tags; None where there are none to compare."""
     shared_features: list[str]
     shared_neighbors: list[Node]
 
 
 def find_duplicates(
-    graph: Graph, node_type: str, limit: int = 100, *, names: Sequence[str] | None = None, has_text: bool = False
+    graph: Graph, node_type: str, limit: int = 100, *, names: Sequence[str] | None = None
 ) -> list[Duplicate]:
     """Find the pairs of nodes that are likeliest to be one thing, in time that grows with the nodes, not the pairs.
 
     Args:
-        graph: The graph that holds the nodes. Its edges only explain a pair, and have no part in its score.
+        graph: The graph that holds the nodes. Of its edges, only those to tags have a part in a score.
         node_type: The type to search.
         limit: The most pairs to give.
         names: Those of the feature columns. Without them, a column is named by its number.
-        has_text: Whether some features were made from text, as for `Content`.
 
     Returns:
-        The pairs that have anything in common, the likeliest first.
+        The pairs that agree more than chance explains, the likeliest first. There may be none.
     """
     nodes = graph.nodes[node_type]
-    content = Content(nodes, has_text=has_text)
+    content = Content.of(graph, node_type, names=names)
+    matcher = RecordMatcher(nodes, content)
     firsts, seconds = candidate_pairs(content)
-    scores = content.pair_scores(firsts, seconds)
+    scores = np.zeros(len(firsts))
+    for block in row_blocks(len(firsts), _PAIRS_AT_ONCE):
+        scores[block] = matcher.compare(firsts[block], seconds[block]).score
+    scores[_are_outdone(firsts, seconds, scores, len(nodes))] = 0
     best = top_k(scores, limit)
     best = best[scores[best] > 0]
-    by_features, by_name = content.cosines(firsts[best], seconds[best])
+    agreement = matcher.compare(firsts[best], seconds[best])
 
     adjacency = Adjacency(graph)
-    column_weights = content.weights.idf + 1  # a number's IDF is 0, and it must count too
+    column_weights = content.weights.idf[: nodes.feature_width] + 1  # a number's IDF is 0, and it must count too
     duplicates = []
     for rank, pair in enumerate(best):
         first = int(firsts[pair])
         second = int(seconds[pair])
-        feature_likeness = None
-        columns = []
-        if nodes.features is not None:
-            feature_likeness = min(float(by_features[rank]), 1.0)
-            columns = shared_columns(nodes.features, first, second, tuned.MOST_REASONS, column_weights)
         duplicates.append(
             Duplicate(
                 first=first,
                 second=second,
                 score=float(scores[pair]),
-                name_likeness=min(float(by_name[rank]), 1.0) if content.name_share else None,
-                feature_likeness=feature_likeness,
-                shared_features=column_names(names, columns),
+                name_likeness=_unless_nan(agreement.names[rank]),
+                feature_likeness=_unless_nan(agreement.features[rank]),
+                shared_features=shared_features(nodes, first, second, tuned.MOST_REASONS, names, column_weights),
                 shared_neighbors=_linked_to_both(adjacency, Node(node_type, first), Node(node_type, second)),
             )
         )
     return duplicates
+
+
+def _are_outdone(firsts: Rows, seconds: Rows, scores: NDArray[np.float64], count: int) -> NDArray[np.bool_]:
+    """The pairs that are not clear, and of which one node has a better match. Most are variants of one product."""
+    best_scores = np.zeros(count)
+    np.maximum.at(best_scores, firsts, scores)
+    np.maximum.at(best_scores, seconds, scores)
+    has_better = scores < np.maximum(best_scores[firsts], best_scores[seconds])
+    return np.asarray(has_better & (scores < tuned.CLEAR_DUPLICATE_SCORE))
+
+
+def _unless_nan(likeness: float) -> float | None:
+    return None if np.isnan(likeness) else float(likeness)
 
 
 def candidate_pairs(content: Content) -> tuple[Rows, Rows]:
@@ -96,7 +111,7 @@ def candidate_pairs(content: Content) -> tuple[Rows, Rows]:
     batches = [
         *_sharing_rare_terms(words),
         *_sharing_rare_terms(grams),
-        *_hashing_alike([words, numbers], rng),
+        *_hashing_alike([words[:, : content.own_width], numbers], rng),
         *_hashing_alike([grams], rng),
     ]
     # As one number each, pairs are quick to sort.

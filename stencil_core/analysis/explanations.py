@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,8 +10,11 @@ from numpy.typing import NDArray
 
 from stencil_core.analysis.paths import Adjacency, Node, Path, reversed_hops, strongest
 from stencil_core.analysis.shortest_paths import shortest_paths
+from stencil_core.features.kinds import ColumnKind
+from stencil_core.features.phrases import is_placeholder
 from stencil_core.graph.features import Features, dense
 from stencil_core.graph.metapaths import Hop
+from stencil_core.graph.nodes import Nodes
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.tuning import analysis as tuned
 
@@ -55,6 +59,45 @@ def shared_neighbours(
             middles = (path.nodes[len(path.nodes) // 2] for path in paths)
             return list(dict.fromkeys(middles))
     return []
+
+
+def shared_features(
+    nodes: Nodes,
+    source: int,
+    target: int,
+    limit: int,
+    names: Sequence[str] | None,
+    weights: NDArray[np.float32] | None = None,
+) -> list[str]:
+    """The `shared_columns` by name. A number says at which end both are, as in "duration: high"."""
+    if nodes.features is None:
+        return []
+    # Empty cells are nothing in common, and neither are the medians that stand in for them.
+    is_empty = np.zeros(nodes.feature_width, dtype=bool)
+    if nodes.column_kinds is not None:
+        is_gap = (nodes.column_kinds == ColumnKind.GAP) & dense(nodes.features[[source, target]]).any(axis=0)
+        is_empty = is_gap | np.roll(is_gap, -1)
+    columns = shared_columns(nodes.features, source, target, nodes.feature_width, weights)
+    filled = (column for column in columns if not is_empty[column] and not _names_a_placeholder(names, column))
+    return shared_names(nodes, source, list(islice(filled, limit)), names)
+
+
+def _names_a_placeholder(names: Sequence[str] | None, column: int) -> bool:
+    value = column_name(names, column).partition(": ")[2]
+    return bool(value) and is_placeholder(value)
+
+
+def shared_names(nodes: Nodes, row: int, columns: Sequence[int], names: Sequence[str] | None) -> list[str]:
+    """As `column_names`, with "high" or "low" after each quantity, by where the node of `row` lies in it."""
+    texts = {column: column_name(names, column) for column in columns}
+    # A word's name holds its value, and the coordinates of a vector all have one name.
+    quantities = [column for column, text in texts.items() if names and ": " not in text and names.count(text) == 1]
+    if quantities and nodes.features is not None:
+        sample = dense(nodes.features[sample_rows(len(nodes), tuned.FEATURE_SAMPLE)][:, quantities])
+        ranks = np.sign(dense(nodes.features[[row]][:, quantities]) - sample).mean(axis=0)
+        for column, rank in zip(quantities, ranks, strict=True):
+            texts[column] += ": high" if rank > 0 else ": low"
+    return list(dict.fromkeys(texts.values()))
 
 
 def shared_columns(

@@ -1,7 +1,6 @@
 """Names as their character n-grams, which match however a name is cased, accented or punctuated."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -10,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from stencil_core.features.phrases import folded
 from stencil_core.features.tfidf import inverse_document_frequency, unit_rows
 from stencil_core.linalg.sparse import Sparse, column_lengths, compact, with_values
 from stencil_core.tuning import features as tuned
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _PUNCTUATION_IN_A_WORD = re.compile(r"(?<=\w)[-./'\u2019](?=\w)")
 _SPACES_AND_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~]+")
 _BETWEEN_TEXTS = "\0"
@@ -80,7 +79,5 @@ def _hashed_grams(texts: Sequence[str | None]) -> tuple[NDArray[np.intp], NDArra
 
 def _normalised(text: str) -> str:
     """In lower case, with no accents or punctuation, so that PS-LX350 reads as pslx350."""
-    text = unicodedata.normalize("NFKD", text).casefold()
-    text = unicodedata.normalize("NFC", _ACCENTS.sub("", text))
-    text = _PUNCTUATION_IN_A_WORD.sub("", text)
+    text = _PUNCTUATION_IN_A_WORD.sub("", folded(text))
     return _SPACES_AND_PUNCTUATION.sub(" ", text)

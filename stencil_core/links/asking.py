@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from stencil_core.analysis.explanations import shared_names
 from stencil_core.errors import StencilError, listing, quote
 from stencil_core.graph.attributes import values_at
 from stencil_core.graph.filters import matching
@@ -126,6 +127,11 @@ class HopRecommender(ABC):
         """The attributes of each of these items, by name. An unknown id raises a `StencilError`."""
         rows = self._require(self.item_type, items, "items")
         return values_at(self.graph.nodes[self.item_type].attributes, rows)
+
+    def shared_features(self, item: str, reason: Reason, names: Sequence[str] | None) -> list[str]:
+        """The `feature_columns` of a reason for an item, in words. `names` are those of the items' feature columns."""
+        row = self._rows[self.item_type][item]
+        return shared_names(self.graph.nodes[self.item_type], row, reason.feature_columns, names)
 
     def has(self, node_type: str, node: str) -> bool:
         """Whether the graph has a node with this id. `node_type` is `source_type` or `item_type`."""

@@ -117,8 +117,44 @@ GIVEAWAY_SAMPLE = 20_000
 """The classes and the nodes that are judged. Each class is a dense column for every node on the way."""
 
 # Content, duplicates and outliers
-NAME_SHARE = 0.75
+NAME_SHARE = 0.8
 """Chosen on Abt-Buy, where shops' descriptions are more alike within a shop than for one product."""
+LEAST_NAME_SHARE = 0.25
+"""Beside many features, a name counts for little, but still puts a sequel near its original."""
+NAME_IN_SEARCH, NAME_POWER_IN_SEARCH = 0.8, 2.5
+"""The most that a name's spelling gives a text's score, and its cosine's power. Chosen on Abt-Buy and IMDb."""
+FEATURES_IN_SEARCH, EMBEDDING_IN_SEARCH = 0.1, 0.25
+"""Likewise of the features. Their words are searched anyway, but a sentence model knows more than the words."""
+COVERAGE_POWER = 4
+"""Times the names' share. Where names tell most, having only some of a text's words says less than spelling does."""
+BM25_K, BM25_B = 0.5, 0.5
+"""Lower than is usual for articles, since in a short field neither a repeat nor the length says much."""
+LEAST_SEARCH_IDF = 0.1
+"""A word that all nodes have still finds them."""
+WHOLE_VALUE_WEIGHT = 1.0
+"""Beside 1 for a word that is as rare."""
+LONGEST_PHRASE = 8
+"""In words. A longer value is matched only word by word."""
+MOST_QUERY_WORDS = 200
+"""It bounds the work for a whole page of text."""
+NAME_IN_DUPLICATES, TEXT_IN_DUPLICATES = 2, 2 / 3
+"""Their weights, in facts that one node alone has."""
+FACT_POWER = 3
+"""A sequel shares about half of its original's facts, and a second record of it nearly all."""
+LEAST_DUPLICATE_SCORE, CLEAR_DUPLICATE_SCORE = 0.35, 0.7
+"""Two shops' names for one product are often only half alike. A pair that gives cause for doubt needs the second."""
+FEW_FACTS = 1
+"""A pair is in doubt if its own facts mostly differ, and by more than this, as a sequel's keywords do."""
+SCORE_DESPITE_LINKS, EVIDENCE_DESPITE_LINKS = 0.85, 3
+"""A name alone is not enough for that, or a remake would be its original."""
+OTHER_CODES = 0.5
+"""What is left of two names' cosine if their model numbers differ. Chosen on Abt-Buy."""
+LEAST_DUPLICATE_EVIDENCE = 1.5
+"""In facts that only the pair has. Among so many pairs, some share one such fact by chance."""
+NAME_EVIDENCE_POWER = 4
+"""A name is evidence enough by itself only if it is all but the same. John Belushi is not Jim Belushi."""
+UNLIKE_NAMES, EVIDENCE_DESPITE_NAMES = 0.25, 8
+"""Names with a lower cosine are of two things, such as two people at one address, unless so much else agrees."""
 LARGEST_BLOCK = 100
 """A term that more nodes have proposes no duplicates, since its pairs grow with the square."""
 BLOCKING_TERMS = 16
@@ -147,9 +183,17 @@ CHOOSING_SAMPLE = 1500
 """Ward's tree of so many nodes takes a tenth of a second."""
 MOST_CHOSEN_CLUSTERS = 30
 """A longer list is no overview."""
+CLEAR_SILHOUETTE = 0.25
+"""The customary border, below which there is no substantial structure."""
+OVERVIEW_CLUSTERS = 8, 16
+"""The range for nodes that form no clear groups: enough for each cluster to have a theme, and few enough to read."""
+LEAD_OF_TWO_CLUSTERS = 1.3
+"""The silhouette favours halves, even among ACM's three plain classes. So they must be this much better."""
 LEAST_LIFT = 1.2
 """In a large cluster even a slight excess is no accident, but it describes nothing."""
 LEAST_EVIDENCE = 4
 """The log-likelihood ratio that a trait must reach, which chance gives one term in 400."""
+DESCRIBING_LINKED_NODES = 50_000
+"""Of one relation, whose traits describe a cluster that has too few of its own: as many as are clustered."""
 MOST_TRAITS = 10
 """Later ones mostly repeat the first."""

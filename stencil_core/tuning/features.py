@@ -11,6 +11,8 @@ SCALE_IN_DEVIATIONS = 3  # a column's scale, in median absolute deviations; all 
 # Unit rows, by which content is compared
 CONTENT_SAMPLE = 20_000  # the rows that quantiles and latent axes are fitted on
 NUMBERS_LIKE_A_TEXT = 16  # so many numeric columns weigh as much as a node's words, so a lone price decides little
+QUANTITIES_LIKE_THE_REST = 32  # in content, so many quantities weigh as much as all the words and tags
+RANK_STEPS = 100  # a quantity's rank is known to a hundredth
 FARTHEST_NUMBER = 3  # in standard deviations, so that one wild value does not make up a node's whole row
 
 # Sketches

@@ -6,9 +6,8 @@ import numpy as np
 
 from stencil_core.analysis.explanations import (
     FoundPaths,
-    column_names,
     joining_paths,
-    shared_columns,
+    shared_features,
     shared_neighbours,
     shares_of,
 )
@@ -107,12 +106,10 @@ def _shares(loaded: LoadedGraph, parts: list[Parts], vectors: Vectors) -> dict[s
 
 
 def _shared_features(loaded: LoadedGraph, source: Node, target: Node, limit: int, weights: Vectors | None) -> list[str]:
-    features = loaded.graph.nodes[source.type].features
-    if source.type != target.type or features is None:
+    if source.type != target.type:
         return []
     names = loaded.transforms.column_names(source.type)
-    columns = shared_columns(features, source.row, target.row, limit, weights)
-    return column_names(names, columns)
+    return shared_features(loaded.graph.nodes[source.type], source.row, target.row, limit, names, weights)
 
 
 def named_path(loaded: LoadedGraph, path: Path) -> NamedPath:

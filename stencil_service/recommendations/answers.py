@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from stencil_core.analysis.explanations import column_names
 from stencil_core.linalg.blocks import row_blocks
-from stencil_core.links.asking import HopRecommender, Recommendations
+from stencil_core.links.asking import HopRecommender, Recommendation, Recommendations
 from stencil_core.links.reasons import Reason
 from stencil_core.links.recommender import Recommender
 from stencil_core.triples import Completer
@@ -169,7 +168,7 @@ class Recommending:
         kind = recommender.item_type
         items: list[dict[str, Any]] = [
             {"node": item.node, "type": kind, "name": item.name, "score": item.score, "repeat": item.repeat}
-            | self._reasons(kind, item.reasons)
+            | self._reasons(recommender, item)
             for item in found.items
         ]
         values = recommender.attributes_of([item.node for item in found.items]) if attributes else []
@@ -178,11 +177,12 @@ class Recommending:
         subject = {"job": self.job_id, "type": recommender.source_type, "node": node}
         return subject | {"basis": found.basis, "recommendations": items}
 
-    def _reasons(self, item_type: str, reasons: list[Reason] | None) -> dict[str, Any]:
-        if reasons is None:
+    def _reasons(self, recommender: HopRecommender, item: Recommendation) -> dict[str, Any]:
+        if item.reasons is None:
             return {}
-        names = self._transforms.column_names(item_type)
-        return {"reasons": [_as_answer(reason, column_names(names, reason.feature_columns)) for reason in reasons]}
+        names = self._transforms.column_names(recommender.item_type)
+        reasons = [_as_answer(reason, recommender.shared_features(item.node, reason, names)) for reason in item.reasons]
+        return {"reasons": reasons}
 
 
 def _as_answer(reason: Reason, shared_features: list[str]) -> dict[str, Any]:

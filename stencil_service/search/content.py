@@ -1,4 +1,4 @@
-"""Neighbours by content: by a node's own features and name, or by a text."""
+"""Neighbours by content: by a node's features, tags and name, or by a text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.analysis.content import Content, ContentRows
+from stencil_core.analysis.content import Content
 from stencil_core.analysis.search import Match, Rows
+from stencil_core.analysis.text_search import TextSearch
 from stencil_core.errors import quote
+from stencil_core.features.kinds import FeatureMatrix
 from stencil_core.graph.labels import Label
 from stencil_core.linalg.rows import normalise_rows
 from stencil_core.tuning.analysis import TEXT_MATCHES
@@ -26,7 +28,7 @@ from stencil_tables import Transforms
 class ContentIndex:
     """One type's features and names, weighted for search. The API keeps this, and not the graph that it came from."""
 
-    content: Content
+    search: TextSearch
     labels: Sequence[Label] | None
     transforms: Transforms
 
@@ -35,10 +37,12 @@ def _build_index(store: Store, job_id: str, node_type: str) -> tuple[ContentInde
     """With its size in bytes."""
     with store.database.read() as session:
         graph_id = get_job(session, job_id).graph_id
-    nodes = load_graph(store, graph_id).nodes[node_type]
+    graph = load_graph(store, graph_id)
     transforms = load_transforms(store, graph_id)
-    content = Content(nodes, has_text=transforms.has_text(node_type))
-    return ContentIndex(content, nodes.labels, transforms), content.nbytes
+    names = transforms.column_names(node_type)
+    content = Content.of(graph, node_type, has_text=transforms.has_text(node_type), names=names)
+    search = TextSearch(graph, node_type, names=names, content=content)
+    return ContentIndex(search, graph.nodes[node_type].labels, transforms), search.nbytes
 
 
 class ContentSearch:
@@ -50,30 +54,35 @@ class ContentSearch:
             lambda: isolated(index.store.settings, _build_index, index.job_id, index.type),
         )
 
-    def of_nodes(self, positions: Rows) -> ContentRows:
-        return self.content_index.content.rows.take(positions)
-
-    def of_texts(self, texts: list[str]) -> ContentRows:
-        content = self.content_index.content
-        kind = self._index.type
-        if (encoded := self.content_index.transforms.encode_texts(kind, texts)) is None and not content.name_share:
-            raise ConflictError(
-                f"The features of {quote(kind)} in job {self._index.job_id} were not made from text, so no text can be "
-                "compared with them. Send the graph as tables, with a feature of text; or find names by GET /nodes."
-            )
-        return content.of_texts(texts, encoded)
-
-    def nearest(
-        self, queries: ContentRows, k: int, allowed: NDArray[np.bool_] | None, excluded: Sequence[set[int]]
+    def nearest_to_nodes(
+        self, positions: Rows, k: int, allowed: NDArray[np.bool_] | None, excluded: Sequence[set[int]]
     ) -> list[list[Match]]:
-        content = self.content_index.content
-        return [content.nearest(queries.take(np.array([n])), k, allowed, rows) for n, rows in enumerate(excluded)]
+        content = self.content_index.search.content
+        return [
+            content.nearest(content.rows.take(np.array([position])), k, allowed, rows)
+            for position, rows in zip(positions.tolist(), excluded, strict=True)
+        ]
+
+    def nearest_to_texts(self, texts: list[str], k: int, allowed: NDArray[np.bool_] | None) -> list[list[Match]]:
+        search = self.content_index.search
+        kind = self._index.type
+        encoded = self.content_index.transforms.encode_texts(kind, texts)
+        if encoded is None:
+            if not search.has_words:
+                raise ConflictError(
+                    f"The nodes of {quote(kind)} in job {self._index.job_id} have no names, and their features were "
+                    "not made from text, so no text can be compared with them. Send the graph as tables, with a name "
+                    "or a feature of text; or find ids by GET /nodes."
+                )
+            return [search.nearest(text, k, allowed) for text in texts]
+        features: FeatureMatrix = encoded[0]
+        return [search.nearest(text, k, allowed, (features[[row]], encoded[1])) for row, text in enumerate(texts)]
 
     def query_vectors(self, texts: list[str]) -> QueryVectors:
         """A vector for each text: the mean of its best matches', by their scores. Zeros, where nothing matches."""
         index = self._index
         vectors = np.zeros((len(texts), self._index.collection.dimensions), dtype=np.float32)
-        for row, matches in enumerate(self.nearest(self.of_texts(texts), TEXT_MATCHES, None, [set()] * len(texts))):
-            weights = np.array([max(score, 0) for _, score in matches]) ** 2
+        for row, matches in enumerate(self.nearest_to_texts(texts, TEXT_MATCHES, None)):
+            weights = np.array([score for _, score in matches]) ** 2
             vectors[row] = weights @ index.collection.vectors(index.session, [position for position, _ in matches])
         return QueryVectors(normalise_rows(vectors, shortest=0), [None] * len(texts), [])

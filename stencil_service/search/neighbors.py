@@ -155,8 +155,9 @@ def _by_content(
     if filtered.is_wanted:
         labels = Coded.of(search.content_index.labels or [None] * len(allowed))
         allowed &= labels.spread(list(map(filtered.is_wanted, labels.distinct)), bool)
-    content_rows = search.of_nodes(queries.positions) if texts is None else search.of_texts(texts)
-    return search.nearest(content_rows, query.k, allowed, excluded)
+    if texts is None:
+        return search.nearest_to_nodes(queries.positions, query.k, allowed, excluded)
+    return search.nearest_to_texts(texts, query.k, allowed)
 
 
 def _require_answerable(among: TypeIndex, queries: QueryVectors, query: NeighborQuery) -> None:

@@ -86,6 +86,15 @@ def follow_shared_users(api, answer, earlier):
             old["nodes"][1:3] = reason["nodes"][1:3]
 
 
+def take_the_new_ranking(answer, earlier, *, kept):
+    """Search by content ranks anew, as the changelog says. It gives as many nodes, and the same first `kept` ones."""
+    for result, old in zip(answer.get("results", [answer]), earlier.get("results", [earlier]), strict=True):
+        assert len(result["neighbors"]) == len(old["neighbors"])
+        old["neighbors"][kept:] = result["neighbors"][kept:]
+        for neighbor in old["neighbors"][:kept]:
+            del neighbor["score"]
+
+
 def cosines(vectors, earlier):
     return np.array([np.dot(vectors[node], vector) for node, vector in earlier.items()])
 
@@ -100,6 +109,8 @@ def changed_answers(api, version, answers):
             answer["nodes"] = [found.get(row["node"]) for row in earlier["nodes"]]
         if one["url"].startswith("/recommend/"):
             follow_shared_users(api, answer, earlier)
+        if one["kind"] == "texts" or "by=features" in one["url"]:
+            take_the_new_ranking(answer, earlier, kept=1 if one["kind"] == "texts" else 0)
         changed += list(differences(answer, earlier, f"{one['kind']}: {one['url']} "))[:1]
     return changed
 

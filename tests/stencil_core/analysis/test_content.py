@@ -78,3 +78,8 @@ def test_k_is_the_number_of_groups(k):
     vectors = np.eye(16)[np.arange(600) % k] + np.random.default_rng(0).normal(0, 0.1, (600, 16))
     assert choose_k(vectors.astype(np.float32)) == k
     assert [choose_k(np.ones((count, 4), np.float32)) for count in (1, 3, 50)] == [1, 2, 2]
+
+
+def test_nodes_in_no_clear_groups_get_an_overview_and_not_two_halves():
+    vectors = np.random.default_rng(0).normal(size=(600, 16)) * np.linspace(2, 0.5, 16) ** 2
+    assert 8 <= choose_k(vectors.astype(np.float32)) <= 16

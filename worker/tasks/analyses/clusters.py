@@ -32,12 +32,24 @@ def _find_clusters(collection: Collection, k: int) -> dict[str, Any]:
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     graph, transforms = graph_of(collection)
     kind = collection.node_type
-    descriptions = describe_clusters(graph, kind, numbers[sample], sample, transforms.column_names(kind), k)
+    # Clusters are described from the largest down, which so has the first choice of a title.
+    ranks = np.zeros(k, dtype=np.intp)
+    ranks[order] = np.arange(len(order))
+    descriptions = describe_clusters(
+        graph,
+        kind,
+        ranks[numbers[sample]],
+        sample,
+        transforms.column_names(kind),
+        len(order),
+        linked_names={node_type: transforms.column_names(node_type) for node_type in graph.nodes},
+        typical=np.array([members[number][0] for number in order]),
+    )
 
     def describe(number: int) -> dict[str, Any]:
         typical = members[number][:_TYPICAL_MEMBERS]
         return {
-            **asdict(descriptions[number]),
+            **asdict(descriptions[ranks[number]]),
             "size": int(sizes[number]),
             "members": list(zip(typical.tolist(), cosines[typical].tolist(), strict=True)),
         }

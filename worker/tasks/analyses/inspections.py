@@ -22,7 +22,7 @@ def run(store: Store, lease: Lease[Analysis]) -> None:
 def _duplicates(collection: Collection, limit: int) -> dict[str, Any]:
     graph, transforms = graph_of(collection)
     kind = collection.node_type
-    found = find_duplicates(graph, kind, limit, names=transforms.column_names(kind), has_text=transforms.has_text(kind))
+    found = find_duplicates(graph, kind, limit, names=transforms.column_names(kind))
 
     def stop(node_type: str, row: int) -> dict[str, Any]:
         nodes = graph.nodes[node_type]

@@ -18,7 +18,7 @@ const FINDINGS = {
   },
   duplicates: {
     title: "Likely duplicates",
-    note: "By names and features, the likeliest first",
+    note: "Pairs that agree more than chance explains, the likeliest first",
     key: "pairs",
     Entry: Pair,
   },
