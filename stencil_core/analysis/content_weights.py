@@ -56,7 +56,7 @@ class ContentWeights:
         # A row with less than one rare word's weight stays short, so that one common value makes no two nodes the same.
         self._least_length = np.log(2) * float(inverse_document_frequency(np.array(2), count))
 
-        other_columns = np.count_nonzero(self.idf) + self.embedding_width
+        other_columns = int(np.count_nonzero(self.idf)) + self.embedding_width
         others = min(other_columns, tuned.QUANTITIES_LIKE_THE_REST)
         self._quantity_share = len(self.quantities) / max(1, len(self.quantities) + others)
 

@@ -64,7 +64,7 @@ def find_duplicates(
     firsts, seconds = candidate_pairs(content)
     scores = np.zeros(len(firsts))
     for block in row_blocks(len(firsts), _PAIRS_AT_ONCE):
-        scores[block] = matcher.compare(firsts[block], seconds[block]).score
+        scores[block] = matcher.scores(firsts[block], seconds[block])
     scores[_are_outdone(firsts, seconds, scores, len(nodes))] = 0
     best = top_k(scores, limit)
     best = best[scores[best] > 0]

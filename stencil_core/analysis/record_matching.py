@@ -72,14 +72,35 @@ class RecordMatcher:
 
         self._has_name = row_lengths(self._grams) > 0
         self._has_text = row_lengths(text) > 0
-        self._has_embedding = self._embedding.any(axis=1)
+        self._has_embedding = np.asarray(self._embedding.any(axis=1))
         names = [name or "" for name in content.names] or [""] * len(nodes)
         self._name_codes = _codes([phrase_key(name) for name in names])
         self._title_codes = _codes([phrase_key(name.partition(": ")[0]) for name in names])
         self._name_rarities = _rarity(np.bincount(self._name_codes), len(nodes))[self._name_codes]
 
+    def scores(self, first: Rows, second: Rows) -> NDArray[np.float64]:
+        """As `compare` gives them. Reading names by word is slow and only lowers a score, so most are spared it."""
+        cosines = self._name_cosines(first, second)
+        scores = self._agreement(first, second, cosines).score
+        left = np.flatnonzero(scores)
+        scores[left] = self.compare(first[left], second[left]).score
+        return scores
+
     def compare(self, first: Rows, second: Rows) -> Agreement:
-        name = self._by_name(first, second)
+        cosines = self._name_cosines(first, second)
+        for pair in np.flatnonzero(cosines >= tuned.UNLIKE_NAMES).tolist():
+            names = self._names[first[pair]] or "", self._names[second[pair]] or ""
+            if _are_of_a_series(*names):
+                cosines[pair] = 0
+            elif _have_other_codes(*names):
+                cosines[pair] *= tuned.OTHER_CODES
+        return self._agreement(first, second, cosines)
+
+    def _name_cosines(self, first: Rows, second: Rows) -> NDArray[np.float64]:
+        return np.asarray(self._grams[first].multiply(self._grams[second]).sum(axis=1).clip(0, 1), dtype=np.float64)
+
+    def _agreement(self, first: Rows, second: Rows, name_cosines: NDArray[np.float64]) -> Agreement:
+        name = self._by_name(first, second, name_cosines)
         text = self._by_text(first, second)
         embedding = self._by_embedding(first, second)
         facts = _by_facts(self._facts[first], self._facts[second])
@@ -104,15 +125,8 @@ class RecordMatcher:
         by_name = np.where(are_named, name.likeness, np.nan)
         return Agreement(np.maximum(score, own_score), by_name, by_features.clip(max=1))
 
-    def _by_name(self, first: Rows, second: Rows) -> _Finding:
+    def _by_name(self, first: Rows, second: Rows, cosines: NDArray[np.float64]) -> _Finding:
         weight = tuned.NAME_IN_DUPLICATES * (self._has_name[first] & self._has_name[second])
-        cosines = self._grams[first].multiply(self._grams[second]).sum(axis=1).clip(0, 1).astype(np.float64)
-        for pair in np.flatnonzero(cosines >= tuned.UNLIKE_NAMES).tolist():
-            names = self._names[first[pair]] or "", self._names[second[pair]] or ""
-            if _are_of_a_series(*names):
-                cosines[pair] = 0
-            elif _have_other_codes(*names):
-                cosines[pair] *= tuned.OTHER_CODES
         rarity = np.minimum(self._name_rarities[first], self._name_rarities[second])
         return _Finding(weight, cosines, weight * rarity * cosines**tuned.NAME_EVIDENCE_POWER, power=2)
 

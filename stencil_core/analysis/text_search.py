@@ -10,6 +10,7 @@ from scipy import sparse
 from stencil_core.analysis.content import Content, EncodedTexts, best_matches
 from stencil_core.analysis.fields import Field, feature_fields, linked_fields, text_attributes
 from stencil_core.analysis.search import Match
+from stencil_core.features.kinds import FeatureMatrix
 from stencil_core.features.phrases import is_placeholder, words_of
 from stencil_core.features.tfidf import inverse_document_frequency
 from stencil_core.graph.graph import Graph
@@ -85,7 +86,7 @@ class TextSearch:
         word_terms = dict.fromkeys(words)
         terms = [*word_terms, *dict.fromkeys(_whole_values_in(words))]
         hashes = _hashes(terms)
-        matches = sparse.csr_array((len(terms), self._count), dtype=np.float32)
+        matches: FeatureMatrix = sparse.csr_array((len(terms), self._count), dtype=np.float32)
         for field in self._fields:
             matches = matches.maximum(field.matches(hashes))
         frequency = row_lengths(matches)

@@ -134,7 +134,7 @@ class Recommending:
             require_within(self._settings, "max_explained_neighbors", limit, "limit, with explain,", InvalidError)
         return [
             {"head": link.head._asdict(), "relation": link.relation, "tail": link.tail._asdict(), "score": link.score}
-            | self._reasons(link.tail.type, link.reasons)
+            | ({} if link.reasons is None else {"reasons": [_as_answer(reason, []) for reason in link.reasons]})
             for link in self._fitted.missing(self._relation.name, limit, explain=explain)
         ]
 

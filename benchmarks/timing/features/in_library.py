@@ -67,7 +67,7 @@ class InLibrary:
         lay_out(self._vectors[sample_rows(len(self._vectors), DEFAULT_POINTS)])
 
     def duplicates(self) -> None:
-        find_duplicates(self._graph, "product", DEFAULT_LIMIT, has_text=True)
+        find_duplicates(self._graph, "product", DEFAULT_LIMIT)
 
     def outliers(self) -> None:
         Outliers(self._graph, "product").worst(DEFAULT_LIMIT)
