@@ -23,6 +23,7 @@ from stencil_core.outcomes.sources import Schema
 from stencil_core.tuning import outcomes as tuned
 
 _FEWEST_ERRORS = 200
+_FEWEST_OF_A_CLASS = 20
 _WIDE_LEAD = 0.1
 _DEFAULT_HORIZON = 30 * DAY
 
@@ -73,7 +74,7 @@ def fit_forecaster(history: History, node_type: str, question: Outcome | DatedEx
         model=Blend.fit(labelled.with_inputs(kept)),
         intervals=intervals,
         scores=scores,
-        warnings=[*warnings, *_warn_of_backtest(scores)],
+        warnings=[*warnings, *_warn_of_rare_class(examples, split), *_warn_of_backtest(scores)],
         example_count=len(examples),
         fitted_until=float(examples.times.max() + examples.within),
     )
@@ -147,6 +148,19 @@ def _guesses(
         recencies = [Aggregate(source, "recency") for source in sources]
         recency = np.fmin.reduce(inputs_as_of(history, node_type, recencies, examples.rows, examples.times), axis=1)
     return Guesses(last_period, recency)
+
+
+def _warn_of_rare_class(examples: DatedExamples, split: Split) -> list[str]:
+    """An AUC rests on the cases of the rarer class, however many of the other there are."""
+    if len(examples.classes) != 2:
+        return []
+    counts = np.bincount(examples.values[split.is_tested].astype(np.intp), minlength=2)
+    if counts.min() >= _FEWEST_OF_A_CLASS:
+        return []
+    return [
+        f"The outcome {quote(examples.classes[counts.argmin()])} has only {counts.min()} of the backtest's "
+        f"{counts.sum():,} cases, so its AUC may be far from what later cases will give."
+    ]
 
 
 def _warn_of_backtest(scores: dict[str, Any]) -> list[str]:

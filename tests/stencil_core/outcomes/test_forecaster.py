@@ -74,6 +74,15 @@ def test_random_outcomes_score_chance_and_warn(history, labels):
     assert "That may be chance" in forecaster.warnings[-1]
 
 
+def test_a_backtest_with_few_cases_of_one_outcome_says_so(history, churn):
+    rng = np.random.default_rng(0)
+    labels = np.where(np.arange(900) % 30, "paid", "lost")
+    examples = DatedExamples.of(rng.integers(200, size=900), at(rng.integers(200, 330, 900)), labels)
+    warnings = fit_forecaster(history, "customer", examples).warnings
+    assert any(re.match(r"The outcome 'lost' has only \d+ of the backtest's", warning) for warning in warnings)
+    assert not any("has only" in warning for warning in churn.warnings)
+
+
 def test_a_season_is_learned_from_years_of_examples(history):
     rng = np.random.default_rng(0)
     times = at(-1500) + rng.uniform(0, 4 * YEAR, 1600)
