@@ -12,7 +12,7 @@ from stencil_cli.printing import fail, prediction_of, print_json, print_table, r
 from stencil_client import Job
 from stencil_client.exports import ROW_FORMATS, format_of, replacing
 from stencil_core.errors import StencilError
-from stencil_core.graph.moments import read_moment
+from stencil_core.graph.moments import read_duration, read_moment
 
 _METRICS = {"auc": "AUC", "r2": "R²"}
 _BASELINES = {
@@ -23,11 +23,13 @@ _BASELINES = {
 }
 
 
-def require_usable(as_of: str | None, out: Path | None) -> None:
+def require_usable(as_of: str | None, active_within: str | None, out: Path | None) -> None:
     """Checked first, so that no fit is spent on an answer that cannot be given."""
     try:
         if as_of is not None:
             read_moment(as_of, "--as-of")
+        if active_within is not None:
+            read_duration(active_within, "--active-within")
     except StencilError as error:
         fail(str(error))
     if out and out.suffix.lower().removeprefix(".") not in ROW_FORMATS:
@@ -48,7 +50,7 @@ def fitted_set(job: Job, outcome: dict[str, Any], name: str, node_type: str | No
 
 
 def with_answers(
-    job: Job, label_set: dict[str, Any], *, as_of: str | None, limit: int, out: Path | None
+    job: Job, label_set: dict[str, Any], *, as_of: str | None, active_within: str | None, limit: int, out: Path | None
 ) -> dict[str, Any]:
     """The set, with its `highest` nodes and their reasons; and the `file` of all nodes, if one is written."""
     name = label_set["name"]
@@ -56,8 +58,12 @@ def with_answers(
     with tempfile.TemporaryDirectory() as folder:
         lines = job.export_predictions(name, Path(folder, "all.jsonl"), **options).read_bytes().splitlines()
         rows = list(map(json.loads, lines))
-        existing = [number for number, row in enumerate(rows) if row["exists"]]
-        order = sorted(existing, key=lambda number: -_height(rows[number]))
+        listed = [number for number, row in enumerate(rows) if row["exists"]]
+        if active_within is not None:
+            ranking = job.export_ranking(name, Path(folder, "active.jsonl"), active_within=active_within, **options)
+            active = {json.loads(line)["node"] for line in ranking.read_bytes().splitlines()}
+            listed = [number for number in listed if rows[number]["node"] in active]
+        order = sorted(listed, key=lambda number: -_height(rows[number]))
         if out and format_of(out, ROW_FORMATS) == "csv":
             _write_in_order(job.export_predictions(name, Path(folder, "all.csv"), **options), order, out)
         elif out:
@@ -66,7 +72,8 @@ def with_answers(
 
     ask = job.classify_all if label_set["kind"] == "class" else job.regress_all
     highest = ask([rows[number]["node"] for number in order[:limit]], label_set=name, explain=True, **options)
-    return label_set | {"highest": highest} | ({"file": str(out), "rows": len(order)} if out else {})
+    answer = label_set | {"highest": highest, "active_within": active_within}
+    return answer | ({"file": str(out), "rows": len(order)} if out else {})
 
 
 def print_forecast(answer: dict[str, Any], *, as_json: bool) -> None:
@@ -76,6 +83,11 @@ def print_forecast(answer: dict[str, Any], *, as_json: bool) -> None:
     print_backtest(answer)
     if answer["highest"]:
         _print_highest(answer["highest"])
+    if answer["active_within"]:
+        remark(
+            f"Only those with a row in the last {answer['active_within']} are listed. "
+            "The backtest is of all, and the active may be harder to tell apart."
+        )
     if "file" in answer:
         first = "likeliest" if answer["kind"] == "class" else "highest"
         remark(f"Wrote {answer['rows']:,} rows to {answer['file']}, the {first} first.")

@@ -26,6 +26,9 @@ def predict(
     ] = None,
     by: Annotated[str | None, typer.Option(help="The key to follow, if the table has several to the type.")] = None,
     as_of: AsOf = None,
+    active_within: Annotated[
+        str | None, typer.Option(help='List only the nodes with a row in that time, such as "90 days".')
+    ] = None,
     limit: Annotated[int, typer.Option("-k", "--limit", min=0, max=100, help="How many nodes to show.")] = 5,
     out: RowsFile = None,
     job: JobOption = None,
@@ -39,9 +42,11 @@ def predict(
     from stencil_cli.expressions import default_name, read_question
 
     outcome = read_question(expression, within, where, by)
-    forecasts.require_usable(as_of, out)
+    forecasts.require_usable(as_of, active_within, out)
     with connect(url, data_dir, trains=True) as (client, _):
         asked = find_job(client, job)
         label_set = forecasts.fitted_set(asked, outcome, name or default_name(outcome), node_type)
-        answer = forecasts.with_answers(asked, label_set, as_of=as_of, limit=limit, out=out)
+        answer = forecasts.with_answers(
+            asked, label_set, as_of=as_of, active_within=active_within, limit=limit, out=out
+        )
         forecasts.print_forecast(answer, as_json=as_json)

@@ -73,6 +73,9 @@ def test_a_question_is_backtested_and_its_answers_are_written_likeliest_first(st
     assert shop.classify("c0", label_set="churn", as_of=date.fromisoformat(day(40)))["label"] == "false"
     stencil(*CHURN, "--as-of", "2020-01-01", "--out", "nobody.csv", "--job", shop.id)
     assert rows_of(tmp_path / "nobody.csv") == []
+    stencil(*CHURN, "--as-of", day(200), "--active-within", "10 days", "--out", "active.csv", "--job", shop.id)
+    active = {one for one, days in orders_by_customer().items() if any(day(190) < at <= day(200) for at in days)}
+    assert {row["node"] for row in rows_of(tmp_path / "active.csv")} == active != set()
 
     assert "count(orders) = 0 within 30 days" in stencil("labels", "--job", shop.id).stdout
     assert "From its past" in stencil("classify", "c0", "--label-set", "churn", "--explain", "--job", shop.id).stdout

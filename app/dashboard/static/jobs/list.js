@@ -127,7 +127,7 @@ function Welcome() {
     <div class="empty">
       <img src="assets/logo.svg" alt="" width="56" height="56" />
       <h1>Turn linked data into vectors</h1>
-      <p>Stencil learns a vector for every node of a graph, without labels. See what lies close, and why.</p>
+      <p>Give Stencil your tables or a graph. See what is alike, what to recommend and who will leave, and why.</p>
       ${onlyReads.get() ? html`<p>There are no jobs yet, and your key cannot start one.</p>` : html`
         <div class="row">
           <${ActionButton} action=${example} kind="primary">Train the example<//>

@@ -6,7 +6,9 @@ import { Card, Problem } from "../parts/basics.js";
 import { Verdict } from "../parts/verdict.js";
 import { ByRelation, RepeatsApart } from "./breakdowns.js";
 
-const TOO_FEW = "That cannot be told, since too few nodes have labels or links that could be held out.";
+const TOO_FEW =
+  "The vectors cannot be tested, since too few nodes have labels or links that could be held out. " +
+  "A forecast gets a test of its own.";
 
 export function JobVerdict({ job, children }) {
   const { data, error } = useLoad((signal) => get(jobPath(job.id, "/metrics"), { signal }), [job.id]);

@@ -29,7 +29,7 @@ export function Dropzone({ files, error, onChange }) {
       <input type="file" class="unseen" multiple onChange=${pick} />
       <${Icon} name="upload" />
       <span>Drop ${files.length ? "more " : ""}files here, or <u>choose them</u></span>
-      ${!files.length && html`<small>CSV, TSV, Parquet, SQLite, DuckDB, Excel, GraphML, N-Triples or JSON</small>`}
+      ${!files.length && html`<small>CSV, TSV, Parquet, SQLite, DuckDB, Excel, GraphML, N-Triples or JSON lines</small>`}
     </label>
     ${files.length > 0 && html`
       <ul class="files">
