@@ -152,7 +152,10 @@ def test_a_job_is_updated_filtered_searched_and_made_to_forget(stencil, films, t
     assert ids("search", "iron orbit", "-k", "2") == ["001", "002"]
     assert ids("neighbors", "001", "--by", "features", "--where", '{"year": {"gte": 2017}}')[0] == "002"
     assert "'year' (number)" in stencil("neighbors", "001", "--where", '{"yr": 1}', *job, code=1).stderr
-    assert "both have" in stencil("duplicates", "-k", "3", *job).stdout
+    assert "There are none." in stencil("duplicates", *job).stderr
+    (tmp_path / "films.csv").write_text("id,title,director,actors,plot\n900,Film 20.,D2,A2,tear w5\n")
+    stencil("update", "films.csv", *job)
+    assert re.search(r"(?s)both have.*Film 20\..*plot: w5", stencil("duplicates", "-k", "3", *job).stdout)
     assert len(ids("outliers", "-k", "3")) == 3
     stencil("forget", "001", *job)
     assert ids("search", "iron orbit", "-k", "1") == ["002"]

@@ -14,6 +14,7 @@ from stencil_core.analysis.duplicates import find_duplicates
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.neighbor_search import NeighborSearch
 from stencil_core.analysis.outliers import Outliers
+from stencil_core.analysis.text_search import TextSearch
 from stencil_core.graph.extension import add_to
 from stencil_core.graph.moments import read_moment
 from stencil_core.graph.ranking.selection import choose_metapaths
@@ -55,9 +56,8 @@ class InLibrary:
         self._search.neighbors([product(number)], where=inputs.WHERE)
 
     def search(self, number: int) -> None:
-        texts = [inputs.text(number)]
-        query = self._content.of_texts(texts, self._transforms.encode_texts("product", texts))
-        self._content.nearest(query, k=10, allowed=None, excluded=set())
+        text = inputs.text(number)
+        self._text_search.nearest(text, encoded=self._transforms.encode_texts("product", [text]))
 
     def clusters(self) -> None:
         clusters, _ = assign(self._vectors, find_centres(self._vectors, choose_k(self._vectors)))
@@ -140,8 +140,10 @@ class InLibrary:
         return NeighborSearch(self._graph, {"product": self._vectors})
 
     @cached_property
-    def _content(self) -> Content:
-        return Content(self._graph.nodes["product"], has_text=True)
+    def _text_search(self) -> TextSearch:
+        names = self._transforms.column_names("product")
+        content = Content.of(self._graph, "product", has_text=True, names=names)
+        return TextSearch(self._graph, "product", names=names, content=content)
 
     def _apply(self, change: Change) -> None:
         self._vectors = embed_changed(self._model, change, self._vectors)

@@ -180,6 +180,10 @@ def test_filters_content_clusters_duplicates_and_outliers(service, catalogue, vi
     link(page, "Inspect").click()
     expect(region(page, "Clusters")).to_contain_text(re.compile(r"plot: tank\s*.3.0"))
     link(page, "Likely duplicates").click()
+    expect(region(page, "Likely duplicates")).to_contain_text("There are none.")
+    copy = {"files": ("new.csv", "id,title,director,actors,plot\n900,Film 20.,D2,A2,tear w5\n")}
+    extended = service.until_ended(service.post(f"/jobs/{catalogue}/extend", files=copy).json()["id"])["id"]
+    page = visitor.open(service, f"/#/jobs/{extended}/inspect?show=duplicates")
     expect(region(page, "Likely duplicates").get_by_role("listitem").first).to_contain_text("Both have")
     link(page, "Outliers").click()
     expect(region(page, "Outliers").get_by_role("listitem").first).to_contain_text("Unlike")
