@@ -11,7 +11,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app.exports.rows import csv_text, inert
+from app.exports.rows import LINE_END, csv_lines, csv_text, inert
 from stencil_core.linalg.blocks import row_blocks
 from stencil_service.store.results.collections import Collection
 from stencil_service.store.results.vectors.base import Vectors
@@ -51,10 +51,12 @@ def stream_jsonl(collection: Collection) -> Iterator[bytes]:
 
 def stream_csv(collection: Collection, *, exact: bool) -> Iterator[bytes]:
     yield csv_text([["node", "type", *(f"v{column}" for column in range(collection.dimensions))]])
+    node_type = collection.node_type if exact else inert(collection.node_type)
     for ids, vectors in batches(collection):
-        texts = ([node, collection.node_type] for node in ids)
-        rows = zip(texts, _as_text(vectors), strict=True)
-        yield csv_text([*(text if exact else map(inert, text)), *numbers.split(",")] for text, numbers in rows)
+        # Numbers need no quoting, and the CSV writer would take longer over them than it takes to spell them.
+        starts = csv_lines([node if exact else inert(node), node_type] for node in ids)
+        lines = (f"{start},{numbers}{LINE_END}" for start, numbers in zip(starts, _as_text(vectors), strict=True))
+        yield "".join(lines).encode()
 
 
 def stream_parquet(collection: Collection) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import orjson
@@ -12,6 +13,7 @@ from pydantic import Field
 
 from app.http.fields import Closed, Text
 
+LINE_END = csv.excel.lineterminator
 MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 ROW_RESPONSES: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
 
@@ -39,6 +41,13 @@ def csv_text(rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()
+
+
+def csv_lines(rows: Iterable[Iterable[Any]]) -> list[str]:
+    """Each row without its `LINE_END`, so that more cells can follow."""
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)  # it writes once for each row
+    return [line.removesuffix(LINE_END) for line in lines]
 
 
 def download(content: Iterator[bytes], stem: str, extension: str, media_type: str) -> StreamingResponse:
