@@ -9,6 +9,7 @@ from csv import Error as CsvError
 from csv import reader
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile, zip_longest
+from statistics import mode
 from typing import Any
 
 import pyarrow as pa
@@ -70,7 +71,8 @@ def head_lines(layout: Layout, path: File, count: int) -> list[str]:
 
 def split_rows(layout: Layout, lines: list[str], separator: str) -> dict[int, list[str]]:
     """The cells of each row that has any, by row number, however many cells the rows have."""
-    content = pa.py_buffer(("".join(with_one_mark(line, separator) for line in lines) + "\n").encode())
+    marked = [with_one_mark(line, separator) for line in lines]
+    content = pa.py_buffer(("".join(marked) + "\n").encode())
 
     def read(width: int) -> tuple[dict[int, list[str]], set[int]]:
         others: dict[int, int] = {}
@@ -87,11 +89,13 @@ def split_rows(layout: Layout, lines: list[str], separator: str) -> dict[int, li
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
         numbers = [number for number in range(1, len(table) + len(others) + 1) if number not in others]
-        cells = zip(*table.to_pydict().values(), strict=True)
-        found = {number: [cell.strip() for cell in row] for number, row in zip(numbers, cells, strict=True)}
-        return {number: row for number, row in found.items() if any(row)}, set(others.values())
+        cells = zip(*(map(str.strip, column) for column in table.to_pydict().values()), strict=True)
+        found = {number: list(row) for number, row in zip(numbers, cells, strict=True) if any(row)}
+        return found, set(others.values())
 
-    rows, widths = read(1)
+    # Any width would do to begin with, but each row of another costs a call into Python.
+    mark = one_mark(separator)
+    rows, widths = read(1 + mode([line.count(mark) for line in marked[-HEAD_LINES:]] or [0]))
     for width in widths:
         rows |= read(width)[0]
     return {number: rows[number] for number in sorted(rows) if number > layout.skip_rows}
