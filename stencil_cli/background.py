@@ -39,10 +39,10 @@ class BackgroundWork:
         """A command that adds none has caused no work, since all that frees data adds one."""
         self._earlier_cleanups = self._pending_cleanups()
 
-    def start_worker(self) -> None:
+    def start_worker(self, *, loads_torch: bool = True) -> None:
         self._store.mark_artifacts()
         log = self._held.enter_context((self._folder / WORKER_LOG).open("wb"))
-        self._worker_start = self._held.enter_context(kept_worker(self._folder, log))
+        self._worker_start = self._held.enter_context(kept_worker(self._folder, log, loads_torch=loads_torch))
 
     def wait_for_worker(self) -> None:
         if self._worker_start:

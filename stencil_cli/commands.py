@@ -246,7 +246,7 @@ def export(
         fail("Give a file for the vectors; or else --to and --table, for any answers.")
     if as_of and what != Answers.classes:
         fail("--as-of applies to a forecast. Give it with --what classes.")
-    with connect(url, data_dir, trains=what == Answers.clusters) as (client, _):
+    with connect(url, data_dir, trains=what == Answers.clusters, needs_torch=False) as (client, _):
         asked = find_job(client, job)
         if to and table:
             from stencil_cli.writing_back import write_back

@@ -22,8 +22,13 @@ class Connection(NamedTuple):
 
 
 @contextmanager
-def connect(url: str | None, data_dir: Path | None, *, trains: bool = False) -> Iterator[Connection]:
-    """An error in the block ends the command, with one line and exit code 1."""
+def connect(
+    url: str | None, data_dir: Path | None, *, trains: bool = False, needs_torch: bool = True
+) -> Iterator[Connection]:
+    """An error in the block ends the command, with one line and exit code 1.
+
+    A command that `trains` has work for a worker. With no server, one starts sooner if that work needs no torch.
+    """
     if data_dir and url and url != os.environ.get("STENCIL_URL"):
         fail("Give --url or --data-dir, not both.")
     try:
@@ -33,7 +38,10 @@ def connect(url: str | None, data_dir: Path | None, *, trains: bool = False) -> 
         else:
             from stencil_cli.local import local_service
 
-            with local_service(data_dir, trains=trains) as (address, key), Client(address, key) as client:
+            with (
+                local_service(data_dir, trains=trains, needs_torch=needs_torch) as (address, key),
+                Client(address, key) as client,
+            ):
                 yield Connection(client, is_local=True)
     except ClientError as error:
         fail(str(error))

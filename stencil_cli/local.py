@@ -20,7 +20,7 @@ _INTERRUPTED = 130
 
 
 @contextmanager
-def local_service(data_dir: Path | None, *, trains: bool) -> Iterator[tuple[str, str]]:
+def local_service(data_dir: Path | None, *, trains: bool, needs_torch: bool) -> Iterator[tuple[str, str]]:
     """Its URL and key. Only a command that `trains` starts a worker at once, and so only those exclude one another."""
     key = secrets.token_hex()
     with ExitStack() as stack:
@@ -37,7 +37,7 @@ def local_service(data_dir: Path | None, *, trains: bool) -> Iterator[tuple[str,
             migrate(store.database)
             work.note_earlier_cleanups()
             if trains:
-                work.start_worker()
+                work.start_worker(loads_torch=needs_torch)
             listener = stack.enter_context(listen(settings, "127.0.0.1", 0))
         server = create_server(store)
         serving = threading.Thread(target=server.run, args=([listener],), daemon=True)

@@ -43,7 +43,7 @@ def predict(
 
     outcome = read_question(expression, within, where, by)
     forecasts.require_usable(as_of, active_within, out)
-    with connect(url, data_dir, trains=True) as (client, _):
+    with connect(url, data_dir, trains=True, needs_torch=False) as (client, _):
         asked = find_job(client, job)
         label_set = forecasts.fitted_set(asked, outcome, name or default_name(outcome), node_type)
         answer = forecasts.with_answers(

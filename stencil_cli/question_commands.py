@@ -251,7 +251,7 @@ def labels(
     given: Any = table and labelling.read_label_table(
         table, id_column, label_column, kind, time_column, split, encoding
     )
-    with connect(url, data_dir, trains=bool(table) and wait) as (client, _):
+    with connect(url, data_dir, trains=bool(table) and wait, needs_torch=not time_column) as (client, _):
         asked = find_job(client, job)
         if name is None:
             return labelling.print_sets(asked.label_sets(), as_json=as_json)
@@ -284,7 +284,7 @@ def clusters(
     from stencil_cli.connection import connect, find_job
     from stencil_cli.queries import print_clusters
 
-    with connect(url, data_dir, trains=True) as (client, _):
+    with connect(url, data_dir, trains=True, needs_torch=False) as (client, _):
         print_clusters(find_job(client, job), k, out, as_json=as_json, type=node_type)
 
 
@@ -302,7 +302,7 @@ def inspect(
     from stencil_cli.connection import connect, find_job
     from stencil_cli.inspecting import print_duplicates, print_outliers
 
-    with connect(url, data_dir, trains=True) as (client, _):
+    with connect(url, data_dir, trains=True, needs_torch=False) as (client, _):
         asked = find_job(client, job)
         if context.info_name == "duplicates":
             print_duplicates(asked.duplicates(limit, type=node_type), as_json=as_json)

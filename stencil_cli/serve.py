@@ -56,9 +56,9 @@ def locked(folder: Path, patience: float = 2) -> Iterator[None]:
 
 
 @contextmanager
-def kept_worker(folder: Path, log: IO[bytes] | None = None) -> Iterator[Future[None]]:
+def kept_worker(folder: Path, log: IO[bytes] | None = None, *, loads_torch: bool = True) -> Iterator[Future[None]]:
     """Gives the outcome of its start, which takes the seconds that importing torch does."""
-    worker = _start_worker(folder, log)
+    worker = _start_worker(folder, log, loads_torch)
     start, stopping = Future[None](), threading.Event()
 
     def keep_alive() -> None:
@@ -71,7 +71,7 @@ def kept_worker(folder: Path, log: IO[bytes] | None = None) -> Iterator[Future[N
         while not stopping.wait(_RESTART_SECONDS):
             if worker.poll() is not None:
                 logger.warning("The worker ended with code %d; starting another", worker.returncode)
-                worker = _start_worker(folder, log)
+                worker = _start_worker(folder, log, loads_torch)
 
     keeper = threading.Thread(target=keep_alive, daemon=True)
     keeper.start()
@@ -88,9 +88,10 @@ def kept_worker(folder: Path, log: IO[bytes] | None = None) -> Iterator[Future[N
         worker.kill()
 
 
-def _start_worker(folder: Path, log: IO[bytes] | None) -> subprocess.Popen[bytes]:
+def _start_worker(folder: Path, log: IO[bytes] | None, loads_torch: bool) -> subprocess.Popen[bytes]:
+    options = [] if loads_torch else ["--without-torch"]
     return subprocess.Popen(
-        [sys.executable, "-m", "worker.local", f"{socket.gethostname()}:{folder}"],
+        [sys.executable, "-m", "worker.local", f"{socket.gethostname()}:{folder}", *options],
         env={**os.environ, "STENCIL_DATA_DIR": str(folder)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -12,10 +12,10 @@ from worker.runner.lanes import work
 from worker.runner.runner import Runner
 
 
-def main(worker_id: str) -> None:
+def main(worker_id: str, *, loads_torch: bool) -> None:
     configure_logs()
     try:
-        runner = Runner(Store(Settings(broker_url=None)), worker_id)
+        runner = Runner(Store(Settings(broker_url=None)), worker_id, loads_torch=loads_torch)
         # The server's lock on its data folder means that no earlier worker of this id is at work.
         leases.requeue_held_by(runner.store, worker_id)
     except UnavailableError as error:
@@ -31,4 +31,4 @@ def main(worker_id: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], loads_torch="--without-torch" not in sys.argv[2:])

@@ -46,15 +46,20 @@ class Device:
 
 
 class TaskProcesses:
-    """Starts each task's process. On a GPU, one always waits for the next job, with its CUDA context open."""
+    """Starts each task's process. On a GPU, one always waits for the next job, with its CUDA context open.
 
-    def __init__(self, settings: Settings) -> None:
+    Without `loads_torch` it starts seconds sooner, and uses no GPU. A task that needs torch then imports it itself.
+    """
+
+    def __init__(self, settings: Settings, *, loads_torch: bool = True) -> None:
         self._settings = settings
         self._waiting: FreshProcess | None = None
         # A child imports the main script again, which needs `worker.runner.lanes` and `stencil_cli.main`.
-        start_fork_server(
-            settings, "worker.runner.without_gpu", "worker.runner.lanes", "stencil_cli.main", "worker.runner.preload"
-        )
+        modules = "worker.runner.without_gpu", "worker.runner.lanes", "stencil_cli.main"
+        start_fork_server(settings, *modules, "worker.runner.preload" if loads_torch else "worker.runner.child")
+        if not loads_torch:
+            self.device = Device()
+            return
         self.device = self._find_device()
         try:
             with child("worker.runner.child:check_imports") as probe:

@@ -26,11 +26,11 @@ _ENDED_WELL = "Its process ended and left it unfinished."
 
 
 class Runner:
-    def __init__(self, store: Store, worker_id: str) -> None:
+    def __init__(self, store: Store, worker_id: str, *, loads_torch: bool = True) -> None:
         self.store = store
         self.worker_id = worker_id
         self.stopping = threading.Event()
-        self._processes = TaskProcesses(store.settings)
+        self._processes = TaskProcesses(store.settings, loads_torch=loads_torch)
         self.device = self._processes.device
 
     def run(self, kind: TaskKind, task_id: str) -> bool:
