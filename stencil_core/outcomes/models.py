@@ -1,6 +1,7 @@
 """Boosted trees and a linear model, whose answers are blended. Both are fitted to one matrix of inputs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -94,19 +95,24 @@ class Linear:
     def _columns(self, inputs: Matrix) -> Matrix:
         width = inputs.shape[1]
         columns = np.empty((len(inputs), width * (3 if len(self.scales) else 2)), dtype=np.float32, order="F")
-        for number, quantiles in enumerate(self.quantiles):
-            values = inputs[:, number]
-            # Tied quantiles share their mean rank.
-            distinct, places = np.unique(quantiles, return_inverse=True)
-            ranks = np.bincount(places, _QUANTILES) / np.bincount(places)
-            columns[:, number] = 3.5 * (np.interp(values, distinct, ranks) - 0.5)
-            columns[:, width + number] = np.isnan(values)
+        for number, (distinct, ranks) in enumerate(self._ranked_quantiles):
+            columns[:, number] = 3.5 * (np.interp(inputs[:, number], distinct, ranks) - 0.5)
+        columns[:, width : 2 * width] = np.isnan(inputs)
         if len(self.scales):
             # A line is not to be trusted past the values that it was fitted on.
             seen = inputs.clip(self.quantiles[:, 0], self.quantiles[:, -1])
             standard = (seen - self.scales[0]) / self.scales[1]
             columns[:, 2 * width :] = standard.clip(-_LARGEST_DEVIATION, _LARGEST_DEVIATION)
         return np.nan_to_num(columns, copy=False)
+
+    @cached_property
+    def _ranked_quantiles(self) -> list[tuple[Floats, Floats]]:
+        """For each input, its distinct quantiles and their ranks. Tied quantiles share their mean rank."""
+        ranked = []
+        for quantiles in self.quantiles:
+            distinct, places = np.unique(quantiles, return_inverse=True)
+            ranked.append((distinct, np.bincount(places, _QUANTILES) / np.bincount(places)))
+        return ranked
 
 
 @dataclass(frozen=True, eq=False)
