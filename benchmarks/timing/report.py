@@ -27,7 +27,9 @@ def duration(value: float | None) -> str:
     """With its unit, for a column that holds both short and long times."""
     if value is None:
         return DASH
-    return f"{value:.1f} s" if value >= 1 else f"{1000 * value:.{1 if value < 0.01 else 0}f} ms"
+    if value >= 1:
+        return f"{value:.1f} s"
+    return f"{1000 * value:.0f} ms" if value >= 0.01 else f"{1000 * value:.2g} ms"
 
 
 def gigabytes(size: int | None) -> str:

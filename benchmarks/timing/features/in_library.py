@@ -46,6 +46,7 @@ class InLibrary:
         reading = read_tables(self._mapping, self._given.tables())
         self._graph = self._first_graph = reading.graph
         self._transforms = reading.transforms
+        self._column_names = reading.transforms.column_names("product")
         self._model = Stencil(choose_metapaths(self._graph, "product")).fit(self._graph)
         self._vectors = self._model.embed()
 
@@ -61,13 +62,13 @@ class InLibrary:
 
     def clusters(self) -> None:
         clusters, _ = assign(self._vectors, find_centres(self._vectors, choose_k(self._vectors)))
-        describe_clusters(self._graph, "product", clusters)
+        describe_clusters(self._graph, "product", clusters, names=self._column_names)
 
     def map(self) -> None:
         lay_out(self._vectors[sample_rows(len(self._vectors), DEFAULT_POINTS)])
 
     def duplicates(self) -> None:
-        find_duplicates(self._graph, "product", DEFAULT_LIMIT)
+        find_duplicates(self._graph, "product", DEFAULT_LIMIT, names=self._column_names)
 
     def outliers(self) -> None:
         Outliers(self._graph, "product").worst(DEFAULT_LIMIT)
