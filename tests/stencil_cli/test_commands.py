@@ -35,6 +35,7 @@ def test_from_a_table_to_answers_with_no_server(tmp_path):
         assert [row["node"] for row in csv.DictReader(file)] == [f"{number:03}" for number in range(48)]
     nearest = json.loads(stencil("neighbors", "film 3", "-k", "4", "--json"))
     assert (nearest["node"], [node["label"] for node in nearest["neighbors"]]) == ("003", ["Comedy"] * 4)
+    assert len(json.loads(stencil("outliers", "-k", "3", "--json"))) == 3  # by a worker without torch
     # Its files are cleared away before the command ends, and by no worker, which would have left its log.
     stencil("delete", "films")
     left = [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
