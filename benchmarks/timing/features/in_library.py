@@ -142,9 +142,8 @@ class InLibrary:
 
     @cached_property
     def _text_search(self) -> TextSearch:
-        names = self._transforms.column_names("product")
-        content = Content.of(self._graph, "product", has_text=True, names=names)
-        return TextSearch(self._graph, "product", names=names, content=content)
+        content = Content.of(self._graph, "product", has_text=True, names=self._column_names)
+        return TextSearch(self._graph, "product", names=self._column_names, content=content)
 
     def _apply(self, change: Change) -> None:
         self._vectors = embed_changed(self._model, change, self._vectors)
