@@ -46,7 +46,7 @@ def create_app(store: Store, is_stopping: Callable[[], bool] = lambda: False) ->
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.store = store
-        app.state.readers = Readers(store.settings)
+        app.state.readers = Readers(store)
         app.state.readiness = Readiness(store)
         app.state.registry = registry
         app.state.is_stopping = is_stopping

@@ -12,6 +12,7 @@ import httpx
 from stencil_cli.printing import fail, remark
 from stencil_client import Client, ClientError, Job, ServiceError
 from stencil_client.client import DEFAULT_URL
+from stencil_client.transport import trusting_nothing
 
 _PATIENCE_SECONDS = 5
 
@@ -80,5 +81,6 @@ def job_to_change(client: Client, reference: str | None, name: str | None) -> Jo
 def _is_stencil(url: str) -> bool:
     """Other programs like the port too, and must not be sent the user's tables."""
     with suppress(httpx.HTTPError, ValueError, AttributeError):
-        return bool(httpx.get(f"{url}/health", timeout=2, trust_env=False).json().get("service") == "stencil")
+        health = httpx.get(f"{url}/health", timeout=2, trust_env=False, verify=trusting_nothing())
+        return bool(health.json().get("service") == "stencil")
     return False

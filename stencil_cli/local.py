@@ -30,7 +30,7 @@ def local_service(data_dir: Path | None, *, trains: bool, needs_torch: bool) -> 
             folder = settings.data_dir.resolve()
             if not (trains or folder.is_dir() or settings.database_url):
                 raise NotFoundError(f"There are no jobs in {folder}. Run `stencil train`, or give a service's --url.")
-            store = stack.enter_context(closing(Store(settings)))
+            store = stack.enter_context(closing(Store(settings, is_for_one_command=not trains)))
             work = stack.enter_context(closing(BackgroundWork(store, folder)))
             if trains:
                 work.take_folder()
@@ -43,18 +43,21 @@ def local_service(data_dir: Path | None, *, trains: bool, needs_torch: bool) -> 
         serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
         serving.start()
         is_to_finish = False
+        may_be_answering = True
         try:
             with failures_explained():
                 work.wait_for_worker()
             is_to_finish = True  # even if the command fails, since that may leave work too
             yield f"http://127.0.0.1:{listener.getsockname()[1]}", key
+            may_be_answering = False
         except (KeyboardInterrupt, SystemExit) as error:
             if isinstance(error, KeyboardInterrupt) or error.code == _INTERRUPTED:
                 is_to_finish = False
             raise
         finally:
             server.should_exit = True
-            serving.join()
+            if may_be_answering:  # an idle server would only sleep, for up to a fifth of a second
+                serving.join()
             if is_to_finish:
                 with failures_explained():
                     work.finish()

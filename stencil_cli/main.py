@@ -44,6 +44,9 @@ def stencil() -> None:
     drop_user_folders()
     import stencil_service.preload  # noqa: F401
 
+    # httpx does without its own command if this cannot be imported, and that is over half of its time to load.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
 
 @cli.command()
 def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: ServiceDataDir = None) -> None:

@@ -6,9 +6,6 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
-from rich.console import Console
-from rich.table import Table
-
 _SCORES = {
     "micro_f1": "Micro-F1",
     "macro_f1": "Macro-F1",
@@ -52,6 +49,9 @@ def print_json(value: Any) -> None:
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]], *, stderr: bool = False) -> None:
     """Columns that are empty throughout are left out. Nothing is cut or folded, so that an id can be copied."""
+    from rich.console import Console
+    from rich.table import Table
+
     cells = [list(map(printable, row)) for row in rows]
     filled = [number for number in range(len(titles)) if any(row[number] for row in cells)]
     table = Table(*(printable(titles[number]) for number in filled), box=None, pad_edge=False)

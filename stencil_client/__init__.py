@@ -1,4 +1,7 @@
-"""The Python client of a Stencil service. It needs neither torch nor the server's packages."""
+"""The Python client of a Stencil service. It needs neither torch nor the server's packages.
+
+NumPy, PyYAML and Rich are imported where they are used, since they take longer to load than a question takes to ask.
+"""
 
 from stencil_client.client import Client
 from stencil_client.errors import ClientError, JobFailedError, ServiceError, UnreachableError

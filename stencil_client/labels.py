@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from stencil_client.errors import ClientError, JobFailedError
 from stencil_client.exports import ROW_FORMATS, FilePath, RowFormat
 from stencil_client.job_base import Answer, JobBase, NodeId
@@ -365,6 +363,8 @@ class LabelCalls(JobBase):
 
 def plain_value(value: Any) -> Any:
     """Undo what pandas does to a column with gaps: its own null, and whole numbers as floats."""
+    import numpy as np
+
     is_whole_float = isinstance(value, float | np.floating) and value.is_integer()
     if is_whole_float and abs(float(value)) <= _LARGEST_EXACT_INTEGER:
         return int(value)

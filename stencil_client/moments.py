@@ -1,11 +1,12 @@
 """Moments and lengths of time, from the forms that Python has for them to those that the service reads."""
 
 from datetime import date, timedelta
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
-Moment: TypeAlias = str | float | date | np.datetime64
+Moment: TypeAlias = Union[str, float, date, "np.datetime64"]
 """ISO 8601 text, seconds since 1970, or a date or datetime. One with no zone is in UTC."""
 Duration: TypeAlias = str | timedelta
 """Such as "90 days"."""
@@ -13,7 +14,7 @@ Duration: TypeAlias = str | timedelta
 
 def written_moment(moment: Any) -> Any:
     """Anything else is left for the service to read, or to refuse."""
-    if isinstance(moment, np.datetime64):
+    if type(moment).__name__ == "datetime64":
         moment = moment.astype("datetime64[us]").item()
     return moment.isoformat() if isinstance(moment, date) else moment
 

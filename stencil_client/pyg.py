@@ -12,10 +12,6 @@ from numpy.typing import NDArray
 from stencil_client.errors import ClientError
 
 
-def is_pyg(source: Any) -> bool:
-    return hasattr(source, "edge_stores")
-
-
 def graph_of(data: Any) -> dict[str, Any]:
     """Ids are row numbers, unless `Graph.to_pyg` gave others. A `Data` has the one type `node`."""
     if hasattr(data, "edge_items"):

@@ -6,14 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
 from stencil_client.exports import VECTOR_FORMATS, FilePath, VectorFormat
 from stencil_client.job_base import Answer, JobBase, NodeId, Where
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
+    from numpy.typing import NDArray
 
 Similarity: TypeAlias = Literal["vector", "features"]
 
@@ -23,7 +22,7 @@ class Embeddings:
     """Some nodes' ids, and their vectors in the same order."""
 
     nodes: list[str]
-    vectors: NDArray[np.float32]
+    vectors: "NDArray[np.float32]"
     """A row of unit length for each node."""
 
     def to_frame(self) -> "pd.DataFrame":
@@ -50,6 +49,8 @@ class QueryCalls(JobBase):
         Embeddings
             The vectors, in the order that was asked for.
         """
+        import numpy as np
+
         if nodes is not None:
             found = self._ask_about("/embeddings", "nodes", nodes, {"type": type})
             vectors = np.array([one["vector"] for one in found], dtype=np.float32)

@@ -12,7 +12,6 @@ from typing import Any
 import orjson
 
 from stencil_client.errors import ClientError
-from stencil_client.pyg import graph_of, is_pyg
 from stencil_client.tables import Tables
 from stencil_client.transport import as_json
 
@@ -25,7 +24,9 @@ def read_source(source: Any) -> dict[str, Any]:
         return _read_file(Path(source))
     if isinstance(source, dict):
         return {"graph": Tables(source)} if "tables" in source else _job_or_graph(source)
-    if is_pyg(source):
+    if _is_pyg(source):
+        from stencil_client.pyg import graph_of
+
         return {"graph": graph_of(source)}
     if isinstance(source, Tables) or hasattr(source, "relations"):
         return {"graph": source}
@@ -71,7 +72,7 @@ def _read_change(source: Any) -> dict[str, Any]:
         source = Tables(None, {"table": source})
     elif isinstance(source, str | os.PathLike) and is_table(Path(source)):
         source = Tables(None, {Path(source).name: source})
-    if is_pyg(source) or not isinstance((body := read_source(source)).get("graph", {}), Tables | dict):
+    if _is_pyg(source) or not isinstance((body := read_source(source)).get("graph", {}), Tables | dict):
         raise ClientError(
             "A job is extended or updated by tables, or by a graph as a dict or JSON, whose nodes have ids."
         )
@@ -98,6 +99,10 @@ def is_table(path: Path) -> bool:
 
 def _job_or_graph(document: dict[str, Any]) -> dict[str, Any]:
     return dict(document) if _JOB_KEYS & set(document) else {"graph": document}
+
+
+def _is_pyg(source: Any) -> bool:
+    return hasattr(source, "edge_stores")
 
 
 def _read_file(path: Path) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from tempfile import TemporaryFile
 from typing import IO, Any, TypeAlias
 
 import orjson
-import yaml
 
 from stencil_client.errors import ClientError
 from stencil_client.transport import as_json
@@ -83,6 +82,8 @@ def _refuse_logged_changes(path: str) -> None:
 
 def _files_named(mapping: bytes) -> list[str]:
     """None, where the mapping is malformed: the service says what is wrong with it."""
+    import yaml
+
     with suppress(yaml.YAMLError, KeyError, TypeError, RecursionError):
         try:
             document = orjson.loads(mapping.removeprefix(b"\xef\xbb\xbf"))

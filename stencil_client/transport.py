@@ -1,5 +1,6 @@
 """Sends requests, and sends them again where a failure may pass."""
 
+import ssl
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -52,6 +53,7 @@ class Transport:
             headers={"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
             timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
             trust_env=base.host not in ("127.0.0.1", "localhost", "::1"),  # a proxy cannot reach this machine's own
+            verify=base.scheme == "https" or trusting_nothing(),
         )
 
     def close(self) -> None:
@@ -108,6 +110,11 @@ class Transport:
         except httpx.RequestError as error:
             cause = str(error).rstrip(".") or type(error).__name__
             raise UnreachableError(f"No answer from {self.url}: {cause}. Check that the service is up.") from error
+
+
+def trusting_nothing() -> ssl.SSLContext:
+    """For plain HTTP. Otherwise httpx reads every root certificate, which takes longer than a request."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def without_none(fields: dict[str, Any]) -> dict[str, Any]:

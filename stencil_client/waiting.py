@@ -4,9 +4,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
 from stencil_client.errors import JobFailedError
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
@@ -14,6 +11,9 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 
 def wait_for(kind: str, read: Callable[[], dict[str, Any]], *, progress: bool, timeout: float | None) -> dict[str, Any]:
     """Polls, since that outlasts a restart of the service and any proxy's patience."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
     console, started = Console(stderr=True), time.monotonic()
     is_shown = progress and (console.is_terminal or console.is_jupyter)
     columns = TimeElapsedColumn(), BarColumn(), TextColumn("{task.description}", markup=False)

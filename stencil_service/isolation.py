@@ -32,6 +32,13 @@ def isolated(settings: Settings, handle: Callable[Concatenate[Store, P], T], *ar
     return result
 
 
+def loaded_apart(store: Store, load: Callable[Concatenate[Store, P], T], *args: P.args, **options: P.kwargs) -> T:
+    """As `isolated`, for what is stored already. One command would wait longer for the child than for the load."""
+    if store.is_for_one_command:
+        return load(store, *args, **options)
+    return isolated(store.settings, load, *args, **options)
+
+
 def _handle(settings: Settings, handle: Callable[..., T], *args: object) -> T:
     configure_logs()
     give_way()

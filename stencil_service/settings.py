@@ -72,7 +72,10 @@ class Settings(BaseSettings):
     def store_modules(self) -> list[str]:
         """What the store imports on first use, for a fork server to load once."""
         modules = ["sqlalchemy.dialects.postgresql"]
+        if self.database_url:
+            modules += ["stencil_service.store.postgres_driver", "stencil_service.store.results.vectors.postgres"]
         if self.broker_url:
+            modules += ["stencil_service.scheduler.broker"]
             modules += ["celery.app.amqp", "celery.backends.base", "celery.fixups.django", "kombu.transport.redis"]
         if (self.artifacts_url or "").startswith("s3://"):
             modules.append("s3fs")

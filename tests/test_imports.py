@@ -19,6 +19,17 @@ def test_the_tasks_of_a_worker_that_starts_without_torch_need_none():
     assert "torch" not in imported_by(f"import worker.runner.child, {tasks}")
 
 
+def test_the_help_imports_only_what_parses_the_command():
+    assert not {"httpx", "numpy", "pydantic", "stencil_client"} & imported_by("import stencil_cli.main")
+
+
+def test_a_question_to_a_server_imports_no_library_of_arrays_or_tables():
+    modules = ", ".join(f"stencil_cli.{name}" for name in ("connection", "jobs", "label_sets", "recommending"))
+    loaded = imported_by(f"from stencil_cli.main import stencil; stencil(); import {modules}")
+    assert "httpx" in loaded
+    assert not {"numpy", "pygments", "rich", "sqlalchemy", "stencil_core", "yaml"} & loaded
+
+
 def test_the_api_imports_no_worker():
     assert "worker" not in imported_by("import app.main, stencil_cli.api, stencil_cli.startup")
 

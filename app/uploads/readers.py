@@ -1,7 +1,7 @@
 """The turns that requests take at handling a graph in a child process."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 import anyio
@@ -9,7 +9,6 @@ from fastapi import Depends, Request
 
 from stencil_service.isolation import isolated
 from stencil_service.processes import start_fork_server
-from stencil_service.settings import Settings
 from stencil_service.store.store import Store
 
 P = ParamSpec("P")
@@ -32,9 +31,13 @@ class _Turns:
 class Readers:
     """Requests that store something have turns of their own, so that they never wait for those that only ask."""
 
-    def __init__(self, settings: Settings) -> None:
-        start_fork_server(settings, "app.main", "stencil_cli.main")  # a child imports the main script again
-        self._settings = settings
+    def __init__(self, store: Store) -> None:
+        self._settings = store.settings
+        # A child imports the main script again.
+        modules = "app.main", "stencil_cli.main", "stencil_service.first_uses"
+        self._start_fork_server = cache(partial(start_fork_server, store.settings, *modules))
+        if not store.is_for_one_command:  # which may well upload nothing
+            self._start_fork_server()
         self._writing = _Turns(small_at_once=4)
         self._advising = _Turns(small_at_once=2)
 
@@ -47,6 +50,7 @@ class Readers:
         return await self._in_turn(self._advising.for_size(size), handle, *args)
 
     async def _in_turn(self, turns: anyio.CapacityLimiter, handle: Callable[..., T], *args: object) -> T:
+        self._start_fork_server()
         handle_in_child = partial(isolated, self._settings, handle, *args)
         return await anyio.to_thread.run_sync(handle_in_child, limiter=turns)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 import numpy as np
+import scipy  # which loads its `optimize` on first use
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
 from scipy.special import expit, softmax
 
 from stencil_core.analysis.logistic import cross_entropy, fit_logistic, with_intercept
@@ -179,4 +179,5 @@ class _CrossFit:
             total, _ = cross_entropy(scaled, targets, sample_weights, are_independent=self._are_independent)
             return total
 
-        return float(minimize_scalar(loss, bounds=tuned.INVERSE_TEMPERATURES, options={"xatol": 0.02}).x)
+        best = scipy.optimize.minimize_scalar(loss, bounds=tuned.INVERSE_TEMPERATURES, options={"xatol": 0.02})
+        return float(best.x)

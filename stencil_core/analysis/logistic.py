@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+import scipy  # which loads its `optimize` on first use
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 
@@ -42,7 +42,8 @@ def fit_logistic(
         return loss / len(x), gradient.ravel() / len(x)
 
     start = np.zeros(shape).ravel()
-    best = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 100, "gtol": 1e-4})
+    options = {"maxiter": 100, "gtol": 1e-4}
+    best = scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
     return best.x.reshape(shape)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlalchemy.orm import Session
 
 from stencil_core.outcomes import History
-from stencil_service.isolation import isolated
+from stencil_service.isolation import loaded_apart
 from stencil_service.store.graphs import layers_of, load_graph
 from stencil_service.store.jobs import get_job
 from stencil_service.store.store import Store
@@ -37,7 +37,7 @@ def table_names_of(store: Store, graph_id: str) -> dict[str, str]:
 def history_of(store: Store, session: Session, job_id: str) -> History:
     """From the API's memory. It closes the session, so that no connection is held while a graph loads."""
     session.close()
-    return store.cache.get(("history", job_id), lambda: isolated(store.settings, _with_size, job_id))
+    return store.cache.get(("history", job_id), lambda: loaded_apart(store, _with_size, job_id))
 
 
 def _with_size(store: Store, job_id: str) -> tuple[History, int]:

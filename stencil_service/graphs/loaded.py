@@ -19,7 +19,7 @@ from stencil_core.graph.metapaths import resolve_metapaths
 from stencil_core.graph.nodes import Nodes
 from stencil_core.links.recommender import Recommender
 from stencil_core.triples import Completer
-from stencil_service.isolation import isolated
+from stencil_service.isolation import loaded_apart
 from stencil_service.store.artifacts import COMPLETER_FILE, RECOMMENDER_FILE
 from stencil_service.store.graphs import bytes_without_events, get_graph, load_graph
 from stencil_service.store.jobs import get_job, trained_key
@@ -68,7 +68,7 @@ def attributes_of(store: Store, session: Session, job_id: str, node_type: str) -
             return {}, _DISTINCT_VALUE_BYTES
         graph_id = stored.id
         session.close()
-        return isolated(store.settings, _load_attributes, graph_id, node_type)
+        return loaded_apart(store, _load_attributes, graph_id, node_type)
 
     return store.cache.get((_ATTRIBUTES, job_id, node_type), load)
 
@@ -77,7 +77,7 @@ def loaded_graph_of(store: Store, session: Session, job_id: str) -> LoadedGraph:
     session.close()  # no connection is held while a graph loads, or is waited for; the session can still be used
     if loaded := _at_hand(store, job_id):
         return loaded
-    loaded = store.cache.get((_GRAPH, job_id), lambda: isolated(store.settings, _load_graph, job_id))
+    loaded = store.cache.get((_GRAPH, job_id), lambda: loaded_apart(store, _load_graph, job_id))
     _discard_attributes(store, job_id, loaded)
     return loaded
 
@@ -85,7 +85,7 @@ def loaded_graph_of(store: Store, session: Session, job_id: str) -> LoadedGraph:
 def loaded_with_recommender(store: Store, job_id: str) -> LoadedGraph:
     """For a job that predicts links. Call it with no session open, since it may load a graph or wait for one."""
     key = (_GRAPH_AND_RECOMMENDER, job_id)
-    loaded = store.cache.get(key, lambda: isolated(store.settings, _load_with_recommender, job_id))
+    loaded = store.cache.get(key, lambda: loaded_apart(store, _load_with_recommender, job_id))
     store.cache.discard((_GRAPH, job_id))
     _discard_attributes(store, job_id, loaded)
     return loaded

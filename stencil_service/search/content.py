@@ -15,7 +15,7 @@ from stencil_core.graph.labels import Label
 from stencil_core.linalg.rows import normalise_rows
 from stencil_core.tuning.analysis import TEXT_MATCHES
 from stencil_service.errors import ConflictError
-from stencil_service.isolation import isolated
+from stencil_service.isolation import loaded_apart
 from stencil_service.search.type_index import QueryVectors, TypeIndex
 from stencil_service.store.graphs import load_graph
 from stencil_service.store.jobs import get_job
@@ -51,7 +51,7 @@ class ContentSearch:
         index.session.close()  # no connection is held while the index is built, or is waited for
         self.content_index = index.store.cache.get(
             ("content", index.job_id, index.type),
-            lambda: isolated(index.store.settings, _build_index, index.job_id, index.type),
+            lambda: loaded_apart(index.store, _build_index, index.job_id, index.type),
         )
 
     def nearest_to_nodes(

@@ -14,8 +14,6 @@ from typing import IO, Any
 from uuid import uuid4
 
 import fsspec
-from aiohttp import ClientPayloadError
-from botocore.exceptions import BotoCoreError, ClientError
 from fsspec.implementations.local import LocalFileSystem
 
 from stencil_core import StencilError
@@ -174,6 +172,8 @@ class Artifacts:
 
 
 def _file_system(url: str) -> Any:
+    from botocore.exceptions import BotoCoreError
+
     mend = "Give a folder or s3://bucket/prefix."
     if re.match(r"\w{2,}:(?!//)", url):
         raise InvalidError(f"STENCIL_ARTIFACTS_URL lacks the // after its scheme. {mend}")
@@ -192,6 +192,8 @@ def _file_system(url: str) -> Any:
 
 
 def _is_server_fault(error: Exception) -> bool:
+    from botocore.exceptions import ClientError
+
     return isinstance(error, ClientError) and error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500
 
 
@@ -204,11 +206,19 @@ def _failed_read(error: BaseException | None) -> OSError | None:
     return None
 
 
+def _faults() -> tuple[type[Exception], ...]:
+    """Called only once something has gone wrong, since S3's libraries are slow to load."""
+    from aiohttp import ClientPayloadError
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    return OSError, BotoCoreError, ClientError, ClientPayloadError
+
+
 @contextmanager
 def _explained(action: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, BotoCoreError, ClientError, ClientPayloadError) as error:
+    except _faults() as error:
         # The full text may name hosts and paths, so it goes to the log alone.
         logger.warning("Could not %s the artifact store: %s", action, error)
         cause = str(getattr(error, "strerror", None) or type(error).__name__).rstrip(".")

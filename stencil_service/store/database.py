@@ -6,11 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import orjson
-import psycopg
-from psycopg.pq import TransactionStatus
 from sqlalchemy import (
     URL,
     ColumnElement,
@@ -38,6 +36,7 @@ SQLITE_FILE = "stencil.db"
 
 _SQLITE_CONNECTIONS = 50
 _POSTGRES_CONNECTIONS = 20
+_POSTGRES_DISK_FULL = "53100"
 _BUSY_SECONDS = 30
 _WIPE_SECONDS = 0.1
 _LARGEST_REBUILT = 2**28
@@ -71,7 +70,9 @@ class Database:
         Workers do without: their statements may be long, and waiting costs them no attempt.
         """
         if self.is_postgres:
-            event.listen(self.engine, "do_connect", partial(_connect_impatiently, seconds))
+            from stencil_service.store.postgres_driver import connect_impatiently
+
+            event.listen(self.engine, "do_connect", partial(connect_impatiently, seconds))
             self.engine.dispose()
 
     @property
@@ -143,38 +144,10 @@ class Database:
             connection.exec_driver_sql(statement, list(rows))
 
 
-class _LastResultCursor(psycopg.Cursor[Any]):
-    """Gives the last result of several statements, so that settings can share a round trip with their query."""
-
-    def execute(self, *args: Any, **options: Any) -> Self:
-        super().execute(*args, **options)
-        while self.nextset():
-            pass
-        return self
-
-
-class _ImpatientConnection(psycopg.Connection[Any]):
-    seconds: float
-
-    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
-        try:
-            return super().wait(gen, interval, timeout or self.seconds)
-        except psycopg.OperationalError:
-            if self.info.transaction_status == TransactionStatus.ACTIVE:  # its answer is still to come
-                self.close()
-            raise
-
-
-def _connect_impatiently(seconds: float, _dialect: object, _record: object, args: Any, options: Any) -> Any:
-    connection = _ImpatientConnection.connect(*args, **options)
-    connection.seconds = seconds
-    return connection
-
-
 def database_down(cause: BaseException) -> DatabaseDownError:
     """The cause may name hosts and users, so it goes to the log alone."""
     logger.warning("The database did not answer: %s", " ".join(str(cause).split()))
-    if isinstance(cause, psycopg.errors.DiskFull):
+    if getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL:
         return DatabaseFullError("The disk of the database is full. Add space to it, and then try again.")
     return DatabaseDownError("The database is not answering, or refused the connection. The log has the cause.")
 
@@ -230,6 +203,8 @@ def _begin_sqlite(connection: Connection) -> None:
 
 
 def _postgres(url: URL, settings: Settings) -> Engine:
+    from stencil_service.store.postgres_driver import LastResultCursor
+
     # Timeouts, so that a server that vanishes is an error and not a hang. The URL may set its own.
     timeouts = {
         "connect_timeout": "5",
@@ -239,7 +214,7 @@ def _postgres(url: URL, settings: Settings) -> Engine:
     }
     engine = create_engine(
         url.update_query_dict({key: value for key, value in timeouts.items() if key not in url.query}),
-        connect_args={"client_encoding": "utf8", "cursor_factory": _LastResultCursor},
+        connect_args={"client_encoding": "utf8", "cursor_factory": LastResultCursor},
         pool_size=8,
         max_overflow=_POSTGRES_CONNECTIONS - 8,
         pool_pre_ping=True,

@@ -2,10 +2,7 @@
 
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
+from sqlalchemy import inspect, text
 from sqlalchemy.orm import Session
 
 from stencil_service.errors import UnavailableError
@@ -16,12 +13,9 @@ _SCRIPTS = Path(__file__).parent / "migrations"
 
 def migrate(database: Database) -> None:
     """Apply the migrations that are due, all or none. Several processes may try at once."""
-    config = Config()
-    config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
     with database.write(exclusive=True) as session:
         if not _is_current(session):
-            config.attributes["connection"] = session.connection()
-            command.upgrade(config, "head")
+            _upgrade(session)
 
 
 def require_migrated(database: Database) -> None:
@@ -33,9 +27,26 @@ def require_migrated(database: Database) -> None:
             )
 
 
+def _upgrade(session: Session) -> None:
+    # Only now, since Alembic is slow to load, and every command with no server checks the schema.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
+    config.attributes["connection"] = session.connection()
+    command.upgrade(config, "head")
+
+
+def known_revisions() -> list[str]:
+    """The newest first. A script's name starts with its revision."""
+    return sorted((script.name.partition("_")[0] for script in _SCRIPTS.glob("versions/[0-9]*.py")), reverse=True)
+
+
 def _is_current(session: Session) -> bool:
-    newest_first = [script.revision for script in ScriptDirectory(_SCRIPTS).walk_revisions()]
-    revision = MigrationContext.configure(session.connection()).get_current_revision()
+    newest_first = known_revisions()
+    has_schema = inspect(session.connection()).has_table("alembic_version")
+    revision = session.scalar(text("SELECT version_num FROM alembic_version")) if has_schema else None
     if revision not in (None, *newest_first):
         raise UnavailableError(
             f"The database has schema {revision}, which this release does not know; its own is {newest_first[0]}. "

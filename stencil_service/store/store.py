@@ -1,35 +1,42 @@
-"""The places where the service keeps things."""
+"""The places where the service keeps things.
+
+Celery and psycopg are imported only if they are used, so that a command with no server starts sooner.
+"""
 
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import select
 
 from stencil_service.cache import Cache
 from stencil_service.errors import UnavailableError
-from stencil_service.scheduler.broker import Broker
 from stencil_service.settings import Settings
 from stencil_service.store.artifacts import Artifacts
 from stencil_service.store.database import Database
 from stencil_service.store.models import Installation
 from stencil_service.store.results.vectors.base import VectorStore
 from stencil_service.store.results.vectors.files import FileVectors
-from stencil_service.store.results.vectors.postgres import PostgresVectors
+
+if TYPE_CHECKING:
+    from stencil_service.scheduler.broker import Broker
 
 VECTORS_FOLDER = "vectors"
 
 
 class Store:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, is_for_one_command: bool = False) -> None:
         self.settings = settings
+        self.is_for_one_command = is_for_one_command
+        """Then there are no other queries that its work could hold up."""
         self.cache = Cache(settings.cache_bytes)
         self.database = Database(settings)
         self.artifacts = Artifacts(settings)
-        self.broker: Broker | None = None
-        if settings.broker_url:
-            self.broker = Broker(settings.broker_url.get_secret_value(), settings.broker_ca_file)
+        self.broker = _broker(settings)
         self.vectors: VectorStore
         if self.database.is_postgres:
+            from stencil_service.store.results.vectors.postgres import PostgresVectors
+
             self.vectors = PostgresVectors(self.database, settings.hnsw_min_rows)
         else:
             folder = Path(str(self.database.url.database)).resolve().parent / VECTORS_FOLDER
@@ -56,3 +63,11 @@ class Store:
 
     def close(self) -> None:
         self.database.engine.dispose()
+
+
+def _broker(settings: Settings) -> "Broker | None":
+    if not settings.broker_url:
+        return None
+    from stencil_service.scheduler.broker import Broker
+
+    return Broker(settings.broker_url.get_secret_value(), settings.broker_ca_file)

@@ -32,10 +32,11 @@ _NO_NUMBERS = (
     *("\u2013", "\u2014", "---", "..", "...", "??", "???", "err:502"),
     *("#" * width for width in range(2, 21)),  # a cell that was too narrow for its number
 )
-_AMONG_NUMBERS = pa.array(sorted({word.lower() for word in (*_MARKERS, *_WORDS, *_NO_NUMBERS)}), TEXT)
+# These two are lists, since making an array imports pandas, if that is installed.
+_AMONG_NUMBERS = sorted({word.lower() for word in (*_MARKERS, *_WORDS, *_NO_NUMBERS)})
+_SUSPECTS = [*_MARKERS, *_WORDS]
 # By the letter case of a word for nothing, the values beside which it is an ordinary word.
 _ALIKE = {"[a-z]+": r"^\p{Ll}+$", "[A-Z]+": r"^\p{Lu}+$", "[A-Z][a-z]+": r"^\p{Lu}\p{Ll}+$", r"\W+": r"^[\pP\pS]+$"}
-_SUSPECTS = pa.array([*_MARKERS, *_WORDS], TEXT)
 _LONGEST_CODE = 3
 _JUDGED = 300
 
@@ -46,7 +47,7 @@ def gaps_in(column: Column, ids: pa.Array | None = None) -> NDArray[np.bool_]:
         return np.zeros(len(column.rows), dtype=bool)
     if column.findings is not None and column.findings.gap_words is None:
         column.findings.gap_words = _ordinary_words(column)
-    is_suspect = flags(pc.is_in(column.values, _SUSPECTS))
+    is_suspect = flags(pc.is_in(column.values, pa.array(_SUSPECTS, TEXT)))
     if not is_suspect.any():
         return is_suspect
     suspects = column.values.filter(is_suspect).unique()
@@ -72,7 +73,7 @@ def _is_gap(word: str, others: pa.Array, column: Column) -> bool:
 def _ordinary_words(column: Column) -> dict[str, bool]:
     """Those that would be values beside the column's first cells, since a later row may be the first to have one."""
     first = column.values[:_JUDGED].drop_null().unique()
-    others = first.filter(pc.invert(pc.is_in(first, _SUSPECTS)))
+    others = first.filter(pc.invert(pc.is_in(first, pa.array(_SUSPECTS, TEXT))))
     if matches(others, r"\d").all() and not _is_mixed(others):  # no word is like an id or a number
         return {}
     return {word: False for word in _WORDS if _is_value(word, others)}
@@ -81,7 +82,7 @@ def _ordinary_words(column: Column) -> dict[str, bool]:
 def without_gap_words(column: Column) -> pa.Array:
     """The text of a column of numbers or dates, among which no such word can be a value."""
     texts = column.text()
-    return pc.if_else(pc.is_in(pc.utf8_lower(texts), _AMONG_NUMBERS), None, texts)
+    return pc.if_else(pc.is_in(pc.utf8_lower(texts), pa.array(_AMONG_NUMBERS, TEXT)), None, texts)
 
 
 def _is_mixed(values: pa.Array) -> bool:

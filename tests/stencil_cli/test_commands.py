@@ -15,14 +15,22 @@ from tests.stencil_tables.shop import make_shop
 
 on_a_service = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
+# Each would add a twentieth of a second or more to a question with no server. Only a child process has `first_uses`.
+NOT_FOR_A_QUESTION = (
+    *("aiohttp", "alembic", "celery", "faiss", "pandas", "psycopg", "scipy.optimize._optimize", "sklearn", "torch"),
+    "stencil_service.first_uses",
+)
+
 
 def test_from_a_table_to_answers_with_no_server(tmp_path):
-    def stencil(*arguments):
+    def stencil(*arguments, without=()):
         variables = environment({"data_dir": tmp_path / "data"})
+        variables["PYTHONPROFILEIMPORTTIME"] = "1" if without else ""
         # As after `export PYTHONPATH=$PYTHONPATH:...`, whose empty entry is the working folder.
         variables["PYTHONPATH"] = os.pathsep.join(["", str(tmp_path / "project"), variables.get("PYTHONPATH", "")])
         ended = subprocess.run([STENCIL, *arguments], cwd=tmp_path, env=variables, capture_output=True, text=True)
         assert ended.returncode == 0, ended.stderr
+        assert not set(without) & set(re.findall(r"\| +(\S+)$", ended.stderr, re.MULTILINE))
         return ended.stdout
 
     add_users_modules(tmp_path)
@@ -33,7 +41,7 @@ def test_from_a_table_to_answers_with_no_server(tmp_path):
     assert "Micro-F1" in stencil("train", "films.yaml", "--preset", "fast")
     with (tmp_path / "films.vectors.csv").open() as file:
         assert [row["node"] for row in csv.DictReader(file)] == [f"{number:03}" for number in range(48)]
-    nearest = json.loads(stencil("neighbors", "film 3", "-k", "4", "--json"))
+    nearest = json.loads(stencil("neighbors", "film 3", "-k", "4", "--json", "--explain", without=NOT_FOR_A_QUESTION))
     assert (nearest["node"], [node["label"] for node in nearest["neighbors"]]) == ("003", ["Comedy"] * 4)
     assert len(json.loads(stencil("outliers", "-k", "3", "--json"))) == 3  # by a worker without torch
     # Its files are cleared away before the command ends, and by no worker, which would have left its log.

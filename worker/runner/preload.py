@@ -9,7 +9,9 @@ from worker.tasks import KINDS
 _METHODS = (f"stencil_core.model.{name}" for name in ("residual.fitting", "agreement.training", "paper.fitting"))
 
 # torch.optim imports torch._dynamo on first use.
-for module in "torch._dynamo", "torch_geometric", "worker.runner.child", *_METHODS, *KINDS:
+_LIBRARIES = "torch._dynamo", "torch_geometric", "stencil_service.first_uses"
+
+for module in *_LIBRARIES, "worker.runner.child", *_METHODS, *KINDS:
     import_module(module)
 
 gc.freeze()  # or a child's collector would visit every one of these objects, and so copy their pages

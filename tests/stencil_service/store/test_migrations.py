@@ -1,16 +1,24 @@
+from importlib.resources import files
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from stencil_service.errors import UnavailableError
-from stencil_service.store.migrate import migrate, require_migrated
+from stencil_service.store.migrate import known_revisions, migrate, require_migrated
 from stencil_service.store.models import Base
 
 
 def test_the_migrations_give_the_models_schema(store):
     with store.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_the_names_of_the_scripts_give_alembics_revisions():
+    scripts = ScriptDirectory(str(files("stencil_service.store") / "migrations"))
+    assert known_revisions() == [script.revision for script in scripts.walk_revisions()]
 
 
 @pytest.mark.parametrize("revision", ["0005", "9999"])
