@@ -38,8 +38,11 @@ class Service:
 
     def wait_for_predictors(self, job_id: str) -> None:
         """A worker fits them once the job has succeeded, which would take the cores from what is timed next."""
-        while "improving" in self.client.get(f"/jobs/{job_id}/labels").raise_for_status().text:
+        while self.is_fitting(job_id):
             time.sleep(1)
+
+    def is_fitting(self, job_id: str) -> bool:
+        return "improving" in self.client.get(f"/jobs/{job_id}/labels").raise_for_status().text
 
     def wait_for_indexes(self, job_id: str, fewest_indexed: int) -> None:
         """Likewise, and searches are exact until then."""

@@ -96,5 +96,7 @@ def _start_worker(folder: Path, log: IO[bytes] | None, loads_torch: bool) -> sub
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=log,
-        start_new_session=True,  # Ctrl-C reaches this process alone, which then stops the worker in order
+        # Ctrl-C reaches this process alone, which then stops the worker in order. A session of its own would do that
+        # too, but Linux may share the processor equally between sessions, whatever their priorities.
+        process_group=0,
     )

@@ -41,7 +41,7 @@ def loaded_apart(store: Store, load: Callable[Concatenate[Store, P], T], *args: 
 
 def _handle(settings: Settings, handle: Callable[..., T], *args: object) -> T:
     configure_logs()
-    give_way()
+    give_way(is_awaited=True)
     with suppress(MemoryError), closing(Store(settings)) as store:
         store.database.limit_waits(settings.database_timeout_seconds)
         limit_growth(settings.max_parse_bytes)

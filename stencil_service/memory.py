@@ -19,6 +19,7 @@ from stencil_service.settings import Settings
 PARSING_MEND = "Send a smaller graph, or give the server more memory and raise STENCIL_MAX_PARSE_BYTES."
 
 _NICENESS = 15
+_HEAD_START_SECONDS = 2.0  # of the processor's time
 _MOST_BUDGET_SHARE = 0.5
 _WATCH_SECONDS = 0.02
 # macOS's `rusage_info_v0` as 64-bit words, and the place of its `ri_phys_footprint`.
@@ -66,11 +67,32 @@ def _libproc() -> ctypes.CDLL:
     return ctypes.CDLL("/usr/lib/libproc.dylib")
 
 
-def give_way() -> None:
-    """Let queries have the processor first. When memory runs out, Linux should end this process and not its parent."""
-    os.nice(max(0, _NICENESS - os.nice(0)))
+def give_way(*, is_awaited: bool = False) -> None:
+    """Let queries have the processor first. When memory runs out, Linux should end this process and not its parent.
+
+    Work that `is_awaited` ranks with the queries at first, so that a short one need not share with a long fit.
+    """
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
+    if is_awaited:
+        limit = time.process_time() + _HEAD_START_SECONDS
+        threading.Thread(target=_lower_priority_past, args=(limit,), daemon=True).start()
+    else:
+        _lower_priority()
+
+
+def _lower_priority_past(cpu_seconds: float) -> None:
+    while (left := cpu_seconds - time.process_time()) > 0:
+        time.sleep(max(left / (os.cpu_count() or 1), _WATCH_SECONDS))
+    _lower_priority()
+
+
+def _lower_priority() -> None:
+    # On Linux each thread has a priority of its own, and is named like a process.
+    members = [os.getpid()] if system.IS_MACOS else [thread.id for thread in psutil.Process().threads()]
+    for member in members:
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, member, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, member)))
 
 
 def limit_growth(extra_bytes: int) -> None:

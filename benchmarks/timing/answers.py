@@ -42,10 +42,13 @@ def _explain(service: Service, load: Loader) -> list[str]:
     return [f"{figure:.0f}" for figure in (times[0], np.median(times), max(times[1:]))]
 
 
-def time_extension(service: Service, job_id: str, new_nodes: int) -> float:
-    """The seconds to add so many items to a generated graph's job."""
+def time_extension(service: Service, job_id: str, new_nodes: int, *, is_idle: bool = True) -> float:
+    """The seconds to add so many items to a generated graph's job: once the service is idle, or else at once."""
     ids = [f"new{row}" for row in range(new_nodes)]
-    return _timed(service, job_id, "extend", {"graph": _addition(service.node_counts(job_id), ids)})
+    body = {"graph": addition(service.node_counts(job_id), ids)}
+    if is_idle:
+        _wait_for_quiet(service, job_id)
+    return _timed(service, job_id, "extend", body)
 
 
 def time_update(service: Service, job_id: str, *, removes: bool) -> float:
@@ -56,14 +59,18 @@ def time_update(service: Service, job_id: str, *, removes: bool) -> float:
     body = (
         {"remove": {"nodes": {"item": ids}}}
         if removes
-        else {"graph": _addition(counts, ids), "remove": {"edges": edges}}
+        else {"graph": addition(counts, ids), "remove": {"edges": edges}}
     )
+    _wait_for_quiet(service, job_id)
     return _timed(service, job_id, "update", body)
 
 
-def _timed(service: Service, job_id: str, route: str, body: dict[str, Any]) -> float:
+def _wait_for_quiet(service: Service, job_id: str) -> None:
     service.wait_for_predictors(job_id)
     wait_until_idle(service.pid)
+
+
+def _timed(service: Service, job_id: str, route: str, body: dict[str, Any]) -> float:
     start = time.perf_counter()
     job = service.train(body, f"/jobs/{job_id}/{route}")
     seconds = time.perf_counter() - start
@@ -71,7 +78,7 @@ def _timed(service: Service, job_id: str, route: str, body: dict[str, Any]) -> f
     return seconds
 
 
-def _addition(counts: dict[str, int], ids: list[str]) -> dict[str, Any]:
+def addition(counts: dict[str, int], ids: list[str]) -> dict[str, Any]:
     """The items of a small graph of the same kind, each linked to an owner and a tag at random."""
     features, rng = planted(_NEW_NODES).targets.features, np.random.default_rng(0)
     assert isinstance(features, np.ndarray)

@@ -6,10 +6,11 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from benchmarks.datasets import Dataset
 from benchmarks.generated import planted
-from benchmarks.service import running_service
+from benchmarks.service import Service, running_service
 from benchmarks.timing import report
 from benchmarks.timing.answers import time_extension, time_update
 from benchmarks.timing.children import in_child
@@ -22,6 +23,8 @@ from stencil_core import Graph
 
 _SECONDS, _MEMORY = "Seconds, upload to `succeeded`", "Peak private GB, the whole service"
 _PEER_TIMES = 3
+_EXTENSIONS = 5
+_PAUSE_SECONDS = 1
 
 
 def run(plan: Plan) -> str:
@@ -54,16 +57,31 @@ def _column(
         figures = _figures(job, file)
         if preset == "default":
             with MemoryWatch(service.pid, descendants=True) as behind:
+                if is_extended:
+                    figures |= _extensions_while_busy(service, job.id)
                 service.wait_for_predictors(job.id)
             figures["Peak private GB while its index and predictor are built"] = report.gigabytes(behind.peak)
         if preset == "default" and is_extended:
-            figures["Seconds to extend it by one node"] = report.seconds(time_extension(service, job.id, 1))
+            idle = median(time_extension(service, job.id, 1) for _ in range(_EXTENSIONS))
+            figures["Seconds to extend it by one node, when idle"] = report.seconds(idle)
             figures["… by 100"] = report.seconds(time_extension(service, job.id, 100))
             if source is None:  # an earlier commit may have no updates
                 figures["Seconds to update 100 nodes"] = report.seconds(time_update(service, job.id, removes=False))
                 figures["… to remove 100"] = report.seconds(time_update(service, job.id, removes=True))
     report.note(f"million: {preset} of {source or 'this commit'}: {figures}")
     return figures
+
+
+def _extensions_while_busy(service: Service, job_id: str) -> dict[str, str]:
+    """One after another from the job's end, for as long as its predictor is being fitted."""
+    times = [time_extension(service, job_id, 1, is_idle=False)]
+    while len(times) < _EXTENSIONS and service.is_fitting(job_id):
+        time.sleep(_PAUSE_SECONDS)
+        times.append(time_extension(service, job_id, 1, is_idle=False))
+    return {
+        "Seconds to extend it by one node, just after the job": report.seconds(times[0]),
+        f"… the median of up to {_EXTENSIONS}, while its predictor is fitted": report.seconds(median(times)),
+    }
 
 
 def _sampled_training(file: GraphFile, cpu_seconds: float, threads: int) -> dict[str, str]:

@@ -28,7 +28,7 @@ def check_imports() -> None:
 def attempt(settings: Settings, module: str, lease: Lease[Task], *arguments: object) -> None:
     """Take a task to its end. If another attempt may do better, raise the cause."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # stopping is left to the worker
-    give_way()
+    give_way(is_awaited=KINDS[module].is_awaited)
     configure_logs(str(lease))
     store = Store(settings)
     try:

@@ -37,6 +37,8 @@ class TaskKind:
     """What errors call it. The mends tell what to do when it runs out of memory or time."""
     memory_mend: str
     time_mend: str
+    is_awaited: bool = False
+    """Whether it is a step of a change, which is mostly short, and then goes before the other kinds."""
 
     @property
     def out_of_memory(self) -> str:
@@ -84,6 +86,7 @@ _SHORT_KINDS = (
         activity="embedding",
         memory_mend="Add or change fewer nodes at once, or use a larger worker.",
         time_mend="Add or change fewer nodes at once",
+        is_awaited=True,
     ),
     TaskKind(
         "worker.tasks.read_graph",
@@ -96,6 +99,7 @@ _SHORT_KINDS = (
         activity="reading",
         memory_mend=PARSING_MEND,
         time_mend="Send a smaller graph",
+        is_awaited=True,
     ),
     TaskKind(
         "worker.tasks.sync.task",
@@ -104,6 +108,7 @@ _SHORT_KINDS = (
         activity="comparing",
         memory_mend=PARSING_MEND,
         time_mend="Map fewer rows",
+        is_awaited=True,
     ),
     TaskKind(
         "worker.tasks.analyses.clusters",
