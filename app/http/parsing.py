@@ -23,6 +23,7 @@ _CONTAINERS = {list, dict}
 _MOST_KEYS = 100
 _BATCH_KEYS = ("nodes", "vectors", "texts", "baskets", "pairs", "labels")
 _SMALL_BATCH = 16
+_PARSED_AT_ONCE_BYTES = 2**13  # which takes less time than handing it to a thread
 
 
 def parse_json(data: bytes, settings: Settings) -> Any:
@@ -126,7 +127,11 @@ class JsonRoute(APIRoute):
                 data = await request.body()
             except ClientDisconnect:
                 raise InvalidError("The body was cut short. Send it again.") from None
-            request.parsed = await run_in_threadpool(_parse_query, data, request.app.state.store.settings)
+            settings = request.app.state.store.settings
+            if len(data) <= _PARSED_AT_ONCE_BYTES:
+                request.parsed = _parse_query(data, settings)
+            else:
+                request.parsed = await run_in_threadpool(_parse_query, data, settings)
             # The others wait here, with no connection and no thread, so that small queries pass them.
             async with request.app.state.large_queries if _is_large(request.parsed) else nullcontext():
                 return await handle(request)

@@ -69,11 +69,11 @@ def get_neighbors(store: StoreDep, node: Text, options: Annotated[NeighborOption
         return _sent(_neighbors(index, index.node(node), options)[0])
 
 
-@router.post("/neighbors", responses=errors(413))
+@router.post("/neighbors", response_model=Batch[Neighbors], responses=errors(413))
 def get_many_neighbors(
     store: StoreDep, body: NeighborsRequest, options: Annotated[NeighborOptions, Query()]
-) -> Batch[Neighbors]:
-    return _batch(store, with_query(body, options), _neighbors)
+) -> Response:
+    return _sent(_batch(store, with_query(body, options), _neighbors))
 
 
 @router.get("/classify/{node:text}")

@@ -111,7 +111,7 @@ class Content:
         Words and grams are read only for the nodes that share one.
         """
         by_words = (query.words @ self._nodes_by_word).toarray()[0]
-        by_numbers = self.rows.numbers @ query.numbers[0]
+        by_numbers = self.rows.numbers @ query.numbers[0] if query.numbers.any() else 0  # a text mostly has none
         by_name = (query.grams @ self._nodes_by_gram).toarray()[0]
         return by_words + by_numbers, by_name
 

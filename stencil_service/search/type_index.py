@@ -69,7 +69,7 @@ class TypeIndex:
         """In the same job, even if its name has moved on meanwhile."""
         if node_type in (None, self.type):
             return self
-        return TypeIndex(self.session, get_collection(self.store, self.session, self.job_id, node_type))
+        return TypeIndex(self.session, answering_collection(self.store, self.session, self.job_id, node_type))
 
     def node(self, node_id: str) -> QueryVectors:
         queries = self.nodes([node_id])

@@ -291,6 +291,16 @@ class IndexBuild(Task):
     segment_id: Mapped[int] = mapped_column(ForeignKey("segments.id", ondelete="CASCADE"))
 
 
+class IndexBlock(Base):
+    """On Postgres, a piece of the file of a segment's `IvfIndex`, which may be too large for one value."""
+
+    __tablename__ = "index_blocks"
+
+    segment_id: Mapped[int] = mapped_column(ForeignKey("segments.id", ondelete="CASCADE"), primary_key=True)
+    block: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
+
+
 class Compaction(Task):
     """One pass over all that is stored, which erases what no job serves."""
 

@@ -37,7 +37,7 @@ class Store:
         if self.database.is_postgres:
             from stencil_service.store.results.vectors.postgres import PostgresVectors
 
-            self.vectors = PostgresVectors(self.database, settings.hnsw_min_rows)
+            self.vectors = PostgresVectors(self.database, settings.hnsw_min_rows, self.cache)
         else:
             folder = Path(str(self.database.url.database)).resolve().parent / VECTORS_FOLDER
             self.vectors = FileVectors(folder, settings.ivf_min_rows, self.cache)

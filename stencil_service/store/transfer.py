@@ -15,6 +15,7 @@ from stencil_service.store.models import (
     Base,
     Cleanup,
     Helper,
+    IndexBlock,
     IndexBuild,
     Installation,
     Job,
@@ -29,7 +30,7 @@ from stencil_service.store.store import Store
 
 _ROWS_AT_ONCE = 16  # one may hold megabytes
 _COPIED_APART = {table.__tablename__ for table in (Segment, NodeBlock)}
-_LEFT_BEHIND = {table.__tablename__ for table in (Installation, Worker, Helper, Cleanup, IndexBuild)}
+_LEFT_BEHIND = {table.__tablename__ for table in (Installation, Worker, Helper, Cleanup, IndexBuild, IndexBlock)}
 
 Attempts = set[tuple[str, int]]
 

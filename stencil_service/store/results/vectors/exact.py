@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stencil_core.analysis.search import ExactIndex, Match, Rows
+from stencil_core.linalg.rows import normalise_rows
 from stencil_core.linalg.sampling import sample_rows
 from stencil_service.store.results.vectors.base import Classes, Vectors
 
@@ -40,6 +41,14 @@ def exact_where_unsure(
 
 def probe_queries(vectors: Vectors, count: int = _PROBES) -> Vectors:
     return vectors[sample_rows(len(vectors), count)]
+
+
+def outside_probes(vectors: Vectors) -> list[Vectors]:
+    """Queries that are none of the vectors, and whose nearest lie farther apart: between two, and in any direction."""
+    rng = np.random.default_rng(0)
+    between = vectors[rng.integers(len(vectors), size=(2, _PROBES))].sum(axis=0)
+    anywhere = rng.standard_normal(between.shape, dtype=np.float32)
+    return [normalise_rows(between), normalise_rows(anywhere)]
 
 
 def recall_of(found: list[list[Match]], exact: list[list[Match]], tolerance: float) -> float:

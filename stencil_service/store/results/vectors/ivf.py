@@ -1,4 +1,4 @@
-"""An approximate index for one machine: Faiss's inverted file with 4-bit product codes, and exact scores for the best.
+"""An approximate index in memory: Faiss's inverted file with 4-bit product codes, and exact scores for the best.
 
 It takes a sixth of the vectors' memory, builds in seconds where HNSW takes minutes, and clumps cannot cut it in parts.
 """
@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self
 import faiss
 import numpy as np
 
-from stencil_core.analysis.search import ExactIndex, Match, top_k
+from stencil_core.analysis.search import ExactIndex, Match, Rows, top_k
 from stencil_core.archive import File, read_archive, write_archive
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.sampling import sample_rows
 from stencil_service.store.results.vectors.base import LEAST_RECALL, Vectors
-from stencil_service.store.results.vectors.exact import probe_queries, recall_of
+from stencil_service.store.results.vectors.exact import outside_probes, probe_queries, recall_of
 
 # The stored format: its name and version, its header's key and its array's.
 _FORMAT = ("index", 1)
@@ -39,6 +39,13 @@ class Effort(NamedTuple):
     candidates: int
 
 
+class _Probes(NamedTuple):
+    """Queries of one kind, and the true nearest to each."""
+
+    queries: Vectors
+    exact: list[list[Match]]
+
+
 @dataclass(frozen=True)
 class IvfIndex:
     _codes: Any
@@ -46,11 +53,12 @@ class IvfIndex:
     """Empty if none reached `LEAST_RECALL`."""
 
     @classmethod
-    def build(cls, vectors: Vectors) -> tuple[Self, float]:
-        """With its recall of the ten nearest."""
+    def build(cls, vectors: Vectors, *, for_any_vector: bool = False) -> tuple[Self, float]:
+        """With its recall of the ten nearest. Unless it is `for_any_vector`, that holds only for its own."""
         count, width = vectors.shape
         lists = max(1, int(count**0.5))
-        codes = width if width % 2 else width // 2
+        # Far from a query, its nearest differ by less, so they need finer codes.
+        codes = width if width % 2 or for_any_vector else width // 2
         # By distance, whose error shrinks as two vectors near each other; that of an inner product does not.
         index: Any = faiss.index_factory(width, f"IVF{lists},PQ{codes}x4fsr", faiss.METRIC_L2)
         index.cp.niter = _TRAINING_ROUNDS
@@ -59,22 +67,25 @@ class IvfIndex:
         for block in row_blocks(count, _ROWS_AT_ONCE):
             index.add(vectors[block])
         untuned = cls(index, [])
-        queries = probe_queries(vectors)
-        exact = ExactIndex(vectors).nearest(queries, max(_DEPTHS))
-        tuned = [untuned._least_effort(vectors, queries, [best[:depth] for best in exact]) for depth in _DEPTHS]
+        kinds = [probe_queries(vectors), *(outside_probes(vectors) if for_any_vector else ())]
+        probes = [_Probes(queries, ExactIndex(vectors).nearest(queries, max(_DEPTHS))) for queries in kinds]
+        tuned = [untuned._least_effort(vectors, probes, depth) for depth in _DEPTHS]
         return cls(index, [effort for effort, recall in tuned if recall >= LEAST_RECALL]), tuned[0][1]
 
     def effort_for(self, k: int) -> Effort | None:
         return next((effort for effort in self.efforts if k <= effort.depth), None)
 
-    def nearest(self, vectors: Vectors, queries: Vectors, k: int, effort: Effort) -> list[list[Match]]:
-        """Fewer than `k`, where the lists that were searched hold no more."""
+    def candidates(self, queries: Vectors, effort: Effort) -> list[Rows]:
+        """For each query, the rows that are worth scoring, in rising order."""
         parameters: Any = faiss.SearchParametersIVF()
         parameters.nprobe = effort.lists
-        matches = []
         _, candidates = self._codes.search(queries, effort.candidates, params=parameters)
-        for query, found in zip(queries, candidates, strict=True):
-            rows = np.sort(found[found >= 0])
+        return [np.sort(found[found >= 0]) for found in candidates]
+
+    def nearest(self, vectors: Vectors, queries: Vectors, k: int, effort: Effort) -> list[list[Match]]:
+        """Fewer than `k`, where the lists that were searched hold no more."""
+        matches = []
+        for query, rows in zip(queries, self.candidates(queries, effort), strict=True):
             scores = vectors.take(rows, axis=0) @ query
             best = top_k(scores, k)
             matches.append(list(map(Match, rows[best].tolist(), scores[best].tolist())))
@@ -88,13 +99,18 @@ class IvfIndex:
         header, arrays = read_archive(file, *_FORMAT)
         return cls(faiss.deserialize_index(arrays[_FAISS]), [Effort(*effort) for effort in header[_EFFORTS]])
 
-    def _least_effort(self, vectors: Vectors, queries: Vectors, exact: list[list[Match]]) -> tuple[Effort, float]:
+    def _least_effort(self, vectors: Vectors, probes: list[_Probes], depth: int) -> tuple[Effort, float]:
         """The fewest lists that are enough with many candidates, and then the fewest candidates."""
-        depth = len(exact[0])
 
         def tried(lists: int, spare: int) -> tuple[Effort, float]:
             effort = Effort(depth, lists, depth + spare)
-            return effort, recall_of(self.nearest(vectors, queries, depth, effort), exact, _ROUNDING_ERROR)
+            least = 1.0
+            for queries, exact in reversed(probes):  # the hardest kind first, which mostly settles it
+                found = self.nearest(vectors, queries, depth, effort)
+                least = min(least, recall_of(found, [best[:depth] for best in exact], _ROUNDING_ERROR))
+                if least < LEAST_RECALL:
+                    break
+            return effort, least
 
         lists = _FEWEST_LISTS
         while tried(lists, _SPARE_CANDIDATES[-1])[1] < LEAST_RECALL and lists < self._codes.nlist:

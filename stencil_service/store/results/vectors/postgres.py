@@ -1,6 +1,9 @@
-"""Vectors in pgvector: a table for each segment, searched exactly when small and through HNSW when large.
+"""Vectors in pgvector: a table for each segment, searched exactly when small and through an index when large.
 
 A table of its own lets a segment have any width, be indexed after loading, and be dropped at once.
+
+A large segment has two indexes. Product codes, which are searched in this process, propose rows for Postgres to score,
+and serve any vector. HNSW serves what they do not: a class, many neighbours, and vectors too alike for the codes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +21,7 @@ from sqlalchemy.orm import Session
 from stencil_core.analysis.search import ExactIndex, Match, Rows, are_blank
 from stencil_core.linalg import scratch
 from stencil_core.linalg.blocks import row_blocks
+from stencil_service.cache import Cache
 from stencil_service.store.database import Database, database_down
 from stencil_service.store.models import Segment
 from stencil_service.store.results.vectors.base import (
@@ -36,11 +40,13 @@ from stencil_service.store.results.vectors.exact import (
     probe_queries,
     recall_of,
 )
+from stencil_service.store.results.vectors.stored_codes import delete_codes, find_codes, write_codes
 
 FEWEST_CANDIDATES = 200
 INDEXING_LOCK = int.from_bytes(b"indexing")
 
 _MOST_CANDIDATES = 1000  # pgvector's cap on hnsw.ef_search
+_FEWEST_CODED = 10_000  # a scan of fewer takes no longer than a search through HNSW
 _MANY_QUERIES = 20
 _PROBED_NEIGHBOURS = 10
 _NEAR_TIE = 0.01
@@ -56,9 +62,10 @@ class PostgresVectors:
     most_scored = 2000
     deepest = _MOST_CANDIDATES // 2
 
-    def __init__(self, database: Database, fewest_indexed: int) -> None:
+    def __init__(self, database: Database, fewest_indexed: int, cache: Cache) -> None:
         self._database = database
         self.fewest_indexed = fewest_indexed
+        self._cache = cache
 
     def create(self, session: Session, segment: Segment) -> None:
         columns = f"position int NOT NULL, class_number int NOT NULL, vector vector({segment.dimensions}) NOT NULL"
@@ -83,7 +90,24 @@ class PostgresVectors:
         return segment.count >= self.fewest_indexed and segment.dimensions <= WIDEST_INDEXED
 
     def index(self, segment: Segment) -> IndexReport:
-        """No query sees it before its recall is known."""
+        """No query sees either before its recall is known. The codes come first, since they take only seconds."""
+        of_codes = self._build_codes(segment) if self._is_coded(segment) else None
+        of_hnsw = self._build_hnsw(segment)
+        return of_codes if of_codes and of_codes.is_served else of_hnsw
+
+    def _build_codes(self, segment: Segment) -> IndexReport:
+        from stencil_service.store.results.vectors.ivf import IvfIndex
+
+        with self._database.read() as session:
+            vectors, _ = self.read_all(session, segment)
+        codes, recall = IvfIndex.build(vectors, for_any_vector=True)
+        if codes.efforts:
+            with self._database.write() as session:
+                _rows(session, segment, f"SELECT 1 FROM {_table(segment)} LIMIT 1")  # which holds off a drop
+                write_codes(session, segment, codes)
+        return IndexReport(recall, bool(codes.efforts))
+
+    def _build_hnsw(self, segment: Segment) -> IndexReport:
         with self._database.read() as session:
             vectors, _ = self.read_all(session, segment)
         # Clumps cut off small parts of the graph. Few queries meet one, but their answers are far off.
@@ -102,7 +126,7 @@ class PostgresVectors:
             session.execute(text("SET LOCAL lock_timeout = 0"))
             session.execute(select(func.pg_advisory_xact_lock(INDEXING_LOCK)))
             session.execute(text(f"CREATE INDEX IF NOT EXISTS {index}"))
-            recall = recall_of(_nearest_by_index(session, segment, queries, len(exact[0]), None), exact, _NEAR_TIE)
+            recall = recall_of(_nearest_by_hnsw(session, segment, queries, len(exact[0]), None), exact, _NEAR_TIE)
             if recall < least_recall:
                 session.execute(text(f"DROP INDEX vectors.{name}"))
         return IndexReport(recall, recall >= least_recall)
@@ -132,7 +156,15 @@ class PostgresVectors:
         is_one_read = len(queries) >= _MANY_QUERIES and segment.count * segment.dimensions <= _NUMBERS_IN_MEMORY
         if is_one_read or not self._index_serves(session, segment, k, classes):
             return _nearest_by_scan(session, segment, queries, k, classes)
-        return _nearest_by_index(session, segment, queries, k, classes)
+        codes = find_codes(self._cache, session, segment) if classes is None and self._is_coded(segment) else None
+        effort = None if codes is None else codes.effort_for(k)
+        if codes is None or effort is None:
+            return _nearest_by_hnsw(session, segment, queries, k, classes)
+        matches = []
+        for query, rows in zip(queries, codes.candidates(queries, effort), strict=True):
+            where = f"WHERE position = ANY({_array(rows)})" if len(rows) >= k else ""  # too few lists were searched
+            matches.append(_search(session, segment, query, k, where))
+        return matches
 
     def nearest_among(
         self, session: Session, segment: Segment, queries: Vectors, k: int, classes: Classes, rows: Rows
@@ -147,11 +179,16 @@ class PostgresVectors:
         with self._database.write() as session:
             statement = f"UPDATE {_table(segment)} SET vector = {zeros} WHERE position = ANY({_array(rows)})"
             _rows(session, segment, f"{statement} AND vector <> {zeros} RETURNING 1")
+            delete_codes(session, segment)
 
     def drop(self, segment: Segment) -> None:
         with self._database.write() as session:
             session.execute(text("SET LOCAL lock_timeout = 2000"))  # a paused writer must not hold up other cleanups
             session.execute(text(f"DROP TABLE IF EXISTS {_table(segment)}"))
+            delete_codes(session, segment)
+
+    def _is_coded(self, segment: Segment) -> bool:
+        return segment.count >= _FEWEST_CODED
 
     def _index_serves(self, session: Session, segment: Segment, k: int, classes: Classes) -> bool:
         if not self.is_indexed(segment) or k > self.deepest:
@@ -167,7 +204,7 @@ def _are_clumped(vectors: Vectors) -> bool:
     return bool(np.mean((cosines > _CLUMP_COSINE) & ~are_blank(probes)) > _CLUMPED_SHARE)
 
 
-def _nearest_by_index(
+def _nearest_by_hnsw(
     session: Session, segment: Segment, queries: Vectors, k: int, classes: Classes
 ) -> list[list[Match]]:
     candidates = max(2 * k, FEWEST_CANDIDATES)

@@ -6,11 +6,12 @@ from sqlalchemy import event, func, select, text
 
 from stencil_core.analysis.search import ExactIndex, Match, blank_value
 from stencil_core.graph.nodes import Nodes
+from stencil_core.linalg.rows import normalise_rows
 from stencil_service.errors import NotFoundError
 from stencil_service.scheduler import leases
-from stencil_service.store.models import Job
+from stencil_service.store.models import IndexBlock, Job
 from stencil_service.store.results.segments import write_segment
-from stencil_service.store.results.vectors import ivf, postgres
+from stencil_service.store.results.vectors import ivf, postgres, stored_codes
 from stencil_service.store.results.vectors.exact import recall_of
 from stencil_service.store.results.vectors.postgres import INDEXING_LOCK
 from tests.processes import wait_for
@@ -203,6 +204,56 @@ def test_many_exact_searches_share_one_read_in_blocks(store, session, write, mon
     found = store.vectors.nearest(session, segment, vectors[::40], 5, classes)
     exact = ExactIndex(vectors, classes and np.arange(0, 1000, 400)).nearest(vectors[::40], 5)
     np.testing.assert_allclose(found, exact, atol=1e-6)
+
+
+@pytest.fixture
+def coded(write, monkeypatch):
+    """A segment with product codes, and its vectors, which lie in clusters."""
+    monkeypatch.setattr(postgres, "_FEWEST_CODED", COUNT)
+    monkeypatch.setattr(stored_codes, "_BLOCK_BYTES", 20_000)
+    vectors = unit_vectors(COUNT, 16)
+    vectors = normalise_rows(vectors + vectors[np.random.default_rng(1).integers(10, size=COUNT)])
+    return write(vectors), vectors
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_any_vector_is_answered_by_one_statement_that_scores_few_rows(store, session, coded):
+    segment, vectors = coded
+    store.vectors.nearest(session, segment, vectors[:1], 10)  # which reads the codes
+    statements = []
+    event.listen(session.connection(), "before_cursor_execute", lambda *call: statements.append(call[2]))
+    strangers = normalise_rows(np.random.default_rng(2).standard_normal((50, 16), dtype=np.float32))
+    for queries in vectors[:50], normalise_rows(vectors[:50] + vectors[50:100]), strangers:
+        found = [store.vectors.nearest(session, segment, one[None], 10)[0] for one in queries]
+        assert recall_of(found, ExactIndex(vectors).nearest(queries, 10), 1e-6) >= 0.99
+    assert len(statements) == 150
+    assert max(statement.partition("ANY(")[2].count(",") or COUNT for statement in statements) < COUNT / 10
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+@pytest.mark.parametrize("is_dropped", [False, True])
+def test_codes_do_not_outlast_their_vectors(store, coded, is_dropped):
+    def blocks():
+        with store.database.read() as session:
+            return session.scalar(select(func.count()).select_from(IndexBlock))
+
+    assert blocks() > 1
+    if is_dropped:
+        store.vectors.drop(coded[0])
+    else:
+        store.vectors.erase(coded[0], np.array([7]))
+    assert blocks() == 0
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_codes_that_miss_too_much_leave_the_search_to_hnsw(store, session, write, monkeypatch):
+    monkeypatch.setattr(postgres, "_FEWEST_CODED", COUNT)
+    monkeypatch.setattr(ivf, "recall_of", lambda *_: 0.9)
+    monkeypatch.setattr(ivf.IvfIndex, "nearest", lambda *_: [])
+    segment = write(vectors := unit_vectors(COUNT, 4), is_indexed=False)
+    assert store.vectors.index(segment).is_served
+    assert stored_codes.find_codes(store.cache, session, segment) is None
+    assert store.vectors.nearest(session, segment, vectors[7:8], 1)[0][0].position == 7
 
 
 @pytest.mark.parametrize("store", ["sqlite"], indirect=True)
