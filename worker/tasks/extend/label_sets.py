@@ -129,7 +129,7 @@ class Relabeller:
         given = _labels_at(self._change.graph.nodes[node_type], given_rows)
         carried = copy.labels.relabelled(kept, given_rows, given)  # which keeps the linear model as it was fitted
         new_rows = _rows_with_new_labels(copy.labels, carried, kept, given_rows)
-        earlier = self._left_behind(copy, np.setdiff1d(carried.rows, new_rows))
+        earlier = self._left_behind(copy, np.setdiff1d(carried.rows, new_rows, assume_unique=True))
         earlier = earlier.joined(self._replayed(node_type, new_rows))
         labels: Labels | None = carried
         if self._job.kind == JobKind.UPDATE and _is_due_a_fit(copy.labels, carried, kept, given_rows):
@@ -200,7 +200,7 @@ class Relabeller:
 
 def _rows_with_new_labels(before: Labels, after: Labels, kept: Rows, given_rows: Rows) -> Rows:
     """A label that is only sent again is not new."""
-    rows = np.intersect1d(given_rows, after.rows)
+    rows = np.intersect1d(given_rows, after.rows, assume_unique=True)
     staying_rows = rows[rows < len(kept)]
     pairs = zip(before.known(kept[staying_rows]), after.known(staying_rows), strict=True)
     is_same = np.array([are_same_label(old, new) for old, new in pairs], dtype=bool)
