@@ -42,8 +42,9 @@ def fit_logistic(
         return loss / len(x), gradient.ravel() / len(x)
 
     start = np.zeros(shape).ravel()
-    options = {"maxiter": 100, "gtol": 1e-4}
-    best = scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
+    best = scipy.optimize.minimize(
+        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 100, "gtol": 1e-4}
+    )
     return best.x.reshape(shape)
 
 
