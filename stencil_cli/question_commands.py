@@ -244,13 +244,13 @@ def labels(
     if as_of and not (likely or out):
         raise typer.BadParameter("--as-of applies to --likely and --out. Give one of those.")
     kind: Literal["class", "number"] = "number" if numbers else "class"
-    if table and not (time_column or undated):
-        time_column = labelling.usual_time_column(table, encoding)
+    if table:
+        from stencil_cli.label_tables import read_label_table, usual_time_column
+
+        time_column = time_column or (None if undated else usual_time_column(table, encoding))
     if (within or time_column) and (undated or not (table and time_column)):
         raise typer.BadParameter("--time and --within need a table with a column of times, and no --undated.")
-    given: Any = table and labelling.read_label_table(
-        table, id_column, label_column, kind, time_column, split, encoding
-    )
+    given: Any = table and read_label_table(table, id_column, label_column, kind, time_column, split, encoding)
     with connect(url, data_dir, trains=bool(table) and wait, needs_torch=not time_column) as (client, _):
         asked = find_job(client, job)
         if name is None:

@@ -28,6 +28,7 @@ def test_a_question_to_a_server_imports_no_library_of_arrays_or_tables():
     loaded = imported_by(f"from stencil_cli.main import stencil; stencil(); import {modules}")
     assert "httpx" in loaded
     assert not {"numpy", "pygments", "rich", "sqlalchemy", "stencil_core", "yaml"} & loaded
+    assert "pyarrow" not in imported_by("import stencil_cli.labelling")
 
 
 def test_the_api_imports_no_worker():
