@@ -17,6 +17,7 @@ from stencil_tables.drafting.property_graphs import is_property_table, property_
 from stencil_tables.drafting.purpose import purpose_of
 from stencil_tables.drafting.questions import question_comments
 from stencil_tables.drafting.recbole import is_recbole_table, recbole_entries
+from stencil_tables.drafting.rivals import doubts_about_readings
 from stencil_tables.drafting.roles import node_entry
 from stencil_tables.drafting.second_keys import join_label_tables, link_by_second_keys
 from stencil_tables.drafting.tables import Entry, Table, profile_tables
@@ -55,7 +56,8 @@ def draft_mapping(
     parsed = parse_mapping({"tables": [entry.keys for entry in entries]})
     purpose, reasons = purpose_of(parsed, tables, target)
     question = question_comments(parsed, tables, purpose["target"])
-    comments = [*reasons, *doubts_about_draft(parsed, tables), *comments, *examples, *unlinked, *question]
+    doubts = [*doubts_about_draft(parsed, tables), *dict.fromkeys(doubts_about_readings(parsed, tables))]
+    comments = [*reasons, *doubts, *comments, *examples, *unlinked, *question]
     if len(files) == 1 and is_url(url := next(iter(files))):
         options["database"] = url
         for entry in entries:

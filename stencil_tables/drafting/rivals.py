@@ -1,0 +1,143 @@
+"""Looks in the values for other readings of a table than the one that was drafted.
+
+Keys between tables settle what their rows are. A flat export has none, so there the draft is a guess, and the columns
+that it leaves unexplained show where it may be wrong.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+from typing import TypeAlias
+
+import numpy as np
+
+from stencil_core.errors import listing, quote
+from stencil_tables.columns import matches
+from stencil_tables.drafting.ends import FEW_VALUES, FEWEST_TELLING
+from stencil_tables.drafting.noise import gives_away, why_noise
+from stencil_tables.drafting.profiles import Profile
+from stencil_tables.drafting.shapes import is_settled_by, looks_like_codes, tells_when
+from stencil_tables.drafting.tables import Table, table_of
+from stencil_tables.drafting.words import STATES
+from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
+
+Entries: TypeAlias = list[NodeTable | EdgeTable]
+Types: TypeAlias = dict[Profile, str]
+"""The columns that name nodes, with their types."""
+
+_LEAST_OVERLAP = 0.5
+_MOST_DENSITY = 0.05  # of the numbers in a column's range
+_SHORT_NUMBER = r"^-?\d{1,4}$"
+
+
+def doubts_about_readings(mapping: Mapping, tables: list[Table]) -> Iterator[str]:
+    entries_of: dict[Table, Entries] = defaultdict(list)
+    for entry in mapping.tables:
+        entries_of[table_of(entry.layout, tables)].append(entry)
+    types_of = {table: _types_of(table, entries) for table, entries in entries_of.items()}
+    for table, types in types_of.items():
+        if table.sample.foreign_keys:
+            continue
+        elsewhere = {c: kind for other, theirs in types_of.items() if other is not table for c, kind in theirs.items()}
+        yield from _about_shared_values(table, types, elsewhere)
+        yield from _about_one_thing_twice(types)
+        if set(types.values()).isdisjoint(elsewhere.values()):
+            yield from _about_flat_table(table, entries_of[table], types)
+
+
+def _types_of(table: Table, entries: Entries) -> Types:
+    named = []
+    for entry in entries:
+        if isinstance(entry, NodeTable):
+            named += [(entry.id, entry.type), (entry.alias, entry.type)]
+            named += [(key, link.type) for link in entry.links for key in link.columns]
+        else:
+            named += [(entry.source, entry.source_types[0]), (entry.target, entry.target_types[0])]
+    columns = ((table.column(key), kind) for key, kind in named if isinstance(key, str))
+    return {column: kind for column, kind in columns if column}
+
+
+def _about_shared_values(table: Table, types: Types, elsewhere: Types) -> Iterator[str]:
+    """A column that holds another's ids names the same things, whatever it is called."""
+    told: set[frozenset[Profile]] = set()
+    for column in filter(_has_telling_values, table.columns):
+        if table.label and gives_away(column, table.label):
+            continue
+        for other, kind in (types | elsewhere).items():
+            is_copy = column not in types and other in types and column.values.equals(other.values)
+            if other is column or kind == types.get(column) or is_copy or frozenset([column, other]) in told:
+                continue
+            if (share := column.share_among(other.distinct)) >= _LEAST_OVERLAP and _has_telling_values(other):
+                told.add(frozenset([column, other]))
+                role = f"the type {quote(types[column])}" if column in types else "no link"
+                yield (
+                    f"Unsure of {quote(column.name)}: it is {role}, but {share:.0%} of its values are also in "
+                    f"{quote(other.name)}. If both name the same things, link it to the type {quote(kind)}."
+                )
+                break
+
+
+def _has_telling_values(column: Profile) -> bool:
+    """Small or serial numbers, and a handful of words, are shared by chance."""
+    if len(column.distinct) <= FEWEST_TELLING or matches(column.distinct, _SHORT_NUMBER).mean() > _LEAST_OVERLAP:
+        return False
+    if column.kind != "number":
+        return column.kind in ("category", "text", "list")
+    if not column.holds_integers or not len(column.numbers) or tells_when(column):
+        return False
+    return bool(len(column.distinct) < _MOST_DENSITY * np.ptp(column.numbers))
+
+
+def _about_one_thing_twice(types: Types) -> Iterator[str]:
+    for first, second in combinations(types, 2):
+        are_many = min(len(first.distinct), len(second.distinct)) > FEWEST_TELLING
+        if types[first] != types[second] and are_many and is_settled_by(first, second) and is_settled_by(second, first):
+            yield (
+                f"Unsure of {listing([first.name, second.name])}: they are two types, but each value of one always "
+                "comes with the same value of the other. If they name one thing twice, remove one."
+            )
+
+
+def _about_flat_table(table: Table, entries: Entries, types: Types) -> Iterator[str]:
+    entry = entries[0]
+    has_role = {entry.time, *entry.layout.where}
+    has_role |= {entry.name} if isinstance(entry, NodeTable) else {entry.relation_column, entry.weight}
+    others = [column for column in table.columns if column not in types and column.name not in has_role]
+    others = [c for c in others if not why_noise(c) and not (table.label and gives_away(c, table.label))]
+    rivals = [c.name for c in others if _may_name_things(c) and not any(is_settled_by(c, key) for key in types)]
+    if isinstance(entry, NodeTable):
+        if rivals:
+            yield (
+                f"Unsure of {listing(rivals)}: rows share their values, but are not linked by them. If one names "
+                "things, such as people or places, put it under 'links'."
+            )
+        linked = [column.name for column in types if column.has_repeats]
+        if len(linked + rivals) > 1 and not entry.name and any(_is_moment(column) for column in table.columns):
+            yield (
+                f"Unsure whether each row of {quote(table.title)} is a thing. If it is an event that joins two of "
+                f"{listing(linked + rivals)}, make those the 'source' and the 'target' of a table of edges."
+            )
+        return
+
+    if rivals:
+        yield (
+            f"Unsure of what the rows of {quote(table.title)} join: {listing(rivals)} may name things too. If so, "
+            "make one a 'source' or a 'target'."
+        )
+    if texts := [c.name for c in others if c.kind == "text" and c.could_be_id]:
+        yield (
+            f"Unsure whether each row of {quote(table.title)} is an event, since it has a text of its own in "
+            f"{listing(texts)}. If it is a thing, give the table a 'type', with 'links' and 'features'."
+        )
+
+
+def _may_name_things(column: Profile) -> bool:
+    if len(column.distinct) <= FEW_VALUES or not column.has_repeats or column.last_word in STATES or _is_moment(column):
+        return False
+    if column.kind == "number":
+        return column.is_named_as_id or column.is_named_as_code or looks_like_codes(column)
+    return column.kind in ("category", "text", "list")
+
+
+def _is_moment(column: Profile) -> bool:
+    return column.kind == "date" or tells_when(column)
