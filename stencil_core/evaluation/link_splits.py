@@ -96,12 +96,14 @@ class LinkSplitter:
             rng: Draws the sources and their links.
             with_new_items: Whether some items lose all their links, to stand for new ones.
         """
-        due = tuned.TRAINING_GROUPS
+        asked = 0
         for number in range(tuned.MOST_ROUNDS):
+            due = tuned.TRAINING_GROUPS - asked
             split = self._training_split(due, rng, with_new_items=with_new_items, ends_earlier=number > 0)
             yield split
-            due -= len(split.sources)
-            if due < tuned.TRAINING_GROUPS / 5:
+            asked += len(split.sources)
+            is_enough = number + 1 >= tuned.FRESH_ROUNDS and asked >= tuned.FEWEST_GROUPS
+            if is_enough or asked > 0.8 * tuned.TRAINING_GROUPS:
                 return
 
     def _moments(self) -> Iterator[tuple[float, str | None]]:

@@ -91,7 +91,7 @@ def best_allowed(scores: Sparse, barred: ItemSets, precedence: Precedence, count
     best *= best > _PLACE
     best *= ~barred.contain(precedence.last_first[best & _PLACE])
     best.sort()
-    return precedence.last_first[best[:, ::-1][:, :count] & _PLACE]
+    return np.asarray(precedence.last_first[best[:, ::-1][:, :count] & _PLACE])
 
 
 def _bits(scores: NDArray[Any]) -> NDArray[np.int64]:

@@ -51,7 +51,8 @@ class Ranking:
         items = self.items_to_score(queries, k, filters)
         scores, inputs, bases = self._scored(queries, items, filters)
         if filters.allowed is not None:  # the usual candidates were only there to measure against
-            items, scores, inputs = (values[:, tuned.CANDIDATES :] for values in (items, scores, inputs))
+            allowed = slice(tuned.CANDIDATES, None)
+            items, scores, inputs = items[:, allowed], scores[:, allowed], inputs[:, allowed]
         is_open = (items != NO_ITEM) & ~are_repeated(items) & ~ItemSets(self._barred(queries, filters)).contain(items)
         orders = np.lexsort((items, np.where(is_open, -scores, np.inf)))[:, :k]
         rows = np.arange(len(queries))[:, None]

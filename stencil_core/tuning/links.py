@@ -7,7 +7,8 @@ A stored recommender is evaluated with those marked "stored", so changing one of
 HELD_OUT_SHARE = 0.15  # enough to learn from, and little enough that the rest still looks like the whole
 TEST_SOURCES = 2000  # they give a recall to within about half a point
 TRAINING_GROUPS = 12_000  # a sparse graph's ranker is still noisy with 8,000, and each takes about a millisecond
-MOST_ROUNDS = 4  # a small graph is split again to get those groups, but its rounds soon repeat one another
+MOST_ROUNDS = 8  # a small graph is split again to get those groups
+FRESH_ROUNDS, FEWEST_GROUPS = 4, 4000  # later rounds repeat the earlier, and only help where groups are fewer than this
 LATEST_OFFSET = 0.4  # with times, later rounds end a source's history up to this share of its links earlier
 SHORT_SHARE, LONGEST_SHORT = 0.06, 4  # sources that keep only a few links or none, to stand for newcomers and baskets
 COLD_ITEM_SHARE = 0.02  # items that lose their links, so that the ranker learns what side relations say of a new one

@@ -15,7 +15,7 @@ from stencil_core.graph.views import View
 from stencil_core.linalg.sampling import sample_rows
 from stencil_core.tuning.analysis import SCORED_NODES
 from stencil_core.tuning.costs import PROBED_ROWS, USUAL_STEPS
-from stencil_core.tuning.links import MOST_ROUNDS, TRAINING_GROUPS
+from stencil_core.tuning.links import FEWEST_GROUPS, FRESH_ROUNDS, MOST_ROUNDS, TRAINING_GROUPS
 from stencil_core.tuning.model import DENSE_SHARE, SAMPLE_ROWS
 
 
@@ -129,4 +129,5 @@ class RecommenderSize(NamedTuple):
     @classmethod
     def of(cls, graph: Graph, hop: Hop) -> Self:
         sources, items = (len(graph.nodes[name]) for name in hop.step[:2])
-        return cls(sources + items, hop.relation.matrix.nnz, min(TRAINING_GROUPS, MOST_ROUNDS * sources))
+        groups = min(TRAINING_GROUPS, MOST_ROUNDS * sources, max(FEWEST_GROUPS, FRESH_ROUNDS * sources))
+        return cls(sources + items, hop.relation.matrix.nnz, groups)

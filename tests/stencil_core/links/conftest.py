@@ -7,4 +7,5 @@ from stencil_core.tuning import links as tuned
 def short_training():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tuned, "STEPS", 150)
+        patch.setattr(tuned, "MOST_ROUNDS", 3)
         yield
