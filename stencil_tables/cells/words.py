@@ -38,7 +38,10 @@ def words_in(texts: pa.Array, *, with_grams: bool = True) -> pa.Array:
     spaced = pc.replace_substring_regex(folded(texts), r"[\p{Han}\p{Hiragana}]", r" \0 ")
     if with_grams and matches(spaced, _UNSPACED.pattern).any():
         spaced = pa.array([text and _UNSPACED.sub(_grams, text) for text in spaced.to_pylist()], spaced.type)
-    return pc.utf8_split_whitespace(trimmed(pc.replace_substring_regex(spaced, r"[^\pL\pN\pM]+", " ")))
+    # Compiling the classes of all scripts takes longer than all the rest of a search for a few words.
+    is_ascii = pc.all(pc.string_is_ascii(spaced)).as_py()
+    between_words = "[^a-z0-9]+" if is_ascii else r"[^\pL\pN\pM]+"
+    return pc.utf8_split_whitespace(trimmed(pc.replace_substring_regex(spaced, between_words, " ")))
 
 
 def _grams(run: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """Turns one column's values into numbers. Scaling and TF-IDF weights are left to the model, which fits them."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -125,7 +126,11 @@ class Encoder:
         return sorted(counted["term"].filter((nodes > 1) & ~is_stop_word)[:_LARGEST_VOCABULARY].to_pylist())
 
     def _positions(self, terms: pa.Array) -> pa.Array:
-        return pc.index_in(terms, pa.array(self.vocabulary, TEXT))
+        return pc.index_in(terms, self._vocabulary_array)
+
+    @cached_property
+    def _vocabulary_array(self) -> pa.Array:
+        return pa.array(self.vocabulary, TEXT)
 
     def _counts(self, terms: pa.Array, owners: NDArray[np.int64], count: int) -> Features:
         positions = self._positions(terms)
