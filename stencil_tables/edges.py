@@ -16,6 +16,7 @@ from stencil_core.graph.derivation import standing_edges
 from stencil_core.graph.events import pair_codes
 from stencil_core.graph.relations import EdgeList, EdgeType
 from stencil_core.graph.times import Times
+from stencil_core.linalg.sets import sorted_unique
 from stencil_tables.cells.gaps import gaps_in
 from stencil_tables.cells.keys import key_column, key_text
 from stencil_tables.cells.lists import with_lists_read
@@ -105,7 +106,7 @@ def read_links(
         sources, targets = [], []
         for key in link.columns:
             items, cells = _ids_in(key_column(rows, key), _split(table, key), [nodes[link.type]], tally)
-            tally.add("empty_links", len(owners) - len(np.unique(cells)), items.name)
+            tally.add("empty_links", len(owners) - len(sorted_unique(cells)), items.name)
             sources.append(owners[cells])
             targets.append(nodes[link.type].add_ends(items, tally))
         edges = _merged(np.concatenate(sources), np.concatenate(targets), None, tally)

@@ -16,6 +16,7 @@ from stencil_core.graph.labels import all_classes
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.updating.node_edits import features_differ
 from stencil_core.graph.updating.update import Given
+from stencil_core.linalg.sets import sorted_unique
 from stencil_tables.attributes import AttributeColumns, gather_attributes
 from stencil_tables.cells.gaps import gaps_in
 from stencil_tables.cells.keys import key_column
@@ -160,7 +161,7 @@ class NodeGatherer:
             start += encoder.width
         for parts, field, detail in fields:
             if parts:
-                rows = np.unique(np.concatenate([part.nodes for part in parts]))
+                rows = sorted_unique(np.concatenate([part.nodes for part in parts]))
                 yield Given(self._type, rows.tolist(), field, detail)
 
     def _merged_names(self) -> Any:

@@ -14,6 +14,7 @@ from stencil_core.analysis.record_matching import RecordMatcher
 from stencil_core.analysis.search import Rows, top_k
 from stencil_core.graph.graph import Graph
 from stencil_core.linalg.blocks import row_blocks
+from stencil_core.linalg.sets import sorted_unique
 from stencil_core.linalg.sparse import (
     Sparse,
     column_lengths,
@@ -119,8 +120,8 @@ def candidate_pairs(content: Content) -> tuple[Rows, Rows]:
     for first, second in batches:
         earlier = np.minimum(first, second).astype(np.intp)
         later = np.maximum(first, second)
-        keys.append(np.unique((earlier * count + later)[earlier != later]))
-    return np.divmod(np.unique(np.concatenate(keys)), count)
+        keys.append(sorted_unique((earlier * count + later)[earlier != later]))
+    return np.divmod(sorted_unique(np.concatenate(keys)), count)
 
 
 def _sharing_rare_terms(terms: Sparse) -> Iterator[tuple[Rows, Rows]]:

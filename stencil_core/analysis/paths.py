@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop, undirected_hops
 from stencil_core.graph.relations import Matrix
+from stencil_core.linalg.sets import sorted_unique
 from stencil_core.linalg.sparse import row_lengths, row_of
 from stencil_core.tuning import analysis as tuned
 
@@ -106,7 +107,7 @@ class Adjacency:
         for (hop,) in self.schema_paths(node.type, node_type, 1):
             neighbours, _ = row_of(self._of_hop(hop).matrix, node.row)
             found.append(neighbours)
-        return np.unique(np.concatenate(found))
+        return sorted_unique(np.concatenate(found))
 
     def popularity(self, node_type: str, other_type: str) -> Popularity:
         """Of the nodes of a type, by their edges to another."""

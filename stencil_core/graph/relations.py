@@ -14,6 +14,7 @@ from scipy import sparse
 from stencil_core.errors import GraphError, listing, quote
 from stencil_core.graph.times import Times, latest_times
 from stencil_core.linalg.hashing import hash_numbers, mixed
+from stencil_core.linalg.sets import sorted_unique
 from stencil_core.linalg.sparse import concatenated_ranges, entry_blocks, entry_rows, row_slice, stacked, transposed
 
 Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
@@ -106,7 +107,7 @@ class Relation:
             is_wanted = np.zeros(matrix.shape[1], dtype=bool)
             is_wanted[target[target >= 0]] = True
             return np.flatnonzero(is_wanted.take(matrix.indices))
-        rows = np.unique(source[source >= 0])
+        rows = sorted_unique(source[source >= 0])
         starts = matrix.indptr[rows]
         lengths = matrix.indptr[rows + 1] - starts
         entries = concatenated_ranges(starts, lengths)

@@ -11,6 +11,7 @@ from scipy import sparse
 from stencil_core.graph.derivation import changed_edge_types, derived_again
 from stencil_core.graph.events import EventTable, fed_edge_types, pair_codes
 from stencil_core.graph.relations import EdgeType, Relation
+from stencil_core.linalg.sets import sorted_unique
 
 Edges: TypeAlias = tuple[list[Relation], list[EventTable]]
 """A graph's relations, and the tables that some of them are derived from."""
@@ -92,7 +93,7 @@ def entries_of_removed(relation: Relation, new_rows: Mapping[str, NDArray[Any]])
         entries.append(relation.entries(np.flatnonzero(new_rows[relation.source_type] < 0), None))
     if relation.target_type in new_rows:
         entries.append(relation.entries(None, np.flatnonzero(new_rows[relation.target_type] < 0)))
-    return np.unique(np.concatenate(entries))
+    return sorted_unique(np.concatenate(entries))
 
 
 def _renumbered(relation: Relation, new_rows: Mapping[str, NDArray[Any]], node_counts: Mapping[str, int]) -> Relation:

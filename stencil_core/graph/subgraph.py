@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.metapaths import Hop
+from stencil_core.linalg.sets import sorted_unique
 
 Rows: TypeAlias = dict[str, NDArray[np.intp]]
 """By node type, in rising order."""
@@ -52,4 +53,4 @@ def _step(hop: Hop, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         is_here = np.zeros(matrix.shape[1])
         is_here[rows] = 1
         reached.append(np.flatnonzero(matrix @ is_here))
-    return np.unique(np.concatenate(reached)).astype(np.intp)
+    return sorted_unique(np.concatenate(reached)).astype(np.intp)

@@ -20,6 +20,7 @@ from stencil_core.graph.dated_labels import DatedLabels, dated_labels, without_d
 from stencil_core.graph.events import EventTable, fed_edge_types
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.relations import EdgeType
+from stencil_core.linalg.sets import sorted_unique
 from stencil_core.linalg.sparse import entry_rows
 
 NO_NODE = -1
@@ -177,7 +178,7 @@ class History:
         nodes = _joined([links.source if key.is_reversed else links.target for links in forward])
         if np.all(rows[1:] > rows[:-1]):
             return Pairs(rows, nodes)
-        distinct = np.unique(rows.astype(np.int64) << 32 | nodes)  # a cell with a list repeats the row's other end
+        distinct = sorted_unique(rows.astype(np.int64) << 32 | nodes)  # a cell with a list repeats the row's other end
         return Pairs(distinct >> 32, distinct & (2**32 - 1))
 
     def node_of_rows(self, table: DatedTable, key: Key) -> Indices:

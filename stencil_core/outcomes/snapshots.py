@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stencil_core.features.windows import Floats, Indices
+from stencil_core.linalg.sets import sorted_unique
 from stencil_core.outcomes.history import History
 from stencil_core.outcomes.inputs import Aggregate, Input, Matrix, Trait, inputs_as_of
 from stencil_core.outcomes.sources import ancestors
@@ -84,7 +85,7 @@ def snapshot_names(
         nodes = ancestors(history, node_type, trait.parents, rows, moments)
         values = trait.column.read(history.graph.nodes[owner_type].attributes, nodes)
         key = trait.parents, trait.column.name
-        has_many_owners = len(np.unique(nodes)) >= _FEWEST_NODES  # a few regions agree with something by chance
+        has_many_owners = len(sorted_unique(nodes)) >= _FEWEST_NODES  # a few regions agree with something by chance
         if trait.kind == "date":
             if np.count_nonzero(values > moments) > _LATER_DATES * np.count_nonzero(~np.isnan(values)):
                 found[key] = "has dates after the moments that are predicted from"

@@ -4,6 +4,7 @@ import numpy as np
 
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.sampling import sample_rows
+from stencil_core.linalg.sets import sorted_unique
 from stencil_core.linalg.sparse import concatenated_ranges
 from stencil_core.triples.index import Integers, TripleIndex, Triples, reverse_of
 from stencil_core.triples.rules import LONGEST_BODY, NO_HOP, Rules
@@ -61,7 +62,7 @@ def _commonest(triples: Integers, hops: Integers) -> Integers:
     """The bodies that join the ends of the most triples, padded to the longest length."""
     shape = (int(hops.max(initial=0)) + 1,) * hops.shape[1]
     codes = np.ravel_multi_index(tuple(hops.T), shape)
-    codes = np.unique(codes * tuned.MINED_TRIPLES + triples) // tuned.MINED_TRIPLES  # a triple counts once
+    codes = sorted_unique(codes * tuned.MINED_TRIPLES + triples) // tuned.MINED_TRIPLES  # a triple counts once
     distinct, supports = np.unique(codes, return_counts=True)
     best = np.argsort(-supports, kind="stable")[: tuned.TRIED_BODIES]
     bodies = np.column_stack(np.unravel_index(distinct[best], shape))
@@ -86,7 +87,7 @@ def _best(index: TripleIndex, head: int, bodies: Integers, rng: np.random.Genera
 
 def _with_record(index: TripleIndex, head: int, rules: Rules, rng: np.random.Generator) -> Rules:
     """Counts only sources that have the head, since one with none may just be undescribed (AMIE's PCA confidence)."""
-    sources = rng.permutation(np.unique(index.triples_of(head).sources))[: tuned.MOST_COUNTED_SOURCES]
+    sources = rng.permutation(sorted_unique(index.triples_of(head).sources))[: tuned.MOST_COUNTED_SOURCES]
     cases = np.zeros(len(rules), dtype=np.int64)
     true_cases = np.zeros(len(rules), dtype=np.int64)
     paths_left = tuned.COUNTED_PATHS // max(len(index.hops), tuned.FEWEST_SHARES)

@@ -16,6 +16,7 @@ from stencil_core.graph.subgraph import Rows
 from stencil_core.graph.updating.edge_edits import EdgeCounts, EdgeEdits
 from stencil_core.graph.updating.node_edits import Edited, edited
 from stencil_core.graph.updating.update import Update
+from stencil_core.linalg.sets import sorted_unique
 
 _NO_ROWS = np.empty(0, dtype=np.intp)
 
@@ -70,7 +71,7 @@ class Change:
     def changed(self, kind: str) -> np.ndarray:
         """The nodes that stay, and differ in anything."""
         parts = self.reembedded, self.metadata_changed, self.attributes_changed
-        return np.unique(np.concatenate([part.get(kind, _NO_ROWS) for part in parts]))
+        return sorted_unique(np.concatenate([part.get(kind, _NO_ROWS) for part in parts]))
 
     def new(self, kind: str) -> np.ndarray:
         return np.arange(len(self.kept[kind]), len(self.graph.nodes[kind]))

@@ -22,6 +22,7 @@ from stencil_core.graph.updating.node_edits import features_differ
 from stencil_core.graph.updating.update import Given, Removal, RemovedEdges, RemovedEvents, Update
 from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.hashing import GOLDEN_RATIO, Hashes, hash_numbers, mixed
+from stencil_core.linalg.sets import sorted_unique
 
 _FEATURES_AT_ONCE = 2**22
 _ROUNDING_ERROR = 1e-12  # as a share of a weight, whose rows may be summed in another order
@@ -260,4 +261,4 @@ def _with_ends(rows: Rows, graph: Graph) -> Rows:
     for edge_type, source, target in ends:
         parts[edge_type.source_type].append(source)
         parts[edge_type.target_type].append(target)
-    return {node_type: np.unique(np.concatenate(some)).astype(np.intp) for node_type, some in parts.items()}
+    return {node_type: sorted_unique(np.concatenate(some)).astype(np.intp) for node_type, some in parts.items()}

@@ -19,6 +19,7 @@ from stencil_core.graph.relations import EdgeType, Relation, match_relation
 from stencil_core.graph.selection import entries_of_removed, new_rows_of, without_edges
 from stencil_core.graph.subgraph import Rows
 from stencil_core.graph.updating.update import RemovedEvents, Update
+from stencil_core.linalg.sets import sorted_unique
 from stencil_core.linalg.sparse import row_lengths
 
 Indices = NDArray[np.intp]
@@ -108,7 +109,7 @@ class EdgeEdits:
 
     def touched(self, kind: str) -> Indices:
         """The nodes that stay, and whose edges have changed."""
-        rows = np.unique(np.concatenate([*self._lost[kind], *self._gained[kind], *self._reweighted[kind]]))
+        rows = sorted_unique(np.concatenate([*self._lost[kind], *self._gained[kind], *self._reweighted[kind]]))
         return rows[(rows >= 0) & (rows < len(self.kept[kind]))].astype(np.intp)
 
     def stale(self, kind: str) -> Indices:

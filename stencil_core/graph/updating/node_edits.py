@@ -15,6 +15,7 @@ from stencil_core.graph.features import LazyRows, dense
 from stencil_core.graph.labels import classes_in
 from stencil_core.graph.nodes import Nodes
 from stencil_core.graph.updating.update import Given
+from stencil_core.linalg.sets import sorted_unique
 from stencil_core.linalg.sparse import row_lengths
 
 Indices = NDArray[np.intp]
@@ -36,7 +37,7 @@ def edited(kind: str, nodes: Nodes, earlier_count: int, listed: Nodes, given: Se
     """
     row_of = rows_of(nodes.ids, listed.ids)
     listed_rows = np.array([row_of[node] for node in listed.ids], dtype=np.intp)
-    touched = np.unique(listed_rows[listed_rows < earlier_count])
+    touched = sorted_unique(listed_rows[listed_rows < earlier_count])
 
     # The edits are first made on a copy of the touched nodes alone, so that only real changes reach a large type.
     before = nodes.take(touched)
