@@ -30,7 +30,8 @@ def local_service(data_dir: Path | None, *, trains: bool, needs_torch: bool) -> 
             folder = settings.data_dir.resolve()
             if not (trains or folder.is_dir() or settings.database_url):
                 raise NotFoundError(f"There are no jobs in {folder}. Run `stencil train`, or give a service's --url.")
-            store = stack.enter_context(closing(Store(settings, is_for_one_command=not trains)))
+            is_brief = not (trains and needs_torch)
+            store = stack.enter_context(closing(Store(settings, is_for_one_command=is_brief)))
             work = stack.enter_context(closing(BackgroundWork(store, folder)))
             if trains:
                 work.take_folder()
