@@ -10,15 +10,15 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from stencil_core.errors import listing, quote
-from stencil_tables.columns import TEXT
-from stencil_tables.drafting.ends import FEW_VALUES, names_actor, names_goods
+from stencil_tables.columns import TEXT, matches
+from stencil_tables.drafting.ends import FEW_VALUES, names_few_kinds
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.tables import Table, table_of
 from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
 
-_ROWS_A_VALUE = 4
 _HUB_SHARE, _HUB_LEAD = 0.2, 3
 _FEWEST_LISTED = 0.5
+_ROWS_UNDER_A_HEADER = 10
 _LIKE_NOBODY = ("0", "999", "9999", "99999", "999999")
 
 
@@ -30,10 +30,13 @@ def doubts_about_draft(mapping: Mapping, tables: list[Table]) -> list[str]:
         for node_type, column in _naming_columns(entry, table):
             if node_type not in listed:
                 is_end = isinstance(entry, EdgeTable) and len(set(entry.types)) > 1
-                doubts.append(_about_few_values(node_type, column) if is_end else None)
+                is_seen = table.sample.is_whole or not column.is_named_as_id  # a sorted file starts with few ids
+                if names_few_kinds(column) and is_seen and (is_end or column.is_named_as_id):
+                    doubts.append(_about_few_values(node_type, column, is_end=is_end))
                 doubts.append(None if column.name in entry.layout.missing_in else _about_hub(column))
             elif (ids := listed[node_type]) is not None:
                 doubts.append(_about_unlisted(node_type, column, ids))
+    doubts += map(_about_first_row, tables)
     doubts += _about_unlike_tables(mapping, tables)
     doubts.append(_about_separate_parts(mapping))
     if all(len(entry.types) == 1 for entry in mapping.tables):
@@ -78,14 +81,27 @@ def _type_columns(table: Table) -> list[Profile]:
     return [column for column in table.columns if column.last_word == "type"]
 
 
-def _about_few_values(node_type: str, column: Profile) -> str | None:
-    count = len(column.distinct)
-    is_named = column.is_named_as_id or names_actor(column) or names_goods(column)
-    if is_named or count > FEW_VALUES or column.count < _ROWS_A_VALUE * FEW_VALUES:
+def _about_few_values(node_type: str, column: Profile, *, is_end: bool) -> str:
+    mend = "remove its entries, or name another column as that end" if is_end else "make it a feature"
+    return (
+        f"Unsure of the type {quote(node_type)}: {quote(column.name)} has only {len(column.distinct)} values, so it "
+        f"joins nearly everything. If it is a rating or a category, and no thing, {mend}."
+    )
+
+
+def _about_first_row(table: Table) -> str | None:
+    """A second header is all words, also above the numbers and the dates."""
+    columns = [column for column in table.sample.columns if column.filled.any() and not column.holds_lists]
+    if table.is_in_database or not all(column.filled[0] for column in columns):
+        return None
+    cells = [column.where(column.filled).text() for column in columns]
+    has_words = [matches(texts, r"\pL\pL") for texts in cells]
+    is_alone = [len(rows) > _ROWS_UNDER_A_HEADER and not rows[1:].any() for rows in has_words]
+    if not (all(rows[0] for rows in has_words) and any(is_alone)):
         return None
     return (
-        f"Unsure of the type {quote(node_type)}: {quote(column.name)} has only {count} values, so it joins nearly "
-        "everything. If it is a rating or a category, and no thing, name another column as that end."
+        f"Unsure of the first row of {quote(table.title)}: it has words where the others have numbers or dates. "
+        "If it is a second header, remove it."
     )
 
 

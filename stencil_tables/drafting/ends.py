@@ -30,6 +30,7 @@ FEWEST_TELLING = 3
 FEW_VALUES = 5
 
 _LEAST_OVERLAP, _NEARLY_ALL = 0.5, 0.95
+_ROWS_A_VALUE = 4
 _INITIALS = ("spo", "hrt")
 _SIDES = {("a", "b"), ("u", "v"), ("i", "j")}
 _HANDLES = {"email", "mail", "username", "login"}
@@ -149,6 +150,12 @@ def names_actor(column: Profile) -> bool:
 
 def names_goods(column: Profile) -> bool:
     return named_type(column).rpartition("_")[2] in GOODS
+
+
+def names_few_kinds(column: Profile) -> bool:
+    """Many rows with a handful of values, as a rate's code has. A node for each would join nearly everything."""
+    is_few = len(column.distinct) <= FEW_VALUES and column.count >= _ROWS_A_VALUE * FEW_VALUES
+    return is_few and not (names_actor(column) or names_goods(column))
 
 
 def named_type(column: Profile) -> str:

@@ -218,6 +218,10 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
         agrees = shares[parent.type] >= AGREEING
         if _is_named_after(column, parent, one) and (agrees or is_possible or _is_exact(column, parent)):
             return Reference([column], parent.type, "by its name and values" if agrees else "by its name")
+    # Tables often share a prefix that their keys leave out, as `wp_posts` and `post_id` do.
+    prefixed = [kind for kind, share in shares.items() if kind.endswith(f"_{column.noun}") and share >= SETTLING]
+    if column.is_named_as_id and len(prefixed) == 1 and prefixed[0] != one.type:
+        return Reference([column], prefixed[0], "by its name and values")
     if names_parent(column) and shares.get(one.type, 0) >= SETTLING:
         return Reference([column], one.type, "by its name and values")
     actors = [kind for kind, share in shares.items() if is_actor(kind) and share >= SETTLING]

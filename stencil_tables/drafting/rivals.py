@@ -111,7 +111,7 @@ def _about_flat_table(table: Table, entries: Entries, types: Types) -> Iterator[
                 f"Unsure of {listing(rivals)}: rows share their values, but are not linked by them. If one names "
                 "things, such as people or places, put it under 'links'."
             )
-        linked = [column.name for column in types if column.has_repeats]
+        linked = [column.name for column, kind in types.items() if column.has_repeats and kind != entry.type]
         if len(linked + rivals) > 1 and not entry.name and any(_is_moment(column) for column in table.columns):
             yield (
                 f"Unsure whether each row of {quote(table.title)} is a thing. If it is an event that joins two of "

@@ -15,7 +15,7 @@ from stencil_tables.drafting.profiles import Profile, words_of
 from stencil_tables.drafting.second_keys import label_of_rows
 from stencil_tables.drafting.shapes import is_flag, is_settled_by, looks_like_codes
 from stencil_tables.drafting.tables import Entry
-from stencil_tables.drafting.times import doubt_about, node_time, parent_time
+from stencil_tables.drafting.times import doubt_about, is_time, node_time, parent_time
 from stencil_tables.drafting.words import (
     ACTORS,
     EVENTS,
@@ -159,7 +159,7 @@ def _time_keys(
     wholes = [reference for reference in references if is_event or one.type.startswith(f"{reference.type}_")]
     if parent := parent_time(one, wholes, keyed):
         return {"join": parent.join, "time": parent.column.name}, [parent.reason]
-    dates = [column.name for column in columns if column.kind == "date" and not column.words & LATER_TIMES]
+    dates = [c.name for c in columns if (c.kind == "date" or is_time(c)) and not c.words & LATER_TIMES]
     if dates and references and not name_columns(one):
         return {}, [f"Unsure: its rows have no time. If {quote(dates[0])} is when each happened, add time: {dates[0]}"]
     return {}, []
@@ -206,7 +206,7 @@ def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
     most = _MOST_CATEGORIES if has_keys else min(_MOST_CATEGORIES, max(5, column.rows / 10))
     commonest = pc.max(column.values.value_counts().field("counts")).as_py()
     is_many = most < len(column.distinct) <= _MOST_DISTINCT * column.count and commonest < column.count / 2
-    is_named = column.last_word == "name" and (len(column.distinct) > FEW_VALUES or not has_keys)
+    is_named = column.last_word == "name" and column.has_repeats and (len(column.distinct) > FEW_VALUES or not has_keys)
     is_role = column.noun in PAIRED_ROLES and column.has_repeats and len(column.distinct) > FEW_VALUES
     return column.kind == "category" and (is_many or is_numbered or is_named or is_role)
 

@@ -39,7 +39,7 @@ class ParentTime(NamedTuple):
 
 def event_time(columns: list[Profile]) -> Profile | None:
     """The fullest column of times."""
-    times = [c for c in columns if _is_time(c) and not c.words & {"update", "updated", "modified"}]
+    times = [c for c in columns if is_time(c) and not c.words & {"update", "updated", "modified"}]
     return max(times, key=lambda column: column.count, default=None)
 
 
@@ -60,7 +60,7 @@ def event_period(columns: list[Profile], ends: list[Profile]) -> Profile | None:
 
 def node_time(one: Keyed, columns: list[Profile]) -> Profile | None:
     """Only a name can tell it from a birthday, a deadline or a last visit."""
-    times = [c for c in columns if _is_time(c) and not c.words & LATER_TIMES]
+    times = [c for c in columns if is_time(c) and not c.words & LATER_TIMES]
     named = [c for c in times if _is_plainly_named(c, one) or c.words & BEGINNINGS]
     return max(named, key=lambda column: (column.count, _is_plainly_named(column, one)), default=None)
 
@@ -116,7 +116,7 @@ def _may_be_serial_days(column: Profile) -> bool:
     return bool(is_named and matches(column.values, r"^[2-5]\d{4}(\.\d+)?$").all())
 
 
-def _is_time(column: Profile) -> bool:
+def is_time(column: Profile) -> bool:
     is_numbered = column.last_word in TIME_WORDS and bool(matches(column.values, _NUMBERED_TIME).all())
     is_named_otherwise = column.is_named_as_id or column.is_named_as_code or column.words & (WEIGHT_WORDS | MONEY_WORDS)
     if not is_numbered and not is_named_otherwise:

@@ -232,3 +232,32 @@ def test_a_users_full_name_names_a_user(graph_of):
     rows = [(f"2024-03-{1 + n % 28:02}", PEOPLE[a], f"Quiz{b}", "web") for n, (a, b) in enumerate(PAIRS)]
     graph = graph_of({"logs.csv": [("Time", "User full name", "Context", "Origin"), *rows]})
     assert relations_of(graph) == {"user to context": 70}
+
+
+def test_an_events_party_with_a_handful_of_ids_is_doubted(write):
+    rows = [(1 + n % 2, 100 + one, 200 + other, f"2024-03-{1 + n % 28:02}") for n, (one, other) in enumerate(PAIRS)]
+    drafted = draft_mapping(write({"rides.csv": as_csv([("rate_id", "driver_id", "zone_id", "date"), *rows])}))
+    assert "Unsure of the type 'rate'" in write_mapping(drafted)
+
+
+def test_a_link_by_an_id_with_a_handful_of_values_is_doubted(write):
+    rows = [("id", "name", "direction_id"), *((n, f"Line {n}", n % 2) for n in range(40))]
+    assert "Unsure of the type 'direction'" in write_mapping(draft_mapping(write({"lines.csv": as_csv(rows)})))
+
+
+def test_a_name_that_no_two_rows_share_is_no_link(write):
+    rows = [(n, f"u{n}", f"Person{n}", f"team {n % 7}") for n in range(40)]
+    (entry,) = draft_mapping(write({"users.csv": as_csv([("id", "name", "real_name", "team_name"), *rows])}))["tables"]
+    assert list(entry["links"]) == ["team"]
+
+
+def test_a_key_may_leave_out_its_tables_prefix(graph_of):
+    posts = [("id", "title"), *((n, f"Post {n}") for n in range(12))]
+    notes = [("id", "title", "post_id"), *((100 + n, f"Note {n}", n % 12) for n in range(40))]
+    assert sizes_of(graph_of({"wp_posts.csv": posts, "wp_notes.csv": notes})) == {"wp_post": 12, "wp_note": 40}
+
+
+def test_a_second_header_is_doubted(write):
+    rows = [("before", "after", "lag"), ("Predecessor", "Successor", "Lag in days")]
+    rows += [(PEOPLE[one], PEOPLE[other], one + other) for one, other in PAIRS]
+    assert "Unsure of the first row" in write_mapping(draft_mapping(write({"steps.csv": as_csv(rows)})))
