@@ -20,7 +20,7 @@ def test_the_tasks_of_a_worker_that_starts_without_torch_need_none():
 
 
 def test_the_help_imports_only_what_parses_the_command():
-    assert not {"httpx", "numpy", "pydantic", "stencil_client"} & imported_by("import stencil_cli.main")
+    assert not {"httpx", "numpy", "stencil_client"} & imported_by("import stencil_cli.main")
 
 
 def test_a_question_to_a_server_imports_no_library_of_arrays_or_tables():

@@ -29,6 +29,7 @@ _TRAINING_ROWS_A_LIST = 64
 _TRAINING_ROUNDS = 10
 _ROWS_AT_ONCE = 2**16
 _ROUNDING_ERROR = 1e-6
+_NEAR_TIE = 1e-3
 
 
 class Effort(NamedTuple):
@@ -44,6 +45,7 @@ class _Probes(NamedTuple):
 
     queries: Vectors
     exact: list[list[Match]]
+    tolerance: float
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,15 @@ class IvfIndex:
         for block in row_blocks(count, _ROWS_AT_ONCE):
             index.add(vectors[block])
         untuned = cls(index, [])
-        kinds = [probe_queries(vectors), *(outside_probes(vectors) if for_any_vector else ())]
-        probes = [_Probes(queries, ExactIndex(vectors).nearest(queries, max(_DEPTHS))) for queries in kinds]
+
+        def probes_of(queries: Vectors, tolerance: float = _ROUNDING_ERROR) -> _Probes:
+            return _Probes(queries, ExactIndex(vectors).nearest(queries, max(_DEPTHS)), tolerance)
+
+        if for_any_vector:
+            # To order a clump of its own vectors exactly, every query would have thousands of rows to score.
+            probes = [probes_of(probe_queries(vectors), _NEAR_TIE), *map(probes_of, outside_probes(vectors))]
+        else:
+            probes = [probes_of(probe_queries(vectors))]
         tuned = [untuned._least_effort(vectors, probes, depth) for depth in _DEPTHS]
         return cls(index, [effort for effort, recall in tuned if recall >= LEAST_RECALL]), tuned[0][1]
 
@@ -105,9 +114,9 @@ class IvfIndex:
         def tried(lists: int, spare: int) -> tuple[Effort, float]:
             effort = Effort(depth, lists, depth + spare)
             least = 1.0
-            for queries, exact in reversed(probes):  # the hardest kind first, which mostly settles it
+            for queries, exact, tolerance in reversed(probes):  # the hardest kind first, which mostly settles it
                 found = self.nearest(vectors, queries, depth, effort)
-                least = min(least, recall_of(found, [best[:depth] for best in exact], _ROUNDING_ERROR))
+                least = min(least, recall_of(found, [best[:depth] for best in exact], tolerance))
                 if least < LEAST_RECALL:
                     break
             return effort, least
