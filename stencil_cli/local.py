@@ -44,21 +44,18 @@ def local_service(data_dir: Path | None, *, trains: bool, needs_torch: bool) -> 
         serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
         serving.start()
         is_to_finish = False
-        may_be_answering = True
         try:
             with failures_explained():
                 work.wait_for_worker()
             is_to_finish = True  # even if the command fails, since that may leave work too
             yield f"http://127.0.0.1:{listener.getsockname()[1]}", key
-            may_be_answering = False
         except (KeyboardInterrupt, SystemExit) as error:
             if isinstance(error, KeyboardInterrupt) or error.code == _INTERRUPTED:
                 is_to_finish = False
             raise
         finally:
             server.should_exit = True
-            if may_be_answering:  # an idle server would only sleep, for up to a fifth of a second
-                serving.join()
+            serving.join()
             if is_to_finish:
                 with failures_explained():
                     work.finish()
