@@ -10,9 +10,10 @@ from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
+import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
-from stencil_tables.columns import matches
+from stencil_tables.columns import flags, matches
 from stencil_tables.drafting.ends import FEW_VALUES, FEWEST_TELLING
 from stencil_tables.drafting.noise import gives_away, why_noise
 from stencil_tables.drafting.profiles import Profile
@@ -27,6 +28,7 @@ Types: TypeAlias = dict[Profile, str]
 
 _LEAST_OVERLAP = 0.5
 _MOST_DENSITY = 0.05  # of the numbers in a column's range
+_LEAST_FILL = 0.8  # likewise
 _SHORT_NUMBER = r"^-?\d{1,4}$"
 
 
@@ -42,6 +44,7 @@ def doubts_about_readings(mapping: Mapping, tables: list[Table]) -> Iterator[str
         yield from _about_shared_values(table, types, elsewhere)
         yield from _about_one_thing_twice(types)
         if set(types.values()).isdisjoint(elsewhere.values()):
+            yield from _about_own_rows(table, entries_of[table][0], types)
             yield from _about_flat_table(table, entries_of[table], types)
 
 
@@ -75,6 +78,19 @@ def _about_shared_values(table: Table, types: Types, elsewhere: Types) -> Iterat
                     f"{quote(other.name)}. If both name the same things, link it to the type {quote(kind)}."
                 )
                 break
+            if column not in types and _lists_values_of(column, other):
+                yield (
+                    f"Unsure of {quote(column.name)}: it is no link, but it lists values of {quote(other.name)}. If "
+                    f"they name the same things, link it to the type {quote(kind)}, and 'split' it at commas."
+                )
+                break
+
+
+def _lists_values_of(column: Profile, other: Profile) -> bool:
+    if column.kind not in ("category", "text") or not matches(column.distinct, ",").any():
+        return False
+    items = pc.utf8_trim_whitespace(pc.split_pattern(column.distinct, ",").flatten()).unique()
+    return bool(flags(pc.is_in(items, other.distinct)).mean() >= _LEAST_OVERLAP) and _has_telling_values(other)
 
 
 def _has_telling_values(column: Profile) -> bool:
@@ -96,6 +112,26 @@ def _about_one_thing_twice(types: Types) -> Iterator[str]:
                 f"Unsure of {listing([first.name, second.name])}: they are two types, but each value of one always "
                 "comes with the same value of the other. If they name one thing twice, remove one."
             )
+
+
+def _about_own_rows(table: Table, entry: NodeTable | EdgeTable, types: Types) -> Iterator[str]:
+    """Serial numbers overlap by chance, but an id with no table of its own may well name this table's rows."""
+    keys = [column for column in table.columns if column.is_named_as_id and len(column.distinct) == column.rows]
+    if not keys or not keys[0].holds_integers:
+        return
+    own_type = entry.type if isinstance(entry, NodeTable) else None
+    others = [c for c, kind in types.items() if c is not keys[0] and c.is_named_as_id and kind != own_type]
+    # Another type's own numbers would run from its first without a gap.
+    pointing = [c.name for c in others if c.share_among(keys[0].distinct) == 1 and _has_gaps(c)]
+    if pointing:
+        yield (
+            f"Unsure of {listing(pointing)}: its values are all in {quote(keys[0].name)}. If it names other rows of "
+            f"this table, give the table a 'type' with that 'id', and link the column to that type."
+        )
+
+
+def _has_gaps(column: Profile) -> bool:
+    return len(column.numbers) > 0 and bool(len(column.distinct) < _LEAST_FILL * np.ptp(column.numbers))
 
 
 def _about_flat_table(table: Table, entries: Entries, types: Types) -> Iterator[str]:

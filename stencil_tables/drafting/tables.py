@@ -137,7 +137,8 @@ def _profiled(keys: dict[str, Any], layout: Layout, place: Place, label: str | N
     columns = [c for c in columns if column_key(c.name) and uses[column_key(c.name)] == 1 and "\0" not in c.name]
     found = _label_among(columns, label)
     others = [column for column in columns if column is not found and column.count]
-    nouns = [noun for noun in nouns if noun not in _LABEL_NAMES]
+    if found or nouns != ["class"]:  # a school's or a gym's classes are things
+        nouns = [noun for noun in nouns if noun not in _LABEL_NAMES]
     # `movie_genres.csv`, which holds the label, is a table of movies.
     own = [noun for noun in nouns if not found or noun not in nouns_of(found.name)]
     return Table(keys, own or nouns, others, found and as_label(found), sample, is_in_database, doubts)

@@ -261,3 +261,9 @@ def test_a_second_header_is_doubted(write):
     rows = [("before", "after", "lag"), ("Predecessor", "Successor", "Lag in days")]
     rows += [(PEOPLE[one], PEOPLE[other], one + other) for one, other in PAIRS]
     assert "Unsure of the first row" in write_mapping(draft_mapping(write({"steps.csv": as_csv(rows)})))
+
+
+def test_a_table_of_classes_with_no_label_lists_things(graph_of):
+    classes = [("id", "title"), *((n, f"Yoga {n}") for n in range(12))]
+    bookings = [("member_id", "class_id"), *PAIRS]
+    assert sizes_of(graph_of({"classes.csv": classes, "bookings.csv": bookings})) == {"class": 12, "member": 12}

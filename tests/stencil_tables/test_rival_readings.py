@@ -15,6 +15,9 @@ COLUMNS = {
     "day": [f"2024-03-{1 + n % 28:02}" for n in range(60)],
     "floor": [n % 9 for n in range(60)],
     "desk": [n % 11 for n in range(60)],
+    "row_id": list(range(60)),
+    "cause_id": [n // 7 * 5 for n in range(60)],
+    "watchers": [f'"T-{n // 2}, T-{n * 7 % 60}"' for n in range(60)],
     "story": [f"The printer on desk number {n} would not print this morning at all" for n in range(60)],
 }
 
@@ -63,3 +66,13 @@ def test_events_may_join_other_columns_or_be_things(doubts):
 def test_a_table_that_is_all_explained_has_no_doubt(doubts):
     assert not doubts(["opener", "site", "badge", "day", "floor"], source="opener", target="site", time="day")
     assert not doubts(["floor", "desk"], source="floor", target="desk")
+
+
+def test_an_id_with_no_table_may_name_the_tables_own_rows(doubts):
+    (doubt,) = doubts(["row_id", "opener", "cause_id"], source="opener", target="cause_id")
+    assert "'cause_id': its values are all in 'row_id'" in doubt
+
+
+def test_a_text_may_list_ids(doubts):
+    (doubt,) = doubts(["ticket", "watchers"], type="ticket", id="ticket")
+    assert "it lists values of 'ticket'" in doubt
