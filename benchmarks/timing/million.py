@@ -1,9 +1,8 @@
 """A large generated graph: uploaded, trained, stored, extended and updated."""
 
 import os
-import subprocess
-import sys
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -14,7 +13,7 @@ from benchmarks.service import Service, running_service
 from benchmarks.timing import report
 from benchmarks.timing.answers import time_extension, time_update
 from benchmarks.timing.children import in_child
-from benchmarks.timing.graph_files import GraphFile, saved
+from benchmarks.timing.graph_files import GraphFile, saved, saved_by
 from benchmarks.timing.jobs import TimedJob, setting, upload_and_train
 from benchmarks.timing.library import scores_of
 from benchmarks.timing.plan import Plan
@@ -34,8 +33,9 @@ def run(plan: Plan) -> str:
         allowed = _PEER_TIMES * float(columns["`default`"][_SECONDS]) * plan.threads
         columns["PyG's metapath2vec"] = in_child(_sampled_training, file, allowed, plan.threads)
         if plan.earlier:
-            _save_in_its_format(plan.earlier, plan.nodes, file.path)
-            columns["The earlier `default`, on SQLite"] = _column(None, file, "default", plan.earlier)
+            with saved_by(plan.earlier, f"generated.planted({plan.nodes}).graph") as path:
+                earlier = _column(None, replace(file, path=path), "default", plan.earlier)
+            columns["The earlier `default`, on SQLite"] = earlier
     if plan.tenfold:
         with saved(partial(planted, 10 * plan.nodes)) as larger:
             columns["Ten times the graph"] = _column(plan.database_url, larger, "default", is_extended=False)
@@ -94,11 +94,6 @@ def _sampled_training(file: GraphFile, cpu_seconds: float, threads: int) -> dict
         seconds = time.perf_counter() - start
     scores = report.scores(scores_of(vectors, dataset))
     return {_SECONDS: report.seconds(seconds), _MEMORY: report.gigabytes(memory.peak), report.SCORES: scores}
-
-
-def _save_in_its_format(source: Path, nodes: int, path: Path) -> None:
-    program = f"import sys; from benchmarks.generated import planted; planted({nodes}).graph.save(sys.argv[1])"
-    subprocess.run([sys.executable, "-c", program, path], cwd=source, check=True)
 
 
 def _figures(job: TimedJob, file: GraphFile) -> dict[str, str]:

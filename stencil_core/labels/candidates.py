@@ -74,7 +74,7 @@ class Candidates:
             self._labels = LabelInputs(targets, halves, self._trained, operators, device)
             del operators
 
-            self._earlier = np.intersect1d(self.usable, np.flatnonzero(np.isin(targets.rows, earlier.rows)))
+            self._earlier = self.usable[np.isin(targets.rows[self.usable], earlier.rows)]
             self._earlier_features = self._nodes.values[targets.rows[self._earlier]]
             self._earlier_labels = self._labels.to_answer(targets.rows[self._earlier])
             if len(self._earlier):
@@ -146,7 +146,7 @@ class Candidates:
         for repeat in range(2 if self._is_small else 1):
             start = repeat * stride
             kept_back = np.sort(order[start : start + min(stride, tuned.MOST_VALIDATED)])
-            training = examples.take(np.setdiff1d(order, kept_back))
+            training = examples.take(np.delete(np.arange(len(order)), kept_back))
             validation = examples.take(kept_back)
 
             models = self._fit_each(training, validation, log_prior, seed=2 * fold + repeat)

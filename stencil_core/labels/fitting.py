@@ -125,7 +125,7 @@ def fit_predictor(
         if targets.task == "regression":
             values = then.table(targets.rows[candidates.usable], ESTIMATE_WIDTH)[:, 0]
             intervals = _fit_intervals(targets, candidates.usable, targets.scale.transform(values))
-        unlabelled = np.setdiff1d(np.arange(len(vectors)), targets.rows)
+        unlabelled = np.delete(np.arange(len(vectors)), targets.rows)
         if len(unlabelled) > tuned.MOST_FOR_ALL_FOLDS and len(targets.rows) > tuned.MOST_TRAINED:
             ensembles = fitted[0].ensembles  # every fold has all the examples that it can use
         _predict(predictions, unlabelled, candidates, ensembles, blend, intervals)

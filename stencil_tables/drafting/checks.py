@@ -24,7 +24,7 @@ _LIKE_NOBODY = ("0", "999", "9999", "99999", "999999")
 
 def doubts_about_draft(mapping: Mapping, tables: list[Table]) -> list[str]:
     listed = _listed_ids(mapping, tables)
-    doubts = []
+    doubts: list[str | None] = []
     for entry in mapping.tables:
         table = table_of(entry.layout, tables)
         for node_type, column in _naming_columns(entry, table):

@@ -20,7 +20,7 @@ from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.shapes import is_settled_by, looks_like_codes, tells_when
 from stencil_tables.drafting.tables import Table, table_of
 from stencil_tables.drafting.words import STATES
-from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
+from stencil_tables.mapping import EdgeTable, Key, Mapping, NodeTable
 
 Entries: TypeAlias = list[NodeTable | EdgeTable]
 Types: TypeAlias = dict[Profile, str]
@@ -29,6 +29,7 @@ Types: TypeAlias = dict[Profile, str]
 _LEAST_OVERLAP = 0.5
 _MOST_DENSITY = 0.05  # of the numbers in a column's range
 _LEAST_FILL = 0.8  # likewise
+_WIDE = 8  # columns
 _SHORT_NUMBER = r"^-?\d{1,4}$"
 
 
@@ -43,9 +44,11 @@ def doubts_about_readings(mapping: Mapping, tables: list[Table]) -> Iterator[str
         elsewhere = {c: kind for other, theirs in types_of.items() if other is not table for c, kind in theirs.items()}
         yield from _about_shared_values(table, types, elsewhere)
         yield from _about_one_thing_twice(types)
+        entry = entries_of[table][0]
+        yield from _about_key(table, entry)
         if set(types.values()).isdisjoint(elsewhere.values()):
-            yield from _about_own_rows(table, entries_of[table][0], types)
-            yield from _about_flat_table(table, entries_of[table], types)
+            doubts = [*_about_own_rows(table, entry, types), *_about_flat_table(table, entry, types)]
+            yield from doubts or _about_wide_table(table, types)
 
 
 def _types_of(table: Table, entries: Entries) -> Types:
@@ -120,7 +123,8 @@ def _about_own_rows(table: Table, entry: NodeTable | EdgeTable, types: Types) ->
     if not keys or not keys[0].holds_integers:
         return
     own_type = entry.type if isinstance(entry, NodeTable) else None
-    others = [c for c, kind in types.items() if c is not keys[0] and c.is_named_as_id and kind != own_type]
+    ids = [column for column in table.columns if column.is_named_as_id and column is not keys[0]]
+    others = [column for column in ids if column not in types or types[column] != own_type]
     # Another type's own numbers would run from its first without a gap.
     pointing = [c.name for c in others if c.share_among(keys[0].distinct) == 1 and _has_gaps(c)]
     if pointing:
@@ -134,9 +138,25 @@ def _has_gaps(column: Profile) -> bool:
     return len(column.numbers) > 0 and bool(len(column.distinct) < _LEAST_FILL * np.ptp(column.numbers))
 
 
-def _about_flat_table(table: Table, entries: Entries, types: Types) -> Iterator[str]:
-    entry = entries[0]
-    has_role = {entry.time, *entry.layout.where}
+def _about_key(table: Table, entry: NodeTable | EdgeTable) -> Iterator[str]:
+    key = table.column(entry.id) if isinstance(entry, NodeTable) and isinstance(entry.id, str) else None
+    if key is None or key.kind != "number" or key.is_named_as_id or key.is_named_as_code or table.sample.primary_key:
+        return
+    if not (np.diff(key.numbers) > 0).all():
+        yield f"Unsure of the id {quote(key.name)}: its numbers differ from row to row, but they may be amounts."
+
+
+def _about_wide_table(table: Table, types: Types) -> Iterator[str]:
+    """Such drafts are often wrong in ways that no value shows."""
+    if len(table.columns) >= _WIDE and types:
+        yield (
+            f"Unsure of {quote(table.title)}: no other table says what its rows are. Of its {len(table.columns)} "
+            f"columns, only {listing([column.name for column in types])} name nodes. Check that none is missing."
+        )
+
+
+def _about_flat_table(table: Table, entry: NodeTable | EdgeTable, types: Types) -> Iterator[str]:
+    has_role: set[Key | None] = {entry.time, *entry.layout.where}
     has_role |= {entry.name} if isinstance(entry, NodeTable) else {entry.relation_column, entry.weight}
     others = [column for column in table.columns if column not in types and column.name not in has_role]
     others = [c for c in others if not why_noise(c) and not (table.label and gives_away(c, table.label))]

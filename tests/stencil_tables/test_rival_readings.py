@@ -18,6 +18,7 @@ COLUMNS = {
     "row_id": list(range(60)),
     "cause_id": [n // 7 * 5 for n in range(60)],
     "watchers": [f'"T-{n // 2}, T-{n * 7 % 60}"' for n in range(60)],
+    "lines": [n * 37 % 61 for n in range(60)],
     "story": [f"The printer on desk number {n} would not print this morning at all" for n in range(60)],
 }
 
@@ -76,3 +77,14 @@ def test_an_id_with_no_table_may_name_the_tables_own_rows(doubts):
 def test_a_text_may_list_ids(doubts):
     (doubt,) = doubts(["ticket", "watchers"], type="ticket", id="ticket")
     assert "it lists values of 'ticket'" in doubt
+
+
+def test_an_id_may_be_an_amount(doubts):
+    (doubt,) = doubts(["lines", "opener"], type="change", id="lines", links={"person": "opener"})
+    assert "Unsure of the id 'lines'" in doubt
+
+
+def test_a_wide_table_that_joins_no_other_is_a_guess(doubts):
+    columns = ["opener", "site", "badge", "day", "floor", "desk", "lines", "row_id"]
+    (doubt,) = doubts(columns, source="opener", target="site")
+    assert "only 'opener', 'site' name nodes" in doubt
