@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
 from stencil_tables.columns import flags, matches
-from stencil_tables.drafting.ends import FEW_VALUES, FEWEST_TELLING
+from stencil_tables.drafting.ends import FEW_VALUES, FEWEST_TELLING, has_own_id
 from stencil_tables.drafting.noise import gives_away, why_noise
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.shapes import is_settled_by, looks_like_codes, tells_when
@@ -148,7 +148,7 @@ def _about_key(table: Table, entry: NodeTable | EdgeTable) -> Iterator[str]:
 
 def _about_wide_table(table: Table, types: Types) -> Iterator[str]:
     """Such drafts are often wrong in ways that no value shows."""
-    if len(table.columns) >= _WIDE and types:
+    if len(table.columns) >= _WIDE and types and not has_own_id(table):
         yield (
             f"Unsure of {quote(table.title)}: no other table says what its rows are. Of its {len(table.columns)} "
             f"columns, only {listing([column.name for column in types])} name nodes. Check that none is missing."

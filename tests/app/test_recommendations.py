@@ -132,11 +132,11 @@ def test_recommendations_follow_an_update_and_its_attributes(service, job):
 def test_the_api_holds_one_copy_of_a_jobs_graph(service, job, monkeypatch):
     loads = []
 
-    def load_here(settings, load, *arguments):
+    def load_here(store, load, *arguments):
         loads.append(load)
         return load(store, *arguments)
 
-    monkeypatch.setattr(loaded, "isolated", load_here)
+    monkeypatch.setattr(loaded, "loaded_apart", load_here)
     with service.store() as store, store.database.read() as session:
         without_recommender = weakref.ref(loaded.loaded_graph_of(store, session, job))
         assert without_recommender().recommender is None

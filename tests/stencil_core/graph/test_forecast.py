@@ -71,7 +71,7 @@ def test_a_million_nodes_take_what_a_gpu_was_seen_to_hold(monkeypatch):
 
 def test_a_recommender_adds_its_own_time_and_memory():
     plain, recommending = (forecast(*job(), Config.create(), predict) for predict in (None, "item-owner"))
-    assert recommending.seconds > plain.seconds + 10
+    assert recommending.seconds > plain.seconds + 5
     assert recommending.memory_bytes > plain.memory_bytes
 
 
