@@ -28,7 +28,14 @@ FEWEST_FOR_TREES, MOST_TREE_CLASSES = 500, 4  # a tree for each class and round 
 TREE_COLUMNS, OWN_TREE_COLUMNS = 8, 64  # trees do little with the later components of a block
 MOST_TREES, FEWEST_ROUNDS, MOST_TREE_ROWS = 200, 10, 30_000  # they bound a fit's time
 TREE_RATE, LARGEST_TREE_RATE = 0.08, 0.3  # for one tree a round, and for many classes
-TREES = {"num_leaves": 15, "feature_fraction": 0.3, "max_bin": 63, "lambda_l2": 3, "early_stopping_round": 6}
+TREES = {
+    "num_leaves": 15,
+    "feature_fraction": 0.6,  # fewer would be faster, but lose where a few columns say most
+    "feature_fraction_bynode": 0.5,
+    "max_bin": 63,
+    "lambda_l2": 3,
+    "early_stopping_round": 10,
+}
 
 # The aggregates of dated rows
 MOST_AGGREGATED = 10_000  # labels, for each of which every candidate aggregate is computed
