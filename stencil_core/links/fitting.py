@@ -22,6 +22,7 @@ from stencil_core.graph.metapaths import Hop, name_of, resolve_hop
 from stencil_core.linalg.blocks import Mapper, row_blocks
 from stencil_core.linalg.tensors.decompositions import leading_subspace
 from stencil_core.linalg.tensors.sparse import SparseRows
+from stencil_core.linalg.tensors.threads import divided_threads
 from stencil_core.links.candidates import Candidates
 from stencil_core.links.interactions import Queries, Rows
 from stencil_core.links.item_models import ItemModels, item_neighbours, next_items, normalised
@@ -154,9 +155,12 @@ class _Fit:
         ranker = Ranker.prior(candidates)
         report = Report()
         if groups is not None and len(np.unique(groups.sources)) >= tuned.FEWEST_SOURCES:
-            ranker, validation = train_ranker(ranker, groups, rng)
-            report.signal_shares = signal_shares(ranker, validation, candidates.owners)
-            report.relation_shares = relation_shares(ranker, validation, candidates.owners)
+            with divided_threads(tuned.RANKERS) as mapper:
+                trained = list(mapper(partial(train_ranker, ranker, groups), rng.spawn(tuned.RANKERS)))
+            first, validation = trained[0]
+            report.signal_shares = signal_shares(first, validation, candidates.owners)
+            report.relation_shares = relation_shares(first, validation, candidates.owners)
+            ranker = Ranker.mean([member for member, _ in trained])
         del groups  # the largest thing here
         step()
 

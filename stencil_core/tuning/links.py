@@ -64,6 +64,7 @@ SCALE_TOP, SCALE_GAIN = 20, 4  # a signal is taken against its best candidates, 
 SOURCES_AT_ONCE = 128  # amortises SciPy's overhead, and keeps a batch's products small
 
 # The ranker
+RANKERS = 2  # their mean is better and steadier than either, and they are trained side by side
 HIDDEN = 32, 16  # a linear ranker cannot weigh a signal by how much is known of the source
 FIRST_TRAINED, HITS_TRAINED, MISSES_TRAINED = 32, 16, 32  # of the candidates; all 200 take longer and teach no more
 TAIL_SAMPLES, TAIL_WEIGHT = 8, 0.1  # items beyond the candidates, so that any pair can be scored; the top counts more
