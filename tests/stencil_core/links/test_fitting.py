@@ -55,7 +55,7 @@ def test_the_test_links_have_no_part_in_the_ranker(monkeypatch):
 
 @pytest.mark.parametrize("inverse", ["has_part", "part_of"])
 def test_a_near_inverse_does_not_give_the_links_away(inverse):
-    pairs = random_pairs(400, 400, 2000)
+    pairs = random_pairs(1000, 1000, 5000)  # enough sources that sampling error is well within the tolerance
     reversed_pairs = [pair[::-1] for number, pair in enumerate(pairs) if number % 33]
     blocks = [edges("n", "n", pairs, relation="part_of"), edges("n", "n", reversed_pairs, relation=inverse)]
     assert_chance(fit_recommender(Graph.from_dict({"edges": blocks}), "n-[part_of]->n").report)
