@@ -18,6 +18,7 @@ _EMPTY = r"\[\]|\{\}|\(\)|set\(\)|character\(0\)"
 # Parentheses with no quotes may be a remark, a negative amount, or a node of a grid.
 _PRINTED = rf"""(?s)^(\[.*\]|\{{.*\}}|c\(.*\)|\(['"].*\)|(np\.)?array\(\[.*\].*\)|{_EMPTY})$"""
 _SURE = rf"""^\[|[,'"]|^({_EMPTY})$"""  # braces around one word may be a GUID
+_TAGGED = r"^(<[^<>/\s]+>)+$"  # as Stack Exchange writes `<python><pandas>`
 _INNER = re.compile(r"(?s)(?:np\.)?array\(\[(.*)\].*\)|(?:c\(|[\[{(])(.*).")
 _QUOTED = re.compile(r"""(?:np\.str_\(|u)?('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)?""")
 _ITEM = re.compile(rf"""\s*(?:{_QUOTED.pattern}|([^,]+))\s*,?""")
@@ -29,6 +30,9 @@ def with_lists_read(column: Column) -> Column:
     """The column as lists, if all its cells are printed lists, and otherwise as it is."""
     if column.values.type != TEXT:
         return column
+    if all_match(column.values, _TAGGED) and matches(column.values, "><").any():
+        tags = pc.split_pattern(pc.utf8_trim(column.values, "<>"), "><")
+        return replace(column, values=tags.cast(pa.large_list(TEXT)))
     # R prints a list of one with no marks at all.
     is_from_r = matches(column.values[:1000], r'^c\(".*"\)$').any()
     if not is_from_r and not (all_match(column.values, _PRINTED) and matches(column.values, _SURE).any()):

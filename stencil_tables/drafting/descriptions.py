@@ -5,12 +5,10 @@ from stencil_tables.drafting.ends import FEWEST_TELLING, named_type
 from stencil_tables.drafting.keys import Keyed, Reference
 from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile
-from stencil_tables.drafting.shapes import is_flag, is_settled_by
+from stencil_tables.drafting.shapes import FEWEST_REPEATS, is_flag, is_settled_by
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.words import EVENTS, STATES, is_actor
 
-_FEWEST_REPEATS = 20
-"""So many rows that repeat an id seldom all agree in another column by chance."""
 _NAME_WORDS = ("name", "title", "description", "desc")
 _NEARLY_ALL = 0.9
 
@@ -24,7 +22,7 @@ def described_ends(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> 
     entries = []
     for party in parties:
         key = party.columns[0]
-        if party.type in listed | EVENTS or len(party.columns) > 1 or key.count - len(key.distinct) < _FEWEST_REPEATS:
+        if party.type in listed | EVENTS or len(party.columns) > 1 or key.count - len(key.distinct) < FEWEST_REPEATS:
             continue
         settled = [c for c in others if c.kind in ("category", "text") and is_settled_by(c, key)]
         name = next((column for column in settled if _names(column, key)), None)

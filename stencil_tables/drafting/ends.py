@@ -7,7 +7,14 @@ from typing import NamedTuple
 from stencil_tables.columns import all_match
 from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile, are_triples, distinct_share, nouns_of, words_of
-from stencil_tables.drafting.shapes import is_flag, is_frame_index, is_row_number, is_settled_by, tells_when
+from stencil_tables.drafting.shapes import (
+    are_synonyms,
+    is_flag,
+    is_frame_index,
+    is_row_number,
+    is_settled_by,
+    tells_when,
+)
 from stencil_tables.drafting.tables import Table
 from stencil_tables.drafting.words import (
     ACTORS,
@@ -67,7 +74,7 @@ def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | 
     ]
     ends = [column for column in ends if column.kind != "date"]
     varied = [column for column in ends if len(column.distinct) > 1]
-    ends = varied if len(varied) > 1 else ends
+    ends = _without_row_ids(varied, types) if len(varied) > 1 else ends
     if len(ends) < 2:
         ends = _actor_and_item(table, columns) or _first_things(columns) or _paired_roles(columns) or ends
     if len(ends) < 2 or (_has_titles(columns, ends) and not names_actor(ends[0])):
@@ -76,6 +83,12 @@ def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | 
     is_sparse_log = names_actor(ends[0]) and (names_goods(ends[1]) or bool(EVENTS & set(table.nouns)))
     is_rated = any(column.last_word in WEIGHT_WORDS for column in columns)
     return None if is_wide and not (is_sparse_log and is_rated) else (ends[0], ends[1])
+
+
+def _without_row_ids(ends: list[Profile], types: set[str]) -> list[Profile]:
+    """Beside two ids that repeat, a later one that never does only tells the rows apart."""
+    shared = [column for column in ends if column.has_repeats or column.noun in types]
+    return shared if len(shared) > 1 and ends[0].has_repeats else ends
 
 
 def _has_titles(columns: list[Profile], ends: list[Profile]) -> bool:
@@ -158,10 +171,15 @@ def names_few_kinds(column: Profile) -> bool:
     return is_few and not (names_actor(column) or names_goods(column))
 
 
+def is_category(column: Profile) -> bool:
+    """An id with two or three values and no table, such as `direction_id`."""
+    return names_few_kinds(column) and 1 < len(column.distinct) <= FEWEST_TELLING
+
+
 def named_type(column: Profile) -> str:
     """The type whose ids a column holds, by its name. Empty if that does not say."""
     nouns = [noun for noun in column.noun.split("_") if noun not in END_WORDS | TRIPLE_WORDS | _QUALIFIERS]
-    if nouns[-2:] == ["email", "address"]:
+    if nouns[-1:] == ["address"] and set(nouns[-2:-1]) & (PAIRED_ROLES | {"email"}):
         nouns.pop()
     last = "".join(nouns[-1:])
     if last in CODED_THINGS:
@@ -206,6 +224,16 @@ def best_named(columns: list[Profile]) -> Profile | None:
     """Of several columns that name one thing, an id or a code is better than a name."""
     usable = [c for c in columns if len(c.distinct) > 1 and c.kind != "date" and (c.kind != "number" or _is_key(c))]
     return max(usable, key=lambda column: (column.is_named_as_id, column.is_named_as_code), default=None)
+
+
+def restating(columns: list[Profile], references: list[Profile]) -> list[Profile]:
+    """Those of the columns that name what a reference or a better named column does. Each would be a second type."""
+    kept = [*references]
+    for column in sorted(columns, key=lambda column: (not column.is_named_as_id, not column.is_named_as_code)):
+        # Two columns that draw on the same things are a pair, as a player and a partner are.
+        if not any(are_synonyms(column, other) and not shared_type(column, other) for other in kept):
+            kept.append(column)
+    return [column for column in columns if column not in kept]
 
 
 def _actor_and_item(table: Table, columns: list[Profile]) -> list[Profile]:

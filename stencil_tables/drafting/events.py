@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -9,10 +10,12 @@ from stencil_core.errors import listing, quote
 from stencil_tables.drafting.descriptions import described_ends
 from stencil_tables.drafting.ends import (
     best_named,
+    is_category,
     listed_item,
     named_type,
     names_actor,
     names_goods,
+    restating,
     shared_type,
     twin_type,
     unnamed_triple,
@@ -61,6 +64,7 @@ def parties_of(one: Keyed, keyed: list[Keyed], target: str | None) -> list[Refer
         listed = {other.type for other in keyed if other.key and not other.ends}
         parties += _untyped_ends(one.ends, parties, listed)
     parties += _loose_parties(one, parties)
+    parties = _one_type_each(parties, one)
     if not one.ends and not _is_event(one, parties):
         return []
     parties.sort(
@@ -69,6 +73,18 @@ def parties_of(one: Keyed, keyed: list[Keyed], target: str | None) -> list[Refer
     taking_part = [party for party in parties if not _is_state(party.type)]
     parties = taking_part if len(taking_part) > 1 else parties
     return parties if len(parties) > 1 else []
+
+
+def _one_type_each(parties: list[Reference], one: Keyed) -> list[Reference]:
+    """Of those that have no table, none names what another does, and two that draw on the same things share a type."""
+    loose = {party.columns[0]: party for party in parties if party not in one.references}
+    spare = restating(list(loose), [reference.columns[0] for reference in one.references])
+    if one.table.sample.is_whole:
+        spare += filter(is_category, loose)
+    if len(parties) - len(set(spare)) < 2:
+        return parties
+    types = with_shared_types({column: party.type for column, party in loose.items() if column not in spare})
+    return [*one.references, *(replace(loose[column], type=kind) for column, kind in types.items())]
 
 
 def _untyped_ends(ends: tuple[Profile, Profile], parties: list[Reference], listed: set[str]) -> list[Reference]:
@@ -227,7 +243,7 @@ def keep_other_columns(entry: Entry, others: list[Profile], states: Sequence[Pro
     for column in others:
         if column.name in used:
             continue
-        if column.is_named_as_id and _is_state(column.noun):
+        if column.is_named_as_id and (_is_state(column.noun) or is_category(column)):
             states = [*states, column]
         elif is_row_number(column) and column is others[0]:
             left_out["it only numbers the rows"].append(column.name)

@@ -27,6 +27,7 @@ from stencil_tables.drafting.words import (
     ADDRESS_WORDS,
     END_WORDS,
     EVENTS,
+    GOODS,
     NOBODY,
     PARENT_WORDS,
     is_actor,
@@ -113,6 +114,9 @@ def _type_name(table: Table, key: list[Profile]) -> str:
     by_key = key[0].noun if len(key) == 1 and key[0].is_named_as_id else ""
     if by_key and not (by_key in _ANY_ROW and table.nouns):
         return by_key
+    stem, _, last = key[0].noun.rpartition("_") if len(key) == 1 else ("", "", "")
+    if stem in GOODS and last in ADDRESS_WORDS:  # `Track URI`
+        return stem
     if len(key) == 1 and key[0].noun in table.nouns:  # `Employee #` in an `Employee Roster Report`
         return key[0].noun
     plurals = set(table.nouns) - set(words_of(table.title)) - {"export", "report"}
@@ -136,12 +140,13 @@ def _guessed_key(table: Table, tables: list[Table]) -> list[Profile]:
         return columns
 
     def rank(column: Profile) -> tuple[bool, ...]:
-        is_leading_integer = column is columns[0] and column.holds_integers and len(column.distinct) == column.rows
-        is_index = is_frame_index(column)
+        is_serial = column.holds_integers and len(column.distinct) == column.rows and not is_frame_index(column)
+        namesakes = [found for other in tables if other is not table and (found := other.column(column.name))]
+        is_referred = any(column is columns[0] or _refers_to(namesake, column) for namesake in namesakes)
         return (
             is_own_id(column, table),
             column.is_named_as_id,
-            is_leading_integer and not is_index and any(o is not table and o.column(column.name) for o in tables),
+            is_serial and is_referred,
             column.last_word in ADDRESS_WORDS,
         )
 
@@ -152,6 +157,10 @@ def _guessed_key(table: Table, tables: list[Table]) -> list[Profile]:
     if best and any(rank(best)[:3]):
         return [best]
     return _shared_pair(table, tables) or ([best] if best else [])
+
+
+def _refers_to(column: Profile, key: Profile) -> bool:
+    return column.has_repeats and column.share_among(key.distinct) >= SETTLING
 
 
 def _shared_pair(table: Table, tables: list[Table]) -> list[Profile]:
@@ -225,9 +234,15 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
     if names_parent(column) and shares.get(one.type, 0) >= SETTLING:
         return Reference([column], one.type, "by its name and values")
     actors = [kind for kind, share in shares.items() if is_actor(kind) and share >= SETTLING]
-    if column.is_named_as_id and column.noun in ACTORS_ROLES and len(actors) == 1:
+    if _names_role(column) and len(actors) == 1:
         return Reference([column], actors[0], "by its name and values")
     return _by_long_numbers(one, column, ids) or _by_values(one, column, shares)
+
+
+def _names_role(column: Profile) -> bool:
+    """As `owner_id` and `post_author` do. `followers` is a count."""
+    role = column.noun.rpartition("_")[2]
+    return role in ACTORS_ROLES and (column.is_named_as_id or (column.last_word == role and role != "following"))
 
 
 def _share_listed(column: Profile, ids: pa.Array) -> float:
@@ -239,14 +254,16 @@ def _share_listed(column: Profile, ids: pa.Array) -> float:
 
 def _by_long_numbers(one: Keyed, column: Profile, ids: dict[str, pa.Array]) -> Reference | None:
     """A count may be among ids that start at 1, but hardly among a few that start at 100200."""
-    is_named_otherwise = column.is_named_as_id or names_actor(column) or names_goods(column)
+    is_named_otherwise = names_actor(column) or names_goods(column)
     if is_named_otherwise or not column.holds_integers or len(column.distinct) <= FEW_VALUES or tells_when(column):
         return None
     lowest = column.numbers[column.numbers > 0].min(initial=np.inf)
     fitting = [
         kind
         for kind, values in ids.items()
-        if kind != one.type and lowest >= _SPARSE * len(values) and _share_listed(column, values) >= SETTLING
+        if (kind != one.type or column.is_named_as_id)
+        and lowest >= _SPARSE * len(values)
+        and _share_listed(column, values) >= SETTLING
     ]
     return Reference([column], fitting[0], "by its values") if len(fitting) == 1 else None
 

@@ -10,13 +10,22 @@ from stencil_tables.cells.times import share_of_dates
 from stencil_tables.columns import flags, matches
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.shapes import is_frame_index
-from stencil_tables.drafting.words import FIRST_NAMES, GENERAL_WORDS, LAST_NAMES, NOISE
+from stencil_tables.drafting.words import (
+    A_CONTACT,
+    AN_ID,
+    FIRST_NAMES,
+    GENERAL_WORDS,
+    LAST_NAMES,
+    NOISE,
+    PAIRED_ROLES,
+    WEIGHT_WORDS,
+)
 from stencil_tables.errors import TableError
 from stencil_tables.headers import column_key
 
 _FORMS = {
-    "a way to reach someone": r"^\S+@\S+\.\w+$|^\+\d[\d ().-]{7,}$|^(\(\d{3}\) ?|\d{3}[ -])\d{3}[ -]\d{4}$",
-    "an id or an address on the web": r"(?i)^(https?://\S+|www\.\S+|[0-9a-f-]{32,})$",
+    A_CONTACT: r"^\S+@\S+\.\w+$|^\+\d[\d ().-]{7,}$|^(\(\d{3}\) ?|\d{3}[ -])\d{3}[ -]\d{4}$",
+    AN_ID: r"(?i)^(https?://\S+|www\.\S+|[0-9a-f-]{32,})$",
     "a time of day, or a duration": r"^\+?\d+:\d\d(:\d\d)?(\.\d+)?$",
 }
 _MOSTLY, _RARELY, _NEARLY_ALWAYS, _FEW_MISSES = 0.8, 0.05, 0.98, 0.1
@@ -26,8 +35,10 @@ _VALUES_A_CLASS, _LARGE_GROUP, _MOST_CLASSES, _FEWEST_ROWS = 1.5, 20, 20, 4
 def why_noise(column: Profile) -> str | None:
     # The last word says what a column is, unless it is a general one: `email_subject` is a subject.
     telling = column.words - {"id", "key"} if column.last_word in GENERAL_WORDS else set()
+    if column.last_word == "name":  # the name of a token or of a ref is no secret and no id
+        telling -= {"token", "ref"}
     for reason, words in NOISE.items():
-        if {column.last_word, *telling} & words and not _is_measure(column):
+        if {column.last_word, *telling} & words and not (_is_measure(column) or _is_party(column)):
             return reason
     if is_frame_index(column):
         return "bookkeeping"
@@ -42,11 +53,15 @@ def why_noise(column: Profile) -> str | None:
 
 
 def _is_measure(column: Profile) -> bool:
-    """Such as `body_mass_index`, or a song's `key`."""
-    is_few = len(column.distinct) <= min(24, column.count / 4)
-    return (column.last_word == "index" and len(column.words) > 1 and column.noun != "index_level") or (
-        column.words == {"key"} and is_few
-    )
+    """Such as `body_mass_index`, a song's `key`, a `rating_number`, or the cost of `shipping`."""
+    is_amount = len(column.numbers) > 0 and (bool(column.words & WEIGHT_WORDS) or column.last_word == "shipping")
+    is_index = column.last_word == "index" and len(column.words) > 1 and column.noun != "index_level"
+    return is_index or ((is_amount or column.words == {"key"}) and not column.is_named_as_id)
+
+
+def _is_party(column: Profile) -> bool:
+    """A sender's address that comes again and again is who sent it."""
+    return column.last_word == "address" and bool(column.words & PAIRED_ROLES) and column.has_repeats
 
 
 def is_readable(column: Profile) -> bool:

@@ -20,7 +20,7 @@ from stencil_tables.drafting.words import ACTORS, CODE_WORDS, DISLIKES, EVENTS, 
 from stencil_tables.errors import TableError
 
 _LIST_MARKS = "|;"
-_SOME = 0.2
+_SOME, _A_FEW = 0.2, 0.05
 _MOST_VERDICTS = 6
 _LONGEST_ITEM = 40
 _FILLER = {
@@ -54,6 +54,7 @@ _PLURALS = {"people": "person", "menus": "menu", "skus": "sku", "buses": "bus", 
 _ONLY_S_ADDED = re.compile(r".*(movie|cookie|calorie|selfie|cache|niche)s|[a-z]ies")
 _LEAST_OVERLAP = 0.5
 _FEWEST_ENTITIES = 8
+_MUSICAL_KEYS = 24
 
 
 def words_of(name: str) -> list[str]:
@@ -151,6 +152,8 @@ class Profile:
 
     @cached_property
     def is_named_as_id(self) -> bool:
+        if self.words == {"key"} and len(self.distinct) <= min(_MUSICAL_KEYS, self.count / 4):
+            return False
         return self.last_word in _ID_WORDS or words_of(self.name)[:1] == ["id"]
 
     @property
@@ -204,7 +207,7 @@ def _list_mark(column: Column) -> str | None:
 
 def _are_ticked_boxes(texts: pa.Array) -> bool:
     """As a form's `Slack, Zoom` are: few items, in any place. `Austin, TX` has each in a place of its own."""
-    if flags(pc.match_substring(texts, ",")).mean() < _SOME:
+    if flags(pc.match_substring(texts, ",")).mean() < _A_FEW:
         return False
     cells = texts.unique()
     items, owners = items_in(pc.split_pattern(cells, ","))

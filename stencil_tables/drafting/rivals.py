@@ -19,7 +19,7 @@ from stencil_tables.drafting.noise import gives_away, why_noise
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.shapes import is_settled_by, looks_like_codes, tells_when
 from stencil_tables.drafting.tables import Table, table_of
-from stencil_tables.drafting.words import STATES
+from stencil_tables.drafting.words import A_CONTACT, AN_ID, PLACES, STATES
 from stencil_tables.mapping import EdgeTable, Key, Mapping, NodeTable
 
 Entries: TypeAlias = list[NodeTable | EdgeTable]
@@ -30,6 +30,7 @@ _LEAST_OVERLAP = 0.5
 _MOST_DENSITY = 0.05  # of the numbers in a column's range
 _LEAST_FILL = 0.8  # likewise
 _WIDE = 8  # columns
+_MAY_BE_KEYS = (AN_ID, A_CONTACT)
 _SHORT_NUMBER = r"^-?\d{1,4}$"
 
 
@@ -38,12 +39,14 @@ def doubts_about_readings(mapping: Mapping, tables: list[Table]) -> Iterator[str
     for entry in mapping.tables:
         entries_of[table_of(entry.layout, tables)].append(entry)
     types_of = {table: _types_of(table, entries) for table, entries in entries_of.items()}
+    titles = {column: table.title for table in entries_of for column in table.columns}
     for table, types in types_of.items():
         if table.sample.foreign_keys:
             continue
         elsewhere = {c: kind for other, theirs in types_of.items() if other is not table for c, kind in theirs.items()}
-        yield from _about_shared_values(table, types, elsewhere)
+        yield from _about_shared_values(table, types, elsewhere, titles)
         yield from _about_one_thing_twice(types)
+        yield from _about_dropped_keys(table, types)
         entry = entries_of[table][0]
         yield from _about_key(table, entry)
         if set(types.values()).isdisjoint(elsewhere.values()):
@@ -63,7 +66,7 @@ def _types_of(table: Table, entries: Entries) -> Types:
     return {column: kind for column, kind in columns if column}
 
 
-def _about_shared_values(table: Table, types: Types, elsewhere: Types) -> Iterator[str]:
+def _about_shared_values(table: Table, types: Types, elsewhere: Types, titles: dict[Profile, str]) -> Iterator[str]:
     """A column that holds another's ids names the same things, whatever it is called."""
     told: set[frozenset[Profile]] = set()
     for column in filter(_has_telling_values, table.columns):
@@ -73,17 +76,18 @@ def _about_shared_values(table: Table, types: Types, elsewhere: Types) -> Iterat
             is_copy = column not in types and other in types and column.values.equals(other.values)
             if other is column or kind == types.get(column) or is_copy or frozenset([column, other]) in told:
                 continue
+            place = quote(other.name) if other in types else f"{quote(other.name)} of {quote(titles[other])}"
             if (share := column.share_among(other.distinct)) >= _LEAST_OVERLAP and _has_telling_values(other):
                 told.add(frozenset([column, other]))
                 role = f"the type {quote(types[column])}" if column in types else "no link"
                 yield (
                     f"Unsure of {quote(column.name)}: it is {role}, but {share:.0%} of its values are also in "
-                    f"{quote(other.name)}. If both name the same things, link it to the type {quote(kind)}."
+                    f"{place}. If both name the same things, link it to the type {quote(kind)}."
                 )
                 break
             if column not in types and _lists_values_of(column, other):
                 yield (
-                    f"Unsure of {quote(column.name)}: it is no link, but it lists values of {quote(other.name)}. If "
+                    f"Unsure of {quote(column.name)}: it is no link, but it lists values of {place}. If "
                     f"they name the same things, link it to the type {quote(kind)}, and 'split' it at commas."
                 )
                 break
@@ -117,6 +121,18 @@ def _about_one_thing_twice(types: Types) -> Iterator[str]:
             )
 
 
+def _about_dropped_keys(table: Table, types: Types) -> Iterator[str]:
+    """A column is taken for noise by its name or its form. Yet what many rows share may be what joins them."""
+    unused = [c for c in table.columns if c not in types and why_noise(c) in _MAY_BE_KEYS and c.kind != "date"]
+    unused = [column for column in unused if not (table.label and gives_away(column, table.label))]
+    shared = [c for c in unused if FEW_VALUES < len(c.distinct) <= c.count / 2 and not c.words & PLACES]
+    if names := [column.name for column in shared if not any(is_settled_by(column, key) for key in types)]:
+        yield (
+            f"Unsure of {listing(names)} in {quote(table.title)}: it is left out, though many rows share each of its "
+            "values. If it names things, link to them."
+        )
+
+
 def _about_own_rows(table: Table, entry: NodeTable | EdgeTable, types: Types) -> Iterator[str]:
     """Serial numbers overlap by chance, but an id with no table of its own may well name this table's rows."""
     keys = [column for column in table.columns if column.is_named_as_id and len(column.distinct) == column.rows]
@@ -140,6 +156,11 @@ def _has_gaps(column: Profile) -> bool:
 
 def _about_key(table: Table, entry: NodeTable | EdgeTable) -> Iterator[str]:
     key = table.column(entry.id) if isinstance(entry, NodeTable) and isinstance(entry.id, str) else None
+    if key and key.kind != "list" and not key.could_be_id and not table.label:
+        yield (
+            f"Unsure of the id {quote(key.name)}: the {key.rows:,} rows that were looked at have only "
+            f"{len(key.distinct):,} values of it. If each row is a thing of its own, choose another 'id'."
+        )
     if key is None or key.kind != "number" or key.is_named_as_id or key.is_named_as_code or table.sample.primary_key:
         return
     if not (np.diff(key.numbers) > 0).all():

@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
 from stencil_tables.drafting.blanks import blank_plain_placeholders
-from stencil_tables.drafting.ends import FEW_VALUES, shared_type, with_shared_types
+from stencil_tables.drafting.ends import FEW_VALUES, is_category, restating, shared_type, with_shared_types
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import gives_away, is_number_label, is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, words_of
 from stencil_tables.drafting.second_keys import label_of_rows
-from stencil_tables.drafting.shapes import is_flag, is_settled_by, looks_like_codes
+from stencil_tables.drafting.shapes import are_synonyms, is_flag, is_settled_by, looks_like_codes
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.times import doubt_about, is_time, node_time, parent_time
 from stencil_tables.drafting.words import (
@@ -58,19 +58,23 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
     linked += [column for column in categories if any(shared_type(column, link) for link in linked)]
     linked_ids = [c for c in (*linked, *(r.columns[0] for r in references)) if c.is_named_as_id]
     restated = [column for column in linked if any(_is_name_of(column, key) for key in linked_ids)]
+    restated += restating([c for c in linked if c not in restated], [r.columns[0] for r in references])
     left_out["it only names what an id already links to"] += [column.name for column in restated]
     linked = [column for column in linked if column not in restated]
+    few = [c for c in linked if c.is_named_as_id and is_category(c) and one.table.sample.is_whole]
+    if references or len(few) < len(linked):
+        linked = [column for column in linked if column not in few]
     lone = [c for c in usable if c not in linked and c.kind == "category" and not c.has_repeats]
     left_out["hardly a value of it repeats"] += [column.name for column in lone]
     left_out["it holds bytes or documents"] += one.table.sample.binary
     features = [column for column in usable if column not in linked + lone + restated]
     if len(name) == 1 and name[0].kind == "text" and one.type not in _PEOPLE and not features:
         features += [column for column in name if not (guarded and gives_away(column, guarded))]
+    references += _own_types(linked, one.type)
     time_keys, time_reasons = _time_keys(one, usable, references, keyed)
-    references += _own_types(linked)
     for column in (column for column in linked if not column.is_named_as_id):
         blank_plain_placeholders(one.table, column)
-    codes = [column.name for column in linked if column.kind == "number" and not column.is_named_as_id]
+    codes = [c.name for c in linked if c.kind == "number" and not (c.is_named_as_id or c.is_named_as_code)]
 
     keys = {
         "type": one.type,
@@ -105,9 +109,11 @@ def _is_name_of(column: Profile, key: Profile) -> bool:
     return not column.is_named_as_id and column.noun == key.noun and (are_parallel_lists or is_settled_by(column, key))
 
 
-def _own_types(linked: list[Profile]) -> list[Reference]:
+def _own_types(linked: list[Profile], own_type: str) -> list[Reference]:
     # `column_2` and `column_3`, of a file with no header, are not alike as `actor_2` and `actor_3` are.
     types = {column: column.name if column.noun in ("", "column") else column.noun for column in linked}
+    # The codes of diagnoses are not those of drugs.
+    types = {column: f"{own_type}_code" if kind == "code" else kind for column, kind in types.items()}
     types = with_shared_types(types)
     return [Reference([c], types[c], "a type of its own, since rows share its values") for c in linked]
 
@@ -176,7 +182,7 @@ def name_columns(one: Keyed) -> list[Profile]:
 
     def is_title(column: Profile) -> bool:
         rest = column.noun.removeprefix(one.type).strip("_")
-        return (column.last_word in ("name", "title") and rest in ("", "title", "full", "display")) or (
+        return (column.last_word in ("name", "title") and rest in ("", "title", "full", "display", "long")) or (
             not column.has_repeats and (column.last_word == "title" or column.noun in ("label", "username", one.type))
         )
 
@@ -200,6 +206,8 @@ def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
         return column.has_repeats
     if column.kind == "list":
         return not TAG_WORDS & set(column.noun.split("_"))
+    if column.is_named_as_code and _has_description(column, others):
+        return True
     if column.kind == "number":
         return looks_like_codes(column) and not column.words & (WEIGHT_WORDS | MONEY_WORDS)
     is_numbered = sum(other.noun == column.noun for other in others) > 1
@@ -211,8 +219,14 @@ def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
     return column.kind == "category" and (is_many or is_numbered or is_named or is_role)
 
 
+def _has_description(code: Profile, others: list[Profile]) -> bool:
+    """A code that comes with its meaning, as a diagnosis does, stands for a table that was joined in."""
+    words = [column for column in others if column is not code and column.kind in ("category", "text")]
+    return len(code.distinct) > FEW_VALUES and any(are_synonyms(code, column) for column in words)
+
+
 def _feature(column: Profile) -> Any:
-    if not is_readable(column):
+    if not is_readable(column) or column.is_named_as_id:
         return {column.name: "category"}
     return {column.name: column.kind} if column.kind in ("text", "date") else column.name
 

@@ -19,6 +19,8 @@ _FIRST_YEAR, _LAST_YEAR = 1900, 2100
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?$"
 _YES, _NO = r"(?i)^(1|true|t|yes|y)$", r"(?i)^(0|false|f|no|n)$"
 _TOPS_OF_SCALES = (5, 10)
+FEWEST_REPEATS = 20
+"""So many rows that repeat an id seldom all agree in another column by chance."""
 
 
 def is_frame_index(column: Profile) -> bool:
@@ -102,3 +104,11 @@ def is_settled_by(column: Profile, other: Profile) -> bool:
     both = column.column.filled & other.column.filled
     pair_count = round(distinct_share([other, column]) * both.sum())
     return bool(pair_count == len(other.column.where(both).values.unique()))
+
+
+def are_synonyms(first: Profile, second: Profile) -> bool:
+    """Whether each value of one always comes with one value of the other, as an id does with its login."""
+    are_tested = min(column.count - len(column.distinct) for column in (first, second)) >= FEWEST_REPEATS
+    if not are_tested or len(first.distinct) != len(second.distinct) or first.count != second.count:
+        return False
+    return len(first.distinct) > 1 and is_settled_by(first, second)

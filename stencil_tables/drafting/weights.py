@@ -32,6 +32,7 @@ from stencil_tables.drafting.words import (
 )
 
 _SMALL_COUNT = 100
+_MANY_ZEROS = 0.25
 _FEW_GAPS, _NEARLY_FULL, _HALF_FULL = 2, 0.9, 0.5
 _FLAG_FILLERS = {"is", "was", "has", "did", "flag", "ind", "yn"}
 _DESCRIBING = {"is", "has", "on", "in", "with", "for"}
@@ -161,6 +162,8 @@ def weight_of(columns: list[Profile], ends: list[Profile], *, is_bare: bool, by_
         reasons.append(_BY_RULE[rule])
     if weight.numbers.min(initial=1) <= 0:
         reasons.append("A pair whose weight ends at 0 or less is no link." if rule else "Rows of 0 are left out.")
+    if (share := _zero_share(weight)) >= _MANY_ZEROS and not (is_flag(weight) or is_sign(weight)):
+        reasons.append(f"Unsure of {name}: it is 0 in {share:.0%} of the rows. If those are links, remove 'weight'.")
     if gaps := weight.rows - weight.count:
         reasons.append(f"Rows with no {name} are left out: {gaps:,} of the {weight.rows:,} that were looked at.")
     is_guessed = not weight.words & RATING_WORDS and not is_sign(weight)
@@ -210,6 +213,10 @@ def _why_no_weight(column: Profile) -> str:
     return (
         f"Unsure of {name}: it is not the weight, since {column.rows - column.count:,} rows lack it and would be lost."
     )
+
+
+def _zero_share(column: Profile) -> float:
+    return np.count_nonzero(column.numbers == 0) / max(1, column.count)
 
 
 def _negative_share(column: Profile) -> float:

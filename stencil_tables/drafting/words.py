@@ -35,7 +35,7 @@ BEGINNINGS = _words(
     "created creation inserted added signed signup join joined registered registration enrolled opened placed "
     "ordered purchased booked issued posted published submitted start started hire hired"
 )
-LATER_TIMES = _words("last latest next end until update updated modified birth")
+LATER_TIMES = _words("last latest next end until expires expiry due update updated modified birth")
 RELATION_WORDS = _words("relation relationship predicate rel action event verb behavior behaviour reaction interaction")
 DISLIKES = _words("dislike disliked dislikes down downvote thumbs_down negative hate skip block return refund false no")
 WANTED_ACTIONS = ("purchase", "buy", "bought", "order", "transaction", "like", "liked", "up")
@@ -58,14 +58,14 @@ EVENTS = _words(
 STATES = _words("status state type kind method currency reason channel")
 """What an event has, as against what takes part in it."""
 
+PLACES = _words("zip zipcode postcode postal")
+AN_ID, A_CONTACT = "an id or an address on the web", "a way to reach someone"
 # By why it is left out of the features.
 NOISE = {
-    "an id or an address on the web": _words(
+    AN_ID: _words(
         "id ids key uuid guid ref slug link url uri sku isbn doi barcode ean upc gtin number nr website homepage"
     ),
-    "a way to reach someone": _words(
-        "phone telephone tel mobile fax email mail address street zip zipcode postcode postal"
-    ),
+    A_CONTACT: _words("phone telephone tel mobile fax email mail address street") | PLACES,
     "part of a delivery's address": _words("billing shipping ship"),
     "private": _words("password passwd hash salt token secret ssn iban passport ip"),
     "bookkeeping": _words("updated modified update unnamed index"),

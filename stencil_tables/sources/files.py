@@ -133,7 +133,7 @@ def undecodable(layout: Layout, path: File) -> TableError:
             if (at := line.find("\ufffd")) >= 0:
                 row, text = number, quote(line[max(0, at - 20) : at + 20].strip())
                 break
-    mend = "Set 'encoding' to the file's own, such as cp1252, latin-1 or utf-16, or save it as UTF-8."
+    mend = "Set 'encoding', or --encoding, to the file's own, such as cp1252, latin-1 or utf-16, or save it as UTF-8."
     return error_at(layout.file, row, None, f"{text} is not {layout.encoding} text. {mend}")
 
 

@@ -235,7 +235,7 @@ def test_a_users_full_name_names_a_user(graph_of):
 
 
 def test_an_events_party_with_a_handful_of_ids_is_doubted(write):
-    rows = [(1 + n % 2, 100 + one, 200 + other, f"2024-03-{1 + n % 28:02}") for n, (one, other) in enumerate(PAIRS)]
+    rows = [(1 + n % 4, 100 + one, 200 + other, f"2024-03-{1 + n % 28:02}") for n, (one, other) in enumerate(PAIRS)]
     drafted = draft_mapping(write({"rides.csv": as_csv([("rate_id", "driver_id", "zone_id", "date"), *rows])}))
     assert "Unsure of the type 'rate'" in write_mapping(drafted)
 

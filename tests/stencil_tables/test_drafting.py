@@ -181,7 +181,7 @@ GIVEAWAYS = {
 }
 NOISE = {
     "phone": lambda n: 5550100 + n,
-    "contact": lambda n: f"u{n % 50}@example.org",
+    "contact": lambda n: f"u{n}@example.org",
     "Billing Address": lambda n: f"{n} Long Main Street",
     "zip_code": lambda n: 10_000 + n % 5,
     "external_id": lambda n: 7 * n,

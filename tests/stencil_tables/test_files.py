@@ -13,7 +13,7 @@ LATIN = "a,b\n1,2\n3,café\n".encode("cp1252")
 @pytest.mark.parametrize("head", [8, 1000], ids=["past the head", "in the head"])
 def test_an_encoding_is_never_guessed(refusal, monkeypatch, content, head):
     monkeypatch.setattr(files, "_HEAD_BYTES", head)
-    assert refusal(content).startswith("'t.csv', row 3: '3,caf\ufffd' is not utf-8 text. Set 'encoding'")
+    assert refusal(content).startswith("'t.csv', row 3: '3,caf\ufffd' is not utf-8 text. Set 'encoding', or --encoding")
 
 
 def test_a_head_may_end_inside_a_character(read, monkeypatch):

@@ -1,0 +1,113 @@
+"""Columns whose names mislead, and whose values tell what they are."""
+
+import random
+
+import pytest
+
+from stencil_tables import draft_mapping, write_mapping
+from tests.stencil_tables.helpers import as_csv, drafted_reading, relations_of, sizes_of
+
+RANDOM = random.Random(0)
+PAIRS = RANDOM.sample([(one, other) for one in range(12) for other in range(12) if one != other], 90)
+
+
+@pytest.fixture
+def files(write):
+    return lambda contents: write({name: as_csv(rows) for name, rows in contents.items()})
+
+
+def test_a_key_that_repeats_gives_way_to_an_address_that_does_not(files):
+    rows = [(f"music:track:{n}", f"Song {n}", f"Band {n % 9}", n % 12) for n in range(60)]
+    given = files({"liked.csv": [("Track URI", "Track Name", "Artist Name", "Key"), *rows]})
+    (entry,) = draft_mapping(given)["tables"]
+    assert (entry["type"], entry["id"], entry["name"]) == ("track", "Track URI", "Track Name")
+    assert entry["features"] == ["Key"]
+
+
+def test_an_id_that_repeats_is_doubted(files):
+    rows = [(n // 3, f"Band {n // 3 % 7}", f"Song {n // 3}", n % 5, n % 4) for n in range(60)]
+    written = write_mapping(
+        draft_mapping(files({"songs.csv": [("id", "band_name", "title", "length", "volume"), *rows]}))
+    )
+    assert "Unsure of the id 'id': the 60 rows" in written
+
+
+def test_an_events_own_id_is_no_end(files):
+    rows = [(f"v{one}", f"x{n * 7919}", f"t{other}") for n, (one, other) in enumerate(PAIRS)]
+    graph = drafted_reading(files({"export.csv": [("visitor_id", "insert_id", "template_id"), *rows]})).graph
+    assert relations_of(graph) == {"visitor to template": 90}
+
+
+def test_two_ids_of_one_end_are_one_type(files):
+    users = [("user_id", "name"), *((f"S{n}", f"Student {n}") for n in range(12))]
+    rows = [(2000 + one, f"S{one}", 500 + other, 3 + n % 2) for n, (one, other) in enumerate(PAIRS)]
+    given = files({"users.csv": users, "enrollments.csv": [("lms_user_id", "user_id", "course_id", "role_id"), *rows]})
+    assert sizes_of(drafted_reading(given).graph) == {"user": 12, "course": 12}
+    assert {"role_id": "text"} in draft_mapping(given)["tables"][1]["attributes"]
+
+
+def test_two_names_of_one_link_are_one_type(files):
+    rows = [(n, f"Sighting {n}", 70 + other, f"Species {other}", n % 2) for n, (_, other) in enumerate(PAIRS)]
+    header = "id", "title", "taxon_id", "scientific_name", "grade_id"
+    (entry,) = draft_mapping(files({"sightings.csv": [header, *rows]}))["tables"]
+    assert (entry["links"], entry["features"]) == ({"taxon": "taxon_id"}, [{"grade_id": "category"}])
+
+
+def test_two_roles_after_a_third_end_have_one_type(files):
+    rows = [(f"T{n % 7}", 100 + one, 100 + other) for n, (one, other) in enumerate(PAIRS)]
+    graph = drafted_reading(files({"matches.csv": [("tourney_id", "winner_id", "loser_id"), *rows]})).graph
+    assert sizes_of(graph) == {"tourney": 7, "winner_or_loser": 12}
+
+
+def test_a_code_with_its_meaning_is_a_link(files):
+    rows = [(n, f"Visit {n}", 17 ** (2 + other % 6) + other, f"Illness {other}") for n, (_, other) in enumerate(PAIRS)]
+    (entry,) = draft_mapping(files({"visits.csv": [("id", "title", "CODE", "DESCRIPTION"), *rows]}))["tables"]
+    assert entry["links"] == {"visit_code": "CODE"}
+
+
+def test_the_addresses_of_senders_and_recipients_are_ends(files):
+    rows = [
+        (f"p{one}@example.org", f"p{other}@example.org", n % 5, n * 37 % 91) for n, (one, other) in enumerate(PAIRS)
+    ]
+    graph = drafted_reading(files({"trace.csv": [("SenderAddress", "RecipientAddress", "Hops", "Size"), *rows]})).graph
+    assert (sizes_of(graph), graph.edge_count) == ({"user": 12}, 90)
+
+
+def test_noise_that_many_rows_share_is_doubted(files):
+    rows = [(n, f"Book {n}", f"Author {n % 7}", f"https://example.org/{n % 11}") for n in range(60)]
+    written = write_mapping(draft_mapping(files({"books.csv": [("id", "title", "author_name", "site"), *rows]})))
+    assert "Unsure of 'site' in 'books.csv': it is left out" in written
+
+
+@pytest.mark.parametrize("name", ["rating_number", "Shipping"])
+def test_an_amount_is_no_noise_whatever_its_name(files, name):
+    rows = [(n, f"Book {n}", f"Author {n % 7}", n * n % 23) for n in range(60)]
+    (entry,) = draft_mapping(files({"books.csv": [("id", "title", "author_name", name), *rows]}))["tables"]
+    assert entry["features"] == [name]
+
+
+def test_a_weight_that_leaves_out_many_rows_is_doubted(files):
+    rows = [(one, other, max(0, n % 8 - 3)) for n, (one, other) in enumerate(PAIRS)]
+    written = write_mapping(draft_mapping(files({"comments.csv": [("user_id", "post_id", "Score"), *rows]})))
+    assert "Unsure of 'Score': it is 0 in 51% of the rows" in written
+
+
+def test_a_number_that_another_table_repeats_is_a_key(files):
+    students = [("name", "rollnumber"), *((f"Student {n}", 7 * n % 12 + 1) for n in range(12))]
+    marks = [("rollnumber", "course_id"), *((one + 1, f"C{other}") for one, other in PAIRS)]
+    graph = drafted_reading(files({"students.csv": students, "marks.csv": marks})).graph
+    assert relations_of(graph) == {"student to course": 90}
+
+
+def test_long_ids_of_its_own_table_and_a_role_are_links(files):
+    users = [("id", "name"), *((n + 1, f"Writer {n}") for n in range(9))]
+    rows = [(70_000 + 13 * n, f"Post {n}", 70_013 + 13 * n if n % 2 == 0 else "", 1 + n % 9) for n in range(40)]
+    posts = [("Id", "Title", "AcceptedAnswerId", "post_author"), *rows]
+    links = draft_mapping(files({"users.csv": users, "posts.csv": posts}))["tables"][1]["links"]
+    assert links == {"accepted_answer": {"type": "post", "columns": "AcceptedAnswerId"}, "user": "post_author"}
+
+
+def test_tags_in_angle_brackets_are_a_list(files):
+    rows = [(n, f"Post {n}", f"<tag{n % 3}><topic{n % 4}>" if n % 5 else "<c++>") for n in range(40)]
+    graph = drafted_reading(files({"posts.csv": [("Id", "Title", "Tags"), *rows]})).graph
+    assert sizes_of(graph) == {"post": 40, "tag": 8}
