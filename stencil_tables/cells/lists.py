@@ -23,6 +23,7 @@ _INNER = re.compile(r"(?s)(?:np\.)?array\(\[(.*)\].*\)|(?:c\(|[\[{(])(.*).")
 _QUOTED = re.compile(r"""(?:np\.str_\(|u)?('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)?""")
 _ITEM = re.compile(rf"""\s*(?:{_QUOTED.pattern}|([^,]+))\s*,?""")
 _NUMPY_NUMBER = re.compile(r"np\.\w+\((.*)\)")
+_NAMING = ("name", "id", "login", "path")
 _NOTHING = {"NULL", "null", "None", "nan", "NaN", "NA"}
 
 
@@ -67,9 +68,10 @@ def _items(text: str) -> list[str] | None:
 def _names_of_records(text: str) -> list[str] | None:
     """For lists such as `[{"id": 18, "name": "Drama"}]`."""
     records = _literal(text)
-    if isinstance(records, list) and all(isinstance(one, dict) and ("name" in one or "id" in one) for one in records):
-        return [str(one.get("name", one.get("id"))).encode(errors="replace").decode() for one in records]
-    return None
+    if not isinstance(records, list) or not all(isinstance(one, dict) and one.keys() & _NAMING for one in records):
+        return None
+    names = (next(one[key] for key in _NAMING if key in one) for one in records)
+    return [str(name).encode(errors="replace").decode() for name in names]
 
 
 def _literal(text: str) -> Any:

@@ -1,5 +1,6 @@
 """Tests a draft against the sampled rows, and says where it may be wrong."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -18,12 +19,15 @@ from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
 
 _HUB_SHARE, _HUB_LEAD = 0.2, 3
 _FEWEST_LISTED = 0.5
+_FEWEST_JUDGED, _LONE_SHARE = 30, 0.8
 _ROWS_UNDER_A_HEADER = 10
 _LIKE_NOBODY = ("0", "999", "9999", "99999", "999999")
 
 
 def doubts_about_draft(mapping: Mapping, tables: list[Table]) -> list[str]:
     listed = _listed_ids(mapping, tables)
+    naming = {pair for entry in mapping.tables for pair in _naming_columns(entry, table_of(entry.layout, tables))}
+    uses = Counter(node_type for node_type, _ in naming)
     doubts: list[str | None] = []
     for entry in mapping.tables:
         table = table_of(entry.layout, tables)
@@ -33,6 +37,7 @@ def doubts_about_draft(mapping: Mapping, tables: list[Table]) -> list[str]:
                 is_seen = table.sample.is_whole or not column.is_named_as_id  # a sorted file starts with few ids
                 if names_few_kinds(column) and is_seen and (is_end or column.is_named_as_id):
                     doubts.append(_about_few_values(node_type, column, is_end=is_end))
+                doubts.append(_about_lone_values(node_type, column) if uses[node_type] == 1 and is_seen else None)
                 doubts.append(None if column.name in entry.layout.missing_in else _about_hub(column))
             elif (ids := listed[node_type]) is not None:
                 doubts.append(_about_unlisted(node_type, column, ids))
@@ -86,6 +91,15 @@ def _about_few_values(node_type: str, column: Profile, *, is_end: bool) -> str:
     return (
         f"Unsure of the type {quote(node_type)}: {quote(column.name)} has only {len(column.distinct)} values, so it "
         f"joins nearly everything. If it is a rating or a category, and no thing, {mend}."
+    )
+
+
+def _about_lone_values(node_type: str, column: Profile) -> str | None:
+    if column.count < _FEWEST_JUDGED or len(column.distinct) < _LONE_SHARE * column.count:
+        return None
+    return (
+        f"Unsure of the type {quote(node_type)}: hardly a value of {quote(column.name)} repeats, so it joins next to "
+        "nothing. If it only tells the rows apart, link by another column."
     )
 
 

@@ -63,6 +63,8 @@ def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | 
         return named[0], named[1]
     if triple := unnamed_triple(table):
         return triple.head, triple.tail
+    if pair := _from_and_to(columns):
+        return pair
 
     types = (table_types | set(table.nouns)) - {""}
     ends = [
@@ -83,6 +85,12 @@ def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | 
     is_sparse_log = names_actor(ends[0]) and (names_goods(ends[1]) or bool(EVENTS & set(table.nouns)))
     is_rated = any(column.last_word in WEIGHT_WORDS for column in columns)
     return None if is_wide and not (is_sparse_log and is_rated) else (ends[0], ends[1])
+
+
+def _from_and_to(columns: list[Profile]) -> tuple[Profile, Profile] | None:
+    """Two such as `src_addr` and `dst_addr`, which draw on the same things, are the ends whatever ids a row has too."""
+    ends = [c for c in columns if c.words & END_WORDS and c.has_repeats and c.kind in ("category", "text")]
+    return (ends[0], ends[1]) if len(ends) == 2 and shared_type(*ends) else None
 
 
 def _without_row_ids(ends: list[Profile], types: set[str]) -> list[Profile]:

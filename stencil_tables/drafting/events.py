@@ -9,6 +9,7 @@ from typing import Any
 from stencil_core.errors import listing, quote
 from stencil_tables.drafting.descriptions import described_ends
 from stencil_tables.drafting.ends import (
+    FEW_VALUES,
     best_named,
     is_category,
     listed_item,
@@ -25,7 +26,7 @@ from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
 from stencil_tables.drafting.roles import LeftOut, as_attribute, left_out_comments, name_columns, splits
-from stencil_tables.drafting.shapes import holds_compact_dates, is_row_number
+from stencil_tables.drafting.shapes import are_synonyms, holds_compact_dates, is_row_number
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.times import doubt_about, event_period, event_time, join_to, node_time, parent_time
 from stencil_tables.drafting.weights import (
@@ -115,7 +116,7 @@ def _end(column: Profile, listed: set[str]) -> Reference:
 def _loose_parties(one: Keyed, parties: list[Reference]) -> list[Reference]:
     """Those that have no table: ids that repeat, and whoever chose and what they chose, however those are written."""
     free = [c for c in one.others if c.has_repeats and not any(c in party.columns for party in parties)]
-    loose = [c for c in free if c.is_named_as_id and c.noun and not (one.ends and c.names_relations)]
+    loose = [c for c in free if c.is_named_as_id and c.noun and not (one.ends and _is_kind_of_event(c))]
     if one.table.sample.is_whole:  # the first rows of a sorted file may all have one id
         loose = [column for column in loose if len(column.distinct) > 1]
     taken = [*loose, *(party.columns[0] for party in parties)]
@@ -128,6 +129,11 @@ def _loose_parties(one: Keyed, parties: list[Reference]) -> list[Reference]:
         loose.append(item)
     own_types = with_shared_types({column: named_type(column) or column.noun for column in loose})
     return [Reference([column], own_types[column], "a type of its own") for column in loose]
+
+
+def _is_kind_of_event(column: Profile) -> bool:
+    """`event_id` may number a few kinds of action, or many concerts."""
+    return column.names_relations and not (column.noun == "event" and len(column.distinct) > FEW_VALUES)
 
 
 def _pairs(parties: list[Reference]) -> list[tuple[Reference, Reference]]:
@@ -166,6 +172,8 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
     triple = unnamed_triple(one.table) if one.ends else None
     is_bare = len(parties) == 2 and sum(not is_row_number(column) for column in others) == 1 and not one.key
     by_actor = any(is_actor(party.type) for party in parties)
+    # An event's name is no relation, where it only goes with that event's id.
+    telling = [c for c in others if not any(are_synonyms(c, party.columns[0]) for party in parties)]
     for pair in _pairs(parties):
         source, target = sorted(pair, key=lambda party: not is_actor(party.type))
         ends = [*source.columns, *target.columns]
@@ -175,7 +183,7 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
         if target.type != target.key:
             keys["target_type"] = target.type
         details, reasons = edge_details(
-            others, ends, is_bare=is_bare, by_actor=by_actor, relation=triple.relation if triple else None
+            telling, ends, is_bare=is_bare, by_actor=by_actor, relation=triple.relation if triple else None
         )
         if parent:
             details |= {"join": parent.join, "time": parent.column.name}
@@ -203,8 +211,10 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
         first.comments.append(f"An update identifies a row by {listing([column.name for column in key])}.")
     first.comments.extend(one.table.comments)
     # A doubt about a column is told once, however many entries read it.
-    for entry in entries[1:]:
-        entry.comments[:] = [one for one in entry.comments if not (one.startswith("Unsure") and one in first.comments)]
+    told: set[str] = set()
+    for entry in entries:
+        entry.comments[:] = [comment for comment in entry.comments if comment not in told]
+        told.update(comment for comment in entry.comments if comment.startswith("Unsure"))
     return entries + described
 
 

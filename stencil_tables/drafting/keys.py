@@ -25,6 +25,7 @@ from stencil_tables.drafting.tables import Table
 from stencil_tables.drafting.words import (
     ACTORS_ROLES,
     ADDRESS_WORDS,
+    CODE_WORDS,
     END_WORDS,
     EVENTS,
     GOODS,
@@ -147,7 +148,7 @@ def _guessed_key(table: Table, tables: list[Table]) -> list[Profile]:
             is_own_id(column, table),
             column.is_named_as_id,
             is_serial and is_referred,
-            column.last_word in ADDRESS_WORDS,
+            column.last_word in ADDRESS_WORDS or (is_serial and column.noun in CODE_WORDS),
         )
 
     def is_measure(column: Profile) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
+from stencil_tables.columns import matches
 from stencil_tables.drafting.blanks import blank_plain_placeholders
 from stencil_tables.drafting.ends import FEW_VALUES, is_category, restating, shared_type, with_shared_types
 from stencil_tables.drafting.keys import Keyed, Reference, written
@@ -31,7 +32,8 @@ from stencil_tables.drafting.words import (
 from stencil_tables.headers import column_key
 
 _MOST_CATEGORIES, _MOST_DISTINCT = 50, 0.75
-_PEOPLE = ACTORS | {"author", "person", "employee"}
+_SENTENCE = r"(\S+ ){4}"
+_PEOPLE = ACTORS | {"author", "person", "employee", "worker"}
 
 
 LeftOut: TypeAlias = defaultdict[str, list[Any]]
@@ -54,7 +56,7 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
     if links_from == "any" and not (linked or references):
         repeating = [c for c in usable if c.kind in ("category", "list") and c.has_repeats]
         linked = [column for column in repeating if not is_flag(column)] or repeating
-    categories = [c for c in usable if c not in linked and c.kind == "category"]
+    categories = [c for c in usable if c not in linked and c.kind == "category" and c.has_repeats]
     linked += [column for column in categories if any(shared_type(column, link) for link in linked)]
     linked_ids = [c for c in (*linked, *(r.columns[0] for r in references)) if c.is_named_as_id]
     restated = [column for column in linked if any(_is_name_of(column, key) for key in linked_ids)]
@@ -74,7 +76,9 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
     time_keys, time_reasons = _time_keys(one, usable, references, keyed)
     for column in (column for column in linked if not column.is_named_as_id):
         blank_plain_placeholders(one.table, column)
-    codes = [c.name for c in linked if c.kind == "number" and not (c.is_named_as_id or c.is_named_as_code)]
+    codes = [
+        c.name for c in linked if c.holds_integers and c.kind != "list" and not (c.is_named_as_id or c.is_named_as_code)
+    ]
 
     keys = {
         "type": one.type,
@@ -187,6 +191,9 @@ def name_columns(one: Keyed) -> list[Profile]:
         )
 
     titles = [column for column in columns if is_title(column)]
+    titles = titles or [
+        c for c in columns if one.type in _PEOPLE and c.noun in _PEOPLE and c.could_be_id and c not in one.key
+    ]
     if not titles and len(one.table.columns) == 2 and len(one.key) == 1:
         titles = [
             column for column in columns if column not in one.key and not column.has_repeats and not why_noise(column)
@@ -205,7 +212,7 @@ def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
     if column.is_named_as_id:
         return column.has_repeats
     if column.kind == "list":
-        return not TAG_WORDS & set(column.noun.split("_"))
+        return not TAG_WORDS & set(column.noun.split("_")) and not _holds_sentences(column)
     if column.is_named_as_code and _has_description(column, others):
         return True
     if column.kind == "number":
@@ -217,6 +224,11 @@ def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
     is_named = column.last_word == "name" and column.has_repeats and (len(column.distinct) > FEW_VALUES or not has_keys)
     is_role = column.noun in PAIRED_ROLES and column.has_repeats and len(column.distinct) > FEW_VALUES
     return column.kind == "category" and (is_many or is_numbered or is_named or is_role)
+
+
+def _holds_sentences(column: Profile) -> bool:
+    """As a recipe's steps are."""
+    return len(column.distinct) > _MOST_DISTINCT * column.count and matches(column.distinct, _SENTENCE).mean() > 0.5
 
 
 def _has_description(code: Profile, others: list[Profile]) -> bool:

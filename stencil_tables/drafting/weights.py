@@ -162,6 +162,8 @@ def weight_of(columns: list[Profile], ends: list[Profile], *, is_bare: bool, by_
         reasons.append(_BY_RULE[rule])
     if weight.numbers.min(initial=1) <= 0:
         reasons.append("A pair whose weight ends at 0 or less is no link." if rule else "Rows of 0 are left out.")
+    if weight in named and weight.last_word in _VAGUE_WEIGHTS and len(weight.words) > 1 and not rule:
+        reasons.append(f"Unsure of {name}: only its name makes it the weight. More of it must mean a stronger link.")
     if (share := _zero_share(weight)) >= _MANY_ZEROS and not (is_flag(weight) or is_sign(weight)):
         reasons.append(f"Unsure of {name}: it is 0 in {share:.0%} of the rows. If those are links, remove 'weight'.")
     if gaps := weight.rows - weight.count:

@@ -1,5 +1,6 @@
 """Columns whose names mislead, and whose values tell what they are."""
 
+import json
 import random
 
 import pytest
@@ -111,3 +112,37 @@ def test_tags_in_angle_brackets_are_a_list(files):
     rows = [(n, f"Post {n}", f"<tag{n % 3}><topic{n % 4}>" if n % 5 else "<c++>") for n in range(40)]
     graph = drafted_reading(files({"posts.csv": [("Id", "Title", "Tags"), *rows]})).graph
     assert sizes_of(graph) == {"post": 40, "tag": 8}
+
+
+def test_a_source_and_a_destination_are_the_ends_beside_other_ids(files):
+    rows = [(f"eni-{n % 2}", f"10.0.0.{one}", f"10.0.0.{other}") for n, (one, other) in enumerate(PAIRS)]
+    graph = drafted_reading(files({"flows.csv": [("interface-id", "srcaddr", "dstaddr"), *rows]})).graph
+    assert relations_of(graph) == {"addr to addr": 90}
+
+
+def test_events_that_people_attend_are_things(files):
+    rows = [(f"Meetup {other}", 8400 + other, 100 + one) for one, other in PAIRS]
+    graph = drafted_reading(files({"report.csv": [("Event Name", "Event ID", "Member ID"), *rows]})).graph
+    assert relations_of(graph) == {"member to event": 90}
+
+
+def test_a_number_is_the_key_and_records_are_a_list(write):
+    rows = [
+        {"files": [{"path": f"{n % 7}.py", "lines": n}], "number": 1200 + 3 * n, "title": f"Fix {n}", "size": n % 9}
+        for n in range(40)
+    ]
+    given = write({"pulls.jsonl": "\n".join(map(json.dumps, rows))})
+    assert draft_mapping(given)["tables"][0]["id"] == "number"
+    assert sizes_of(drafted_reading(given).graph) == {"pull": 40, "file": 7}
+
+
+def test_an_end_that_joins_nothing_is_doubted(files):
+    rows = [(f"C{n % 9}", f"SA{n * 7919}") for n in range(60)]
+    written = write_mapping(draft_mapping(files({"receipts.csv": [("committee_id", "transaction_id"), *rows]})))
+    assert "Unsure of the type 'transaction': hardly a value" in written
+
+
+def test_a_weight_with_a_vague_name_is_doubted(files):
+    rows = [(f"M{one}", f"A{other}", n * 37.5 % 91 + 1) for n, (one, other) in enumerate(PAIRS)]
+    written = write_mapping(draft_mapping(files({"tests.csv": [("molecule_id", "assay_id", "Standard Value"), *rows]})))
+    assert "Unsure of 'Standard Value': only its name" in written
