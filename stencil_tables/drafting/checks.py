@@ -12,14 +12,13 @@ from scipy.sparse.csgraph import connected_components
 
 from stencil_core.errors import listing, quote
 from stencil_tables.columns import TEXT, matches
-from stencil_tables.drafting.ends import FEW_VALUES, names_few_kinds
+from stencil_tables.drafting.ends import FEW_VALUES, hardly_repeats, names_few_kinds
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.tables import Table, table_of
 from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
 
 _HUB_SHARE, _HUB_LEAD = 0.2, 3
 _FEWEST_LISTED = 0.5
-_FEWEST_JUDGED, _LONE_SHARE = 30, 0.8
 _ROWS_UNDER_A_HEADER = 10
 _LIKE_NOBODY = ("0", "999", "9999", "99999", "999999")
 
@@ -95,7 +94,7 @@ def _about_few_values(node_type: str, column: Profile, *, is_end: bool) -> str:
 
 
 def _about_lone_values(node_type: str, column: Profile) -> str | None:
-    if column.count < _FEWEST_JUDGED or len(column.distinct) < _LONE_SHARE * column.count:
+    if not hardly_repeats(column):
         return None
     return (
         f"Unsure of the type {quote(node_type)}: hardly a value of {quote(column.name)} repeats, so it joins next to "

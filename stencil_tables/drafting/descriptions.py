@@ -29,16 +29,19 @@ def described_ends(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> 
         # An order settles its customer, and so all that the customer does.
         wholes = [other.columns[0] for other in parties if other is not party and is_settled_by(other.columns[0], key)]
         own = [column for column in settled if not any(is_settled_by(column, whole) for whole in wholes)]
-        groups = [] if is_actor(party.type) else [column for column in own if _groups(column, key)]
+        groups = (
+            [] if is_actor(party.type) else [column for column in own if column is not name and _groups(column, key)]
+        )
         if name or groups:
             entries.append(_entry(one, party, name, groups))
     return entries
 
 
 def _names(column: Profile, key: Profile) -> bool:
-    is_named_so = column.last_word in _NAME_WORDS or column.noun == key.noun
+    """`Job` names each `Job ID`, even where several jobs have one title."""
     is_one_each = len(column.distinct) >= _NEARLY_ALL * len(key.distinct)
-    return is_named_so and is_one_each and not column.is_named_as_id
+    is_name = column.noun == key.noun or (column.last_word in _NAME_WORDS and is_one_each)
+    return is_name and not column.is_named_as_id
 
 
 def _groups(column: Profile, key: Profile) -> bool:

@@ -38,6 +38,7 @@ FEW_VALUES = 5
 
 _LEAST_OVERLAP, _NEARLY_ALL = 0.5, 0.95
 _ROWS_A_VALUE = 4
+_FEWEST_JUDGED, _LONE_SHARE = 30, 0.8
 _INITIALS = ("spo", "hrt")
 _SIDES = {("a", "b"), ("u", "v"), ("i", "j")}
 _HANDLES = {"email", "mail", "username", "login"}
@@ -177,6 +178,11 @@ def names_few_kinds(column: Profile) -> bool:
     """Many rows with a handful of values, as a rate's code has. A node for each would join nearly everything."""
     is_few = len(column.distinct) <= FEW_VALUES and column.count >= _ROWS_A_VALUE * FEW_VALUES
     return is_few and not (names_actor(column) or names_goods(column))
+
+
+def hardly_repeats(column: Profile) -> bool:
+    """A node for each value would join next to nothing."""
+    return column.count >= _FEWEST_JUDGED and len(column.distinct) >= _LONE_SHARE * column.count
 
 
 def is_category(column: Profile) -> bool:

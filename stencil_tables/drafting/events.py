@@ -11,6 +11,7 @@ from stencil_tables.drafting.descriptions import described_ends
 from stencil_tables.drafting.ends import (
     FEW_VALUES,
     best_named,
+    hardly_repeats,
     is_category,
     listed_item,
     named_type,
@@ -82,10 +83,16 @@ def _one_type_each(parties: list[Reference], one: Keyed) -> list[Reference]:
     spare = restating(list(loose), [reference.columns[0] for reference in one.references])
     if one.table.sample.is_whole:
         spare += filter(is_category, loose)
+        spare += [column for column in loose if hardly_repeats(column) and not _is_main_party(column)]
     if len(parties) - len(set(spare)) < 2:
         return parties
     types = with_shared_types({column: party.type for column, party in loose.items() if column not in spare})
     return [*one.references, *(replace(loose[column], type=kind) for column, kind in types.items())]
+
+
+def _is_main_party(column: Profile) -> bool:
+    """Most customers may buy just once, and most orders have one line."""
+    return names_actor(column) or names_goods(column) or named_type(column) in EVENTS
 
 
 def _untyped_ends(ends: tuple[Profile, Profile], parties: list[Reference], listed: set[str]) -> list[Reference]:
@@ -156,9 +163,8 @@ def _is_event(one: Keyed, parties: list[Reference]) -> bool:
         return True
     is_named_so = EVENTS & set(one.table.nouns) or any(one.type.startswith(party.type) for party in parties)
     is_dated = any(column.kind == "date" or holds_compact_dates(column) for column in others)
-    return bool(
-        is_named_so or (not any(c.kind == "text" for c in others) and (is_dated or len(others) <= _FEW_COLUMNS))
-    )
+    has_text = any(column.kind == "text" and not column.is_named_as_id for column in others)
+    return bool(is_named_so or (not has_text and (is_dated or len(others) <= _FEW_COLUMNS)))
 
 
 def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> list[Entry]:

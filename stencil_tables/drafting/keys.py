@@ -81,6 +81,7 @@ def with_keys(tables: list[Table], target: str | None) -> list[Keyed]:
     if target and len(keyed) == 1 and not keyed[0].ends and target not in (c.noun for c in tables[0].columns):
         keyed[0].type = target
     _tell_types_apart([one for one in keyed if one.table.is_in_database])
+    _join_twin_tables([one for one in keyed if len(one.key) == 1 and not one.table.sample.foreign_keys])
     for one in keyed:
         one.references += _declared(one, keyed)
     parents = [one for one in keyed if one.key and not one.ends]
@@ -133,6 +134,15 @@ def _tell_types_apart(tables: list[Keyed]) -> None:
             max(second, first, key=lambda one: len(one.table.title)).type = ""
     for one in tables:
         one.type = one.type or one.table.title
+
+
+def _join_twin_tables(tables: list[Keyed]) -> None:
+    """Two with one key and the same ids describe the same things. Serial numbers would agree by chance."""
+    for first, second in combinations(tables, 2):
+        ids, others = first.key[0], second.key[0]
+        is_telling = column_key(ids.name) == column_key(others.name) and not ids.holds_integers
+        if is_telling and min(ids.share_among(others.distinct), others.share_among(ids.distinct)) >= SETTLING:
+            second.type = first.type
 
 
 def _guessed_key(table: Table, tables: list[Table]) -> list[Profile]:

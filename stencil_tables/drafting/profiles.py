@@ -20,6 +20,7 @@ from stencil_tables.drafting.words import ACTORS, CODE_WORDS, DISLIKES, EVENTS, 
 from stencil_tables.errors import TableError
 
 _LIST_MARKS = "|;"
+_SPACED_LISTS = {"tags", "hashtags", "labels", "categories"}
 _SOME, _A_FEW = 0.2, 0.05
 _MOST_VERDICTS = 6
 _LONGEST_ITEM = 40
@@ -180,6 +181,11 @@ class Profile:
         return self.kind not in ("list", "vector", "date") and len(self.distinct) >= 0.9 * self.rows
 
     @property
+    def is_spread(self) -> bool:
+        """Whether no value fills half of it."""
+        return bool(pc.max(self.values.value_counts().field("counts")).as_py() < self.count / 2)
+
+    @property
     def has_repeats(self) -> bool:
         return len(self.distinct) < 0.95 * self.count
 
@@ -202,15 +208,19 @@ def _list_mark(column: Column) -> str | None:
             lengths = pc.utf8_length(pc.split_pattern(texts, mark).flatten())
             if pc.mean(lengths).as_py() <= _LONGEST_ITEM:
                 return mark
-    return "," if _are_ticked_boxes(texts) else None
+    if _are_ticked_boxes(texts, ","):
+        return ","
+    # Sentences also have words in any place, so here the name must agree.
+    is_named_so = bool(_SPACED_LISTS.intersection(words_of(column.name)[-1:]))
+    return " " if is_named_so and _are_ticked_boxes(texts, " ") else None
 
 
-def _are_ticked_boxes(texts: pa.Array) -> bool:
+def _are_ticked_boxes(texts: pa.Array, mark: str) -> bool:
     """As a form's `Slack, Zoom` are: few items, in any place. `Austin, TX` has each in a place of its own."""
-    if flags(pc.match_substring(texts, ",")).mean() < _A_FEW:
+    if flags(pc.match_substring(texts, mark)).mean() < _A_FEW:
         return False
     cells = texts.unique()
-    items, owners = items_in(pc.split_pattern(cells, ","))
+    items, owners = items_in(pc.split_pattern(cells, mark))
     items = pc.utf8_trim_whitespace(items)
     is_first = np.diff(owners, prepend=-1) > 0
     later = items.filter(~is_first).unique()

@@ -19,7 +19,7 @@ from stencil_tables.drafting.noise import gives_away, why_noise
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.shapes import is_settled_by, looks_like_codes, tells_when
 from stencil_tables.drafting.tables import Table, table_of
-from stencil_tables.drafting.words import A_CONTACT, AN_ID, PLACES, STATES
+from stencil_tables.drafting.words import A_CONTACT, AN_ID, PLACES, REGIONS, STATES
 from stencil_tables.mapping import EdgeTable, Key, Mapping, NodeTable
 
 Entries: TypeAlias = list[NodeTable | EdgeTable]
@@ -30,6 +30,7 @@ _LEAST_OVERLAP = 0.5
 _MOST_DENSITY = 0.05  # of the numbers in a column's range
 _LEAST_FILL = 0.8  # likewise
 _WIDE = 8  # columns
+_MANY_KINDS = 12
 _MAY_BE_KEYS = (AN_ID, A_CONTACT)
 _SHORT_NUMBER = r"^-?\d{1,4}$"
 
@@ -52,6 +53,8 @@ def doubts_about_readings(mapping: Mapping, tables: list[Table]) -> Iterator[str
         if set(types.values()).isdisjoint(elsewhere.values()):
             doubts = [*_about_own_rows(table, entry, types), *_about_flat_table(table, entry, types)]
             yield from doubts or _about_wide_table(table, types)
+        elif isinstance(entry, NodeTable):
+            yield from _about_unlinked(list(filter(_has_many_kinds, _rivals(table, entry, types))))
 
 
 def _types_of(table: Table, entries: Entries) -> Types:
@@ -85,12 +88,23 @@ def _about_shared_values(table: Table, types: Types, elsewhere: Types, titles: d
                     f"{place}. If both name the same things, link it to the type {quote(kind)}."
                 )
                 break
+            if column not in types and column.could_be_id and _names_some_of(other, column):
+                yield (
+                    f"Unsure of {place}: it is the type {quote(kind)}, but many of its values are in "
+                    f"{quote(column.name)} of {quote(table.title)}. If it names those rows, link it to them."
+                )
+                break
             if column not in types and _lists_values_of(column, other):
                 yield (
                     f"Unsure of {quote(column.name)}: it is no link, but it lists values of {place}. If "
                     f"they name the same things, link it to the type {quote(kind)}, and 'split' it at commas."
                 )
                 break
+
+
+def _names_some_of(link: Profile, key: Profile) -> bool:
+    """As a comment's parent does, which may be another comment or the post."""
+    return link.has_repeats and _has_telling_values(link) and link.share_among(key.distinct) >= _LEAST_OVERLAP
 
 
 def _lists_values_of(column: Profile, other: Profile) -> bool:
@@ -176,18 +190,37 @@ def _about_wide_table(table: Table, types: Types) -> Iterator[str]:
         )
 
 
-def _about_flat_table(table: Table, entry: NodeTable | EdgeTable, types: Types) -> Iterator[str]:
+def _unexplained(table: Table, entry: NodeTable | EdgeTable, types: Types) -> list[Profile]:
     has_role: set[Key | None] = {entry.time, *entry.layout.where}
     has_role |= {entry.name} if isinstance(entry, NodeTable) else {entry.relation_column, entry.weight}
     others = [column for column in table.columns if column not in types and column.name not in has_role]
-    others = [c for c in others if not why_noise(c) and not (table.label and gives_away(c, table.label))]
-    rivals = [c.name for c in others if _may_name_things(c) and not any(is_settled_by(c, key) for key in types)]
+    return [c for c in others if not why_noise(c) and not (table.label and gives_away(c, table.label))]
+
+
+def _rivals(table: Table, entry: NodeTable | EdgeTable, types: Types) -> list[Profile]:
+    others = _unexplained(table, entry, types)
+    return [c for c in others if _may_name_things(c) and not any(is_settled_by(c, key) for key in types)]
+
+
+def _has_many_kinds(column: Profile) -> bool:
+    """A city or a country serves as well as a feature."""
+    is_many = len(column.distinct) > _MANY_KINDS and column.is_spread
+    return is_many and column.kind in ("category", "number") and column.last_word not in REGIONS
+
+
+def _about_unlinked(rivals: list[Profile]) -> Iterator[str]:
+    if rivals:
+        yield (
+            f"Unsure of {listing([column.name for column in rivals])}: rows share their values, but are not linked by "
+            "them. If one names things, such as people or places, put it under 'links'."
+        )
+
+
+def _about_flat_table(table: Table, entry: NodeTable | EdgeTable, types: Types) -> Iterator[str]:
+    columns = _rivals(table, entry, types)
+    rivals = [column.name for column in columns]
     if isinstance(entry, NodeTable):
-        if rivals:
-            yield (
-                f"Unsure of {listing(rivals)}: rows share their values, but are not linked by them. If one names "
-                "things, such as people or places, put it under 'links'."
-            )
+        yield from _about_unlinked(columns)
         linked = [column.name for column, kind in types.items() if column.has_repeats and kind != entry.type]
         if len(linked + rivals) > 1 and not entry.name and any(_is_moment(column) for column in table.columns):
             yield (
@@ -201,7 +234,7 @@ def _about_flat_table(table: Table, entry: NodeTable | EdgeTable, types: Types) 
             f"Unsure of what the rows of {quote(table.title)} join: {listing(rivals)} may name things too. If so, "
             "make one a 'source' or a 'target'."
         )
-    if texts := [c.name for c in others if c.kind == "text" and c.could_be_id]:
+    if texts := [c.name for c in _unexplained(table, entry, types) if c.kind == "text" and c.could_be_id]:
         yield (
             f"Unsure whether each row of {quote(table.title)} is an event, since it has a text of its own in "
             f"{listing(texts)}. If it is a thing, give the table a 'type', with 'links' and 'features'."

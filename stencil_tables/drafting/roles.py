@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import pyarrow.compute as pc
-
 from stencil_core.errors import listing, quote
 from stencil_tables.columns import matches
 from stencil_tables.drafting.blanks import blank_plain_placeholders
@@ -16,9 +14,10 @@ from stencil_tables.drafting.profiles import Profile, words_of
 from stencil_tables.drafting.second_keys import label_of_rows
 from stencil_tables.drafting.shapes import are_synonyms, is_flag, is_settled_by, looks_like_codes
 from stencil_tables.drafting.tables import Entry
-from stencil_tables.drafting.times import doubt_about, is_time, node_time, parent_time
+from stencil_tables.drafting.times import doubt_about, doubt_about_beginning, is_time, node_time, parent_time
 from stencil_tables.drafting.words import (
     ACTORS,
+    BODIES,
     EVENTS,
     FIRST_NAMES,
     LAST_NAMES,
@@ -163,7 +162,8 @@ def _time_keys(
 ) -> tuple[dict[str, Any], list[str]]:
     """When each node came to exist, with the reason."""
     if time := node_time(one, columns):
-        return {"time": time.name}, [f"{quote(time.name)} is when each was created."]
+        reasons = [f"{quote(time.name)} is when each was created.", doubt_about_beginning(one, time, columns)]
+        return {"time": time.name}, list(filter(None, reasons))
     # A line is a part of its order, but a customer is older than a last order.
     is_event = bool(EVENTS & set(one.type.split("_")))
     wholes = [reference for reference in references if is_event or one.type.startswith(f"{reference.type}_")]
@@ -219,10 +219,10 @@ def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
         return looks_like_codes(column) and not column.words & (WEIGHT_WORDS | MONEY_WORDS)
     is_numbered = sum(other.noun == column.noun for other in others) > 1
     most = _MOST_CATEGORIES if has_keys else min(_MOST_CATEGORIES, max(5, column.rows / 10))
-    commonest = pc.max(column.values.value_counts().field("counts")).as_py()
-    is_many = most < len(column.distinct) <= _MOST_DISTINCT * column.count and commonest < column.count / 2
+    is_many = most < len(column.distinct) <= _MOST_DISTINCT * column.count and column.is_spread
     is_named = column.last_word == "name" and column.has_repeats and (len(column.distinct) > FEW_VALUES or not has_keys)
-    is_role = column.noun in PAIRED_ROLES and column.has_repeats and len(column.distinct) > FEW_VALUES
+    is_party = column.noun in PAIRED_ROLES | BODIES or column.last_word == "by"  # as in `Reported By`
+    is_role = is_party and column.has_repeats and len(column.distinct) > FEW_VALUES
     return column.kind == "category" and (is_many or is_numbered or is_named or is_role)
 
 

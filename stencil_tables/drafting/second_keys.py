@@ -55,7 +55,7 @@ def _columns_naming(one: Keyed, parent: Keyed, second: Profile) -> list[Profile]
     for column in (*one.others, *of_parent):
         if column is second or (one is parent and not names_parent(column)):
             continue
-        is_called_so = one is parent or f"_{named_type(column)}".endswith(f"_{parent.type}")
+        is_called_so = one is parent or column.is_named_as_id or f"_{named_type(column)}".endswith(f"_{parent.type}")
         has_its_name = _is_handle(second) and column_key(column.name).endswith(column_key(second.name))
         is_parents_id = one is parent and second.is_named_as_id
         if has_its_name and not column.holds_integers:

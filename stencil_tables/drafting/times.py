@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from stencil_core.errors import quote
 from stencil_tables.cells.epochs import is_year_or_month
 from stencil_tables.cells.times import read_times
@@ -29,6 +31,7 @@ _NUMBERED_TIME = r"^(\d{9,}|[34]\d{4})(\.\d+)?$"
 _UNITS = {"s", "sec", "ms", "millis", "us", "ns", "unix", "epoch"}
 _CALENDARS = {"ref", "reference", "fiscal", "financial", "calendar", "reporting"}
 _JUDGED_ROWS = 2000
+_NEARLY_ALL = 0.9
 
 
 class ParentTime(NamedTuple):
@@ -63,6 +66,27 @@ def node_time(one: Keyed, columns: list[Profile]) -> Profile | None:
     times = [c for c in columns if is_time(c) and not c.words & LATER_TIMES]
     named = [c for c in times if _is_plainly_named(c, one) or c.words & BEGINNINGS]
     return max(named, key=lambda column: (column.count, _is_plainly_named(column, one)), default=None)
+
+
+def doubt_about_beginning(one: Keyed, time: Profile, columns: list[Profile]) -> str | None:
+    """Nothing happens to a thing before it exists."""
+    if _is_plainly_named(time, one) or "created" in time.words:
+        return None
+    dates = [c for c in columns if c is not time and c.kind == "date" and is_time(c) and not c.words & LATER_TIMES]
+    earlier = next((c for c in dates if time.kind == "date" and c.count >= time.count and _precedes(c, time)), None)
+    if earlier is None:
+        return None
+    return f"Unsure of the time {quote(time.name)}: {quote(earlier.name)} is earlier. If it is the beginning, use that."
+
+
+def _precedes(first: Profile, second: Profile) -> bool:
+    rows = first.column.rows
+    judged = first.column.filled & second.column.filled & (rows <= rows[0] + _JUDGED_ROWS)
+    try:
+        firsts, seconds = (read_times(column.column.where(judged)) for column in (first, second))
+    except TableError:
+        return False
+    return bool(np.count_nonzero(firsts < seconds) > _NEARLY_ALL * len(firsts))
 
 
 def parent_time(one: Keyed, references: list[Reference], keyed: Sequence[Keyed]) -> ParentTime | None:

@@ -32,7 +32,7 @@ from stencil_tables.drafting.words import (
 )
 
 _SMALL_COUNT = 100
-_MANY_ZEROS = 0.25
+_MANY_ZEROS = 0.1
 _FEW_GAPS, _NEARLY_FULL, _HALF_FULL = 2, 0.9, 0.5
 _FLAG_FILLERS = {"is", "was", "has", "did", "flag", "ind", "yn"}
 _DESCRIBING = {"is", "has", "on", "in", "with", "for"}

@@ -33,9 +33,11 @@ MOMENT_WORDS = _words("time timestamp datetime date at on ts utc datum fecha")
 PERIOD_WORDS = _words("year yr month period season yearmonth yyyymm")
 BEGINNINGS = _words(
     "created creation inserted added signed signup join joined registered registration enrolled opened placed "
-    "ordered purchased booked issued posted published submitted start started hire hired"
+    "ordered purchased booked issued posted published submitted start started hire hired reported received filed"
 )
-LATER_TIMES = _words("last latest next end until expires expiry due update updated modified birth")
+LATER_TIMES = _words(
+    "last latest next end until expires expiry due update updated modified birth scheduled planned expected estimated"
+)
 RELATION_WORDS = _words("relation relationship predicate rel action event verb behavior behaviour reaction interaction")
 DISLIKES = _words("dislike disliked dislikes down downvote thumbs_down negative hate skip block return refund false no")
 WANTED_ACTIONS = ("purchase", "buy", "bought", "order", "transaction", "like", "liked", "up")
@@ -51,6 +53,7 @@ PAIRED_ROLES = ACTORS_ROLES - {"author", "owner", "creator"} | _words(
     "manager employee mentor mentee reporter partner assignee exporter importer"
 )
 """Parts that two things of one kind play."""
+BODIES = _words("organization organisation company employer supplier vendor institution")
 EVENTS = _words(
     "order line invoice purchase sale transaction payment rating review result standing visit click event log "
     "play view booking enrollment enrolment rental qualifying stop interaction detail history vote"
@@ -59,6 +62,7 @@ STATES = _words("status state type kind method currency reason channel")
 """What an event has, as against what takes part in it."""
 
 PLACES = _words("zip zipcode postcode postal")
+REGIONS = _words("city state region country")
 AN_ID, A_CONTACT = "an id or an address on the web", "a way to reach someone"
 # By why it is left out of the features.
 NOISE = {
@@ -71,7 +75,7 @@ NOISE = {
     "bookkeeping": _words("updated modified update unnamed index"),
 }
 FIRST_NAMES, LAST_NAMES = _words("firstname forename givenname"), _words("lastname surname familyname")
-GENERAL_WORDS = _words("code no line level at on date time city state region country name")
+GENERAL_WORDS = _words("code no line level at on date time name") | REGIONS
 CREDENTIALS = _words("token tokens authtoken secret secrets password credential credentials api apikey oauth")
 PERIODS = _words(
     "q jan feb mar apr may jun jul aug sep sept oct nov dec january february march april june july august september "

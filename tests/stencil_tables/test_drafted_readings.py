@@ -146,3 +146,58 @@ def test_a_weight_with_a_vague_name_is_doubted(files):
     rows = [(f"M{one}", f"A{other}", n * 37.5 % 91 + 1) for n, (one, other) in enumerate(PAIRS)]
     written = write_mapping(draft_mapping(files({"tests.csv": [("molecule_id", "assay_id", "Standard Value"), *rows]})))
     assert "Unsure of 'Standard Value': only its name" in written
+
+
+def test_tags_between_spaces_are_split(files):
+    rows = [(n, f"Team {n % 7}", f"tag{one} tag{other}") for n, (one, other) in enumerate(PAIRS)]
+    (entry,) = draft_mapping(files({"tickets.csv": [("Id", "Organization", "Tags"), *rows]}))["tables"]
+    assert (entry["split"], entry["links"]) == ({"Tags": " "}, {"organization": "Organization"})
+
+
+def work_orders(first_date, second_date):
+    assets = [("asset_id", "name"), *((f"A{n}", f"Pump {n}") for n in range(12))]
+    rows = [
+        (n, f"A{one}", f"Hand {other}", f"Bay {n % 17}", f"2024-01-{n % 20 + 1:02}", f"2024-02-{n % 20 + 1:02}", note)
+        for n, (one, other) in enumerate(PAIRS)
+        for note in [f"The seal of part {n} leaks whenever the pump runs warm"]
+    ]
+    header = "id", "asset_id", "Reported By", "Location", first_date, second_date, "title"
+    return {"assets.csv": assets, "repairs.csv": [header, *rows]}
+
+
+def test_a_planned_time_is_no_beginning_and_who_did_it_is_a_link(files):
+    entry = draft_mapping(files(work_orders("Reported Date", "Scheduled Start")))["tables"][1]
+    assert entry["time"] == "Reported Date"
+    assert entry["links"] == {"asset": "asset_id", "reported_by": "Reported By"}
+
+
+def test_an_earlier_date_and_an_unlinked_column_are_doubted_in_a_joined_table(files):
+    written = write_mapping(draft_mapping(files(work_orders("Noticed", "Started"))))
+    assert "Unsure of the time 'Started': 'Noticed' is earlier" in written
+    assert "Unsure of 'Location': rows share their values" in written
+
+
+def test_a_title_that_several_ids_share_is_their_name(files):
+    rows = [(f"C{one}", 700 + other, f"Role {other % 4}") for one, other in PAIRS]
+    graph = drafted_reading(files({"applications.csv": [("Candidate ID", "Job ID", "Job"), *rows]})).graph
+    assert sizes_of(graph) == {"candidate": 12, "job": 12}
+
+
+def test_an_id_that_hardly_repeats_is_no_third_end(files):
+    rows = [(f"u{one}", f"c{min(n, 80) * 7919}", f"a{other}") for n, (one, other) in enumerate(PAIRS)]
+    graph = drafted_reading(files({"signins.csv": [("User ID", "Correlation ID", "Application ID"), *rows]})).graph
+    assert relations_of(graph) == {"user to application": 90}
+
+
+def test_two_tables_with_the_same_codes_are_one_type(files):
+    filings = [("accession_no", "form", "firm_id"), *((f"F-{n}", n % 2, f"M{n % 7}") for n in range(30))]
+    covers = [("accession_no", "pages"), *((f"F-{n}", n % 9) for n in range(30))]
+    graph = drafted_reading(files({"filings.csv": filings, "covers.csv": covers})).graph
+    assert sizes_of(graph) == {"filing": 30, "firm": 7}
+
+
+def test_an_id_may_hold_the_names_of_another_table(files):
+    posts = [("id", "name", "score"), *((f"p{n}", f"t3_p{n}", n % 5) for n in range(12))]
+    votes = [("user_id", "link_id"), *((f"u{one}", f"t3_p{other}") for one, other in PAIRS)]
+    graph = drafted_reading(files({"posts.csv": posts, "saved.csv": votes})).graph
+    assert relations_of(graph) == {"user to post": 90}
