@@ -11,15 +11,17 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from stencil_core.errors import listing, quote
-from stencil_tables.columns import TEXT, matches
+from stencil_tables.columns import TEXT, all_match, matches
 from stencil_tables.drafting.ends import FEW_VALUES, hardly_repeats, names_few_kinds
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.tables import Table, table_of
+from stencil_tables.drafting.words import MOMENT_WORDS
 from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
 
 _HUB_SHARE, _HUB_LEAD = 0.2, 3
 _FEWEST_LISTED = 0.5
 _ROWS_UNDER_A_HEADER = 10
+_WITH_A_YEAR = r"\b(19|20)\d\d\b"
 _LIKE_NOBODY = ("0", "999", "9999", "99999", "999999")
 
 
@@ -41,6 +43,8 @@ def doubts_about_draft(mapping: Mapping, tables: list[Table]) -> list[str]:
             elif (ids := listed[node_type]) is not None:
                 doubts.append(_about_unlisted(node_type, column, ids))
     doubts += map(_about_first_row, tables)
+    timed = {table_of(entry.layout, tables) for entry in mapping.tables if entry.time}
+    doubts += (_about_unread_times(table) for table in tables if table not in timed)
     doubts += _about_unlike_tables(mapping, tables)
     doubts.append(_about_separate_parts(mapping))
     if all(len(entry.types) == 1 for entry in mapping.tables):
@@ -115,6 +119,17 @@ def _about_first_row(table: Table) -> str | None:
     return (
         f"Unsure of the first row of {quote(table.title)}: it has words where the others have numbers or dates. "
         "If it is a second header, remove it."
+    )
+
+
+def _about_unread_times(table: Table) -> str | None:
+    texts = [c for c in table.columns if c.kind in ("category", "text") and c.words & MOMENT_WORDS]
+    unread = [column.name for column in texts if all_match(column.distinct, _WITH_A_YEAR)]
+    if not unread:
+        return None
+    return (
+        f"Unsure of {listing(unread)}: it cannot be read as dates, so the rows have no time. "
+        "Write it as 2024-03-17 14:05, and draft again."
     )
 
 

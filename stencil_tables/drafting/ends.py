@@ -54,8 +54,9 @@ class Triple(NamedTuple):
 
 def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | None:
     columns = [column for column in table.columns if not is_frame_index(column)]
-    if (source := table.column("source")) and (target := table.column("target")) and _are_alike(source, target):
-        return source, target
+    for name in "target", "destination":
+        if (source := table.column("source")) and (target := table.column(name)) and _are_alike(source, target):
+            return source, target
     if _is_pair_list(columns):
         return columns[0], columns[1]
     if has_own_id(table):
@@ -307,7 +308,7 @@ def _is_key(column: Profile) -> bool:
 
 def _is_measure(column: Profile) -> bool:
     """As `rating` is in `ratings.csv`, where it names no other thing."""
-    if column.kind == "number" and (not column.holds_integers or column.last_word in WEIGHT_WORDS):
+    if column.kind == "number" and (not _is_key(column) or column.last_word in WEIGHT_WORDS):
         return True
     return is_flag(column) or column.names_relations or (column.noun in EVENTS and column.kind == "text")
 

@@ -1,5 +1,6 @@
 """Each table's key, and the columns that refer to other tables: as declared, or else by names and shared values."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
@@ -40,6 +41,7 @@ AGREEING, SETTLING = 0.5, 0.9
 _ANY_ROW = ("record", "row", "object", "unique", "internal")
 _MOST_NOUNS = 3
 _SPARSE = 10
+_UNIT = re.compile(r"\([a-zA-Z]+\)$")  # as in `Size (bytes)`
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,7 @@ def _guessed_key(table: Table, tables: list[Table]) -> list[Profile]:
 
     def rank(column: Profile) -> tuple[bool, ...]:
         is_serial = column.holds_integers and len(column.distinct) == column.rows and not is_frame_index(column)
+        is_serial &= not _UNIT.search(column.name)
         namesakes = [found for other in tables if other is not table and (found := other.column(column.name))]
         is_referred = any(column is columns[0] or _refers_to(namesake, column) for namesake in namesakes)
         return (
@@ -239,7 +242,8 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
         if _is_named_after(column, parent, one) and (agrees or is_possible or _is_exact(column, parent)):
             return Reference([column], parent.type, "by its name and values" if agrees else "by its name")
     # Tables often share a prefix that their keys leave out, as `wp_posts` and `post_id` do.
-    prefixed = [kind for kind, share in shares.items() if kind.endswith(f"_{column.noun}") and share >= SETTLING]
+    suffix = f"_{column.noun.rpartition('_')[2]}"
+    prefixed = [kind for kind, share in shares.items() if kind.endswith(suffix) and share >= SETTLING]
     if column.is_named_as_id and len(prefixed) == 1 and prefixed[0] != one.type:
         return Reference([column], prefixed[0], "by its name and values")
     if names_parent(column) and shares.get(one.type, 0) >= SETTLING:

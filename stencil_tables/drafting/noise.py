@@ -13,15 +13,12 @@ from stencil_tables.drafting.shapes import is_frame_index
 from stencil_tables.drafting.words import (
     A_CONTACT,
     AN_ID,
-    FIRST_NAMES,
     GENERAL_WORDS,
-    LAST_NAMES,
     NOISE,
     PAIRED_ROLES,
     WEIGHT_WORDS,
 )
 from stencil_tables.errors import TableError
-from stencil_tables.headers import column_key
 
 _FORMS = {
     A_CONTACT: r"^\S+@\S+\.\w+$|^\+\d[\d ().-]{7,}$|^(\(\d{3}\) ?|\d{3}[ -])\d{3}[ -]\d{4}$",
@@ -42,7 +39,7 @@ def why_noise(column: Profile) -> str | None:
             return reason
     if is_frame_index(column):
         return "bookkeeping"
-    if column_key(column.name) in FIRST_NAMES | LAST_NAMES:
+    if column.is_first_name or column.is_last_name:
         return "a person's name"
     for reason, pattern in _FORMS.items():
         if matches(column.values[:1000], pattern).mean() >= _MOSTLY:

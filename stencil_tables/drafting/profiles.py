@@ -16,8 +16,19 @@ from stencil_tables.cells.kinds import infer_kind
 from stencil_tables.cells.lists import with_lists_read
 from stencil_tables.cells.numbers import read_numbers
 from stencil_tables.columns import Column, all_match, flags, items_in, matches
-from stencil_tables.drafting.words import ACTORS, CODE_WORDS, DISLIKES, EVENTS, GOODS, PERIODS, RELATION_WORDS
+from stencil_tables.drafting.words import (
+    ACTORS,
+    CODE_WORDS,
+    DISLIKES,
+    EVENTS,
+    FIRST_NAMES,
+    GOODS,
+    LAST_NAMES,
+    PERIODS,
+    RELATION_WORDS,
+)
 from stencil_tables.errors import TableError
+from stencil_tables.headers import column_key
 
 _LIST_MARKS = "|;"
 _SPACED_LISTS = {"tags", "hashtags", "labels", "categories"}
@@ -162,9 +173,18 @@ class Profile:
         return self.last_word in CODE_WORDS
 
     @property
+    def is_first_name(self) -> bool:
+        return {"first", "name"} <= self.words or column_key(self.name) in FIRST_NAMES
+
+    @property
+    def is_last_name(self) -> bool:
+        return {"last", "name"} <= self.words or column_key(self.name) in LAST_NAMES
+
+    @property
     def names_relations(self) -> bool:
         """Whether, in a table of edges, it says what kind each is."""
-        is_named = self.noun.removesuffix("_type") in RELATION_WORDS or self.noun in ("type", "edge_type", "label")
+        is_named = self.noun.removesuffix("_type") in RELATION_WORDS or self.noun in ("edge_type", "label")
+        is_named |= self.noun == "type" and len(self.distinct) > 1
         is_few = len(self.distinct) <= _MOST_VERDICTS and not self.holds_integers
         has_dislikes = is_few and bool(DISLIKES & {value.lower() for value in self.distinct.to_pylist()})
         # An edge with an empty relation would be skipped.

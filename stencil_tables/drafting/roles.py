@@ -19,8 +19,6 @@ from stencil_tables.drafting.words import (
     ACTORS,
     BODIES,
     EVENTS,
-    FIRST_NAMES,
-    LAST_NAMES,
     LATER_TIMES,
     MONEY_WORDS,
     PAIRED_ROLES,
@@ -28,7 +26,6 @@ from stencil_tables.drafting.words import (
     TIME_WORDS,
     WEIGHT_WORDS,
 )
-from stencil_tables.headers import column_key
 
 _MOST_CATEGORIES, _MOST_DISTINCT = 50, 0.75
 _SENTENCE = r"(\S+ ){4}"
@@ -179,8 +176,8 @@ def name_columns(one: Keyed) -> list[Profile]:
     may_key_be_name = len(one.key) == 1 and not one.key[0].is_named_as_id
     candidates = [*one.others, *one.key] if may_key_be_name else one.others
     columns = [c for c in candidates if c.kind in ("category", "text")]
-    first = [c for c in columns if column_key(c.name) in FIRST_NAMES]
-    last = [c for c in columns if column_key(c.name) in LAST_NAMES]
+    first = [c for c in columns if c.is_first_name]
+    last = [c for c in columns if c.is_last_name]
     if first and last:
         return [first[0], last[0]]
 

@@ -170,7 +170,10 @@ def weight_of(columns: list[Profile], ends: list[Profile], *, is_bare: bool, by_
         reasons.append(f"Rows with no {name} are left out: {gaps:,} of the {weight.rows:,} that were looked at.")
     is_guessed = not weight.words & RATING_WORDS and not is_sign(weight)
     if rule == "latest" and is_guessed and (weight not in named or distinct_share(ends) < 1):
-        reasons.append(f"Unsure of {name}: its values look like ratings. If they are to be summed, remove 'repeats'.")
+        reasons.append(
+            f"Unsure of {name}: its values look like ratings. If they are to be summed, remove 'repeats'; if more of "
+            "it is no stronger link, remove 'weight' too."
+        )
     return Choice(keys, reasons)
 
 

@@ -201,3 +201,31 @@ def test_an_id_may_hold_the_names_of_another_table(files):
     votes = [("user_id", "link_id"), *((f"u{one}", f"t3_p{other}") for one, other in PAIRS)]
     graph = drafted_reading(files({"posts.csv": posts, "saved.csv": votes})).graph
     assert relations_of(graph) == {"user to post": 90}
+
+
+def test_first_and_last_names_are_no_links(files):
+    rows = [(f"I{n}", f"Ann{n % 9}", f"Lee{n % 11}", f"F{n % 7}") for n in range(60)]
+    header = "inventor_id", "inventor_name_first", "inventor_name_last", "firm_id"
+    (entry,) = draft_mapping(files({"inventors.csv": [header, *rows]}))["tables"]
+    assert (entry["name"], entry["links"]) == (["inventor_name_first", "inventor_name_last"], {"firm": "firm_id"})
+
+
+def test_a_count_is_no_end_though_its_table_is_named_after_it(files):
+    rows = [(f"u{one}", 1 + n % 9, f"i{other}") for n, (one, other) in enumerate(PAIRS)]
+    graph = drafted_reading(files({"impressions.csv": [("user_id", "impressions", "item_id"), *rows]})).graph
+    assert relations_of(graph) == {"user to item": 90}
+
+
+def test_a_size_is_no_key_and_a_destination_is_an_end(files):
+    pages = [("Address", "Size (bytes)"), *((f"https://shop.example/{n}", 900 + 37 * n) for n in range(12))]
+    rows = [("Hyperlink", pages[1 + one][0], *pages[1 + other], "_blank") for one, other in PAIRS]
+    links = [("Type", "Source", "Destination", "Size (bytes)", "Target"), *rows]
+    given = files({"pages.csv": pages, "inlinks.csv": links})
+    assert relations_of(drafted_reading(given).graph) == {"page to page": 90}
+    assert "predict" not in draft_mapping(given)
+
+
+def test_times_that_cannot_be_read_are_doubted(files):
+    rows = [(f"u{one}", f"i{other}", f"10:{n % 60:02}:00 PST 2024-03-17") for n, (one, other) in enumerate(PAIRS)]
+    written = write_mapping(draft_mapping(files({"calls.csv": [("user_id", "item_id", "StartTime"), *rows]})))
+    assert "Unsure of 'StartTime': it cannot be read as dates" in written
