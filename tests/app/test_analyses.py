@@ -2,6 +2,7 @@ import json
 from collections import Counter
 
 import numpy as np
+import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from tests.processes import wait_for
@@ -14,6 +15,7 @@ def made(service, path, **params):
     return answer
 
 
+@pytest.mark.long("postgres")
 def test_clusters_find_the_classes_and_the_map_keeps_them_apart(service, papers):
     path, k = f"/jobs/{papers.id}/clusters", len(set(papers.nodes["labels"][5:]))
     assert service.get(path, params={"k": k}).status_code == 404
@@ -47,6 +49,7 @@ def test_clusters_choose_their_number_and_say_what_they_are(service, films):
         assert (first["value"] in cluster["title"], first["lift"] > 1.5) == (True, True)
 
 
+@pytest.mark.long("postgres")
 def test_content_finds_texts_duplicates_and_outliers(service, films):
     def nearest(**body):
         return service.post("/neighbors", json={"job": films, "k": 3, **body}).json()["results"]

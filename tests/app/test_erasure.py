@@ -106,6 +106,7 @@ def test_a_node_that_a_new_upload_left_out_is_erased_but_not_from_other_data(ser
     remove_all(service, client, name, other_name, graphs=graphs)
 
 
+@pytest.mark.long("postgres")
 def test_a_training_that_holds_the_node_catches_up_before_it_is_deleted(service, client, node):
     graph_id = upload(service, node)
     first = client.train(graph_id=graph_id, name=(name := uuid4().hex), **FAST)

@@ -38,6 +38,7 @@ def change(service, job_id, route, **body):
     return job
 
 
+@pytest.mark.long("postgres")
 def test_events_outlast_a_compaction_and_those_of_a_forgotten_node_do_not(service):
     upload_id = service.post("/graphs", json=graph_of(PURCHASES)).json()["id"]
     assert summary_of(service, upload_id) == (180, {}, 0, 2905)

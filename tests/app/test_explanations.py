@@ -129,6 +129,7 @@ def test_what_cannot_be_explained_is_refused(papers):
     assert [reply.status_code for reply in replies] == [422, 404, 422, 413]
 
 
+@pytest.mark.long("postgres")
 def test_the_graph_is_read_outside_the_process_that_answers(service, papers, monkeypatch):
     monkeypatch.delattr("stencil_core.Graph.load")
     with service.store() as store, store.database.read() as session:

@@ -36,6 +36,7 @@ def stored_nodes(service):
         return sum(session.scalars(select(Segment.count)))
 
 
+@pytest.mark.long("postgres")
 def test_a_chain_keeps_every_vector_and_outlives_its_start(service):
     before, nodes_before = service.settled_contents(), stored_nodes(service)
     first = service.train(small_job(name=(name := uuid4().hex)))
@@ -77,6 +78,7 @@ def test_a_chain_keeps_every_vector_and_outlives_its_start(service):
     assert service.settled_contents() == before
 
 
+@pytest.mark.long("sqlite")
 def test_a_long_chain_is_served_from_two_segments_and_frees_its_middle(service):
     body = small_job(preset="fast", steps=0)
     del body["graph"]["nodes"]["paper"]["labels"]

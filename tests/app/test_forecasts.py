@@ -64,6 +64,7 @@ def shop(service):
     service.delete(f"/jobs/{job}")
 
 
+@pytest.mark.long("sqlite")
 def test_an_outcome_is_backtested_and_answers_as_of_any_moment(service, shop):
     told = ready(service, shop, "churn")
     evaluation = told["evaluation"]
@@ -169,6 +170,7 @@ def test_what_a_forecast_cannot_answer_is_refused(service, shop):
         assert reply.status_code == status, reply.text
 
 
+@pytest.mark.long("postgres")
 def test_a_names_forecasts_follow_its_rows_and_forget_its_nodes(service):
     before = service.settled_contents()
     jobs = [train(service, name := uuid4().hex)]

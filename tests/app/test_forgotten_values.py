@@ -4,6 +4,7 @@ import io
 from uuid import uuid4
 
 import numpy as np
+import pytest
 
 from stencil_core.archive import read_archive
 from tests.app.test_updates import change, everything_stored
@@ -17,6 +18,7 @@ def delete_and_settle(service, job_id):
     service.settled_contents()
 
 
+@pytest.mark.long("postgres")
 def test_a_label_goes_with_the_only_node_that_had_it(service):
     body = small_job() | {"config": {"preset": "fast"}}
     label = body["graph"]["nodes"]["paper"]["labels"][0] = f"rare{uuid4().hex}"
@@ -44,6 +46,7 @@ def test_a_label_goes_with_the_only_node_that_had_it(service):
     service.delete(f"/jobs/{second}")
 
 
+@pytest.mark.long("postgres")
 def test_a_number_goes_from_the_quantiles_and_the_medians(service):
     """Of 41 films, one has the largest budget and another the median."""
     budgets = [LARGEST, MIDDLE, *np.linspace(1, 30, 20).round(3), *np.linspace(41, 70, 19).round(3)]

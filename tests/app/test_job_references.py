@@ -30,6 +30,7 @@ def named(service):
 
 
 @pytest.mark.parametrize("bare", ["", "/"])
+@pytest.mark.long("postgres")
 def test_every_route_answers_by_name_as_by_id(service, named, bare):
     name, job_id = named
     path = f"/jobs/{quote(name, safe=bare)}"
@@ -48,6 +49,7 @@ def test_every_route_answers_by_name_as_by_id(service, named, bare):
     assert service.get(path).json()["id"] == job_id
 
 
+@pytest.mark.long("postgres")
 def test_a_change_that_is_sent_again_by_name_gives_its_first_job(service):
     name = f"{uuid4().hex}/update"
     body = fast_job(name)
@@ -71,6 +73,7 @@ def test_a_name_with_only_an_unfinished_job_means_that_job(service):
     assert [service.get(f"/jobs/{one}").status_code for one in (name, job_id)] == [404, 404]
 
 
+@pytest.mark.long("postgres")
 def test_a_name_is_refused_where_it_could_stop_or_delete_the_wrong_job(service):
     name = uuid4().hex
     served = service.train(fast_job(name))

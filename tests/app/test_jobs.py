@@ -140,6 +140,7 @@ def test_the_list_is_paged_newest_first(service):
     assert ([job["id"] for job in page["jobs"]], page["total"]) == ([ids[1], ids[0]], 3)
 
 
+@pytest.mark.long("sqlite")
 def test_events_follow_a_job_to_its_end(service):
     job_id = service.submit(few_labels(small_job(steps=250)))
     with service.client.stream("GET", f"/jobs/{job_id}/events") as reply:

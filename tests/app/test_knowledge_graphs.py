@@ -17,6 +17,7 @@ def first_of(answer):
     return answer.json()["recommendations"][0]
 
 
+@pytest.mark.long("postgres")
 def test_a_job_needs_no_target_and_is_evaluated_by_relation(service, job):
     assert (service.job(job)["target"], service.job(job)["predict"]) == ("person", "*")
     metrics = service.get(f"/jobs/{job}/metrics").json()

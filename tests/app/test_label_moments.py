@@ -80,6 +80,7 @@ def test_neither_an_update_nor_a_retraining_matches_labels_with_later_rows(servi
 
 
 @pytest.mark.parametrize("is_of_earlier_release", [False, True])
+@pytest.mark.long("postgres")
 def test_a_patch_gives_only_its_own_labels_a_new_moment(service, is_of_earlier_release):
     jobs = [train(service, name := uuid4().hex, (), early_orders())]
     path = f"/jobs/{name}/labels/few"

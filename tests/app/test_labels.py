@@ -48,6 +48,7 @@ def test_a_later_set_classifies_filters_and_exports(service, papers, later):
     assert [answer["node"] for answer in listed] == [answer["node"] for answer in unlabelled[:5]]
 
 
+@pytest.mark.long("sqlite")
 def test_a_set_is_replaced_whole_or_not_at_all(service, papers, later):
     path, _ = later
     refused = [{"p1": "a", "nobody": "b"}, {"p1": "a"}, {"p1": 0.5}, ["p1"]]
@@ -59,6 +60,7 @@ def test_a_set_is_replaced_whole_or_not_at_all(service, papers, later):
     assert service.delete(f"/jobs/{papers.id}/labels/graph").status_code == 409
 
 
+@pytest.mark.long("postgres")
 def test_a_patch_changes_some_labels_and_keeps_the_rest(service, papers, later):
     path, labels = later
     changes = {"p0": labels["p9"], "p5": None, "p6": labels["p9"]}

@@ -19,6 +19,7 @@ def answering(service, **params):
     return service.get("/embeddings/p0", params=params).json()["job"]
 
 
+@pytest.mark.long("postgres")
 def test_a_pin_rolls_a_name_back_until_it_is_freed(service, pin):
     name = f"team/{uuid4().hex}"
     first, second = (service.train(few_labels(small_job(name=name))) for _ in range(2))

@@ -36,6 +36,7 @@ def job(service):
     return job
 
 
+@pytest.mark.long("sqlite")
 def test_a_worker_swaps_in_a_better_model_and_raw_vectors_keep_the_linear_one(service, job):
     results = service.post("/classify", json={"job": job, "nodes": list(range(0, 360, 3))}).json()["results"]
     assert {answer["model"] for answer in results} == {"graph"}
@@ -98,6 +99,7 @@ def test_reasons_name_labelled_nodes_of_the_family_and_the_telling_column(servic
     ] == ["column 0"]
 
 
+@pytest.mark.long("postgres")
 def test_an_extension_keeps_the_better_answers_and_gets_them_for_its_new_nodes(service, job):
     family = int(FAMILIES[CLASSES.argmax()])
     graph = {"nodes": {"n": {"ids": ["new"], "features": [[0]]}}, "edges": [edges("n", "family", [("new", family)])]}

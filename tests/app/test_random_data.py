@@ -89,6 +89,7 @@ CASES = {
     "inverses-vectors": Case(inverses, False, False),
     "shop-labels": Case(shop, True, False, "products"),
 }
+LONG = "shop", "inverses"
 
 
 def as_csv(columns):
@@ -121,7 +122,9 @@ def assert_chance(evaluation):
     assert name in evaluation["not_ahead_of"], evaluation
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.long) if name in LONG else name for name in CASES]
+)
 def test_random_tables_score_chance_with_a_warning(service, name):
     case = CASES[name]
     job = drafted_and_trained(service, case, seed=list(CASES).index(name))

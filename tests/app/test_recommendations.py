@@ -25,6 +25,7 @@ def nodes_of(answer):
     return [item["node"] for item in answer["recommendations"]]
 
 
+@pytest.mark.long("sqlite")
 def test_a_job_with_only_predict_recommends_is_evaluated_and_serves_vectors(service, job):
     assert (service.job(job)["target"], service.job(job)["predict"]) == ("item", "user-item")
     answer = service.get("/recommend/u3", params={"job": job, "k": 5}).json()

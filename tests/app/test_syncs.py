@@ -40,6 +40,7 @@ def ended(service, sync):
     return wait_for(read)
 
 
+@pytest.mark.long("postgres")
 def test_syncs_wait_for_a_training_on_an_upload_and_then_take_turns(service, client, tables, request):
     name = uuid4().hex
     client.train(tables(ROWS), name=name, preset="fast")
@@ -64,6 +65,7 @@ def test_syncs_wait_for_a_training_on_an_upload_and_then_take_turns(service, cli
     assert service.delete(f"/graphs/{third['id']}").status_code == 204
 
 
+@pytest.mark.long("sqlite")
 def test_a_sync_during_a_retrain_reaches_the_new_model(service, client, tables):
     name = uuid4().hex
     client.train(tables(ROWS), name=name, preset="fast")
@@ -75,6 +77,7 @@ def test_a_sync_during_a_retrain_reaches_the_new_model(service, client, tables):
     assert client.sync(name, tables(ROWS))["added"]["nodes"] == {"a": 1}
 
 
+@pytest.mark.long("postgres")
 def test_a_node_that_a_sync_has_removed_is_erased_and_stays_out(service, client, tables):
     name, node = uuid4().hex, f"id{uuid4().hex}"
     trained = client.train(tables(f"{ROWS}{node},b0\n"), name=name, preset="fast")
@@ -85,6 +88,7 @@ def test_a_node_that_a_sync_has_removed_is_erased_and_stays_out(service, client,
     assert client.sync(name, tables(f"{ROWS}{node},b0\n"))["outcome"] == "unchanged"
 
 
+@pytest.mark.long("postgres")
 def test_erasing_waits_for_the_rows_of_a_sync_and_clears_its_error(service, client, tables, request):
     name, node = uuid4().hex, f"id{uuid4().hex}"
     with_node = f"{ROWS}{node},b0\n"

@@ -58,6 +58,7 @@ def assert_serves(service, job_id, library):
     assert sum(why["shares"].values()) == pytest.approx(why["score"], abs=1e-4)
 
 
+@pytest.mark.long("postgres")
 def test_any_run_of_extensions_updates_and_deletions_serves_the_final_data(service):
     before, library = service.settled_contents(), Library(seed=len(service.settings))
     jobs = [service.train({"graph": library.graph(), "metapaths": METAPATHS, "config": FAST})]
@@ -91,6 +92,7 @@ def everything_stored(service):
     return b"".join(stored)
 
 
+@pytest.mark.long("postgres")
 def test_the_evaluation_outlasts_the_job_that_was_trained(service):
     trained = service.train(few_labels(small_job(preset="fast", steps=0)))
     evaluation = service.get(f"/jobs/{trained}/metrics").json()["evaluation"]
@@ -148,6 +150,7 @@ def test_a_forgotten_node_is_in_no_file_and_no_table_once_the_earlier_jobs_are_d
         service.delete(f"/{path}").raise_for_status()
 
 
+@pytest.mark.long("sqlite")
 def test_updates_that_are_sent_at_once_lose_nothing_and_a_pin_rolls_back(service):
     body = {"graph": Library(0).graph(), "metapaths": METAPATHS, "config": FAST, "name": (name := uuid4().hex)}
     first = service.train(body)
@@ -179,6 +182,7 @@ def test_updates_that_are_sent_at_once_lose_nothing_and_a_pin_rolls_back(service
         service.delete(f"/jobs/{job_id}")
 
 
+@pytest.mark.long("postgres")
 def test_one_table_of_a_database_is_updated_from_a_file_of_its_name(service, tmp_path):
     make_shop(f"sqlite:///{tmp_path}/shop.sqlite")
     files = {"files": ("shop.sqlite", (tmp_path / "shop.sqlite").read_bytes())}

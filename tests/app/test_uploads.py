@@ -15,6 +15,7 @@ def saved(graph):
     return file.getvalue()
 
 
+@pytest.mark.long("postgres")
 def test_a_graphs_file_trains_as_its_json_does(service):
     body = small_job(device="cpu")
     reply = service.post("/graphs", content=saved(body["graph"]))

@@ -37,6 +37,7 @@ def nvidia_smi(tmp_path, monkeypatch):
     return install
 
 
+@pytest.mark.long
 def test_the_small_form_passes_with_no_development_packages(pytestconfig):
     absent = ["benchmarks.peers", "implicit", "matplotlib", "pycleora"]
     script = f"import runpy, sys; sys.modules |= dict.fromkeys({absent}); "

@@ -37,6 +37,7 @@ def test_a_filter_that_keeps_few_items_misses_none(task):
 
 
 @pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+@pytest.mark.long
 def test_every_method_is_scored_on_the_hidden_links(service, task):
     ours, _, cosine, popular = (float(cell.split()[0]) for cell in compare(Service(service.client, 0), task, 50)[:4])
     assert min(ours, cosine) > 2 * popular

@@ -63,6 +63,7 @@ def name(stack):
     return Name(stack)
 
 
+@pytest.mark.long("sqlite")
 def test_an_update_that_is_sent_during_a_retrain_reaches_the_new_model(stack, name):
     name.train()
     with stack.paused():
@@ -72,6 +73,7 @@ def test_an_update_that_is_sent_during_a_retrain_reaches_the_new_model(stack, na
     assert (name.model(), name.nodes()) == (retrain, PAPERS | {"new"})
 
 
+@pytest.mark.long("sqlite")
 def test_an_update_is_served_while_the_retrain_still_runs(stack, name):
     first = name.train()
     with stack.paused():
@@ -87,6 +89,7 @@ def test_an_update_is_served_while_the_retrain_still_runs(stack, name):
     assert stack.job(retrain)["catch_up"] == name.listing()["job"] != update["id"]
 
 
+@pytest.mark.long("postgres")
 def test_an_update_that_is_sent_during_a_training_on_fresh_tables_reaches_the_new_model(stack, name):
     name.train(graph_id=stack.upload_tables()["id"])
     with stack.paused():
@@ -115,6 +118,7 @@ def test_keeping_one_job_of_a_name_keeps_the_retrain_and_the_update(stack, name)
         stack.replace_worker()
 
 
+@pytest.mark.long("sqlite")
 def test_a_retrain_waits_for_a_queued_forget(stack, name):
     name.train()
     with stack.paused():
@@ -134,6 +138,7 @@ def test_extending_an_earlier_job_does_not_bring_a_forgotten_node_back(name):
     assert name.nodes() == PAPERS - {"p20"} | {"new"}
 
 
+@pytest.mark.long("postgres")
 def test_changes_under_a_pin_hold_though_the_jobs_that_it_passed_over_were_deleted(stack, name):
     good = name.train()
     later = [name.add(f"bad{number}") for number in range(3)]
@@ -212,6 +217,7 @@ def test_updates_that_wait_in_a_backup_are_all_applied_after_a_restore(stack, na
     assert name.nodes() == PAPERS - {"p20"} | {"old0", "old1", "old2", "new"}
 
 
+@pytest.mark.long("sqlite")
 def test_eight_patches_at_once_keep_eight_labels(name):
     job_id = name.train()
     name.label("PUT", job_id, TWO_CLASSES)

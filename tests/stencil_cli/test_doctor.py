@@ -1,5 +1,7 @@
 import subprocess
 
+import pytest
+
 from stencil_service.store.jobs import TRIAL_NAME
 from tests.processes import free_port
 from tests.services import ENDLESS, STENCIL, LocalService, environment, small_job
@@ -14,6 +16,7 @@ def doctor(*options, **settings):
     return findings
 
 
+@pytest.mark.long("sqlite")
 def test_a_sound_service_passes_and_is_left_as_it_was(service):
     before = service.settled_contents()
     findings = doctor(**service.settings)
@@ -40,6 +43,7 @@ def test_each_failure_says_what_to_do(tmp_path, postgres):
     assert "Start the API" in doctor(**settings)["workers"][1]
 
 
+@pytest.mark.long
 def test_its_job_never_answers_in_a_users_place(tmp_path):
     with LocalService(tmp_path) as service:
         own = service.train(small_job(name="own"))

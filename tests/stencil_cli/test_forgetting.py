@@ -39,6 +39,7 @@ def files_with_node(folder):
     return [path.name for path in (folder / "data").rglob("*") if path.is_file() and NODE.encode() in path.read_bytes()]
 
 
+@pytest.mark.long
 def test_with_no_server_deleting_the_earlier_job_erases_a_forgotten_node(tmp_path, trained):
     run(tmp_path, "forget", NODE)
     assert files_with_node(tmp_path)
@@ -46,6 +47,7 @@ def test_with_no_server_deleting_the_earlier_job_erases_a_forgotten_node(tmp_pat
     assert files_with_node(tmp_path) == []
 
 
+@pytest.mark.long
 def test_with_no_server_a_name_keeps_only_so_many_jobs(tmp_path, trained):
     run(tmp_path, "forget", NODE, keep_jobs_per_name=1)
     assert files_with_node(tmp_path) == []

@@ -126,6 +126,7 @@ def test_examples_come_in_any_usual_form(shop, monkeypatch):
             shop.predict_from_examples("x", given)
 
 
+@pytest.mark.long("postgres")
 def test_labels_that_a_mapping_dates_make_a_forecast_that_a_sync_keeps_up(stencil, service, tmp_path):
     name = uuid4().hex
     (tmp_path / "shop.yaml").write_text(MAPPING + DATED)

@@ -77,5 +77,6 @@ def test_a_bad_setting_is_named(tmp_path):
     assert "STENCIL_MAX_K" in serve_refusal(tmp_path, max_k="many")
 
 
+@pytest.mark.long
 def test_a_missing_gpu_is_explained(tmp_path):
     assert "CUDA devices" in serve_refusal(tmp_path, device=f"cuda:{torch.cuda.device_count()}")

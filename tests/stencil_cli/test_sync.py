@@ -95,6 +95,7 @@ def shop(service, tmp_path, request):
     return Shop(tmp_path, url, service)
 
 
+@pytest.mark.long("sqlite")
 def test_a_name_follows_its_database_day_by_day(service, shop):
     assert shop.sync()["outcome"] == "trained"
     for day in 1, 2:
@@ -158,6 +159,7 @@ def test_syncs_at_once_train_once_and_a_new_feature_trains_again(service, shop):
     assert synced == fresh
 
 
+@pytest.mark.long("postgres")
 def test_an_update_from_a_database_drops_its_deleted_rows_and_forgets_nobody(service, shop):
     output_of(shop.start("train", "shop.yaml", "--name", shop.name, "--preset", "fast"))
     shop.run("DELETE FROM sales WHERE item = 'i5'", "DELETE FROM items WHERE id = 'i5'")
@@ -171,6 +173,7 @@ def test_an_update_from_a_database_drops_its_deleted_rows_and_forgets_nobody(ser
     assert shop.sync()["added"]["nodes"] == {"user": 1}
 
 
+@pytest.mark.long
 def test_with_no_server_it_trains_syncs_and_writes_only_to_its_own_tables(tmp_path):
     shop = Shop(tmp_path, f"sqlite:///{tmp_path}/shop.db")
     assert "exists, and no sync wrote it" in shop.refusal("--to", shop.url, "--write", "vectors=items")

@@ -94,6 +94,7 @@ def test_a_set_that_waits_for_its_second_class_stays_in_the_list(service, catalo
     expect(button(page, "Remove Film 0: happy")).to_be_visible()
 
 
+@pytest.mark.long
 def test_the_graphs_labels_are_corrected_and_sets_of_numbers_are_made_and_deleted(service, catalogue, visitor):
     def known(node):
         answer = service.get(f"/classify/{node}", params={"job": catalogue, "label_set": "corrected"})
@@ -189,6 +190,7 @@ def test_filters_content_clusters_duplicates_and_outliers(service, catalogue, vi
     expect(region(page, "Outliers").get_by_role("listitem").first).to_contain_text("Unlike")
 
 
+@pytest.mark.long
 def test_a_bad_update_is_mended_and_only_a_jobs_own_past_is_deleted(service, catalogue, visitor, tmp_path):
     name = service.job(catalogue)["name"]
     other = service.train({"graph_id": service.upload_tables()["id"], "name": name, "config": {"preset": "fast"}})

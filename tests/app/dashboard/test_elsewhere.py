@@ -57,6 +57,7 @@ def test_in_firefox(service, firefox, tmp_path):
 
 
 @pytest.mark.parametrize("service", ["postgres"], indirect=True)
+@pytest.mark.long
 def test_deployed_under_a_proxys_prefix(service, visitor):
     with Nginx(service.port) as proxy:
         page = visitor.open(proxy, f"{Nginx.PREFIX}#/new")

@@ -28,6 +28,7 @@ def add_metapath(page, text):
     button(page, "Add").click()
 
 
+@pytest.mark.long
 def test_entries_outlast_every_mend(service, visitor):
     page = visitor.open(service, "/#/new")
     drop(page, {"films.csv": FILMS})
@@ -104,6 +105,7 @@ def test_a_mappings_edits_outlast_a_wrong_mapping_a_mended_file_a_reload_and_sta
     expect(page.get_by_role("img", name="Schema")).to_contain_text("picture48 nodes")
 
 
+@pytest.mark.long
 def test_all_that_names_a_type_follows_its_renaming(service, visitor):
     visitor.expect_refusals(422)
     mapping = b"""
@@ -282,7 +284,7 @@ class Filling:
         self.page.go_back()
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.long)])
 def test_after_random_edits_mistakes_and_mends_the_job_sent_is_the_one_on_screen(service, visitor, seed):
     visitor.expect_refusals(422)
     page, rng = visitor.open(service, "/#/new"), random.Random(seed)

@@ -26,6 +26,7 @@ def endless(service, visitor):
         service.delete(f"/jobs/{job_id}")
 
 
+@pytest.mark.long
 def test_a_job_is_cancelled_among_many_open_tabs(service, visitor, endless):
     ids = [endless() for _ in range(7)]
     for job_id in ids[1:]:

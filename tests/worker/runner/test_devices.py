@@ -112,6 +112,7 @@ def test_a_broken_gpu_leaves_an_automatic_service_on_the_cpu_and_everything_says
             assert "driver" not in text
 
 
+@pytest.mark.long
 def test_a_broken_gpu_that_was_asked_for_is_refused(card, tmp_path):
     card.set(BROKEN)
     message = refusal("serve", "--port", 0, "--data-dir", tmp_path, device="cuda")

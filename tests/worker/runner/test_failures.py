@@ -65,7 +65,7 @@ def error_of(stack, job_id):
     return job["error"]
 
 
-@pytest.fixture(scope="module", params=[False, True], ids=["forked", "fresh"])
+@pytest.fixture(scope="module", params=[False, pytest.param(True, marks=pytest.mark.long)], ids=["forked", "fresh"])
 def is_fresh(request):
     return request.param
 
@@ -91,6 +91,7 @@ def test_a_training_process_that_is_killed_every_time(stack, start_worker, is_fr
 
 
 @pytest.mark.usefixtures("no_worker_yet")
+@pytest.mark.long
 def test_a_waiting_process_that_was_killed_costs_no_attempt(stack, start_worker):
     worker = start_worker(fresh_processes=True)
     waiting = next(child for child in worker.popen.children() if "spawn_main" in " ".join(child.cmdline()))
@@ -111,6 +112,7 @@ def test_a_cancel_ends_a_fresh_process_and_none_outlives_its_worker(stack, start
     assert stack.job(job_id)["status"] == "cancelled"
 
 
+@pytest.mark.long
 def test_the_limit_on_memory_holds_in_a_fresh_process(stack, start_worker):
     start_worker(fresh_processes=True, max_job_memory_bytes="1GiB")
     hungry = stack.submit(small_job(8000, batch_size=8000, **ENDLESS))

@@ -89,6 +89,7 @@ def test_a_worker_killed_in_training_is_resumed_by_another(stack, ends_whole):
     assert not any(map(is_alive, family))
 
 
+@pytest.mark.long
 def test_a_worker_killed_while_it_fits_a_predictor_or_a_recommender_is_replaced(stack):
     job_id = stack.submit(small_job(150, preset="fast", steps=0) | {"predict": "author-paper"})
     stack.until(job_id, lambda job: job["progress"]["phase"] == "ranking")
@@ -119,7 +120,7 @@ def test_a_worker_killed_while_it_writes_results_serves_none_of_them(stack, ends
     assert (job["attempts"], job["resumed_from_step"]) == (2, 250)
 
 
-@pytest.mark.parametrize("phase", ["training", "storing"])
+@pytest.mark.parametrize("phase", [pytest.param("training", marks=pytest.mark.long), "storing"])
 def test_the_late_writes_of_a_paused_worker_are_refused(stack, ends_whole, phase):
     with nodes_locked(stack) as is_writing:
         job_id = stack.submit_until_checkpoint(LONG)
@@ -251,6 +252,7 @@ def test_large_batches_take_turns_and_small_queries_pass_them(stack):
     assert {reply.result().status_code for reply in replies} == {200}
 
 
+@pytest.mark.long
 def test_a_worker_with_another_artifact_store_touches_nothing(stack, ends_whole, tmp_path):
     (stray,) = stack.add_workers(1, artifacts_url=tmp_path)
     with paused(*stack.workers):
