@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
 from stencil_core.evaluation.links import Links
 from stencil_core.links.interactions import Queries, Rows
-from stencil_core.links.lists import NO_ITEM, ItemSets, Precedence, best_allowed, best_first, padded
+from stencil_core.links.lists import NO_ITEM, ItemSets, Precedence, best_allowed, best_first, by_item
 from stencil_core.links.signals import SharedAttributes, Signal, Values
 from stencil_core.tuning import links as tuned
 
@@ -46,7 +45,7 @@ class Candidates:
 
         popular = np.tile(precedence.ordered[: count + left_out.sizes.max()], (len(queries), 1))
         rankings.append(best_first(popular, ~left_out.contain(popular))[:, :count])
-        return _fused(rankings, len(self.popular), count)
+        return _fused(rankings, count)
 
     def most_alike(self, queries: Queries, barred: Sequence[Rows]) -> list[Rows]:
         """For each query, the linked and the unlinked items whose attributes are most like those of its own items.
@@ -93,11 +92,15 @@ def _largest(scores: Values, count: int) -> Rows:
     return scores.argpartition(-count)[-count:]
 
 
-def _fused(rankings: list[Rows], item_count: int, count: int) -> Rows:
+def _fused(rankings: list[Rows], count: int) -> Rows:
     """Each ranking is `[queries, any length]`, and gives its items votes by their ranks."""
     items = np.concatenate(rankings, axis=1)
-    ranks = np.concatenate([np.arange(ranking.shape[1]) for ranking in rankings])
-    rows, places = np.nonzero(items != NO_ITEM)
-    votes = 1 / (tuned.FUSION_OFFSET + ranks[places])
-    totals = sparse.csr_array((votes, (rows, items[rows, places])), shape=(len(items), item_count))
-    return best_first(*padded(totals, count))[:, :count]
+    width = items.shape[1]
+    votes = np.concatenate([1 / (tuned.FUSION_OFFSET + np.arange(ranking.shape[1])) for ranking in rankings])
+    # Sorted, an item's votes stand together, and their sum goes to the first of them.
+    ordered, places = by_item(items)
+    firsts = np.flatnonzero(np.diff(ordered, axis=1, prepend=NO_ITEM - 1))
+    totals = np.zeros(items.size, dtype=np.float32)
+    totals[firsts] = np.add.reduceat(votes[places].ravel(), firsts)
+    best = best_first(ordered, totals.reshape(items.shape) * (ordered != NO_ITEM))[:, :count]
+    return np.pad(best, ((0, 0), (0, max(0, count - width))), constant_values=NO_ITEM)

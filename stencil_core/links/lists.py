@@ -56,10 +56,16 @@ def best_first(items: Rows, scores: NDArray[Any]) -> Rows:
     return np.take_along_axis(np.where(is_scored, items, NO_ITEM), keys & _PLACE, axis=-1)
 
 
+def by_item(items: Rows) -> tuple[Rows, Rows]:
+    """Each list in the order of its items, and the places that they had."""
+    keys = (items.astype(np.int64, copy=False) << _PLACE_BITS) + np.arange(items.shape[1])
+    keys.sort()
+    return keys >> _PLACE_BITS, keys & _PLACE
+
+
 def are_repeated(items: Rows) -> NDArray[np.bool_]:
     """Whether each item also stands earlier in its list."""
-    width = items.shape[1]
-    ordered, places = np.divmod(np.sort(items * width + np.arange(width)), width)
+    ordered, places = by_item(items)
     is_repeated = np.zeros(items.shape, dtype=bool)
     np.put_along_axis(is_repeated, places[:, 1:], ordered[:, 1:] == ordered[:, :-1], axis=1)
     return is_repeated

@@ -13,6 +13,8 @@ from stencil_core.links.ranking_groups import RankingGroups
 from stencil_core.links.signals import Signal
 from stencil_core.tuning import links as tuned
 
+_NO_WEIGHT = 1e-12
+
 
 class _Network(nn.Module):
     """`Ranker`, on centred inputs. Untrained, it ranks as the prior does."""
@@ -31,20 +33,23 @@ class _Network(nn.Module):
         nn.init.zeros_(self.weights[-1])
 
     def forward(self, inputs: Tensor) -> Tensor:
-        centred = inputs - self.centre
-        hidden = centred
-        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            if layer > 0:
-                hidden = hidden.relu()
-            hidden = nn.functional.linear(hidden, weight.T, bias)
-        return centred @ self.linear + hidden[..., 0]
+        """`[items, inputs]` to `[items]`, up to a constant, which no softmax sees."""
+        *weights, last = self.weights
+        hidden = inputs
+        for weight, bias in zip(weights, self._folded_biases(), strict=False):
+            hidden = torch.addmm(bias, hidden, weight).relu_()
+        return inputs @ self.linear + hidden @ last[:, 0]
+
+    def _folded_biases(self) -> list[Tensor]:
+        """The first takes in the centring, which spares a pass over the inputs."""
+        first, *later = self.biases
+        return [first - self.centre @ self.weights[0], *later]
 
     @torch.no_grad()
     def frozen(self) -> Ranker:
-        """A copy in NumPy, with the centring folded into the first layer."""
+        """A copy in NumPy."""
         weights = [weight.numpy().copy() for weight in self.weights]
-        biases = [bias.numpy().copy() for bias in self.biases]
-        biases[0] -= self.centre.numpy() @ weights[0]
+        biases = [bias.numpy().copy() for bias in self._folded_biases()]
         return Ranker(self.linear.numpy().copy(), weights, biases)
 
 
@@ -65,10 +70,9 @@ def train_ranker(prior: Ranker, groups: RankingGroups, rng: np.random.Generator)
     best = prior
     lowest_loss = _loss_of(prior, validation_inputs, validation)
     for step in range(1, tuned.STEPS + 1):
-        batch = groups.take(rng.choice(trained_groups, tuned.GROUPS_A_STEP))
         optimizer.zero_grad()
-        scores = network(torch.from_numpy(batch.inputs).float())
-        _listwise_loss(scores, batch).backward()  # type: ignore[no-untyped-call]
+        loss_of_batch = _loss_of_batch(network, groups, rng.choice(trained_groups, tuned.GROUPS_A_STEP))
+        loss_of_batch.backward()  # type: ignore[no-untyped-call]
         optimizer.step()
         schedule.step()
         if step % tuned.VALIDATE_EVERY == 0:
@@ -78,6 +82,17 @@ def train_ranker(prior: Ranker, groups: RankingGroups, rng: np.random.Generator)
                 best = ranker
                 lowest_loss = loss
     return best, validation
+
+
+def _loss_of_batch(network: _Network, groups: RankingGroups, batch: NDArray[np.intp]) -> Tensor:
+    """A quarter of the places in a group hold no item, and are not scored."""
+    weights = groups.sampling_weights[batch]
+    rows, places = np.nonzero(weights)
+    _, width, input_count = groups.inputs.shape
+    inputs = groups.inputs.reshape(-1, input_count).take(batch[rows] * width + places, axis=0)
+    of_items = network(torch.from_numpy(inputs).float())
+    scores = torch.zeros(weights.size).index_copy(0, torch.from_numpy(rows * width + places), of_items)
+    return _listwise_loss(scores.view(weights.shape), groups.targets[batch], weights)
 
 
 def signal_shares(ranker: Ranker, groups: RankingGroups, owners: Sequence[Signal]) -> dict[str, float]:
@@ -114,12 +129,12 @@ def _draw_validation(groups: RankingGroups, rng: np.random.Generator) -> NDArray
 
 
 def _loss_of(ranker: Ranker, inputs: NDArray[np.float32], groups: RankingGroups) -> float:
-    return float(_listwise_loss(torch.from_numpy(ranker(inputs)), groups))
+    return float(_listwise_loss(torch.from_numpy(ranker(inputs)), groups.targets, groups.sampling_weights))
 
 
-def _listwise_loss(scores: Tensor, groups: RankingGroups) -> Tensor:
+def _listwise_loss(scores: Tensor, targets: NDArray[np.float32], sampling_weights: NDArray[np.float32]) -> Tensor:
     """ListNet's cross-entropy (Cao et al., 2007): `−Σ_j t_j (s_j − log Σ_k w_k exp s_k)`, per unit of `t`."""
-    targets = torch.from_numpy(groups.targets)
-    sampling_weights = torch.from_numpy(groups.sampling_weights)
-    normaliser = (scores + sampling_weights.log()).logsumexp(dim=1, keepdim=True)
-    return (targets * (normaliser - scores)).sum() / targets.sum()
+    # The logarithm of 0, and the exponential of what that gives, are many times slower than those of other numbers.
+    offsets = torch.from_numpy(np.log(sampling_weights.clip(min=_NO_WEIGHT)))
+    log_shares = (scores + offsets).log_softmax(dim=1) - offsets
+    return -(torch.from_numpy(targets / targets.sum()) * log_shares).sum()
