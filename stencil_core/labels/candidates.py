@@ -1,8 +1,8 @@
 """Fits the candidate models for each fold, with no label of that fold as a target or an input."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -29,6 +29,9 @@ from stencil_core.tuning.analysis import FOLDS, MOST_CLASSES_OF_A_JOB
 
 AGGREGATES = "aggregates"
 """The name of the candidate that reads the dated rows."""
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 Ensembles: TypeAlias = dict[str, list[Model]]
 """By candidate: its fitted models. Its output is their mean."""
@@ -75,7 +78,7 @@ class Candidates:
             del operators
 
             self._earlier = self.usable[np.isin(targets.rows[self.usable], earlier.rows)]
-            self._earlier_features = self._nodes.values[targets.rows[self._earlier]]
+            self._earlier_features = self._nodes.at(targets.rows[self._earlier])
             self._earlier_labels = self._labels.to_answer(targets.rows[self._earlier])
             if len(self._earlier):
                 self._go_back(history, node_type, metapaths, halves, earlier)
@@ -98,7 +101,7 @@ class Candidates:
             operators = Operators(history.graph, node_type, metapaths, self._device, moment)
             nodes = node_inputs(history.graph, node_type, vectors, operators, self._device, scaled_like=self._nodes)
             labels = LabelInputs(self.targets, halves, self._trained, operators, self._device)
-            self._earlier_features[places] = nodes.values[rows[places]]
+            self._earlier_features[places] = nodes.at(rows[places])
             self._earlier_labels[places] = labels.to_answer(rows[places])
             self._labels.train_as(labels, self._earlier[places])
 
@@ -110,12 +113,12 @@ class Candidates:
     def inputs(self, rows: NDArray[np.intp]) -> Inputs:
         """What these nodes are predicted from now. A labelled one's lack the labels of its fold."""
         aggregates = self.aggregates.as_of(rows) if self.aggregates else _no_columns(rows)
-        return Inputs(self._vectors[rows], self._nodes.values[rows], self._labels.to_answer(rows), aggregates)
+        return Inputs(self._vectors[rows], self._nodes.at(rows), self._labels.to_answer(rows), aggregates)
 
     def inputs_then(self, indices: Indices, *, with_aggregates: bool = True) -> Inputs:
         """As `inputs`, for some of the usable labels, each as of its moment."""
         rows = self.targets.rows[indices]
-        features, labels = self._nodes.values[rows], self._labels.to_answer(rows)
+        features, labels = self._nodes.at(rows), self._labels.to_answer(rows)
         places, is_earlier = find_rows(self._earlier, indices)
         features[torch.from_numpy(is_earlier)] = self._earlier_features[places[is_earlier]]
         labels[torch.from_numpy(is_earlier)] = self._earlier_labels[places[is_earlier]]
@@ -128,16 +131,20 @@ class Candidates:
         def fit(fold: int) -> FoldModels:
             return self._fit_fold(fold, with_baseline=fold < with_baselines)
 
-        if self._device.type != "cpu" or self.aggregates:  # a GPU, or the aggregates' trees, are busy with one
-            return list(map(fit, range(FOLDS)))
-        with divided_threads(min(FOLDS, tuned.MOST_TRAINED_AT_ONCE // len(self._trained))) as mapper:
-            return list(mapper(fit, range(FOLDS)))
+        return self.side_by_side(fit, range(FOLDS), tuned.MOST_TRAINED_AT_ONCE // len(self._trained))
+
+    def side_by_side(self, work: Callable[[Part], Result], parts: Sequence[Part], most: int) -> list[Result]:
+        """With up to `most` parts at once. A GPU, or the aggregates' trees, are busy with one."""
+        if self._device.type != "cpu" or self.aggregates or len(parts) < 2:
+            return list(map(work, parts))
+        with divided_threads(min(len(parts), most)) as mapper:
+            return list(mapper(work, parts))
 
     def _fit_fold(self, fold: int, *, with_baseline: bool) -> FoldModels:
         """On the labels of the other folds. Some of those are kept back, to stop the fits and to weigh them."""
-        examples = self._examples_outside(fold)
+        seen = np.flatnonzero(self.folds[self._trained] != fold)
         log_prior = self.targets.log_prior(np.flatnonzero(self.folds != fold))
-        order = np.random.default_rng(fold).permutation(len(examples.indices))
+        order = np.random.default_rng(fold).permutation(len(seen))
         stride = int(tuned.VALIDATION_SHARE * len(order))
 
         ensembles: Ensembles = defaultdict(list)
@@ -146,8 +153,8 @@ class Candidates:
         for repeat in range(2 if self._is_small else 1):
             start = repeat * stride
             kept_back = np.sort(order[start : start + min(stride, tuned.MOST_VALIDATED)])
-            training = examples.take(np.delete(np.arange(len(order)), kept_back))
-            validation = examples.take(kept_back)
+            training = self._examples(np.delete(seen, kept_back), fold)
+            validation = self._examples(seen[kept_back], fold)
 
             models = self._fit_each(training, validation, log_prior, seed=2 * fold + repeat)
             inputs = self._with_aggregates(validation.inputs, validation.indices)
@@ -159,7 +166,7 @@ class Candidates:
                 baseline = fit_trees(self.targets, training, validation, log_prior, self._nodes.own, with_labels=False)
 
         if self._is_small:
-            ensembles.update(self._refit_linear(examples))
+            ensembles.update(self._refit_linear(self._examples(seen, fold)))
         return FoldModels(dict(ensembles), ValidationOutputs.joined(validated), log_prior, baseline)
 
     def of_all_folds(self, fitted: Sequence[FoldModels]) -> Ensembles:
@@ -178,11 +185,11 @@ class Candidates:
     def _is_small(self) -> bool:
         return self._label_count <= tuned.SMALL_SET
 
-    def _examples_outside(self, fold: int) -> Examples:
-        is_seen = self.folds[self._trained] != fold
-        indices = self._trained[is_seen]
+    def _examples(self, places: NDArray[np.intp], fold: int) -> Examples:
+        """Of these places among the trained labels, with none of the fold's as an input."""
+        indices = self._trained[places]
         inputs = self.inputs_then(indices, with_aggregates=False)._replace(labels=self._labels.to_train(indices, fold))
-        return Examples(inputs, indices, self._sample_weights[is_seen])
+        return Examples(inputs, indices, self._sample_weights[places])
 
     def _with_aggregates(self, inputs: Inputs, indices: Indices) -> Inputs:
         if self.aggregates is None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -13,7 +14,7 @@ from stencil_core.labels.targets import Indices, Targets
 class Inputs(NamedTuple):
     vectors: NDArray[np.float32]
     features: Tensor
-    """Rows of `NodeInputs.values`."""
+    """From `NodeInputs`."""
     labels: Tensor
     """From `LabelInputs`."""
     aggregates: NDArray[np.float32]
@@ -29,7 +30,9 @@ class Examples(NamedTuple):
 
     def take(self, chosen: NDArray[np.intp]) -> Self:
         vectors, features, labels, aggregates = self.inputs
-        inputs = Inputs(vectors[chosen], features[chosen], labels[chosen], aggregates[chosen])
+        index = torch.tensor(chosen)  # `index_select` copies whole rows, several times as fast as indexing
+        features, labels = features.index_select(0, index), labels.index_select(0, index)
+        inputs = Inputs(vectors[chosen], features, labels, aggregates[chosen])
         return type(self)(inputs, self.indices[chosen], self.weights[chosen])
 
     def sample(self, targets: Targets, size: int) -> Self:

@@ -181,8 +181,10 @@ def _predict(
     blend: Blend,
     intervals: Intervals | None,
 ) -> None:
-    for block in _in_blocks(rows):
+    def predict(block: NDArray[np.intp]) -> None:
         predictions.put(block, _table(candidates.inputs(block), ensembles, blend, intervals))
+
+    candidates.side_by_side(predict, _in_blocks(rows), tuned.MOST_BLOCKS_AT_ONCE)
 
 
 def _table(inputs: Inputs, ensembles: Ensembles, blend: Blend, intervals: Intervals | None) -> Table:

@@ -12,7 +12,7 @@ from stencil_core.graph.graph import Graph
 from stencil_core.graph.views import transitions_along
 from stencil_core.labels.operators import Operators
 from stencil_core.linalg.tensors.decompositions import principal_axes
-from stencil_core.linalg.tensors.memory import empty, product, row_blocks, side_by_side
+from stencil_core.linalg.tensors.memory import contiguous, copy_of, empty, product, row_blocks, side_by_side
 from stencil_core.linalg.tensors.sampling import sample
 from stencil_core.linalg.tensors.scaling import total_variance
 from stencil_core.linalg.tensors.sparse import SparseChain
@@ -29,14 +29,19 @@ class _Scaling(NamedTuple):
 
 
 class NodeInputs(NamedTuple):
-    values: Tensor
-    """`[nodes, width]` on the host, in half precision, with centred columns."""
+    blocks: list[Tensor]
+    """Each is `[nodes, columns]` on the host, in half precision, with centred columns. Joined, they would be held twice."""
     for_trees: NDArray[np.intp]
     """The columns that trees are given."""
     own: NDArray[np.intp]
     """Those of them that are the node's own features."""
     scalings: list[_Scaling]
-    """Of each block of columns."""
+    """Of each block."""
+
+    def at(self, rows: NDArray[np.intp]) -> Tensor:
+        """`[rows, all columns]`"""
+        index = torch.tensor(rows)
+        return torch.cat([block.index_select(0, index) for block in self.blocks], dim=1)
 
 
 class _Block(NamedTuple):
@@ -62,17 +67,18 @@ def node_inputs(
     for_trees = []
     own = np.empty(0, dtype=np.intp)
     start = 0
-    for number, block in enumerate(_blocks(graph, node_type, vectors, operators, device)):
+    for block in _blocks(graph, node_type, vectors, operators, device):
         width = block.values.shape[1]
         tree_columns = start + np.arange(min(block.tree_columns, width))
-        scaling = scaled_like.scalings[number] if scaled_like else _scaling_of(block.values)
+        scaling = scaled_like.scalings[len(parts)] if scaled_like else _scaling_of(block.values)
         scalings.append(scaling)
         parts.append(_standardised(block.values, scaling))
         for_trees.append(tree_columns)
         if block.is_own:
             own = tree_columns
         start += width
-    return NodeInputs(side_by_side(parts), np.concatenate(for_trees), own, scalings)
+        del block  # before the next is computed
+    return NodeInputs(parts, np.concatenate(for_trees), own, scalings)
 
 
 def _scaling_of(block: Tensor) -> _Scaling:
@@ -102,10 +108,7 @@ def _blocks(
     yield _Block(degrees, tuned.OWN_TREE_COLUMNS)
     yield _Block(operators.joint(degrees), tuned.TREE_COLUMNS)
 
-    own = _features(graph, node_type, tuned.OWN_COLUMNS, device)
-    if own is not None:
-        x, number_count = own
-        yield from _own_feature_blocks(x, number_count, operators, device)
+    yield from _own_feature_blocks(graph, node_type, operators, device)
 
     # The mean features of neighbours of other types.
     to_other_types = [hop for hop in operators.hops if hop.direction != "both"]
@@ -116,8 +119,13 @@ def _blocks(
             yield _Block(SparseChain(transitions_along([hop]), device) @ theirs[0], tuned.TREE_COLUMNS)
 
 
-def _own_feature_blocks(x: Tensor, number_count: int, operators: Operators, device: torch.device) -> Iterator[_Block]:
+def _own_feature_blocks(graph: Graph, node_type: str, operators: Operators, device: torch.device) -> Iterator[_Block]:
     """The features, the normal scores of the numbers among them, and their means over the node's surroundings."""
+    own = _features(graph, node_type, tuned.OWN_COLUMNS, device)
+    if own is None:
+        return
+    x, number_count = own
+    del own
     yield _Block(x, number_count + tuned.OWN_TREE_COLUMNS, is_own=True)
 
     if 0 < number_count <= tuned.OWN_TREE_COLUMNS:
@@ -125,12 +133,14 @@ def _own_feature_blocks(x: Tensor, number_count: int, operators: Operators, devi
         with_scores = with_normal_scores(numbers, quantiles_of(sample(numbers.values)))
         yield _Block(with_scores.values[:, number_count:], tree_columns=0)  # trees go by rank anyway
 
-    means = x
+    leading = copy_of(x[:, : tuned.OPERATOR_COLUMNS])
     for width in tuned.ROUND_COLUMNS:
-        means = operators.joint(means[:, :width])
-        yield _Block(means, min(number_count, tuned.OWN_TREE_COLUMNS) + tuned.TREE_COLUMNS)
+        x = contiguous(x[:, :width])
+        operators.joint.lazy_step(x, laziness=0)  # in place, since fresh memory costs more than the product
+        yield _Block(x, min(number_count, tuned.OWN_TREE_COLUMNS) + tuned.TREE_COLUMNS)
+    del x
     for operator in [*operators.relations, *operators.paths]:
-        yield _Block(operator(x[:, : tuned.OPERATOR_COLUMNS]), tuned.TREE_COLUMNS)
+        yield _Block(operator(leading), tuned.TREE_COLUMNS)
 
 
 def _features(graph: Graph, node_type: str, rank: int, device: torch.device) -> tuple[Tensor, int] | None:

@@ -43,7 +43,7 @@ class LabelInputs:
             examples = torch.from_numpy(np.flatnonzero(halves[trained] // 2 == fold))
             other_halves = torch.from_numpy(1 - halves[trained][examples.numpy()] % 2)
             sources = _sources(targets, halves, fold, nodes).to(device)
-            for channel, on_device in enumerate(islice(operators.diffusions(sources), channels)):
+            for channel, on_device in enumerate(islice(operators.diffusions(sources, len(halves)), channels)):
                 by_half = on_device.cpu().view(nodes, 2, width)
                 self._from_other_half[examples, channel] = by_half[trained_rows[examples], other_halves]
                 diffused = torch.add(by_half[:, 0], by_half[:, 1], out=empty(nodes, width, device=CPU))

@@ -13,6 +13,7 @@ OWN_COLUMNS = 256  # components of the node's words; its numbers are all kept
 ROUND_COLUMNS, OPERATOR_COLUMNS = (128, 64), 24  # of the features' means over all relations; and over a single one
 MOST_RELATIONS, MOST_DIRECTED, MOST_METAPATHS = 4, 2, 3  # the largest are kept apart; all count in the joint walk
 FAR_ROUNDS, RELATION_ROUNDS, ROUND_DECAY = 6, 4, 0.7  # a sparse graph has few labels within two steps
+PLENTY_OF_LABELS = 100  # within reach; where steps fan out so, further rounds move a score by under 0.1
 LABEL_COLUMNS, FEWEST_CHANNELS = 440, 4  # bounds the labels' inputs however many classes there are
 WIDEST_CODE, CODE_WIDTH = 100, 64  # more classes are projected at random, so that nothing is nodes by classes
 LABEL_SHRINKAGE = 0.003  # a faint trace of a label is not taken for a unanimous vote
@@ -56,7 +57,7 @@ KEPT_CLASSES = 16  # for each node; the others share what probability is left
 COVERAGE = 0.9
 ROWS_A_BAND, MOST_BANDS = 300, 5  # intervals differ by the size of the prediction, where there are labels enough
 ROWS_IN_TOP_BAND = 40  # the highest band is halved for as long as each half has so many
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE, MOST_BLOCKS_AT_ONCE = 4096, 8
 MOST_FOR_ALL_FOLDS = (
     100_000  # nodes with no label; more are predicted by one fold's models, which is five times as fast
 )
