@@ -30,7 +30,7 @@ class _Scaling(NamedTuple):
 
 class NodeInputs(NamedTuple):
     blocks: list[Tensor]
-    """Each is `[nodes, columns]` on the host, in half precision, with centred columns. Joined, they would be held twice."""
+    """Each is `[nodes, columns]` on the host, in half precision, with centred columns. Joining would copy them."""
     for_trees: NDArray[np.intp]
     """The columns that trees are given."""
     own: NDArray[np.intp]
