@@ -1,6 +1,7 @@
 """The ways in which features and labels reach a node from those around it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -54,12 +55,24 @@ class Operators:
         yield one_step
         two_steps = self.joint(one_step)
         yield two_steps
-        far_rounds = _rounds(self.joint, label_count, tuned.FAR_ROUNDS)
+        far_rounds = self.rounds(self.joint, label_count, tuned.FAR_ROUNDS)
         yield _summed_rounds(self.joint, two_steps, max(1, far_rounds - 2))
         for relation in self.relations:
-            yield _summed_rounds(relation, z, _rounds(relation, label_count, tuned.RELATION_ROUNDS))
+            yield _summed_rounds(relation, z, self.rounds(relation, label_count, tuned.RELATION_ROUNDS))
         for operator in self.paths:
             yield operator(z)
+
+    def rounds(self, walk: RandomWalkOperator, label_count: int, most: int) -> int:
+        """A large set's labels are spread only until most nodes reach plenty. A sparse graph takes all rounds."""
+        if label_count <= tuned.MOST_TRAINED:
+            return most
+        labelled_share = label_count / len(walk.is_linked)
+        fan_out = min(self._fan_outs[hop] for hop in walk.hops)
+        return next((k for k in range(1, most) if labelled_share * fan_out**k >= tuned.PLENTY_OF_LABELS), most)
+
+    @cached_property
+    def _fan_outs(self) -> dict[Hop, float]:
+        return {hop: _fan_out(hop) for hop in self.joint.hops}
 
     @property
     def diffusion_count(self) -> int:
@@ -79,15 +92,6 @@ def _staying(graph: Graph, node_type: str) -> Hop:
     """For a type with no edges, on which a walk stays where it is."""
     loops = sparse.eye_array(len(graph.nodes[node_type]), format="csr")
     return Hop(Relation(node_type, UNNAMED, node_type, loops), "both")
-
-
-def _rounds(walk: RandomWalkOperator, label_count: int, most: int) -> int:
-    """A large set's labels are spread only until most nodes reach plenty. On a sparse graph that takes all rounds."""
-    if label_count <= tuned.MOST_TRAINED:
-        return most
-    labelled_share = label_count / len(walk.is_linked)
-    fan_out = min(map(_fan_out, walk.hops))
-    return next((k for k in range(1, most) if labelled_share * fan_out**k >= tuned.PLENTY_OF_LABELS), most)
 
 
 def _fan_out(hop: Hop) -> float:

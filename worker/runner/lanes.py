@@ -17,12 +17,13 @@ from stencil_service.store.models import Job
 from worker.runner.chores import repeat, sweeping
 from worker.runner.outages import PAUSE_SECONDS
 from worker.runner.runner import Runner
-from worker.tasks import KINDS, TRAIN, TaskKind
+from worker.tasks import INDEX, KINDS, PREDICTOR, TRAIN, TaskKind
 
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
 _SHARED_POLL_SECONDS = 0.25
+_LONGEST_INDEX_WAIT = 60  # seconds
 
 
 def work(runner: Runner) -> None:
@@ -51,6 +52,7 @@ class _Lanes:
         self._period = period
         self.announced = threading.Event()
         self._attempts: dict[TaskKind, Future[None]] = {}
+        self._index_due: float | None = None
         rows = {kind: kind.rows for kind in KINDS.values()}
         if not runner.device.is_gpu:
             rows[TRAIN] &= ~Job.needs_gpu
@@ -69,9 +71,21 @@ class _Lanes:
             self._runner.stopping.wait(PAUSE_SECONDS)
             return
         for kind, task_id in zip(KINDS.values(), task_ids, strict=True):
-            if task_id and (kind not in self._attempts or self._attempts[kind].done()):
+            is_ready = bool(task_id) and not self._is_busy(kind)
+            if self._may_index(is_ready) if kind is INDEX else is_ready:
                 self._attempts[kind] = self._threads.submit(self._attempt, kind, task_id)
                 self._attempts[kind].add_done_callback(lambda _: self.announced.set())  # more may wait
+
+    def _is_busy(self, kind: TaskKind) -> bool:
+        return kind in self._attempts and not self._attempts[kind].done()
+
+    def _may_index(self, is_ready: bool) -> bool:
+        """An index only makes answers faster, so it leaves the cores and the memory to a predictor for a while."""
+        if is_ready and self._is_busy(PREDICTOR):
+            self._index_due = self._index_due or time.monotonic() + _LONGEST_INDEX_WAIT
+            return time.monotonic() >= self._index_due
+        self._index_due = None
+        return is_ready
 
     def _attempt(self, kind: TaskKind, task_id: str) -> None:
         try:

@@ -7,8 +7,8 @@ from sklearn.metrics import roc_auc_score
 from stencil_core import Graph, Stencil, StencilError
 from stencil_core.analysis.label_sets import LabelSet
 from stencil_core.analysis.number_sets import NumberSet
-from stencil_core.labels import operators
 from stencil_core.labels.fitting import fit_predictor
+from stencil_core.labels.operators import Operators
 from stencil_core.labels.predictions import Predictions
 from stencil_core.model.devices import CPU
 from stencil_core.tuning import labels as tuned
@@ -168,6 +168,6 @@ def test_a_large_set_is_spread_until_most_nodes_reach_plenty(monkeypatch, family
     monkeypatch.setattr(tuned, "MOST_TRAINED", 100)
     families = edges("n", "family", enumerate((np.arange(COUNT) // family_size).tolist()))
     graph = Graph.from_dict({"nodes": {"n": {"ids": range(COUNT)}}, "edges": [families]})
-    walk = operators.Operators(graph, "n", [], CPU).joint
-    assert operators._rounds(walk, label_count=450, most=4) == rounds
-    assert operators._rounds(walk, label_count=100, most=4) == 4
+    operators = Operators(graph, "n", [], CPU)
+    assert operators.rounds(operators.joint, label_count=450, most=4) == rounds
+    assert operators.rounds(operators.joint, label_count=100, most=4) == 4
