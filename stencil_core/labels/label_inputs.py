@@ -33,8 +33,8 @@ class LabelInputs:
         self._trained_folds = torch.from_numpy(halves[trained] // 2)
         self._from_other_folds = empty(nodes, channels, width, device=CPU).zero_()
         """For every node. One with no label is in no fold, and so sees all."""
-        self._from_each_fold = torch.zeros(FOLDS, len(trained), channels, width)
-        self._from_other_half = torch.zeros(len(trained), channels, width)
+        self._from_each_fold = empty(FOLDS, len(trained), channels, width, device=CPU).zero_()
+        self._from_other_half = empty(len(trained), channels, width, device=CPU).zero_()
         """These two are for the trained nodes."""
 
         trained_rows = torch.from_numpy(targets.rows[trained])
