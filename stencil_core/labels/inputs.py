@@ -10,7 +10,7 @@ from torch import Tensor
 
 from stencil_core.graph.graph import Graph
 from stencil_core.graph.views import transitions_along
-from stencil_core.labels.operators import Operators
+from stencil_core.labels.operators import Operator, Operators
 from stencil_core.linalg.tensors.decompositions import principal_axes
 from stencil_core.linalg.tensors.memory import contiguous, copy_of, empty, product, row_blocks, side_by_side
 from stencil_core.linalg.tensors.sampling import sample
@@ -62,7 +62,7 @@ def node_inputs(
     device: torch.device,
     scaled_like: NodeInputs | None = None,
 ) -> NodeInputs:
-    parts = []
+    parts: list[Tensor] = []
     scalings = []
     for_trees = []
     own = np.empty(0, dtype=np.intp)
@@ -139,7 +139,8 @@ def _own_feature_blocks(graph: Graph, node_type: str, operators: Operators, devi
         operators.joint.lazy_step(x, laziness=0)  # in place, since fresh memory costs more than the product
         yield _Block(x, min(number_count, tuned.OWN_TREE_COLUMNS) + tuned.TREE_COLUMNS)
     del x
-    for operator in [*operators.relations, *operators.paths]:
+    apart: list[Operator] = [*operators.relations, *operators.paths]
+    for operator in apart:
         yield _Block(operator(leading), tuned.TREE_COLUMNS)
 
 

@@ -38,7 +38,7 @@ class _Network(nn.Module):
         hidden = inputs
         for weight, bias in zip(weights, self._folded_biases(), strict=False):
             hidden = torch.addmm(bias, hidden, weight).relu_()
-        return inputs @ self.linear + hidden @ last[:, 0]
+        return torch.addmv(inputs @ self.linear, hidden, last[:, 0])
 
     def _folded_biases(self) -> list[Tensor]:
         """The first takes in the centring, which spares a pass over the inputs."""
