@@ -41,6 +41,7 @@ AGREEING, SETTLING = 0.5, 0.9
 _ANY_ROW = ("record", "row", "object", "unique", "internal")
 _MOST_NOUNS = 3
 _SPARSE = 10
+_SOME_LISTED = 0.1
 _UNIT = re.compile(r"\([a-zA-Z]+\)$")  # as in `Size (bytes)`
 
 
@@ -248,7 +249,9 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
         return Reference([column], prefixed[0], "by its name and values")
     if names_parent(column) and shares.get(one.type, 0) >= SETTLING:
         return Reference([column], one.type, "by its name and values")
-    actors = [kind for kind, share in shares.items() if is_actor(kind) and share >= SETTLING]
+    # An extract may list few of a user's friends, and ids with letters do not agree by chance.
+    least = _SOME_LISTED if column.kind == "list" and not column.holds_integers else SETTLING
+    actors = [kind for kind, share in shares.items() if is_actor(kind) and share >= least]
     if _names_role(column) and len(actors) == 1:
         return Reference([column], actors[0], "by its name and values")
     return _by_long_numbers(one, column, ids) or _by_values(one, column, shares)
@@ -257,7 +260,8 @@ def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | 
 def _names_role(column: Profile) -> bool:
     """As `owner_id` and `post_author` do. `followers` is a count."""
     role = column.noun.rpartition("_")[2]
-    return role in ACTORS_ROLES and (column.is_named_as_id or (column.last_word == role and role != "following"))
+    is_singular = column.last_word == role and role != "following"
+    return role in ACTORS_ROLES and (column.is_named_as_id or column.kind == "list" or is_singular)
 
 
 def _share_listed(column: Profile, ids: pa.Array) -> float:

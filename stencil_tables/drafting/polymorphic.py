@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from stencil_core.errors import quote
 from stencil_tables.columns import flags
+from stencil_tables.drafting.ends import is_own_id
 from stencil_tables.drafting.profiles import Profile, nouns_of
 from stencil_tables.drafting.tables import Table
 from stencil_tables.sources.base import ForeignKey
@@ -17,7 +18,8 @@ def by_referred_table(table: Table, tables: list[Table]) -> list[Table]:
     for kinds in (c for c in table.columns if c.last_word == "type" and c.count == c.rows and c.kind == "category"):
         ids = table.column(f"{kinds.name[: -len('type')]}id")
         parents = {value: titles.get(tuple(nouns_of(value)[-1:])) for value in kinds.distinct.to_pylist()}
-        if ids and kinds.noun != "type" and any(parents.values()):
+        # In a table of gifts, `Gift ID` is the row's own, whatever its `Gift type`.
+        if ids and kinds.noun != "type" and any(parents.values()) and not is_own_id(ids, table):
             return [_part(table, kinds, value, ids, title or value) for value, title in parents.items()]
     return [table]
 

@@ -228,11 +228,20 @@ def _list_mark(column: Column) -> str | None:
             lengths = pc.utf8_length(pc.split_pattern(texts, mark).flatten())
             if pc.mean(lengths).as_py() <= _LONGEST_ITEM:
                 return mark
-    if _are_ticked_boxes(texts, ","):
+    if _are_ticked_boxes(texts, ",") or _are_listed_codes(texts):
         return ","
     # Sentences also have words in any place, so here the name must agree.
     is_named_so = bool(_SPACED_LISTS.intersection(words_of(column.name)[-1:]))
     return " " if is_named_so and _are_ticked_boxes(texts, " ") else None
+
+
+def _are_listed_codes(texts: pa.Array) -> bool:
+    """Ids between commas: long, of one length, with letters and without spaces."""
+    if flags(pc.match_substring(texts, ",")).mean() < _A_FEW:
+        return False
+    items = pc.utf8_trim_whitespace(pc.split_pattern(texts, ",").flatten())
+    is_one_length = len(pc.utf8_length(items).unique()) == 1
+    return is_one_length and all_match(items, r"^[\w-]{8,}$") and bool(matches(items, r"\pL").any())
 
 
 def _are_ticked_boxes(texts: pa.Array, mark: str) -> bool:

@@ -151,10 +151,17 @@ def _preamble(lines: list[str]) -> tuple[int, list[str]]:
         count = len(list(takewhile(lambda line: line.lstrip("\ufeff").startswith("%"), lines)))
         is_square = len(set("".join(lines[count : count + 1]).split()[:2])) == 1
         return count + 1, [*(["source", "target"] if is_square else ["row_id", "column_id"]), *values]
-    count = len(list(takewhile(_COMMENT.match, lines)))
+    count = len(list(takewhile(_COMMENT.match, lines))) or _unspaced_comments(lines)
     if found := re.match(r"% (bip|a?sym) ", opening):
         return count, [*(["left_id", "right_id"] if found[1] == "bip" else ["source", "target"]), *values]
     return count, []
+
+
+def _unspaced_comments(lines: list[str]) -> int:
+    """Several lines such as `#version 2`. One alone may be a header, and hashtags would go on among the rows."""
+    is_marked = [line.lstrip("\ufeff").startswith("#") for line in lines]
+    count = sum(is_marked)
+    return count if 1 < count < len(lines) / 2 and all(is_marked[:count]) else 0
 
 
 def _is_header(layout: Layout, below: list[Column]) -> bool:

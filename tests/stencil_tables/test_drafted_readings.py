@@ -229,3 +229,22 @@ def test_times_that_cannot_be_read_are_doubted(files):
     rows = [(f"u{one}", f"i{other}", f"10:{n % 60:02}:00 PST 2024-03-17") for n, (one, other) in enumerate(PAIRS)]
     written = write_mapping(draft_mapping(files({"calls.csv": [("user_id", "item_id", "StartTime"), *rows]})))
     assert "Unsure of 'StartTime': it cannot be read as dates" in written
+
+
+def test_a_rows_own_id_refers_to_no_table_whatever_its_type(files):
+    rows = [(500 + n, ["Gift", "Pledge"][n % 2], f"D{one}", f"F{other}") for n, (one, other) in enumerate(PAIRS)]
+    draft = draft_mapping(files({"gifts.csv": [("Gift ID", "Gift type", "Donor ID", "Fund ID"), *rows]}))
+    assert ["where" in entry for entry in draft["tables"]] == [False]
+
+
+def test_ids_between_commas_are_links_though_the_table_lacks_half(files):
+    rows = [(f"user-{n:05}", f"Name {n}", f"user-{(n + 1) % 40:05}, user-{n + 900:05}") for n in range(40)]
+    graph = drafted_reading(files({"users.csv": [("user_id", "name", "friends"), *rows]})).graph
+    assert relations_of(graph) == {"user friends user": 80}
+
+
+def test_comments_with_no_space_are_above_the_header(write):
+    opening = ["#Patient\tGene\tDepth", "#STRING\tSTRING\tNUMBER", "#1\t1\t1", "patient_id\tgene_id\tdepth"]
+    rows = [f"P{one}\tG{other}\t{n % 7 + 1}" for n, (one, other) in enumerate(PAIRS)]
+    graph = drafted_reading(write({"calls.txt": "\n".join([*opening, *rows, ""])})).graph
+    assert relations_of(graph) == {"patient to gene": 90}
