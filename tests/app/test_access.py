@@ -83,6 +83,7 @@ def test_the_key_is_checked_before_the_body_is_sent(locked):
         ({"Host": "localhost:1", "Origin": "http://localhost:2"}, 403),
     ],
 )
+@pytest.mark.long("postgres")
 def test_with_no_key_a_web_page_cannot_call(service, headers, status):
     assert service.get("/jobs", headers=headers).status_code == status
 

@@ -105,6 +105,7 @@ def test_the_evaluation_outlasts_the_job_that_was_trained(service):
         service.delete(f"/jobs/{job_id}")
 
 
+@pytest.mark.long("postgres")
 def test_a_forgotten_node_is_in_no_file_and_no_table_once_the_earlier_jobs_are_deleted(service):
     secrets = node, name, renamed, country, word = [f"{stem}{uuid4().hex[:10]}" for stem in "inrcw"]
     head, *rows = FILMS.decode().splitlines()

@@ -61,8 +61,10 @@ class Stack(Deployment):
     def _stop_worker(self):
         """A signal takes a moment, in which a child may be forked. Gives False if a process will not stop."""
         for _ in range(50):
-            running = [process for process in self.workers[0].family() if _is_running(process)]
-            if not running:
+            family = self.workers[0].family()
+            running = [process for process in family if _is_running(process)]
+            # A fork that ended after they were listed, and before its parent was seen to stop, shows only now.
+            if not running and set(self.workers[0].family()) <= set(family):
                 return True
             for process in running:
                 with suppress(psutil.NoSuchProcess):

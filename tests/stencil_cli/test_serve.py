@@ -30,6 +30,7 @@ def serve_refusal(folder, port=None, **settings):
     return refusal("serve", "--port", port or free_port(), "--data-dir", folder, **settings)
 
 
+@pytest.mark.long
 def test_a_signal_stops_everything_and_costs_the_job_no_attempt(service):
     service.until_training(job_id := service.submit(small_job(**ENDLESS)))
     for attempt, number in enumerate([signal.SIGINT, signal.SIGTERM], 2):

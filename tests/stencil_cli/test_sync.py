@@ -143,6 +143,7 @@ def test_no_sync_brings_a_forgotten_node_back_nor_empties_a_name_unasked(service
 
 
 @on_one_machine
+@pytest.mark.long
 def test_syncs_at_once_train_once_and_a_new_feature_trains_again(service, shop):
     runs = [shop.start_sync("--json") for _ in range(2)]
     assert sorted(json.loads(output_of(run))["outcome"] for run in runs) == ["trained", "unchanged"]

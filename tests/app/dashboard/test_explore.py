@@ -46,6 +46,7 @@ def titled(service):
     return service.train(body)
 
 
+@pytest.mark.long
 def test_a_click_opens_the_node_whose_ring_or_name_it_is_on(service, titled, visitor):
     visitor.page.add_init_script(WATCH_CANVAS)
     neighbours = service.get("/neighbors/p9", params={"job": titled}).json()["neighbors"]

@@ -107,6 +107,7 @@ def test_a_pinned_job_is_deleted_from_its_page_which_then_leads_on(service, visi
     expect(page.get_by_role("main")).not_to_contain_text(FOR_PROGRAMS)
 
 
+@pytest.mark.long
 def test_every_screen_tells_of_an_outage_and_recovers(tmp_path, visitor):
     visitor.refusals = ["net::ERR_"]
     notice = visitor.page.get_by_role("status").filter(has_text="Trying again")

@@ -101,6 +101,7 @@ def test_the_estimate_is_for_the_device_that_the_job_would_get(stack):
     assert any("the largest online has 10.0 GB" in warning for warning in huge["warnings"])
 
 
+@pytest.mark.long
 def test_a_broken_gpu_leaves_an_automatic_service_on_the_cpu_and_everything_says_why(card, tmp_path):
     card.set(BROKEN)
     with LocalService(tmp_path, device="auto") as service:

@@ -100,6 +100,7 @@ def test_a_waiting_process_that_was_killed_costs_no_attempt(stack, start_worker)
     assert stack.job(stack.train(small_job()))["attempts"] == 1
 
 
+@pytest.mark.long
 def test_a_cancel_ends_a_fresh_process_and_none_outlives_its_worker(stack, start_worker):
     worker = start_worker(fresh_processes=True)
     job_id = stack.submit(small_job(**ENDLESS))

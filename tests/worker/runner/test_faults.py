@@ -108,6 +108,7 @@ def test_a_worker_killed_while_it_fits_a_predictor_or_a_recommender_is_replaced(
     assert stack.get("/recommend/Author 1", params={"job": job_id}).json()["basis"] == "links"
 
 
+@pytest.mark.long
 def test_a_worker_killed_while_it_writes_results_serves_none_of_them(stack, ends_whole):
     with nodes_locked(stack) as is_writing:
         job_id = stack.submit(LONG)
@@ -155,6 +156,7 @@ def test_a_job_is_accepted_while_redis_is_down(stack, broker, ends_whole):
     assert ends_whole(job_id)["attempts"] == 1
 
 
+@pytest.mark.long
 def test_workers_go_on_when_redis_is_down_as_their_jobs_end(stack, broker, ends_whole):
     jobs = [stack.submit(LONG) for _ in stack.workers]
     for job_id in jobs:
