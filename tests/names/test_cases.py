@@ -103,7 +103,6 @@ def test_an_update_that_is_sent_during_a_training_on_fresh_tables_reaches_the_ne
     assert (name.model(), name.nodes()) == (training, films - {"007"})
 
 
-@pytest.mark.long("sqlite")
 @pytest.mark.long
 def test_keeping_one_job_of_a_name_keeps_the_retrain_and_the_update(stack, name):
     name.train()
@@ -204,7 +203,6 @@ def test_a_rollback_past_a_forget_and_its_reverse_leaves_the_node_known(stack, n
     assert name.nodes() == PAPERS
 
 
-@pytest.mark.long("postgres")
 @pytest.mark.long
 def test_updates_that_wait_in_a_backup_are_all_applied_after_a_restore(stack, name):
     old = [name.train(), *(name.add(f"old{number}") for number in range(3))]

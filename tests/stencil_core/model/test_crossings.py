@@ -16,8 +16,9 @@ from tests.stencil_core.models import CPU
 ON_CUDA = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 
 
-@pytest.mark.parametrize("device", ["simulated", pytest.param("cuda", marks=ON_CUDA)])
-@pytest.mark.long
+@pytest.mark.parametrize(
+    "device", [pytest.param("simulated", marks=pytest.mark.long), pytest.param("cuda", marks=ON_CUDA)]
+)
 def test_the_library_works_on_a_second_device_as_on_the_cpu(pytestconfig, device):
     # In a process of its own, since torch cannot forget the simulated device.
     options = ["--disable-plugin-autoload", "-p", "no:cacheprovider", "-q", "--tb=short"]
