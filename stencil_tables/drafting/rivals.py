@@ -54,7 +54,8 @@ def doubts_about_readings(mapping: Mapping, tables: list[Table]) -> Iterator[str
             doubts = [*_about_own_rows(table, entry, types), *_about_flat_table(table, entry, types)]
             yield from doubts or _about_wide_table(table, types)
         elif isinstance(entry, NodeTable):
-            yield from _about_unlinked(list(filter(_has_many_kinds, _rivals(table, entry, types))))
+            rivals = _rivals(_unexplained(table, entry, types), types)
+            yield from _about_unlinked(list(filter(_has_many_kinds, rivals)))
 
 
 def _types_of(table: Table, entries: Entries) -> Types:
@@ -197,8 +198,7 @@ def _unexplained(table: Table, entry: NodeTable | EdgeTable, types: Types) -> li
     return [c for c in others if not why_noise(c) and not (table.label and gives_away(c, table.label))]
 
 
-def _rivals(table: Table, entry: NodeTable | EdgeTable, types: Types) -> list[Profile]:
-    others = _unexplained(table, entry, types)
+def _rivals(others: list[Profile], types: Types) -> list[Profile]:
     return [c for c in others if _may_name_things(c) and not any(is_settled_by(c, key) for key in types)]
 
 
@@ -217,7 +217,8 @@ def _about_unlinked(rivals: list[Profile]) -> Iterator[str]:
 
 
 def _about_flat_table(table: Table, entry: NodeTable | EdgeTable, types: Types) -> Iterator[str]:
-    columns = _rivals(table, entry, types)
+    others = _unexplained(table, entry, types)
+    columns = _rivals(others, types)
     rivals = [column.name for column in columns]
     if isinstance(entry, NodeTable):
         yield from _about_unlinked(columns)
@@ -234,7 +235,7 @@ def _about_flat_table(table: Table, entry: NodeTable | EdgeTable, types: Types) 
             f"Unsure of what the rows of {quote(table.title)} join: {listing(rivals)} may name things too. If so, "
             "make one a 'source' or a 'target'."
         )
-    if texts := [c.name for c in _unexplained(table, entry, types) if c.kind == "text" and c.could_be_id]:
+    if texts := [c.name for c in others if c.kind == "text" and c.could_be_id]:
         yield (
             f"Unsure whether each row of {quote(table.title)} is an event, since it has a text of its own in "
             f"{listing(texts)}. If it is a thing, give the table a 'type', with 'links' and 'features'."
