@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, starmap
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +12,9 @@ from scipy.sparse.csgraph import connected_components
 
 from stencil_core.errors import listing, quote
 from stencil_tables.columns import TEXT, all_match, matches
-from stencil_tables.drafting.ends import FEW_VALUES, hardly_repeats, names_few_kinds
+from stencil_tables.drafting.ends import hardly_repeats, names_few_kinds
 from stencil_tables.drafting.profiles import Profile
+from stencil_tables.drafting.shapes import FEW_VALUES
 from stencil_tables.drafting.tables import Table, table_of
 from stencil_tables.drafting.words import MOMENT_WORDS
 from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
@@ -21,6 +22,7 @@ from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
 _HUB_SHARE, _HUB_LEAD = 0.2, 3
 _FEWEST_LISTED = 0.5
 _ROWS_UNDER_A_HEADER = 10
+_RARE_SEPARATORS = "$^~#!"
 _WITH_A_YEAR = r"\b(19|20)\d\d\b"
 _LIKE_NOBODY = ("0", "999", "9999", "99999", "999999")
 
@@ -42,7 +44,11 @@ def doubts_about_draft(mapping: Mapping, tables: list[Table]) -> list[str]:
                 doubts.append(None if column.name in entry.layout.missing_in else _about_hub(column))
             elif (ids := listed[node_type]) is not None:
                 doubts.append(_about_unlisted(node_type, column, ids))
+    edges = [(entry, table_of(entry.layout, tables)) for entry in mapping.tables if isinstance(entry, EdgeTable)]
+    doubts += starmap(_about_many_relations, edges)
+    doubts += (_about_lost_rows([entry for entry, read in edges if read is table], table) for table in tables)
     doubts += map(_about_first_row, tables)
+    doubts += map(_about_separator, tables)
     timed = {table_of(entry.layout, tables) for entry in mapping.tables if entry.time}
     doubts += (_about_unread_times(table) for table in tables if table not in timed)
     doubts += _about_unlike_tables(mapping, tables)
@@ -104,6 +110,44 @@ def _about_lone_values(node_type: str, column: Profile) -> str | None:
         f"Unsure of the type {quote(node_type)}: hardly a value of {quote(column.name)} repeats, so it joins next to "
         "nothing. If it only tells the rows apart, link by another column."
     )
+
+
+def _about_many_relations(entry: EdgeTable, table: Table) -> str | None:
+    """Between two kinds of thing there are a few kinds of link. A gym's `Type` of class is a third thing."""
+    column = table.column(entry.relation_column) if entry.relation_column else None
+    if column is None or len(column.distinct) <= FEW_VALUES or set(entry.source_types) == set(entry.target_types):
+        return None
+    return (
+        f"Unsure of {quote(column.name)}: each of its {len(column.distinct)} values is a relation. If they name "
+        "things, make it a 'target'."
+    )
+
+
+def _about_lost_rows(entries: list[EdgeTable], table: Table) -> str | None:
+    """A row with an empty end gives no edge."""
+    pairs = [[table.column(key) if isinstance(key, str) else None for key in (e.source, e.target)] for e in entries]
+    ends = [(first, second) for first, second in pairs if first and second]
+    if not ends or len(ends) < len(pairs):
+        return None
+    share = np.any([first.column.filled & second.column.filled for first, second in ends], axis=0).mean()
+    if share >= _FEWEST_LISTED:
+        return None
+    emptiest = min((column for pair in ends for column in pair), key=lambda column: column.count)
+    return (
+        f"Unsure of {quote(emptiest.name)}: it is so often empty that only {share:.0%} of the rows of "
+        f"{quote(table.title)} give a link. Another column may be the better end."
+    )
+
+
+def _about_separator(table: Table) -> str | None:
+    """A file whose columns are divided by a rare mark is read as one column."""
+    if len(table.sample.columns) != 1 or not table.columns:
+        return None
+    (column,) = table.columns
+    for mark in _RARE_SEPARATORS:
+        if (count := column.name.count(mark)) and pc.min(pc.count_substring(column.values, mark)).as_py() == count:
+            return f"Unsure of {quote(table.title)}: it has one column. If {quote(mark)} divides it, set 'separator'."
+    return None
 
 
 def _about_first_row(table: Table) -> str | None:

@@ -1,11 +1,11 @@
 """What a flat export repeats in every row about a thing that has no table, such as a product's name and brand."""
 
 from stencil_core.errors import listing, quote
-from stencil_tables.drafting.ends import FEWEST_TELLING, named_type
+from stencil_tables.drafting.ends import named_type
 from stencil_tables.drafting.keys import Keyed, Reference
 from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile
-from stencil_tables.drafting.shapes import FEWEST_REPEATS, is_flag, is_settled_by
+from stencil_tables.drafting.shapes import FEWEST_REPEATS, FEWEST_TELLING, is_flag, is_settled_by
 from stencil_tables.drafting.tables import Entry
 from stencil_tables.drafting.words import EVENTS, STATES, is_actor
 
@@ -41,13 +41,13 @@ def _names(column: Profile, key: Profile) -> bool:
     """`Job` names each `Job ID`, even where several jobs have one title."""
     is_one_each = len(column.distinct) >= _NEARLY_ALL * len(key.distinct)
     is_name = column.noun == key.noun or (column.last_word in _NAME_WORDS and is_one_each)
-    return is_name and not column.is_named_as_id
+    return is_name and not column.is_named_as_id and not is_flag(column)
 
 
 def _groups(column: Profile, key: Profile) -> bool:
     """As a brand does products. A state may change, so it stays with its row."""
     is_coarser = FEWEST_TELLING <= len(column.distinct) <= len(key.distinct) / 2
-    is_lasting = column.last_word not in STATES and not is_flag(column)
+    is_lasting = column.last_word not in STATES and not is_flag(column) and not column.names_relations
     return is_coarser and is_lasting and bool(named_type(column)) and column.count >= _NEARLY_ALL * key.count
 
 

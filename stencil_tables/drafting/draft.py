@@ -8,6 +8,7 @@ from stencil_tables.documents import Draft
 from stencil_tables.drafting.archives import unzip
 from stencil_tables.drafting.blanks import blank_odd_cells, blank_placeholders, measures_of
 from stencil_tables.drafting.checks import doubts_about_draft
+from stencil_tables.drafting.domains import link_by_shared_values
 from stencil_tables.drafting.events import edge_entries, parties_of
 from stencil_tables.drafting.keys import Keyed, with_keys
 from stencil_tables.drafting.parts import entries_of_parts, with_parts_joined
@@ -17,6 +18,7 @@ from stencil_tables.drafting.property_graphs import is_property_table, property_
 from stencil_tables.drafting.purpose import purpose_of
 from stencil_tables.drafting.questions import question_comments
 from stencil_tables.drafting.recbole import is_recbole_table, recbole_entries
+from stencil_tables.drafting.references import drop_refuted_references, link_by_keys
 from stencil_tables.drafting.rivals import doubts_about_readings
 from stencil_tables.drafting.roles import node_entry
 from stencil_tables.drafting.second_keys import join_label_tables, link_by_second_keys
@@ -69,8 +71,12 @@ def draft_mapping(
 
 def _keyed_tables(tables: list[Table], target: str | None) -> list[Keyed]:
     keyed = with_keys([part for table in tables for part in by_referred_table(table, tables)], target)
+    link_by_keys(keyed)
     join_label_tables(keyed)
     link_by_second_keys(keyed)
+    for one in keyed:
+        drop_refuted_references(one, keyed)
+    link_by_shared_values(keyed)
     for one in keyed:
         blank_placeholders(one, keyed)
     return keyed

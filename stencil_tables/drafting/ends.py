@@ -8,7 +8,10 @@ from stencil_tables.columns import all_match
 from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile, are_triples, distinct_share, nouns_of, words_of
 from stencil_tables.drafting.shapes import (
+    FEW_VALUES,
+    FEWEST_TELLING,
     are_synonyms,
+    is_copy_of,
     is_flag,
     is_frame_index,
     is_row_number,
@@ -31,10 +34,6 @@ from stencil_tables.drafting.words import (
     WEIGHT_WORDS,
 )
 from stencil_tables.headers import column_key
-
-FEWEST_TELLING = 3
-"""So many different values seldom agree with another column's by chance."""
-FEW_VALUES = 5
 
 _LEAST_OVERLAP, _NEARLY_ALL = 0.5, 0.95
 _ROWS_A_VALUE = 4
@@ -245,10 +244,14 @@ def restating(columns: list[Profile], references: list[Profile]) -> list[Profile
     """Those of the columns that name what a reference or a better named column does. Each would be a second type."""
     kept = [*references]
     for column in sorted(columns, key=lambda column: (not column.is_named_as_id, not column.is_named_as_code)):
-        # Two columns that draw on the same things are a pair, as a player and a partner are.
-        if not any(are_synonyms(column, other) and not shared_type(column, other) for other in kept):
+        if not any(_restates(column, other) for other in kept):
             kept.append(column)
     return [column for column in columns if column not in kept]
+
+
+def _restates(column: Profile, other: Profile) -> bool:
+    """Two columns that draw on the same things are a pair, as a player and a partner are."""
+    return are_synonyms(column, other) and (is_copy_of(column, other) or not shared_type(column, other))
 
 
 def _actor_and_item(table: Table, columns: list[Profile]) -> list[Profile]:

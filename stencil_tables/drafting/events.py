@@ -9,13 +9,13 @@ from typing import Any
 from stencil_core.errors import listing, quote
 from stencil_tables.drafting.descriptions import described_ends
 from stencil_tables.drafting.ends import (
-    FEW_VALUES,
     best_named,
     hardly_repeats,
     is_category,
     listed_item,
     named_type,
     names_actor,
+    names_few_kinds,
     names_goods,
     restating,
     shared_type,
@@ -27,8 +27,9 @@ from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import why_noise
 from stencil_tables.drafting.profiles import Profile, distinct_share, nouns_of
 from stencil_tables.drafting.roles import LeftOut, as_attribute, left_out_comments, name_columns, splits
-from stencil_tables.drafting.shapes import are_synonyms, holds_compact_dates, is_row_number
+from stencil_tables.drafting.shapes import FEW_VALUES, are_synonyms, holds_compact_dates, is_row_number
 from stencil_tables.drafting.tables import Entry
+from stencil_tables.drafting.things import further_things, is_named_as_thing
 from stencil_tables.drafting.times import doubt_about, event_period, event_time, join_to, node_time, parent_time
 from stencil_tables.drafting.weights import (
     doubts_about_returns,
@@ -66,8 +67,10 @@ def parties_of(one: Keyed, keyed: list[Keyed], target: str | None) -> list[Refer
         listed = {other.type for other in keyed if other.key and not other.ends}
         parties += _untyped_ends(one.ends, parties, listed)
     parties += _loose_parties(one, parties)
-    parties = _one_type_each(parties, one)
-    if not one.ends and not _is_event(one, parties):
+    if one.key and not one.ends and not _is_event(one, [p for p in _one_type_each(parties, one) if not p.is_by_domain]):
+        return []
+    parties = _one_type_each(parties + _further_parties(one, parties), one)
+    if not (one.ends or one.key or _is_event(one, parties)):
         return []
     parties.sort(
         key=lambda party: (bool(party.columns[0].words & _LAST_END), one.table.columns.index(party.columns[0]))
@@ -80,9 +83,9 @@ def parties_of(one: Keyed, keyed: list[Keyed], target: str | None) -> list[Refer
 def _one_type_each(parties: list[Reference], one: Keyed) -> list[Reference]:
     """Of those that have no table, none names what another does, and two that draw on the same things share a type."""
     loose = {party.columns[0]: party for party in parties if party not in one.references}
-    spare = restating(list(loose), [reference.columns[0] for reference in one.references])
+    spare = restating(list(loose), one.naming)
     if one.table.sample.is_whole:
-        spare += filter(is_category, loose)
+        spare += [c for c in loose if is_category(c) or (names_few_kinds(c) and not is_named_as_thing(c))]
         spare += [column for column in loose if hardly_repeats(column) and not _is_main_party(column)]
     if len(parties) - len(set(spare)) < 2:
         return parties
@@ -138,6 +141,17 @@ def _loose_parties(one: Keyed, parties: list[Reference]) -> list[Reference]:
     return [Reference([column], own_types[column], "a type of its own") for column in loose]
 
 
+def _further_parties(one: Keyed, parties: list[Reference]) -> list[Reference]:
+    """Things that have neither a table nor an id, such as a project or a merchant, those with most values first."""
+    taken = [party.columns[0] for party in parties]
+    if any(map(names_actor, taken)) and any(map(names_goods, taken)):
+        return []  # who chose what is the whole story
+    things = further_things([column for column in one.others if column not in taken], taken)
+    things.sort(key=lambda column: -len(column.distinct))
+    room = max(0, _MAIN_PARTIES - len(parties))
+    return [Reference([column], named_type(column) or column.noun, "a type of its own") for column in things[:room]]
+
+
 def _is_kind_of_event(column: Profile) -> bool:
     """`event_id` may number a few kinds of action, or many concerts."""
     return column.names_relations and not (column.noun == "event" and len(column.distinct) > FEW_VALUES)
@@ -155,7 +169,9 @@ def _pairs(parties: list[Reference]) -> list[tuple[Reference, Reference]]:
 
 
 def _is_event(one: Keyed, parties: list[Reference]) -> bool:
-    if len(parties) < 2 or name_columns(one) or any(party.type == one.type for party in parties):
+    if len(parties) < 2 or any(party.type == one.type for party in parties):
+        return False
+    if any(column.could_be_id or one.key for column in name_columns(one)):
         return False
     others = [column for column in one.others if not any(column in party.columns for party in parties)]
     is_judged = any(column.last_word in WEIGHT_WORDS or is_outcome(column) for column in others)
@@ -164,7 +180,7 @@ def _is_event(one: Keyed, parties: list[Reference]) -> bool:
     is_named_so = EVENTS & set(one.table.nouns) or any(one.type.startswith(party.type) for party in parties)
     is_dated = any(column.kind == "date" or holds_compact_dates(column) for column in others)
     has_text = any(column.kind == "text" and not column.is_named_as_id for column in others)
-    return bool(is_named_so or (not has_text and (is_dated or len(others) <= _FEW_COLUMNS)))
+    return bool(is_named_so or (not has_text and (is_dated or not one.key or len(others) <= _FEW_COLUMNS)))
 
 
 def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> list[Entry]:
@@ -179,7 +195,7 @@ def edge_entries(one: Keyed, parties: list[Reference], keyed: list[Keyed]) -> li
     is_bare = len(parties) == 2 and sum(not is_row_number(column) for column in others) == 1 and not one.key
     by_actor = any(is_actor(party.type) for party in parties)
     # An event's name is no relation, where it only goes with that event's id.
-    telling = [c for c in others if not any(are_synonyms(c, party.columns[0]) for party in parties)]
+    telling = [c for c in others if not (c.names_relations and any(are_synonyms(c, p.columns[0]) for p in parties))]
     for pair in _pairs(parties):
         source, target = sorted(pair, key=lambda party: not is_actor(party.type))
         ends = [*source.columns, *target.columns]
@@ -259,7 +275,7 @@ def keep_other_columns(entry: Entry, others: list[Profile], states: Sequence[Pro
     for column in others:
         if column.name in used:
             continue
-        if column.is_named_as_id and (_is_state(column.noun) or is_category(column)):
+        if column.is_named_as_id and (_is_state(column.noun) or (names_few_kinds(column) and len(column.distinct) > 1)):
             states = [*states, column]
         elif is_row_number(column) and column is others[0]:
             left_out["it only numbers the rows"].append(column.name)

@@ -13,16 +13,19 @@ from stencil_tables.drafting.shapes import is_frame_index
 from stencil_tables.drafting.words import (
     A_CONTACT,
     AN_ID,
+    BOOKKEEPING,
     GENERAL_WORDS,
     NOISE,
     PAIRED_ROLES,
+    PRIVATE,
     WEIGHT_WORDS,
 )
 from stencil_tables.errors import TableError
 
+EMAIL, URL = r"^\S+@\S+\.\w+$", r"^(?i:https?://|www\.)\S+$"
 _FORMS = {
-    A_CONTACT: r"^\S+@\S+\.\w+$|^\+\d[\d ().-]{7,}$|^(\(\d{3}\) ?|\d{3}[ -])\d{3}[ -]\d{4}$",
-    AN_ID: r"(?i)^(https?://\S+|www\.\S+|[0-9a-f-]{32,})$",
+    A_CONTACT: EMAIL + r"|^\+\d[\d ().-]{7,}$|^(\(\d{3}\) ?|\d{3}[ -])\d{3}[ -]\d{4}$",
+    AN_ID: URL + r"|^[0-9a-fA-F-]{32,}$",
     "a time of day, or a duration": r"^\+?\d+:\d\d(:\d\d)?(\.\d+)?$",
 }
 _MOSTLY, _RARELY, _NEARLY_ALWAYS, _FEW_MISSES = 0.8, 0.05, 0.98, 0.1
@@ -34,11 +37,13 @@ def why_noise(column: Profile) -> str | None:
     telling = column.words - {"id", "key"} if column.last_word in GENERAL_WORDS else set()
     if column.last_word == "name":  # the name of a token or of a ref is no secret and no id
         telling -= {"token", "ref"}
+    if column.kind == "date":  # a `Ship Date` is no part of an address
+        telling &= NOISE[BOOKKEEPING] | NOISE[PRIVATE]
     for reason, words in NOISE.items():
         if {column.last_word, *telling} & words and not (_is_measure(column) or _is_party(column)):
             return reason
     if is_frame_index(column):
-        return "bookkeeping"
+        return BOOKKEEPING
     if column.is_first_name or column.is_last_name:
         return "a person's name"
     for reason, pattern in _FORMS.items():

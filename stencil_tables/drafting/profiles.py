@@ -22,6 +22,7 @@ from stencil_tables.drafting.words import (
     DISLIKES,
     EVENTS,
     FIRST_NAMES,
+    FULL_NAME,
     GOODS,
     LAST_NAMES,
     PERIODS,
@@ -32,7 +33,7 @@ from stencil_tables.headers import column_key
 
 _LIST_MARKS = "|;"
 _SPACED_LISTS = {"tags", "hashtags", "labels", "categories"}
-_SOME, _A_FEW = 0.2, 0.05
+_NEARLY_ALL, _SOME, _A_FEW = 0.9, 0.2, 0.05
 _MOST_VERDICTS = 6
 _LONGEST_ITEM = 40
 _FILLER = {
@@ -170,7 +171,7 @@ class Profile:
 
     @property
     def is_named_as_code(self) -> bool:
-        return self.last_word in CODE_WORDS
+        return self.last_word in CODE_WORDS or self.name.endswith("#")
 
     @property
     def is_first_name(self) -> bool:
@@ -226,13 +227,20 @@ def _list_mark(column: Column) -> str | None:
     for mark in _LIST_MARKS:
         if flags(pc.match_substring(texts, mark)).mean() >= _SOME:
             lengths = pc.utf8_length(pc.split_pattern(texts, mark).flatten())
-            if pc.mean(lengths).as_py() <= _LONGEST_ITEM:
+            if pc.mean(lengths).as_py() <= _LONGEST_ITEM and not _has_fixed_ending(texts, mark):
                 return mark
-    if _are_ticked_boxes(texts, ",") or _are_listed_codes(texts):
+    if _are_ticked_boxes(texts, ",") or _are_listed_codes(texts) or _are_listed_people(texts):
         return ","
     # Sentences also have words in any place, so here the name must agree.
     is_named_so = bool(_SPACED_LISTS.intersection(words_of(column.name)[-1:]))
     return " " if is_named_so and _are_ticked_boxes(texts, " ") else None
+
+
+def _has_fixed_ending(texts: pa.Array, mark: str) -> bool:
+    """As a page's title has in `Prices | Acme`, and a media type in `text/html; charset=utf-8`."""
+    firsts, later = _first_and_later_items(texts.unique(), mark)
+    is_common = flags(pc.match_substring(texts, mark)).mean() >= _NEARLY_ALL
+    return bool(is_common and len(later) == 1 and not flags(pc.is_in(later, firsts)).any())
 
 
 def _are_listed_codes(texts: pa.Array) -> bool:
@@ -244,17 +252,32 @@ def _are_listed_codes(texts: pa.Array) -> bool:
     return is_one_length and all_match(items, r"^[\w-]{8,}$") and bool(matches(items, r"\pL").any())
 
 
+def _are_listed_people(texts: pa.Array) -> bool:
+    """Full names between commas, now few and now many, as in a film's cast."""
+    if flags(pc.match_substring(texts, ",")).mean() < _A_FEW:
+        return False
+    lists = pc.split_pattern(texts.unique(), ",")
+    is_varied = len(pc.list_value_length(lists).unique()) > 2
+    return is_varied and bool(matches(pc.utf8_trim_whitespace(lists.flatten()), FULL_NAME).mean() >= _NEARLY_ALL)
+
+
 def _are_ticked_boxes(texts: pa.Array, mark: str) -> bool:
     """As a form's `Slack, Zoom` are: few items, in any place. `Austin, TX` has each in a place of its own."""
     if flags(pc.match_substring(texts, mark)).mean() < _A_FEW:
         return False
     cells = texts.unique()
+    firsts, later = _first_and_later_items(cells, mark)
+    is_anywhere = flags(pc.is_in(later, firsts)).mean() >= _LEAST_OVERLAP
+    is_few = len(pa.concat_arrays([firsts, later]).unique()) < len(cells)
+    return bool(is_anywhere and is_few and matches(later, r"\pL").all())
+
+
+def _first_and_later_items(cells: pa.Array, mark: str) -> tuple[pa.Array, pa.Array]:
+    """Each different one once."""
     items, owners = items_in(pc.split_pattern(cells, mark))
     items = pc.utf8_trim_whitespace(items)
     is_first = np.diff(owners, prepend=-1) > 0
-    later = items.filter(~is_first).unique()
-    is_anywhere = flags(pc.is_in(later, items.filter(is_first))).mean() >= _LEAST_OVERLAP
-    return bool(is_anywhere and len(items.unique()) < len(cells) and matches(later, r"\pL").all())
+    return items.filter(is_first).unique(), items.filter(~is_first).unique()
 
 
 def distinct_share(columns: list[Profile]) -> float:

@@ -14,12 +14,21 @@ import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
 from stencil_tables.columns import flags, matches
-from stencil_tables.drafting.ends import FEW_VALUES, FEWEST_TELLING, has_own_id
+from stencil_tables.drafting.ends import has_own_id
 from stencil_tables.drafting.noise import gives_away, why_noise
+from stencil_tables.drafting.overlaps import has_telling_values
 from stencil_tables.drafting.profiles import Profile
-from stencil_tables.drafting.shapes import is_settled_by, looks_like_codes, tells_when
+from stencil_tables.drafting.shapes import (
+    FEW_VALUES,
+    FEWEST_TELLING,
+    are_synonyms,
+    is_copy_of,
+    is_settled_by,
+    tells_when,
+)
 from stencil_tables.drafting.tables import Table, table_of
-from stencil_tables.drafting.words import A_CONTACT, AN_ID, PLACES, REGIONS, STATES
+from stencil_tables.drafting.things import may_name_things
+from stencil_tables.drafting.words import A_CONTACT, AN_ID, PLACES, REGIONS
 from stencil_tables.mapping import EdgeTable, Key, Mapping, NodeTable
 
 Entries: TypeAlias = list[NodeTable | EdgeTable]
@@ -27,12 +36,10 @@ Types: TypeAlias = dict[Profile, str]
 """The columns that name nodes, with their types."""
 
 _LEAST_OVERLAP = 0.5
-_MOST_DENSITY = 0.05  # of the numbers in a column's range
-_LEAST_FILL = 0.8  # likewise
+_LEAST_FILL = 0.8  # of the numbers in a column's range
 _WIDE = 8  # columns
 _MANY_KINDS = 12
 _MAY_BE_KEYS = (AN_ID, A_CONTACT)
-_SHORT_NUMBER = r"^-?\d{1,4}$"
 
 
 def doubts_about_readings(mapping: Mapping, tables: list[Table]) -> Iterator[str]:
@@ -73,15 +80,16 @@ def _types_of(table: Table, entries: Entries) -> Types:
 def _about_shared_values(table: Table, types: Types, elsewhere: Types, titles: dict[Profile, str]) -> Iterator[str]:
     """A column that holds another's ids names the same things, whatever it is called."""
     told: set[frozenset[Profile]] = set()
-    for column in filter(_has_telling_values, table.columns):
+    for column in filter(has_telling_values, table.columns):
         if table.label and gives_away(column, table.label):
             continue
+        if column not in types and any(are_synonyms(column, key) or is_copy_of(column, key) for key in types):
+            continue
         for other, kind in (types | elsewhere).items():
-            is_copy = column not in types and other in types and column.values.equals(other.values)
-            if other is column or kind == types.get(column) or is_copy or frozenset([column, other]) in told:
+            if other is column or kind == types.get(column) or frozenset([column, other]) in told:
                 continue
             place = quote(other.name) if other in types else f"{quote(other.name)} of {quote(titles[other])}"
-            if (share := column.share_among(other.distinct)) >= _LEAST_OVERLAP and _has_telling_values(other):
+            if (share := column.share_among(other.distinct)) >= _LEAST_OVERLAP and has_telling_values(other):
                 told.add(frozenset([column, other]))
                 role = f"the type {quote(types[column])}" if column in types else "no link"
                 yield (
@@ -105,31 +113,27 @@ def _about_shared_values(table: Table, types: Types, elsewhere: Types, titles: d
 
 def _names_some_of(link: Profile, key: Profile) -> bool:
     """As a comment's parent does, which may be another comment or the post."""
-    return link.has_repeats and _has_telling_values(link) and link.share_among(key.distinct) >= _LEAST_OVERLAP
+    return link.has_repeats and has_telling_values(link) and link.share_among(key.distinct) >= _LEAST_OVERLAP
 
 
 def _lists_values_of(column: Profile, other: Profile) -> bool:
     if column.kind not in ("category", "text") or not matches(column.distinct, ",").any():
         return False
     items = pc.utf8_trim_whitespace(pc.split_pattern(column.distinct, ",").flatten()).unique()
-    return bool(flags(pc.is_in(items, other.distinct)).mean() >= _LEAST_OVERLAP) and _has_telling_values(other)
-
-
-def _has_telling_values(column: Profile) -> bool:
-    """Small or serial numbers, and a handful of words, are shared by chance."""
-    if len(column.distinct) <= FEWEST_TELLING or matches(column.distinct, _SHORT_NUMBER).mean() > _LEAST_OVERLAP:
-        return False
-    if column.kind != "number":
-        return column.kind in ("category", "text", "list")
-    if not column.holds_integers or not len(column.numbers) or tells_when(column):
-        return False
-    return bool(len(column.distinct) < _MOST_DENSITY * np.ptp(column.numbers))
+    return bool(flags(pc.is_in(items, other.distinct)).mean() >= _LEAST_OVERLAP) and has_telling_values(other)
 
 
 def _about_one_thing_twice(types: Types) -> Iterator[str]:
     for first, second in combinations(types, 2):
         are_many = min(len(first.distinct), len(second.distinct)) > FEWEST_TELLING
-        if types[first] != types[second] and are_many and is_settled_by(first, second) and is_settled_by(second, first):
+        are_beside = (first.column.filled & second.column.filled).sum() > FEWEST_TELLING
+        if (
+            types[first] != types[second]
+            and are_many
+            and are_beside
+            and is_settled_by(first, second)
+            and is_settled_by(second, first)
+        ):
             yield (
                 f"Unsure of {listing([first.name, second.name])}: they are two types, but each value of one always "
                 "comes with the same value of the other. If they name one thing twice, remove one."
@@ -199,7 +203,7 @@ def _unexplained(table: Table, entry: NodeTable | EdgeTable, types: Types) -> li
 
 
 def _rivals(others: list[Profile], types: Types) -> list[Profile]:
-    return [c for c in others if _may_name_things(c) and not any(is_settled_by(c, key) for key in types)]
+    return [c for c in others if may_name_things(c) and not any(is_settled_by(c, key) for key in types)]
 
 
 def _has_many_kinds(column: Profile) -> bool:
@@ -223,7 +227,8 @@ def _about_flat_table(table: Table, entry: NodeTable | EdgeTable, types: Types) 
     if isinstance(entry, NodeTable):
         yield from _about_unlinked(columns)
         linked = [column.name for column, kind in types.items() if column.has_repeats and kind != entry.type]
-        if len(linked + rivals) > 1 and not entry.name and any(_is_moment(column) for column in table.columns):
+        is_known = entry.name or any(c.is_named_as_id for c in types if c.name == entry.id)
+        if len(linked + rivals) > 1 and not is_known and any(_is_moment(column) for column in table.columns):
             yield (
                 f"Unsure whether each row of {quote(table.title)} is a thing. If it is an event that joins two of "
                 f"{listing(linked + rivals)}, make those the 'source' and the 'target' of a table of edges."
@@ -240,14 +245,6 @@ def _about_flat_table(table: Table, entry: NodeTable | EdgeTable, types: Types) 
             f"Unsure whether each row of {quote(table.title)} is an event, since it has a text of its own in "
             f"{listing(texts)}. If it is a thing, give the table a 'type', with 'links' and 'features'."
         )
-
-
-def _may_name_things(column: Profile) -> bool:
-    if len(column.distinct) <= FEW_VALUES or not column.has_repeats or column.last_word in STATES or _is_moment(column):
-        return False
-    if column.kind == "number":
-        return column.is_named_as_id or column.is_named_as_code or looks_like_codes(column)
-    return column.kind in ("category", "text", "list")
 
 
 def _is_moment(column: Profile) -> bool:

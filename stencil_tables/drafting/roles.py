@@ -7,13 +7,20 @@ from typing import Any, TypeAlias
 from stencil_core.errors import listing, quote
 from stencil_tables.columns import matches
 from stencil_tables.drafting.blanks import blank_plain_placeholders
-from stencil_tables.drafting.ends import FEW_VALUES, is_category, restating, shared_type, with_shared_types
+from stencil_tables.drafting.ends import is_category, restating, shared_type, with_shared_types
 from stencil_tables.drafting.keys import Keyed, Reference, written
 from stencil_tables.drafting.noise import gives_away, is_number_label, is_readable, why_noise
 from stencil_tables.drafting.profiles import Profile, words_of
 from stencil_tables.drafting.second_keys import label_of_rows
-from stencil_tables.drafting.shapes import are_synonyms, is_flag, is_settled_by, looks_like_codes
+from stencil_tables.drafting.shapes import (
+    FEW_VALUES,
+    are_synonyms,
+    holds_amounts,
+    is_flag,
+    looks_like_codes,
+)
 from stencil_tables.drafting.tables import Entry
+from stencil_tables.drafting.things import names_things
 from stencil_tables.drafting.times import doubt_about, doubt_about_beginning, is_time, node_time, parent_time
 from stencil_tables.drafting.words import (
     ACTORS,
@@ -29,7 +36,7 @@ from stencil_tables.drafting.words import (
 
 _MOST_CATEGORIES, _MOST_DISTINCT = 50, 0.75
 _SENTENCE = r"(\S+ ){4}"
-_PEOPLE = ACTORS | {"author", "person", "employee", "worker"}
+_PEOPLE = ACTORS | {"author", "person", "employee", "worker", "contact"}
 
 
 LeftOut: TypeAlias = defaultdict[str, list[Any]]
@@ -56,7 +63,7 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
     linked += [column for column in categories if any(shared_type(column, link) for link in linked)]
     linked_ids = [c for c in (*linked, *(r.columns[0] for r in references)) if c.is_named_as_id]
     restated = [column for column in linked if any(_is_name_of(column, key) for key in linked_ids)]
-    restated += restating([c for c in linked if c not in restated], [r.columns[0] for r in references])
+    restated += restating([c for c in linked if c not in restated], [r.columns[0] for r in references] + one.restated)
     left_out["it only names what an id already links to"] += [column.name for column in restated]
     linked = [column for column in linked if column not in restated]
     few = [c for c in linked if c.is_named_as_id and is_category(c) and one.table.sample.is_whole]
@@ -105,8 +112,7 @@ def node_entry(one: Keyed, *, links_from: str, keyed: Sequence[Keyed] = ()) -> E
 
 def _is_name_of(column: Profile, key: Profile) -> bool:
     """As `author_name` is of `author_id`. As a second link, it would make each author two nodes."""
-    are_parallel_lists = column.kind == key.kind == "list" and column.count == key.count
-    return not column.is_named_as_id and column.noun == key.noun and (are_parallel_lists or is_settled_by(column, key))
+    return not column.is_named_as_id and column.noun == key.noun
 
 
 def _own_types(linked: list[Profile], own_type: str) -> list[Reference]:
@@ -143,7 +149,8 @@ def _usable_columns(
     for column in one.others:
         if column in name or column is one.alias:
             continue
-        is_link = column.is_named_as_id and column.has_repeats and links_from != "none" and len(column.distinct) > 1
+        is_shared_id = column.is_named_as_id and column.has_repeats and len(column.distinct) > 1
+        is_link = links_from != "none" and (is_shared_id or names_things(column))
         noise = None if is_link else why_noise(column)
         if label and gives_away(column, label):
             left_out[f"it gives the label {quote(label.name)} away"].append(column.name)
@@ -179,9 +186,11 @@ def name_columns(one: Keyed) -> list[Profile]:
     first = [c for c in columns if c.is_first_name]
     last = [c for c in columns if c.is_last_name]
     if first and last:
-        return [first[0], last[0]]
+        return list(dict.fromkeys([first[0], last[0]]))  # one column may be `Last name, First name`
 
     def is_title(column: Profile) -> bool:
+        if one.type in _PEOPLE and column.last_word == "title":  # their job's
+            return False
         rest = column.noun.removeprefix(one.type).strip("_")
         return (column.last_word in ("name", "title") and rest in ("", "title", "full", "display", "long")) or (
             not column.has_repeats and (column.last_word == "title" or column.noun in ("label", "username", one.type))
@@ -204,10 +213,12 @@ def splits(columns: list[Profile]) -> dict[str, str]:
 
 def _is_link(column: Profile, others: list[Profile], *, has_keys: bool) -> bool:
     """Links name things of which there are many; a few values make a category."""
-    if column.kind in ("vector", "date") or column.last_word in TIME_WORDS:
+    if column.kind in ("vector", "date") or column.last_word in TIME_WORDS or holds_amounts(column):
         return False
     if column.is_named_as_id:
         return column.has_repeats
+    if names_things(column):
+        return True
     if column.kind == "list":
         return not TAG_WORDS & set(column.noun.split("_")) and not _holds_sentences(column)
     if column.is_named_as_code and _has_description(column, others):

@@ -7,9 +7,13 @@ import pyarrow.compute as pc
 
 from stencil_core.errors import listing, quote
 from stencil_tables.cells.keys import key_text
-from stencil_tables.drafting.ends import FEWEST_TELLING, named_type
-from stencil_tables.drafting.keys import AGREEING, SETTLING, Keyed, Reference, names_parent
+from stencil_tables.drafting.ends import named_type
+from stencil_tables.drafting.keys import Keyed, Reference, is_unique
+from stencil_tables.drafting.overlaps import AGREEING, SETTLING, has_telling_values
 from stencil_tables.drafting.profiles import Profile
+from stencil_tables.drafting.references import names_parent
+from stencil_tables.drafting.shapes import FEWEST_TELLING, is_copy_of, is_settled_by
+from stencil_tables.drafting.things import is_descriptive
 from stencil_tables.drafting.words import is_actor
 from stencil_tables.headers import column_key
 
@@ -21,7 +25,7 @@ def link_by_second_keys(keyed: list[Keyed]) -> None:
     parents = [one for one in keyed if len(one.key) == 1 and not one.ends]
     found = []
     for parent in parents:
-        for second in filter(_is_unique, parent.others):
+        for second in filter(is_unique, parent.others):
             for one in (one for one in keyed if one.type != parent.type or one is parent):
                 found += [(one, column, parent, second) for column in _columns_naming(one, parent, second)]
     for one, column, *_ in found:  # its name alone had misled
@@ -33,40 +37,48 @@ def link_by_second_keys(keyed: list[Keyed]) -> None:
         may_replace_id = is_alone and one is not parent and parent.type not in referred_by_id and _is_handle(second)
         if column in one.others and _know_by(parent, second, may_replace_id=may_replace_id):
             referred_by_id.add(parent.type)
-            one.references.append(Reference([column], parent.type, f"by its {quote(second.name)}"))
-            one.references.sort(key=lambda reference: one.table.columns.index(reference.columns[0]))
-
-
-def _is_unique(column: Profile) -> bool:
-    is_text_or_integer = column.kind in ("category", "text") or column.holds_integers
-    return column.could_be_id and len(column.distinct) == column.count and is_text_or_integer
+            one.refer(Reference([column], parent.type, f"by its {quote(second.name)}"))
 
 
 def _is_handle(column: Profile) -> bool:
     return column.is_named_as_id or column.is_named_as_code or column.last_word in _HANDLES
 
 
+def _is_name(column: Profile, one: Keyed) -> bool:
+    """Of the table's own rows, as `Title` is, or `Campaign Name` among campaigns."""
+    return column.last_word in ("name", "title") and column.noun in ("", "title", "full", "display", one.type)
+
+
 def _columns_naming(one: Keyed, parent: Keyed, second: Profile) -> list[Profile]:
     """Names must agree too, or customers would be linked to the one shop in their town."""
     of_parent = [reference.columns[0] for reference in one.references if reference.type == parent.type]
-    if any(column.share_among(parent.key[0].distinct) >= AGREEING for column in of_parent):
-        return []
+    by_id = [column for column in of_parent if column.share_among(parent.key[0].distinct) >= AGREEING]
     found = []
     for column in (*one.others, *of_parent):
-        if column is second or (one is parent and not names_parent(column)):
+        is_restating = bool(by_id) and (not column.has_repeats or any(is_settled_by(column, ids) for ids in by_id))
+        if column is second or column in by_id or is_restating or len(column.distinct) < FEWEST_TELLING:
             continue
-        is_called_so = one is parent or column.is_named_as_id or f"_{named_type(column)}".endswith(f"_{parent.type}")
-        has_its_name = _is_handle(second) and column_key(column.name).endswith(column_key(second.name))
-        is_parents_id = one is parent and second.is_named_as_id
-        if has_its_name and not column.holds_integers:
-            least_share = AGREEING
-        elif has_its_name or is_parents_id or (not column.holds_integers and (_is_handle(second) or is_called_so)):
-            least_share = SETTLING
-        else:
-            continue
-        if len(column.distinct) >= FEWEST_TELLING and column.share_among(second.distinct) >= least_share:
+        least_share = _least_share(one, column, parent, second)
+        if least_share and column.share_among(second.distinct) >= least_share:
             found.append(column)
     return found
+
+
+def _least_share(one: Keyed, column: Profile, parent: Keyed, second: Profile) -> float | None:
+    """How many of the column's values must be the second key's, given their names. None if no share would do."""
+    if _is_name(second, parent) and has_telling_values(second) and has_telling_values(column):
+        is_own_name = _is_name(column, one) and not one.ends and column.could_be_id
+        if not (is_own_name or is_descriptive(column) or (one is parent and is_copy_of(column, second))):
+            return AGREEING
+    if one is parent and not names_parent(column):
+        return None
+    is_called_so = one is parent or column.is_named_as_id or f"_{named_type(column)}".endswith(f"_{parent.type}")
+    has_its_name = _is_handle(second) and column_key(column.name).endswith(column_key(second.name))
+    if has_its_name and not column.holds_integers:
+        return AGREEING
+    is_parents_id = one is parent and second.is_named_as_id
+    is_text_key = not column.holds_integers and (_is_handle(second) or is_called_so)
+    return SETTLING if has_its_name or is_parents_id or is_text_key else None
 
 
 def _know_by(parent: Keyed, second: Profile, *, may_replace_id: bool) -> bool:
@@ -112,7 +124,7 @@ def _takes_as_id(parent: Keyed, ids: Profile, keyed: list[Keyed]) -> bool:
     """The tables of a type are joined by id, and never by an alias."""
     if ids.holds_integers or any(reference.type == parent.type for one in keyed for reference in one.references):
         return False
-    seconds = [column for column in parent.others if _is_unique(column) and column.count == column.rows]
+    seconds = [column for column in parent.others if is_unique(column) and column.count == column.rows]
     second = next((column for column in seconds if ids.share_among(column.distinct) >= SETTLING), None)
     return second is not None and _know_by(parent, second, may_replace_id=True)
 

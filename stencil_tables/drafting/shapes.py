@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from stencil_tables.columns import all_match
+from stencil_tables.columns import all_match, matches
 from stencil_tables.drafting.profiles import Profile, distinct_share
 from stencil_tables.drafting.words import TIME_WORDS
 
@@ -19,6 +19,15 @@ _FIRST_YEAR, _LAST_YEAR = 1900, 2100
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?$"
 _YES, _NO = r"(?i)^(1|true|t|yes|y)$", r"(?i)^(0|false|f|no|n)$"
 _TOPS_OF_SCALES = (5, 10)
+_PRICED, _DECIMAL = r"[$€£¥] ?\d", r"\d[\d,]*\.\d+([^.\d]|$)"
+_WITH_A_UNIT = r"\d[\d,]* ?([%$€£¥]|(?i:min|h|hrs?|days?|kg|g|oz|lbs?|km|mi)$)"
+_AMOUNT = rf"^[-+(\[<>~ ]*({_PRICED}|{_DECIMAL}|{_WITH_A_UNIT})"
+_LONGEST_LOG = 25 * 365 * 86_400  # seconds
+_MOSTLY, _FEW_EXCEPTIONS = 0.6, 0.1
+_JUDGED_VALUES = 1000
+FEW_VALUES = 5
+FEWEST_TELLING = 3
+"""So many different values seldom agree with another column's by chance."""
 FEWEST_REPEATS = 20
 """So many rows that repeat an id seldom all agree in another column by chance."""
 
@@ -41,7 +50,14 @@ def counts_since_1970(column: Profile) -> bool:
     """Seconds, or a finer unit, in the years in which logs have been kept."""
     numbers = column.numbers[column.numbers != 0]
     in_range = [(numbers >= _FIRST_SECOND * ticks) & (numbers <= _LAST_SECOND * ticks) for ticks in _TICKS_A_SECOND]
-    return bool(len(numbers)) and bool(np.any(in_range, axis=0).all())
+    return bool(len(numbers)) and bool(np.any(in_range, axis=0).all()) and not _are_scattered_codes(column)
+
+
+def _are_scattered_codes(column: Profile) -> bool:
+    """Ids of ten digits, such as those of doctors, fall all over that range, and come again and again."""
+    is_repeated = len(column.distinct) <= column.count / 3 and bool((column.numbers % 10).any())
+    is_wide = column.numbers.max() <= _LAST_SECOND and np.ptp(column.numbers[column.numbers != 0]) > _LONGEST_LOG
+    return is_repeated and bool(is_wide)
 
 
 def holds_compact_dates(column: Profile) -> bool:
@@ -64,6 +80,20 @@ def looks_like_codes(column: Profile) -> bool:
     widths = pc.utf8_length(column.distinct).unique().to_pylist()
     is_long = len(widths) == 1 and widths[0] >= _SHORTEST_CODE
     return is_long and bool((column.numbers % 5).any()) and not tells_when(column)
+
+
+def is_mostly(column: Profile, pattern: str) -> bool:
+    return column.count > 0 and bool(matches(column.distinct[:_JUDGED_VALUES], pattern).mean() >= _MOSTLY)
+
+
+def holds_amounts(column: Profile) -> bool:
+    """Written so that they are read as text, as `- $12.50` and `90 min` are."""
+    return (
+        column.kind != "number"
+        and not column.is_named_as_id
+        and not column.is_named_as_code
+        and is_mostly(column, _AMOUNT)
+    )
 
 
 def is_flag(column: Profile) -> bool:
@@ -107,8 +137,25 @@ def is_settled_by(column: Profile, other: Profile) -> bool:
 
 
 def are_synonyms(first: Profile, second: Profile) -> bool:
-    """Whether each value of one always comes with one value of the other, as an id does with its login."""
-    are_tested = min(column.count - len(column.distinct) for column in (first, second)) >= FEWEST_REPEATS
-    if not are_tested or len(first.distinct) != len(second.distinct) or first.count != second.count:
+    """Whether each value of one comes with one value of the other, as an id does with its login.
+
+    One may have gaps where the other has none, and two people may have one name.
+    """
+    if "list" in (first.kind, second.kind):
         return False
-    return len(first.distinct) > 1 and is_settled_by(first, second)
+    both = first.column.filled & second.column.filled
+    fewer, more = sorted(len(column.column.where(both).values.unique()) for column in (first, second))
+    repeats = int(both.sum()) - more
+    if repeats < FEWEST_REPEATS or fewer < 2 or 2 * both.sum() < max(first.count, second.count):
+        return False
+    exceptions = round(distinct_share([first, second]) * both.sum()) - fewer
+    return bool(exceptions <= _FEW_EXCEPTIONS * min(repeats, fewer))
+
+
+def is_copy_of(column: Profile, other: Profile) -> bool:
+    """Whether nearly all rows have the same value in both; or some do, and the rest give one thing another name."""
+    both = column.column.filled & other.column.filled
+    if not both.any() or "list" in (column.kind, other.kind):
+        return False
+    equal_share = pc.mean(pc.equal(column.column.where(both).text(), other.column.where(both).text())).as_py()
+    return bool(equal_share >= 1 - _FEW_EXCEPTIONS or (equal_share > _FEW_EXCEPTIONS and are_synonyms(column, other)))

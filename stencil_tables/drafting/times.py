@@ -64,8 +64,14 @@ def event_period(columns: list[Profile], ends: list[Profile]) -> Profile | None:
 def node_time(one: Keyed, columns: list[Profile]) -> Profile | None:
     """Only a name can tell it from a birthday, a deadline or a last visit."""
     times = [c for c in columns if is_time(c) and not c.words & LATER_TIMES]
-    named = [c for c in times if _is_plainly_named(c, one) or c.words & BEGINNINGS]
+    named = [c for c in times if _is_plainly_named(c, one) or c.words & BEGINNINGS or _is_named_after(c, one)]
     return max(named, key=lambda column: (column.count, _is_plainly_named(column, one)), default=None)
+
+
+def _is_named_after(time: Profile, one: Keyed) -> bool:
+    """As `Ship Date` is after a shipment."""
+    nouns = set(nouns_of(time.name)) - MOMENT_WORDS
+    return len(nouns) == 1 and all(len(noun) > 3 and noun in one.type.lower() for noun in nouns)
 
 
 def doubt_about_beginning(one: Keyed, time: Profile, columns: list[Profile]) -> str | None:

@@ -32,8 +32,9 @@ TIME_WORDS = _words("time timestamp datetime date year month day at ts")
 MOMENT_WORDS = _words("time timestamp datetime date at on ts utc datum fecha")
 PERIOD_WORDS = _words("year yr month period season yearmonth yyyymm")
 BEGINNINGS = _words(
-    "created creation inserted added signed signup join joined registered registration enrolled opened placed "
-    "ordered purchased booked issued posted published submitted start started hire hired reported received filed"
+    "create created creation inserted added signed signup join joined registered registration enrolled opened placed "
+    "ordered purchased booked issue issued posted posting published submitted start started hire hired reported "
+    "received filed"
 )
 LATER_TIMES = _words(
     "last latest next end until expires expiry due update updated modified birth scheduled planned expected estimated"
@@ -53,7 +54,17 @@ PAIRED_ROLES = ACTORS_ROLES - {"author", "owner", "creator"} | _words(
     "manager employee mentor mentee reporter partner assignee exporter importer"
 )
 """Parts that two things of one kind play."""
-BODIES = _words("organization organisation company employer supplier vendor institution")
+BODIES = _words(
+    "organization organisation company employer supplier vendor institution merchant seller team publisher sponsor"
+)
+PEOPLE = _words(
+    "agent staff teacher instructor coach trainer technician mechanic driver doctor physician prescriber provider "
+    "approver submitter requester adjuster supervisor recruiter salesperson rep contact player "
+    "artist director actor cast donor patient"
+)
+UNDERTAKINGS = _words(
+    "project campaign fund account store shop branch warehouse host station venue query page drug gene"
+)
 EVENTS = _words(
     "order line invoice purchase sale transaction payment rating review result standing visit click event log "
     "play view booking enrollment enrolment rental qualifying stop interaction detail history vote"
@@ -64,6 +75,7 @@ STATES = _words("status state type kind method currency reason channel")
 PLACES = _words("zip zipcode postcode postal")
 REGIONS = _words("city state region country")
 AN_ID, A_CONTACT = "an id or an address on the web", "a way to reach someone"
+PRIVATE, BOOKKEEPING = "private", "bookkeeping"
 # By why it is left out of the features.
 NOISE = {
     AN_ID: _words(
@@ -71,8 +83,8 @@ NOISE = {
     ),
     A_CONTACT: _words("phone telephone tel mobile fax email mail address street") | PLACES,
     "part of a delivery's address": _words("billing shipping ship"),
-    "private": _words("password passwd hash salt token secret ssn iban passport ip"),
-    "bookkeeping": _words("updated modified update unnamed index"),
+    PRIVATE: _words("password passwd hash salt token secret ssn iban passport ip"),
+    BOOKKEEPING: _words("updated modified update unnamed index"),
 }
 FIRST_NAMES, LAST_NAMES = _words("firstname forename givenname"), _words("lastname surname familyname")
 GENERAL_WORDS = _words("code no line level at on date time name") | REGIONS
@@ -85,6 +97,8 @@ SPLITS = _words(
     "train training test testing valid validation val dev holdout eval labelled labeled unlabelled unlabeled set"
 )
 DRAWING = _words("x y z size r g b color shape_type")
+_CAPITALISED = r"\p{Lu}[\pL\pP]*"
+FULL_NAME = rf"^{_CAPITALISED}( ({_CAPITALISED}|de|van|von|da)){{1,3}}$"
 NOBODY = r"(?i)^(-\d|unknown|anonymous|anon|guest|unassigned|deleted|\[deleted\]|missing|tbd|0{8}[0-]+(AAA)?)$"
 """A pattern for the values that stand in for an id. Salesforce ends its row of zeros with AAA."""
 

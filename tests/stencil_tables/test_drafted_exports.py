@@ -74,7 +74,7 @@ def test_a_manager_may_be_given_by_name(graph_of):
 def test_an_assignee_and_a_reporter_are_one_type_and_unassigned_is_nobody(graph_of):
     rows = [(n, PEOPLE[one] if n % 7 else "Unassigned", PEOPLE[other]) for n, (one, other) in enumerate(PAIRS)]
     graph = graph_of({"issues.csv": [("id", "assignee", "reporter"), *rows]})
-    assert (sizes_of(graph), graph.edge_count) == ({"issue": 70, "assignee_or_reporter": 12}, 130)
+    assert (sizes_of(graph), graph.edge_count) == ({"issue": 70, "person": 12}, 130)
 
 
 @pytest.mark.parametrize(("first", "second", "count"), [("Tool {}", "Tool {}", 12), ("Town {}", "State {}", 35)])
@@ -216,7 +216,7 @@ def test_an_issue_links_to_its_people_and_to_its_parents_second_id(graph_of):
         (f"W-{n}", 10200 + n, PEOPLE[a], PEOPLE[b], 10200 + n % 4 if n > 9 else "") for n, (a, b) in enumerate(PAIRS)
     ]
     graph = graph_of({"tracker.csv": [header, *rows]})
-    assert sizes_of(graph) == {"issue": 70, "assignee_or_reporter": 12}
+    assert sizes_of(graph) == {"issue": 70, "person": 12}
     assert relations_of(graph)["issue parent issue"] == 60
 
 
@@ -234,9 +234,16 @@ def test_a_users_full_name_names_a_user(graph_of):
     assert relations_of(graph) == {"user to context": 70}
 
 
-def test_an_events_party_with_a_handful_of_ids_is_doubted(write):
+def test_a_handful_of_ids_is_no_third_party_of_an_event(write):
     rows = [(1 + n % 4, 100 + one, 200 + other, f"2024-03-{1 + n % 28:02}") for n, (one, other) in enumerate(PAIRS)]
     drafted = draft_mapping(write({"rides.csv": as_csv([("rate_id", "driver_id", "zone_id", "date"), *rows])}))
+    (entry,) = drafted["tables"]
+    assert (entry["source"], entry["target"], entry["attributes"]) == ("driver_id", "zone_id", [{"rate_id": "text"}])
+
+
+def test_an_end_with_a_handful_of_ids_is_doubted(write):
+    rows = [(1 + n % 4, 100 + one, f"2024-03-{1 + n % 28:02}") for n, (one, _) in enumerate(PAIRS)]
+    drafted = draft_mapping(write({"rides.csv": as_csv([("rate_id", "driver_id", "date"), *rows])}))
     assert "Unsure of the type 'rate'" in write_mapping(drafted)
 
 

@@ -75,9 +75,9 @@ def test_the_addresses_of_senders_and_recipients_are_ends(files):
 
 
 def test_noise_that_many_rows_share_is_doubted(files):
-    rows = [(n, f"Book {n}", f"Author {n % 7}", f"https://example.org/{n % 11}") for n in range(60)]
-    written = write_mapping(draft_mapping(files({"books.csv": [("id", "title", "author_name", "site"), *rows]})))
-    assert "Unsure of 'site' in 'books.csv': it is left out" in written
+    rows = [(n, f"Book {n}", f"Author {n % 7}", f"+1 555 010 {1000 + n % 11}") for n in range(60)]
+    written = write_mapping(draft_mapping(files({"books.csv": [("id", "title", "author_name", "hotline"), *rows]})))
+    assert "Unsure of 'hotline' in 'books.csv': it is left out" in written
 
 
 @pytest.mark.parametrize("name", ["rating_number", "Shipping"])
