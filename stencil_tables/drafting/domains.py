@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from stencil_core.errors import quote
 from stencil_tables.drafting.ends import named_type, shared_type
 from stencil_tables.drafting.keys import Keyed, Reference
 from stencil_tables.drafting.noise import why_noise
@@ -23,7 +24,10 @@ _IP_ADDRESS = r"^\d{1,3}(\.\d{1,3}){3}$"
 
 def link_by_shared_values(keyed: list[Keyed]) -> None:
     """Gives each column of such a set a reference to the set's type."""
-    owners = {c: one for one in keyed if not one.table.sample.foreign_keys for c in one.others if _may_share(c, one)}
+    undeclared = [one for one in keyed if not one.table.sample.foreign_keys]
+    for one in undeclared:
+        _link_like_references(one)
+    owners = {c: one for one in undeclared for c in one.others if _may_share(c, one)}
     taken = {one.type for one in keyed if one.key}
     # Of a set of people's names and a set of their ids, the one with more columns joins more.
     for domain in sorted(_domains(list(owners)), key=lambda found: (-len(found), not found[0].is_named_as_id)):
@@ -38,6 +42,16 @@ def link_by_shared_values(keyed: list[Keyed]) -> None:
             owners[column].refer(Reference([column], node_type, _WHY, is_by_domain=not column.is_named_as_id))
         for column in (column for column in domain if column not in columns):
             owners[column].set_aside(column)
+
+
+def _link_like_references(one: Keyed) -> None:
+    """A second choice is a pupil if the first is, though the table of pupils may list fewer than half of them."""
+    types = {r.columns[0]: r.type for r in one.references if len(r.columns) == 1}
+    free = [column for column in one.others if _may_share(column, one)]
+    for column, other, _ in overlaps(list(filter(has_telling_values, [*free, *types]))):
+        is_restated = any(are_synonyms(column, named) or is_copy_of(column, named) for named in one.naming)
+        if column in one.others and other in types and not is_restated:
+            one.refer(Reference([column], types[other], f"since {quote(other.name)} holds the same values"))
 
 
 def _may_share(column: Profile, one: Keyed) -> bool:

@@ -133,5 +133,6 @@ def _why_unlinked(table: NodeTable | EdgeTable, keyed: list[Keyed]) -> str:
     if columns:
         return f"{title} is left out, since {quote(columns[0])}, which refers to it, is not used as a link."
     left_out = f"{title} is left out, since nothing links it to the rest."
-    # A database has many tables that are no part of a graph, but a file was chosen.
-    return left_out if table.layout.table else f"Unsure: {left_out}"
+    # A database has many tables that are no part of a graph, but a file or a sheet was chosen.
+    is_in_database = any(one.table.is_in_database for one in keyed if one.type == table.types[0])
+    return left_out if is_in_database else f"Unsure: {left_out}"

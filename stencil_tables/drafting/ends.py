@@ -11,6 +11,7 @@ from stencil_tables.drafting.shapes import (
     FEW_VALUES,
     FEWEST_TELLING,
     are_synonyms,
+    is_as_full,
     is_copy_of,
     is_flag,
     is_frame_index,
@@ -24,10 +25,12 @@ from stencil_tables.drafting.words import (
     ACTORS_ROLES,
     CODE_WORDS,
     CODED_THINGS,
+    DELIVERY,
     END_WORDS,
     EVENTS,
     GOODS,
     PAIRED_ROLES,
+    REMARKS,
     STATES,
     TIME_WORDS,
     TRIPLE_WORDS,
@@ -73,7 +76,7 @@ def edge_ends(table: Table, table_types: set[str]) -> tuple[Profile, Profile] | 
         for column in columns
         if (column.noun and column.is_named_as_id)
         or (column.noun in types and not _is_measure(column))
-        or column.words & END_WORDS
+        or (column.words & END_WORDS and not column.words & DELIVERY)
     ]
     ends = [column for column in ends if column.kind != "date"]
     varied = [column for column in ends if len(column.distinct) > 1]
@@ -235,15 +238,20 @@ def with_shared_types(types: dict[Profile, str]) -> dict[Profile, str]:
 
 
 def best_named(columns: list[Profile]) -> Profile | None:
-    """Of several columns that name one thing, an id or a code is better than a name."""
+    """Of several columns that name one thing, one with few gaps is best, and then an id or a code."""
     usable = [c for c in columns if len(c.distinct) > 1 and c.kind != "date" and (c.kind != "number" or _is_key(c))]
-    return max(usable, key=lambda column: (column.is_named_as_id, column.is_named_as_code), default=None)
+    return max(usable, key=lambda column: _merit(column, usable), default=None)
+
+
+def _merit(column: Profile, rivals: list[Profile]) -> tuple[bool, ...]:
+    is_full = all(is_as_full(column, rival) for rival in rivals if are_synonyms(column, rival))
+    return is_full, column.is_named_as_id, column.is_named_as_code
 
 
 def restating(columns: list[Profile], references: list[Profile]) -> list[Profile]:
     """Those of the columns that name what a reference or a better named column does. Each would be a second type."""
     kept = [*references]
-    for column in sorted(columns, key=lambda column: (not column.is_named_as_id, not column.is_named_as_code)):
+    for column in sorted(columns, key=lambda column: _merit(column, columns), reverse=True):
         if not any(_restates(column, other) for other in kept):
             kept.append(column)
     return [column for column in columns if column not in kept]
@@ -251,7 +259,11 @@ def restating(columns: list[Profile], references: list[Profile]) -> list[Profile
 
 def _restates(column: Profile, other: Profile) -> bool:
     """Two columns that draw on the same things are a pair, as a player and a partner are."""
-    return are_synonyms(column, other) and (is_copy_of(column, other) or not shared_type(column, other))
+    return (
+        is_as_full(other, column)
+        and are_synonyms(column, other)
+        and (is_copy_of(column, other) or not shared_type(column, other))
+    )
 
 
 def _actor_and_item(table: Table, columns: list[Profile]) -> list[Profile]:
@@ -272,7 +284,7 @@ def _actor_and_item(table: Table, columns: list[Profile]) -> list[Profile]:
     ]
     if not (actor.has_repeats and candidates):
         return []
-    item = max(candidates, key=lambda column: len(column.distinct))
+    item = max(candidates, key=lambda column: (column.last_word not in REMARKS, len(column.distinct)))
     return [actor, item] if len(item.distinct) > FEW_VALUES else []
 
 
@@ -282,11 +294,12 @@ def listed_item(columns: list[Profile], ends: list[Profile]) -> Profile | None:
     if not all(is_settled_by(end, finest) for end in ends if end is not finest):
         return None
     candidates = [c for c in columns if c not in ends and _may_name_things(c) and len(c.distinct) > FEW_VALUES]
+    candidates = [column for column in candidates if column.last_word not in REMARKS]
     return next((column for column in candidates if distinct_share([finest, column]) >= _NEARLY_ALL), None)
 
 
 def _may_name_things(column: Profile) -> bool:
-    if not column.has_repeats or column.last_word in STATES | WEIGHT_WORDS | TIME_WORDS or column.names_relations:
+    if not column.has_repeats or column.names_relations or column.last_word in STATES | WEIGHT_WORDS | TIME_WORDS:
         return False
     if column.kind == "number":
         return column.is_named_as_code or (all_match(column.distinct, _LONG_CODE) and not tells_when(column))

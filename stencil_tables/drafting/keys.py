@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations, permutations
-from typing import Any
+from typing import Any, NamedTuple
 
 from stencil_core.errors import quote
 from stencil_tables.drafting.ends import edge_ends, has_own_id, is_own_id
@@ -12,6 +12,8 @@ from stencil_tables.drafting.overlaps import AGREEING, SETTLING, has_telling_val
 from stencil_tables.drafting.profiles import Profile, distinct_share, words_of
 from stencil_tables.drafting.shapes import (
     is_frame_index,
+    is_mostly,
+    is_variant_of,
 )
 from stencil_tables.drafting.tables import Table
 from stencil_tables.drafting.things import is_descriptive
@@ -20,6 +22,7 @@ from stencil_tables.drafting.words import (
     CODE_WORDS,
     EVENTS,
     GOODS,
+    LONG_CODE,
 )
 from stencil_tables.headers import column_key
 
@@ -108,7 +111,13 @@ def _referred_columns(tables: list[Table]) -> set[Profile]:
             by_name[column_key(column.name)].append(column)
     namesakes = (pair for group in by_name.values() for pair in permutations(group, 2))
     pairs += [(column, key) for column, key in namesakes if is_unique(key) and _refers_to(column, key)]
-    return {key for column, key in pairs if column.has_repeats and is_unique(key) and not is_descriptive(key)}
+    table_of = {column: table for table in tables for column in table.columns}
+    return {
+        key
+        for column, key in pairs
+        if column.has_repeats and is_unique(key) and not is_descriptive(key)
+        if not (table_of[column] is table_of[key] and is_variant_of(column, key))
+    }
 
 
 def is_unique(column: Profile) -> bool:
@@ -201,38 +210,53 @@ def _join_twin_tables(tables: list[Keyed]) -> None:
             second.type = first.type
 
 
+class _Signs(NamedTuple):
+    """That a column is its table's key, the strongest first."""
+
+    is_own_id: bool
+    is_referred: bool
+    is_named_as_id: bool
+    is_shared_serial: bool
+    is_address: bool
+    is_leading_code: bool
+
+
 def _guessed_key(table: Table, tables: list[Table], referred: set[Profile]) -> list[Profile]:
     columns = table.columns
     if table.label and len(columns) == 1:
         return columns
-
-    has_id = any((column.is_named_as_id or column.is_named_as_code) and is_unique(column) for column in columns)
-
-    def rank(column: Profile) -> tuple[bool, ...]:
-        is_serial = column.holds_integers and len(column.distinct) == column.rows and not is_frame_index(column)
-        is_serial &= not _UNIT.search(column.name)
-        namesakes = [found for other in tables if other is not table and (found := other.column(column.name))]
-        is_referred = any(column is columns[0] or _refers_to(namesake, column) for namesake in namesakes)
-        return (
-            is_own_id(column, table) and (column.could_be_id or referred.isdisjoint(columns)),
-            column in referred
-            and column.count == column.rows
-            and (column.is_named_as_id or column.is_named_as_code or not has_id),
-            column.is_named_as_id,
-            is_serial and is_referred,
-            column.last_word in ADDRESS_WORDS or (is_serial and column.noun in CODE_WORDS),
-        )
+    signs = {column: _signs_of(column, table, tables, referred) for column in columns}
 
     def is_measure(column: Profile) -> bool:
-        return column.kind == "number" and not (any(rank(column)) or (column is columns[0] and column.holds_integers))
+        return column.kind == "number" and not (any(signs[column]) or (column is columns[0] and column.holds_integers))
 
-    best = max((c for c in columns if rank(c)[0] or (c.could_be_id and not is_measure(c))), key=rank, default=None)
-    if best and any(rank(best)[:4]):
+    candidates = [c for c in columns if signs[c].is_own_id or (c.could_be_id and not is_measure(c))]
+    best = max(candidates, key=signs.__getitem__, default=None)
+    if best is None:
+        return _shared_pair(table, tables)
+    found = signs[best]
+    if found.is_own_id or found.is_referred or found.is_named_as_id or found.is_shared_serial:
         return [best]
     # A late column that is only nearly distinct, such as a mutation's code, would merge rows.
-    if best and not (is_unique(best) or any(rank(best)) or best in columns[:2] or best.last_word in ("name", "title")):
-        best = None
-    return _shared_pair(table, tables) or ([best] if best else [])
+    is_safe = is_unique(best) or any(found) or best in columns[:2] or best.last_word in ("name", "title")
+    return _shared_pair(table, tables) or ([best] if is_safe else [])
+
+
+def _signs_of(column: Profile, table: Table, tables: list[Table], referred: set[Profile]) -> _Signs:
+    ids = [c for c in table.columns if (c.is_named_as_id or c.is_named_as_code) and is_unique(c)]
+    has_unique_key = bool(ids or referred.intersection(table.columns))
+    is_first = column is table.columns[0]
+    is_serial = column.holds_integers and len(column.distinct) == column.rows and not is_frame_index(column)
+    is_serial &= not _UNIT.search(column.name)
+    namesakes = [found for other in tables if other is not table and (found := other.column(column.name))]
+    return _Signs(
+        is_own_id=is_own_id(column, table) and (column.could_be_id or not has_unique_key),
+        is_referred=column in referred and column.count == column.rows and (column in ids or not ids),
+        is_named_as_id=column.is_named_as_id,
+        is_shared_serial=is_serial and any(is_first or _refers_to(namesake, column) for namesake in namesakes),
+        is_address=column.last_word in ADDRESS_WORDS or (is_serial and column.noun in CODE_WORDS),
+        is_leading_code=is_first and column.kind != "number" and is_unique(column) and is_mostly(column, LONG_CODE),
+    )
 
 
 def _refers_to(column: Profile, key: Profile) -> bool:

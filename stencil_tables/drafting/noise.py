@@ -9,7 +9,7 @@ from stencil_tables.cells.numbers import read_numbers, share_of_numbers
 from stencil_tables.cells.times import share_of_dates
 from stencil_tables.columns import flags, matches
 from stencil_tables.drafting.profiles import Profile
-from stencil_tables.drafting.shapes import is_frame_index
+from stencil_tables.drafting.shapes import is_frame_index, is_mostly
 from stencil_tables.drafting.words import (
     A_CONTACT,
     AN_ID,
@@ -46,8 +46,9 @@ def why_noise(column: Profile) -> str | None:
         return BOOKKEEPING
     if column.is_first_name or column.is_last_name:
         return "a person's name"
+    is_decimal = is_mostly(column, r"^[+-]?\d+\.\d+$")  # a longitude with its sign is no phone number
     for reason, pattern in _FORMS.items():
-        if matches(column.values[:1000], pattern).mean() >= _MOSTLY:
+        if not is_decimal and matches(column.values[:1000], pattern).mean() >= _MOSTLY:
             return reason
     if len(column.distinct) < 2:
         return "the same in every row"

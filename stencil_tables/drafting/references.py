@@ -18,12 +18,15 @@ from stencil_tables.drafting.shapes import (
     is_copy_of,
     is_flag,
     is_mostly,
+    is_variant_of,
     tells_when,
 )
 from stencil_tables.drafting.things import is_descriptive
 from stencil_tables.drafting.words import (
     ACTORS_ROLES,
     END_WORDS,
+    FULL_NAME,
+    LONG_CODE,
     NOBODY,
     PARENT_WORDS,
     is_actor,
@@ -31,8 +34,7 @@ from stencil_tables.drafting.words import (
 from stencil_tables.headers import column_key
 
 _DECLARED = "as declared"
-_LONG_CODE = r"^\S*[\d@/]\S{4,}$|^\S{4,}[\d@/]\S*$"
-_SPARSE = 10
+_SPARSE = 4
 _SOME_LISTED = 0.1
 
 
@@ -178,7 +180,7 @@ def _by_long_numbers(one: Keyed, column: Profile, ids: dict[str, pa.Array]) -> R
     fitting = [
         kind
         for kind, values in ids.items()
-        if (kind != one.type or column.is_named_as_id)
+        if (kind != one.type or column.is_named_as_id or column.has_repeats)
         and lowest >= _SPARSE * len(values)
         and _share_listed(column, values) >= SETTLING
     ]
@@ -188,11 +190,13 @@ def _by_long_numbers(one: Keyed, column: Profile, ids: dict[str, pa.Array]) -> R
 def _by_values(one: Keyed, column: Profile, shares: dict[str, float]) -> Reference | None:
     """`shares` has, for each type, how many of the column's values are its ids."""
     is_end = bool(column.words & END_WORDS) and column in (one.ends or ())
-    is_coded = not column.holds_integers and has_telling_values(column) and is_mostly(column, _LONG_CODE)
-    fitting = [kind for kind, share in shares.items() if share >= (AGREEING if is_end or is_coded else SETTLING)]
+    is_distinctive = (
+        not column.holds_integers and has_telling_values(column) and is_mostly(column, f"{LONG_CODE}|{FULL_NAME}")
+    )
+    fitting = [kind for kind, share in shares.items() if share >= (AGREEING if is_end or is_distinctive else SETTLING)]
     # Small integers are among any table's ids by chance, so a count or an age must not be taken for a key.
     is_telling = is_end or (column.is_named_as_id if column.holds_integers else column.kind != "number")
-    if not is_telling:
+    if not is_telling or (fitting == [one.type] and len(one.key) == 1 and is_variant_of(column, one.key[0])):
         return None
     if len(fitting) == 1 and (is_end or (not column.holds_integers and len(column.distinct) >= FEWEST_TELLING)):
         return Reference([column], fitting[0], "by its values")

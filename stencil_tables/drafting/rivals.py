@@ -22,6 +22,7 @@ from stencil_tables.drafting.shapes import (
     FEW_VALUES,
     FEWEST_TELLING,
     are_synonyms,
+    is_as_full,
     is_copy_of,
     is_settled_by,
     tells_when,
@@ -145,11 +146,15 @@ def _about_dropped_keys(table: Table, types: Types) -> Iterator[str]:
     unused = [c for c in table.columns if c not in types and why_noise(c) in _MAY_BE_KEYS and c.kind != "date"]
     unused = [column for column in unused if not (table.label and gives_away(column, table.label))]
     shared = [c for c in unused if FEW_VALUES < len(c.distinct) <= c.count / 2 and not c.words & PLACES]
-    if names := [column.name for column in shared if not any(is_settled_by(column, key) for key in types)]:
+    if names := [column.name for column in shared if not any(_is_explained_by(column, key) for key in types)]:
         yield (
             f"Unsure of {listing(names)} in {quote(table.title)}: it is left out, though many rows share each of its "
             "values. If it names things, link to them."
         )
+
+
+def _is_explained_by(column: Profile, key: Profile) -> bool:
+    return is_as_full(key, column) and is_settled_by(column, key)
 
 
 def _about_own_rows(table: Table, entry: NodeTable | EdgeTable, types: Types) -> Iterator[str]:
@@ -175,7 +180,7 @@ def _has_gaps(column: Profile) -> bool:
 
 def _about_key(table: Table, entry: NodeTable | EdgeTable) -> Iterator[str]:
     key = table.column(entry.id) if isinstance(entry, NodeTable) and isinstance(entry.id, str) else None
-    if key and key.kind != "list" and not key.could_be_id and not table.label:
+    if key and key.kind != "list" and not key.could_be_id and not (table.label and len(table.columns) == 1):
         yield (
             f"Unsure of the id {quote(key.name)}: the {key.rows:,} rows that were looked at have only "
             f"{len(key.distinct):,} values of it. If each row is a thing of its own, choose another 'id'."

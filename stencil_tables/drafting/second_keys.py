@@ -12,7 +12,7 @@ from stencil_tables.drafting.keys import Keyed, Reference, is_unique
 from stencil_tables.drafting.overlaps import AGREEING, SETTLING, has_telling_values
 from stencil_tables.drafting.profiles import Profile
 from stencil_tables.drafting.references import names_parent
-from stencil_tables.drafting.shapes import FEWEST_TELLING, is_copy_of, is_settled_by
+from stencil_tables.drafting.shapes import FEWEST_TELLING, is_settled_by, is_variant_of
 from stencil_tables.drafting.things import is_descriptive
 from stencil_tables.drafting.words import is_actor
 from stencil_tables.headers import column_key
@@ -46,6 +46,8 @@ def _is_handle(column: Profile) -> bool:
 
 def _is_name(column: Profile, one: Keyed) -> bool:
     """Of the table's own rows, as `Title` is, or `Campaign Name` among campaigns."""
+    if column.noun in one.table.nouns:  # `Host`, in a table of hosts
+        return True
     return column.last_word in ("name", "title") and column.noun in ("", "title", "full", "display", one.type)
 
 
@@ -68,7 +70,8 @@ def _least_share(one: Keyed, column: Profile, parent: Keyed, second: Profile) ->
     """How many of the column's values must be the second key's, given their names. None if no share would do."""
     if _is_name(second, parent) and has_telling_values(second) and has_telling_values(column):
         is_own_name = _is_name(column, one) and not one.ends and column.could_be_id
-        if not (is_own_name or is_descriptive(column) or (one is parent and is_copy_of(column, second))):
+        is_variant = one is parent and is_variant_of(column, second)
+        if not (is_own_name or is_variant or is_descriptive(column)):
             return AGREEING
     if one is parent and not names_parent(column):
         return None

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from stencil_tables.columns import all_match, matches
 from stencil_tables.drafting.profiles import Profile, distinct_share
-from stencil_tables.drafting.words import TIME_WORDS
+from stencil_tables.drafting.words import BEGINNINGS, MOMENT_WORDS, TIME_WORDS
 
 _FRAME_INDEX = re.compile(r"(?i)unnamed:? ?[\d.]*|index|level_0|__index_level_\d+__|\.\.\.\d+|row\.?names?|_c0")
 _R_INDEX = re.compile(r"X(\.?\d)?|V1")
@@ -22,7 +22,6 @@ _TOPS_OF_SCALES = (5, 10)
 _PRICED, _DECIMAL = r"[$€£¥] ?\d", r"\d[\d,]*\.\d+([^.\d]|$)"
 _WITH_A_UNIT = r"\d[\d,]* ?([%$€£¥]|(?i:min|h|hrs?|days?|kg|g|oz|lbs?|km|mi)$)"
 _AMOUNT = rf"^[-+(\[<>~ ]*({_PRICED}|{_DECIMAL}|{_WITH_A_UNIT})"
-_LONGEST_LOG = 25 * 365 * 86_400  # seconds
 _MOSTLY, _FEW_EXCEPTIONS = 0.6, 0.1
 _JUDGED_VALUES = 1000
 FEW_VALUES = 5
@@ -50,14 +49,14 @@ def counts_since_1970(column: Profile) -> bool:
     """Seconds, or a finer unit, in the years in which logs have been kept."""
     numbers = column.numbers[column.numbers != 0]
     in_range = [(numbers >= _FIRST_SECOND * ticks) & (numbers <= _LAST_SECOND * ticks) for ticks in _TICKS_A_SECOND]
-    return bool(len(numbers)) and bool(np.any(in_range, axis=0).all()) and not _are_scattered_codes(column)
+    return bool(len(numbers)) and bool(np.any(in_range, axis=0).all()) and not _are_shared_codes(column)
 
 
-def _are_scattered_codes(column: Profile) -> bool:
-    """Ids of ten digits, such as those of doctors, fall all over that range, and come again and again."""
+def _are_shared_codes(column: Profile) -> bool:
+    """Ids of ten digits, such as those of doctors, lie in that range too, but come again and again."""
     is_repeated = len(column.distinct) <= column.count / 3 and bool((column.numbers % 10).any())
-    is_wide = column.numbers.max() <= _LAST_SECOND and np.ptp(column.numbers[column.numbers != 0]) > _LONGEST_LOG
-    return is_repeated and bool(is_wide)
+    is_named_otherwise = column.noun not in ("", "column") and not column.words & (MOMENT_WORDS | BEGINNINGS)
+    return is_repeated and is_named_otherwise and not column.last_word.endswith(("time", "ed"))
 
 
 def holds_compact_dates(column: Profile) -> bool:
@@ -152,10 +151,25 @@ def are_synonyms(first: Profile, second: Profile) -> bool:
     return bool(exceptions <= _FEW_EXCEPTIONS * min(repeats, fewer))
 
 
-def is_copy_of(column: Profile, other: Profile) -> bool:
-    """Whether nearly all rows have the same value in both; or some do, and the rest give one thing another name."""
+def is_as_full(column: Profile, other: Profile) -> bool:
+    """Whether it could stand in for the other, with few rows lost."""
+    return bool((other.column.filled & ~column.column.filled).mean() <= _FEW_EXCEPTIONS)
+
+
+def _equal_share(column: Profile, other: Profile) -> float:
+    """Of the rows that have both, those with the same value in them."""
     both = column.column.filled & other.column.filled
     if not both.any() or "list" in (column.kind, other.kind):
-        return False
-    equal_share = pc.mean(pc.equal(column.column.where(both).text(), other.column.where(both).text())).as_py()
-    return bool(equal_share >= 1 - _FEW_EXCEPTIONS or (equal_share > _FEW_EXCEPTIONS and are_synonyms(column, other)))
+        return 0
+    return float(pc.mean(pc.equal(column.column.where(both).text(), other.column.where(both).text())).as_py())
+
+
+def is_variant_of(column: Profile, other: Profile) -> bool:
+    """As an original title is of a title. A reference to another row would seldom be the row's own."""
+    return _equal_share(column, other) > _FEW_EXCEPTIONS
+
+
+def is_copy_of(column: Profile, other: Profile) -> bool:
+    """Whether nearly all rows have the same value in both; or some do, and the rest give one thing another name."""
+    share = _equal_share(column, other)
+    return share >= 1 - _FEW_EXCEPTIONS or (share > _FEW_EXCEPTIONS and are_synonyms(column, other))

@@ -1,5 +1,6 @@
 """The tables in some files, each profiled, and the entries that are drafted for them."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -21,6 +22,7 @@ from stencil_tables.sources.registry import is_database, open_source
 from stencil_tables.sources.rows import read_sample
 
 _LABEL_NAMES = ("label", "labels", "class")
+_UNNAMED_SHEET = re.compile(r"(?i)page ?\d+")
 _EPOCH = r"^(\d{9}|1\d{9}(\d{3})?)$"
 _MOST_RATINGS, _FIRST_TIMESTAMP = 11, 10**8
 
@@ -125,7 +127,8 @@ def _why_left_out(table: Table) -> str | None:
 
 def _profiled(keys: dict[str, Any], layout: Layout, place: Place, label: str | None) -> Table:
     sample, is_in_database = read_sample(layout, place), is_database(layout, place)
-    nouns = table_nouns(layout.table or "") or ([] if is_in_database else table_nouns(bare_name(layout.file)[0]))
+    own_name = "" if _UNNAMED_SHEET.fullmatch(layout.table or "") else layout.table or ""
+    nouns = table_nouns(own_name) or ([] if is_in_database else table_nouns(bare_name(layout.file)[0]))
     keys, columns = keys | sample.layout, list(map(Profile.of, sample.columns))
     if not sample.has_header:
         keys["columns"] = _invented_names(nouns, columns, sample.names)

@@ -6,7 +6,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 END_WORDS = _words("source target src dst from to")
-PARENT_WORDS = _words("parent manager supervisor boss reports reply replies referred referrer mentor previous")
+PARENT_WORDS = _words("parent manager supervisor boss reports reply replies referred referrer mentor previous sire dam")
 TRIPLE_WORDS = _words("head tail subject object")
 CODED_THINGS = {"isbn": "book", "doi": "paper"} | dict.fromkeys(["sku", "asin", "ean", "upc", "gtin"], "product")
 CODE_WORDS = _words("code no nr num number ref barcode") | set(CODED_THINGS)
@@ -72,6 +72,8 @@ EVENTS = _words(
 STATES = _words("status state type kind method currency reason channel")
 """What an event has, as against what takes part in it."""
 
+REMARKS = _words("description note notes comment comments memo")
+DELIVERY = _words("billing shipping ship")
 PLACES = _words("zip zipcode postcode postal")
 REGIONS = _words("city state region country")
 AN_ID, A_CONTACT = "an id or an address on the web", "a way to reach someone"
@@ -82,7 +84,7 @@ NOISE = {
         "id ids key uuid guid ref slug link url uri sku isbn doi barcode ean upc gtin number nr website homepage"
     ),
     A_CONTACT: _words("phone telephone tel mobile fax email mail address street") | PLACES,
-    "part of a delivery's address": _words("billing shipping ship"),
+    "part of a delivery's address": DELIVERY,
     PRIVATE: _words("password passwd hash salt token secret ssn iban passport ip"),
     BOOKKEEPING: _words("updated modified update unnamed index"),
 }
@@ -99,7 +101,11 @@ SPLITS = _words(
 DRAWING = _words("x y z size r g b color shape_type")
 _CAPITALISED = r"\p{Lu}[\pL\pP]*"
 FULL_NAME = rf"^{_CAPITALISED}( ({_CAPITALISED}|de|van|von|da)){{1,3}}$"
-NOBODY = r"(?i)^(-\d|unknown|anonymous|anon|guest|unassigned|deleted|\[deleted\]|missing|tbd|0{8}[0-]+(AAA)?)$"
+LONG_CODE = r"^\S*[\d@/]\S{4,}$|^\S{4,}[\d@/]\S*$"
+"""One word, with a digit or a mark that a name would not have."""
+NOBODY = (
+    r"(?i)^(-\d|\(no[^)]*\)|unknown|anonymous|anon|guest|unassigned|deleted|\[deleted\]|missing|tbd|0{8}[0-]+(AAA)?)$"
+)
 """A pattern for the values that stand in for an id. Salesforce ends its row of zeros with AAA."""
 
 

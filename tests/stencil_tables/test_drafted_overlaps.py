@@ -136,3 +136,41 @@ def test_an_end_that_is_mostly_empty_is_doubted(files):
 def test_a_rare_separator_is_proposed(write):
     given = write({"drugs.txt": "id$name$route\n" + "".join(f"{n}$Drug{n}$oral\n" for n in range(20))})
     assert "If '$' divides it, set 'separator'" in write_mapping(draft_mapping(given))
+
+
+def test_an_id_that_repeats_gives_way_to_one_that_does_not(files):
+    rows = [(f"c{n}", f"Card {n}", f"l{n % 6}", PEOPLE[one]) for n, one, _, _ in ROWS]
+    (entry,) = draft_mapping(files(board=[("Card ID", "Card Name", "List ID", "Members"), *rows]))["tables"]
+    assert entry["id"] == "Card ID"
+
+
+def test_a_code_is_a_better_id_than_a_title_and_its_variant_is_no_link(files):
+    rows = [(f"tt{n:07}", f"Film {n}", f"Film {n}" if n % 19 else f"Le film {n}", PEOPLE[a]) for n, a, _, _ in ROWS]
+    (entry,) = draft_mapping(files(seen=[("Const", "Title", "Original Title", "Director"), *rows]))["tables"]
+    assert (entry["id"], entry["links"]) == ("Const", {"director": "Director"})
+
+
+def test_of_two_names_for_an_end_the_one_without_gaps_is_kept(files):
+    rows = [(PEOPLE[one], f"SKU-{other}" if other > 2 else "", 7000 + other, day) for _, one, other, day in ROWS]
+    graph = drafted_reading(files(sold=[("Buyer", "SKU", "Listing ID", "Sale Date"), *rows])).graph
+    assert relations_of(graph) == {"buyer to listing": 90}
+
+
+def test_whom_an_order_is_shipped_to_is_not_its_buyer(files):
+    rows = [(f"buyer{one}", PEOPLE[one], 7000 + other, day) for _, one, other, day in ROWS]
+    graph = drafted_reading(files(sold=[("Buyer Username", "Ship To Name", "Item Number", "Date"), *rows])).graph
+    assert relations_of(graph) == {"buyer to item": 90}
+
+
+def test_a_column_with_a_references_values_has_its_type(files):
+    others = [f"Pupil Number{n}" for n in range(24)]
+    first, second = [*PEOPLE, *others[:8]], [*PEOPLE[:7], *others[:9]]
+    rows = [(PEOPLE[n] if n < 12 else f"Guest {n}", first[(n + 5) % 20], second[(n + 3) % 16]) for n in range(60)]
+    graph = drafted_reading(files(pupils=[("name", "first", "second"), *rows])).graph
+    assert list(sizes_of(graph)) == ["pupil"]
+
+
+def test_a_longitude_with_its_sign_is_no_phone_number(files):
+    rows = [(n, f"Site {n}", 300 + one, f"+151.{10_007 + 13 * n}") for n, one, _, _ in ROWS]
+    (entry,) = draft_mapping(files(sites=[("id", "title", "river_id", "Longitude"), *rows]))["tables"]
+    assert entry["features"] == ["Longitude"]
