@@ -204,10 +204,29 @@ def product_blocks(left: Sparse, right: Sparse) -> Iterator[slice]:
     return (slice(start, stop) for start, stop in pairwise(bounds))
 
 
+def product_by_columns(left: Sparse, right: Sparse) -> Sparse:
+    """`left @ right`, with `left` made dense. That reads all of `right`, but for all rows of `left` at once."""
+    product = np.ascontiguousarray((right.T @ left.T.toarray(order="C")).T)
+    row_starts = np.arange(len(product) + 1) * right.shape[1]
+    cells = np.flatnonzero(product != 0)
+    indptr = np.searchsorted(cells, row_starts)
+    columns = cells - row_starts[:-1].repeat(np.diff(indptr))
+    index = _index_type(len(cells), product.shape)
+    return _sharing(product.take(cells), columns.astype(index), indptr.astype(index), product.shape)
+
+
+def taken_by_row(rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
+    """`rows[i, columns[i, j]]`, of a dense array. It is quicker than `take_along_axis`."""
+    taken: NDArray[Any] = rows.take(columns + np.arange(len(rows))[:, None] * rows.shape[1])
+    return taken
+
+
 def values_at(matrix: Sparse, columns: NDArray[Any]) -> NDArray[np.float32]:
     """`M[i, columns[i, j]]`. SciPy would scan a whole unsorted row for each."""
-    values = np.empty(columns.shape, dtype=np.float32)
     width = matrix.shape[1]
+    if len(columns) * width <= _CELLS_AT_ONCE:
+        return taken_by_row(matrix.toarray(), columns).astype(np.float32, copy=False)
+    values = np.empty(columns.shape, dtype=np.float32)
     blocks = row_blocks(len(columns), _CELLS_AT_ONCE // max(1, width))
     dense_rows = np.zeros(blocks[0].stop * width, dtype=np.float32)
     starts = np.arange(blocks[0].stop) * width

@@ -44,7 +44,7 @@ class Candidates:
         rankings = [best_allowed(scores, left_out, precedence, depth) for scores in proposals]
 
         popular = np.tile(precedence.ordered[: count + left_out.sizes.max()], (len(queries), 1))
-        rankings.append(best_first(popular, ~left_out.contain(popular))[:, :count])
+        rankings.append(best_first(popular, ~left_out.contain(popular), count))
         return _fused(rankings, count)
 
     def most_alike(self, queries: Queries, barred: Sequence[Rows]) -> list[Rows]:
@@ -71,18 +71,23 @@ class Candidates:
 
         a relative signal `v` becomes `asinh(gain · v / the mean of its best values among those)`.
         """
-        parts = [signal.values(queries, items.clip(min=0)) for signal in self.signals]
-        values = np.concatenate([*parts, np.empty((*items.shape, len(self._shown)), dtype=np.float32)], axis=2)
-        values[items == NO_ITEM] = 0
-        relative = values[..., self.is_relative]
-        proposed = np.ascontiguousarray(relative[:, : tuned.CANDIDATES].transpose(0, 2, 1))
-        best = np.partition(proposed, -tuned.SCALE_TOP, axis=2)[..., -tuned.SCALE_TOP :]
-        scales = np.maximum(np.abs(best).mean(axis=2), 1e-12)[:, None]
+        # Each input lies together while it is worked on, which is several times faster.
+        values = np.empty((len(self.owners), *items.shape), dtype=np.float32)
+        asked = items.clip(min=0)
+        parts = [signal.values(queries, asked).transpose(2, 0, 1) for signal in self.signals]
+        of_signals = np.concatenate(parts, out=values[: -len(self._shown)])
+        of_signals[:, items == NO_ITEM] = 0
+        relative = values[self.is_relative]
+        best = np.partition(relative[..., : tuned.CANDIDATES], -tuned.SCALE_TOP)[..., -tuned.SCALE_TOP :]
+        scales = np.maximum(np.abs(best).mean(axis=2, keepdims=True), 1e-12)
+        relative /= scales
         # No candidate can exceed `n` times the mean of the best `n`, so only an item beyond them is clipped.
-        values[..., self.is_relative] = np.arcsinh(tuned.SCALE_GAIN * (relative / scales).clip(None, tuned.SCALE_TOP))
+        np.minimum(relative, tuned.SCALE_TOP, out=relative)
+        relative *= tuned.SCALE_GAIN
+        values[self.is_relative] = np.arcsinh(relative, out=relative)
         # The ranker also sees some of the scales, as logarithms that are shrunk to the range of its other inputs.
-        values[..., -len(self._shown) :] = np.log(scales[..., self._shown] + 1e-7) / 3
-        return values
+        values[-len(self._shown) :] = np.log(scales[self._shown] + 1e-7) / 3
+        return np.ascontiguousarray(values.transpose(1, 2, 0))
 
 
 def _largest(scores: Values, count: int) -> Rows:
@@ -102,5 +107,5 @@ def _fused(rankings: list[Rows], count: int) -> Rows:
     firsts = np.flatnonzero(np.diff(ordered, axis=1, prepend=NO_ITEM - 1))
     totals = np.zeros(items.size, dtype=np.float32)
     totals[firsts] = np.add.reduceat(votes[places].ravel(), firsts)
-    best = best_first(ordered, totals.reshape(items.shape) * (ordered != NO_ITEM))[:, :count]
+    best = best_first(ordered, totals.reshape(items.shape) * (ordered != NO_ITEM), count)
     return np.pad(best, ((0, 0), (0, max(0, count - width))), constant_values=NO_ITEM)

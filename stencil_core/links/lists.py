@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stencil_core.linalg.sparse import Sparse, concatenated_ranges, row_lengths
+from stencil_core.linalg.sparse import Sparse, concatenated_ranges, row_lengths, taken_by_row
 from stencil_core.links.interactions import Rows
 
 NO_ITEM = -1
@@ -33,8 +33,8 @@ class ItemSets:
 
     def contain(self, items: Rows) -> NDArray[np.bool_]:
         """`items` has a row for each source."""
-        columns = self._column_of[np.minimum(items, len(self._column_of) - 1)]
-        return np.take_along_axis(self._table, columns, axis=1)
+        columns = self._column_of.take(np.minimum(items, len(self._column_of) - 1))
+        return taken_by_row(self._table, columns)
 
 
 def padded(matrix: Sparse, least_width: int) -> tuple[Rows, NDArray[np.float32]]:
@@ -48,12 +48,17 @@ def padded(matrix: Sparse, least_width: int) -> tuple[Rows, NDArray[np.float32]]
     return items, values
 
 
-def best_first(items: Rows, scores: NDArray[Any]) -> Rows:
-    """Each list by falling score, with ties left in order. An item with no positive score becomes `NO_ITEM`."""
-    is_scored = scores > 0
-    keys = (-_bits(np.where(is_scored, scores, 0)) << _PLACE_BITS) + np.arange(scores.shape[-1])
+def best_first(items: Rows, scores: NDArray[Any], count: int) -> Rows:
+    """Each list's best `count`, with ties left in order. An item with no positive score becomes `NO_ITEM`."""
+    keys = _bits(np.maximum(scores, 0))
+    keys <<= _PLACE_BITS
+    np.subtract(np.arange(scores.shape[1]), keys, out=keys)
+    if 2 * count < keys.shape[1]:
+        keys.partition(count)
+        keys = keys[:, :count]
     keys.sort()
-    return np.take_along_axis(np.where(is_scored, items, NO_ITEM), keys & _PLACE, axis=-1)
+    keys = keys[:, :count]
+    return np.where(keys < 0, taken_by_row(items, keys & _PLACE), NO_ITEM)
 
 
 def by_item(items: Rows) -> tuple[Rows, Rows]:
@@ -84,7 +89,8 @@ class Precedence:
 
 def best_allowed(scores: Sparse, barred: ItemSets, precedence: Precedence, count: int) -> Rows:
     """`[rows, count]`: each row's columns of highest positive score, best first, but for those that are barred."""
-    keys = _bits(scores.data.clip(min=0)) << _PLACE_BITS
+    keys = _bits(np.maximum(scores.data, 0))
+    keys <<= _PLACE_BITS
     keys += precedence.places.take(scores.indices)
     lengths = row_lengths(scores)
     depths = np.minimum(lengths, count + barred.sizes)
@@ -95,7 +101,7 @@ def best_allowed(scores: Sparse, barred: ItemSets, precedence: Precedence, count
     best = np.zeros((len(lengths), max(count, depths.max())), dtype=np.int64)
     best[np.arange(best.shape[1]) < depths[:, None]] = keys[concatenated_ranges(stops - depths, depths)]
     best *= best > _PLACE
-    best *= ~barred.contain(precedence.last_first[best & _PLACE])
+    best *= ~barred.contain(precedence.last_first.take(best & _PLACE))
     best.sort()
     return np.asarray(precedence.last_first[best[:, ::-1][:, :count] & _PLACE])
 

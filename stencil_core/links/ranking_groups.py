@@ -107,6 +107,6 @@ def _sample_tail(
 def _sample(lists: Rows, is_eligible: Mask, size: int, rng: np.random.Generator) -> tuple[Rows, Weights]:
     """Up to `size` of each list's eligible entries, and how many of those each stands for."""
     priorities = is_eligible * (1 + rng.random(lists.shape, dtype=np.float32))
-    drawn = best_first(lists, priorities)[:, :size]
+    drawn = best_first(lists, priorities, size)
     weights = np.maximum(1, is_eligible.sum(axis=1, keepdims=True) / size)
     return drawn, weights * (drawn != NO_ITEM)

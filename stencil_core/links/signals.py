@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,15 @@ from numpy.typing import NDArray
 
 from stencil_core.graph.metapaths import Hop
 from stencil_core.linalg.blocks import row_blocks
-from stencil_core.linalg.sparse import Sparse, entry_rows, largest_in_rows, row_of, values_at, with_values
+from stencil_core.linalg.sparse import (
+    Sparse,
+    entry_rows,
+    largest_in_rows,
+    product_by_columns,
+    row_of,
+    values_at,
+    with_values,
+)
 from stencil_core.links.interactions import Queries, Rows, Start
 from stencil_core.tuning import links as tuned
 
@@ -49,6 +58,15 @@ class WalkStep:
     matrix: Sparse
     keep: int | None = None
     power: float = 1
+
+    @cached_property
+    def is_broad(self) -> bool:
+        """Whether a walk reaches so much of a small matrix that it is quicker to read all of it.
+
+        The batch plays no part in this, since the two ways break ties differently.
+        """
+        is_small = tuned.BROAD_DEGREE * max(self.matrix.shape) <= self.matrix.nnz <= tuned.MOST_BROAD_ENTRIES
+        return bool(is_small and (self.keep or 0) >= tuned.BROAD_SHARE * self.matrix.shape[0])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,5 +177,5 @@ def walked(queries: Queries, start: Start, steps: tuple[WalkStep, ...]) -> Spars
             reached = largest_in_rows(reached, last.keep)
         if last.power != 1:
             reached = with_values(reached, reached.data**last.power)
-        queries.walked[key] = reached @ last.matrix
+        queries.walked[key] = product_by_columns(reached, last.matrix) if last.is_broad else reached @ last.matrix
     return queries.walked[key]

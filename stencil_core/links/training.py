@@ -17,40 +17,47 @@ _NO_WEIGHT = 1e-12
 
 
 class _Network(nn.Module):
-    """`Ranker`, on centred inputs. Untrained, it ranks as the prior does."""
+    """`Ranker`, on centred and whitened inputs. Untrained, it ranks as the prior does.
+
+    Many signals say much the same. Whitened, they are learned from in a quarter of the steps.
+    """
 
     centre: Tensor
+    whitener: Tensor
 
-    def __init__(self, prior: Ranker, centre: Tensor, generator: torch.Generator) -> None:
+    def __init__(self, prior: Ranker, sample: Tensor, generator: torch.Generator) -> None:
         super().__init__()
-        self.register_buffer("centre", centre)
-        self.linear = nn.Parameter(torch.tensor(prior.linear))
+        variances, axes = torch.linalg.eigh(sample.T.cov())
+        scales = (variances + tuned.WHITENING_FLOOR).sqrt()
+        self.register_buffer("centre", sample.mean(dim=0))
+        self.register_buffer("whitener", axes / scales @ axes.T)
+        self.linear = nn.Parameter(axes * scales @ axes.T @ torch.tensor(prior.linear))
         self.weights = nn.ParameterList()
         self.biases = nn.ParameterList()
-        for fan_in, fan_out in pairwise([len(centre), *tuned.HIDDEN, 1]):
+        for fan_in, fan_out in pairwise([len(self.centre), *tuned.HIDDEN, 1]):
             self.weights.append(torch.randn((fan_in, fan_out), generator=generator) / fan_in**0.5)
             self.biases.append(torch.zeros(fan_out))
         nn.init.zeros_(self.weights[-1])
 
     def forward(self, inputs: Tensor) -> Tensor:
         """`[items, inputs]` to `[items]`, up to a constant, which no softmax sees."""
-        *weights, last = self.weights
+        linear, (*weights, last), biases = self._folded()
         hidden = inputs
-        for weight, bias in zip(weights, self._folded_biases(), strict=False):
+        for weight, bias in zip(weights, biases, strict=False):
             hidden = torch.addmm(bias, hidden, weight).relu_()
-        return torch.addmv(inputs @ self.linear, hidden, last[:, 0])
+        return torch.addmv(inputs @ linear, hidden, last[:, 0])
 
-    def _folded_biases(self) -> list[Tensor]:
-        """The first takes in the centring, which spares a pass over the inputs."""
-        first, *later = self.biases
-        return [first - self.centre @ self.weights[0], *later]
+    def _folded(self) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The first layer takes in the centring and the whitening, which spares a pass over the inputs."""
+        (first_weight, *weights), (first_bias, *biases) = self.weights, self.biases
+        first_weight = self.whitener @ first_weight
+        return self.whitener @ self.linear, [first_weight, *weights], [first_bias - self.centre @ first_weight, *biases]
 
     @torch.no_grad()
     def frozen(self) -> Ranker:
         """A copy in NumPy."""
-        weights = [weight.numpy().copy() for weight in self.weights]
-        biases = [bias.numpy().copy() for bias in self._folded_biases()]
-        return Ranker(self.linear.numpy().copy(), weights, biases)
+        linear, weights, biases = self._folded()
+        return Ranker(linear.numpy(), [one.numpy().copy() for one in weights], [one.numpy().copy() for one in biases])
 
 
 def train_ranker(prior: Ranker, groups: RankingGroups, rng: np.random.Generator) -> tuple[Ranker, RankingGroups]:
@@ -61,8 +68,7 @@ def train_ranker(prior: Ranker, groups: RankingGroups, rng: np.random.Generator)
     validation_inputs = validation.inputs.astype(np.float32)
 
     generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
-    centre = torch.tensor(validation.inputs.mean(axis=(0, 1), dtype=np.float32))
-    network = _Network(prior, centre, generator)
+    network = _Network(prior, torch.from_numpy(validation_inputs[validation.sampling_weights > 0]), generator)
     decay = min(tuned.MOST_WEIGHT_DECAY, tuned.WEIGHT_DECAY * tuned.TRAINING_GROUPS / len(groups.sources))
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, tuned.LEARNING_RATE, total_steps=tuned.STEPS)

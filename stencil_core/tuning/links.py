@@ -61,6 +61,7 @@ PROPOSED, CANDIDATES = (
 )  # each signal's best, and how many are kept of all; they hold two to three times what the top 20 find
 FUSION_OFFSET = 20  # in reciprocal rank fusion; low, so that one signal's best item is not outvoted
 SCALE_TOP, SCALE_GAIN = 20, 4  # a signal is taken against its best candidates, and is linear well below them (stored)
+BROAD_SHARE, BROAD_DEGREE, MOST_BROAD_ENTRIES = 1 / 16, 4, 2**18  # where a dense product is the quicker one
 SOURCES_AT_ONCE = 128  # amortises SciPy's overhead, and keeps a batch's products small
 
 # The ranker
@@ -68,8 +69,9 @@ RANKERS = 2  # their mean is better and steadier than either, and they are train
 HIDDEN = 32, 16  # a linear ranker cannot weigh a signal by how much is known of the source
 FIRST_TRAINED, HITS_TRAINED, MISSES_TRAINED = 32, 16, 32  # of the candidates; all 200 take longer and teach no more
 TAIL_SAMPLES, TAIL_WEIGHT = 8, 0.1  # items beyond the candidates, so that any pair can be scored; the top counts more
-STEPS, GROUPS_A_STEP, LEARNING_RATE = 600, 96, 5e-3  # the validation loss has settled by then
-WEIGHT_DECAY, MOST_WEIGHT_DECAY = 0.45, 1.0  # the first is for all the groups, and it rises as they get fewer
+STEPS, GROUPS_A_STEP, LEARNING_RATE = 300, 64, 2e-2  # the validation loss has settled by then
+WHITENING_FLOOR = 0.1  # of a variance; directions that hardly vary would otherwise be stretched into noise
+WEIGHT_DECAY, MOST_WEIGHT_DECAY = 0.3, 0.7  # the first is for all the groups, and it rises as they get fewer
 VALIDATION_SHARE, MOST_VALIDATED, VALIDATE_EVERY = 0.1, 500, 50  # enough to stop before a small graph is overfitted
 PRIOR_WEIGHT, PRIOR_POPULARITY = 3.0, 0.1  # before training, all signals share the first, and popularity breaks ties
 

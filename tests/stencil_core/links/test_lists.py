@@ -22,7 +22,7 @@ def test_a_batchs_best_items_are_those_of_a_plain_sort_of_each_row(seed):
 
 def test_lists_are_ordered_with_ties_left_as_they_were():
     items = np.array([[7, 8, 9, 4, 5]])
-    assert best_first(items, np.array([[0.5, 0, 2, 0.5, -1]])).tolist() == [[9, 7, 4, NO_ITEM, NO_ITEM]]
+    assert best_first(items, np.array([[0.5, 0, 2, 0.5, -1]]), 5).tolist() == [[9, 7, 4, NO_ITEM, NO_ITEM]]
 
 
 def test_sets_hold_only_their_own_items():
