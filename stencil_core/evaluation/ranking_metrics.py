@@ -1,6 +1,7 @@
 """Scores ranked lists of items on held-out links, beside the simplest strong baselines."""
 
 from collections.abc import Callable, Iterable, Mapping
+from operator import matmul
 from typing import TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.evaluation.link_splits import EvaluationSplit
 from stencil_core.evaluation.links import Links
 from stencil_core.linalg.blocks import Mapper, row_blocks
-from stencil_core.linalg.sparse import Sparse, compact, row_lengths, row_of, scaled
+from stencil_core.linalg.sparse import Sparse, compact, product_by_columns, row_lengths, row_of, scaled
 from stencil_core.tuning import links as tuned
 
 Rows: TypeAlias = NDArray[np.intp]
@@ -38,6 +39,8 @@ class RankingBaselines:
         self._popular = by_degree[is_ranked[by_degree]]
         self._unit = scaled(links.binary, columns=np.maximum(links.item_degrees, 1).astype(np.float32) ** -0.5)
         self._unit_by_item = compact(self._unit.T)
+        # Two steps reach much of a small graph.
+        self._product = product_by_columns if self._unit.nnz <= tuned.MOST_BROAD_ENTRIES else matmul
 
     def popular(self, sources: Rows) -> list[Rows]:
         """The most linked items."""
@@ -57,7 +60,7 @@ class RankingBaselines:
         """By `x R̂ᵀR̂`, with unit columns in `R̂` and no neighbour left out. Popular items fill a short list."""
         lists = []
         for block in row_blocks(len(sources), _BASELINE_SOURCES_AT_ONCE):
-            scores = self._links.binary[sources[block]] @ self._unit_by_item @ self._unit
+            scores = self._product(self._links.binary[sources[block]] @ self._unit_by_item, self._unit)
             for row, source in enumerate(sources[block]):
                 items, values = row_of(scores, row)
                 is_ranked = self._is_ranked[items]

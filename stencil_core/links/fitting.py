@@ -22,7 +22,7 @@ from stencil_core.graph.metapaths import Hop, name_of, resolve_hop
 from stencil_core.linalg.blocks import Mapper, row_blocks
 from stencil_core.linalg.tensors.decompositions import leading_subspace
 from stencil_core.linalg.tensors.sparse import SparseRows
-from stencil_core.linalg.tensors.threads import divided_threads
+from stencil_core.linalg.tensors.threads import blas_threads, divided_threads
 from stencil_core.links.candidates import Candidates
 from stencil_core.links.interactions import Queries, Rows
 from stencil_core.links.item_models import ItemModels, item_neighbours, next_items, normalised
@@ -80,7 +80,8 @@ def fit_recommender(
             step = _counter(tuned.REPEAT_CUTOFFS + 2, on_progress)
             return _for_repeats(graph, fit_repeats(graph, hop, purchases, window, rng, pool.map, step))
         del purchases
-        return _for_discovery(graph, hop, seed, pool.map, _counter(_DISCOVERY_STEPS, on_progress))
+        with blas_threads(1):
+            return _for_discovery(graph, hop, seed, pool.map, _counter(_DISCOVERY_STEPS, on_progress))
 
 
 def _counter(steps: int, on_progress: Callable[[int, int], None] | None) -> Callable[[], None]:
@@ -158,8 +159,8 @@ class _Fit:
             with divided_threads(tuned.RANKERS) as mapper:
                 trained = list(mapper(partial(train_ranker, ranker, groups), rng.spawn(tuned.RANKERS)))
             first, validation = trained[0]
-            report.signal_shares = signal_shares(first, validation, candidates.owners)
-            report.relation_shares = relation_shares(first, validation, candidates.owners)
+            report.signal_shares = signal_shares(first, validation, candidates.owners, self._mapper)
+            report.relation_shares = relation_shares(first, validation, candidates.owners, self._mapper)
             ranker = Ranker.mean([member for member, _ in trained])
         del groups  # the largest thing here
         step()

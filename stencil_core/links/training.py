@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from stencil_core.linalg.blocks import Mapper
 from stencil_core.links.ranker import Ranker
 from stencil_core.links.ranking_groups import RankingGroups
 from stencil_core.links.signals import Signal
@@ -101,19 +102,25 @@ def _loss_of_batch(network: _Network, groups: RankingGroups, batch: NDArray[np.i
     return _listwise_loss(scores.view(weights.shape), groups.targets[batch], weights)
 
 
-def signal_shares(ranker: Ranker, groups: RankingGroups, owners: Sequence[Signal]) -> dict[str, float]:
+def signal_shares(ranker: Ranker, groups: RankingGroups, owners: Sequence[Signal], mapper: Mapper) -> dict[str, float]:
     """How much the ranker relies on the signals of each name. `owners` has the signal of each of its inputs."""
     names = [signal.name for signal in owners if signal.relations]
-    return _shares(ranker, groups, {name: np.array([signal.name == name for signal in owners]) for name in names})
+    masks = {name: np.array([signal.name == name for signal in owners]) for name in names}
+    return _shares(ranker, groups, masks, mapper)
 
 
-def relation_shares(ranker: Ranker, groups: RankingGroups, owners: Sequence[Signal]) -> dict[str, float]:
+def relation_shares(
+    ranker: Ranker, groups: RankingGroups, owners: Sequence[Signal], mapper: Mapper
+) -> dict[str, float]:
     """Likewise on all the signals that each relation takes part in."""
     names = [name for signal in owners for name in signal.relations]
-    return _shares(ranker, groups, {name: np.array([name in signal.relations for signal in owners]) for name in names})
+    masks = {name: np.array([name in signal.relations for signal in owners]) for name in names}
+    return _shares(ranker, groups, masks, mapper)
 
 
-def _shares(ranker: Ranker, groups: RankingGroups, masks: Mapping[str, NDArray[np.bool_]]) -> dict[str, float]:
+def _shares(
+    ranker: Ranker, groups: RankingGroups, masks: Mapping[str, NDArray[np.bool_]], mapper: Mapper
+) -> dict[str, float]:
     """The rise in the loss when a mask's inputs are made the same throughout a group, as a share of all such rises."""
     inputs = groups.inputs.astype(np.float32)
     proposed = slice(-2 * tuned.TAIL_SAMPLES)
@@ -121,7 +128,13 @@ def _shares(ranker: Ranker, groups: RankingGroups, masks: Mapping[str, NDArray[n
     weights = groups.sampling_weights[:, proposed, None]
     means = (proposed_inputs * weights).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
     loss = _loss_of(ranker, inputs, groups)
-    rises = {name: _loss_of(ranker, np.where(mask, means, inputs), groups) - loss for name, mask in masks.items()}
+
+    def rise_without(mask: NDArray[np.bool_]) -> float:
+        levelled = inputs.copy()
+        levelled[..., mask] = means[..., mask]
+        return _loss_of(ranker, levelled, groups) - loss
+
+    rises = dict(zip(masks, mapper(rise_without, masks.values()), strict=True))
     total = sum(max(0, rise) for rise in rises.values()) or 1
     largest_first = sorted(rises, key=rises.__getitem__, reverse=True)
     return {name: max(0, rises[name]) / total for name in largest_first}

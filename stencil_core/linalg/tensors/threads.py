@@ -2,12 +2,26 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import Any
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from stencil_core.linalg.blocks import Mapper
+
+
+@cache
+def thread_pools() -> ThreadpoolController:
+    """Found once, as it takes a tenth of a second."""
+    return ThreadpoolController()
+
+
+def blas_threads(count: int) -> AbstractContextManager[Any]:
+    """Those of NumPy and SciPy. Where a pool already has every core, theirs only get in its way."""
+    limit: AbstractContextManager[Any] = thread_pools().limit(limits=count, user_api="blas")
+    return limit
 
 
 @contextmanager
@@ -18,7 +32,7 @@ def divided_threads(most_tasks: int) -> Iterator[Mapper]:
     each = threads // workers
     try:
         with (
-            threadpool_limits(each, "blas"),
+            blas_threads(each),
             ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(each,)) as pool,
         ):
             yield pool.map

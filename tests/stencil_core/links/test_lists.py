@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from stencil_core.linalg.sparse import compact, values_at
+from stencil_core.linalg.sparse import compact, product_by_columns, values_at
 from stencil_core.links.lists import NO_ITEM, ItemSets, Precedence, are_repeated, best_allowed, best_first
 
 
@@ -40,3 +40,16 @@ def test_values_are_read_from_each_sources_own_row(width):
     matrix = sparse.random_array((7, width), density=min(0.5, 50 / width), rng=0, format="csr", dtype=np.float32)
     columns = np.random.default_rng(0).choice(matrix.indices, (7, 40))
     assert np.array_equal(values_at(matrix, columns), np.take_along_axis(matrix.toarray(), columns, axis=1))
+
+
+def test_a_product_by_columns_is_the_sparse_product():
+    left, right = (compact(sparse.random_array(shape, density=0.1, rng=0)) for shape in [(9, 30), (30, 20)])
+    product = product_by_columns(left, right)
+    assert product.nnz == (left @ right).nnz
+    assert np.allclose(product.toarray(), (left @ right).toarray())
+
+
+def test_the_best_few_of_a_long_list_are_its_first_when_sorted():
+    rng = np.random.default_rng(0)
+    items, scores = rng.integers(100, size=(5, 60)), rng.integers(-2, 6, size=(5, 60)).astype(float)
+    assert np.array_equal(best_first(items, scores, 7), best_first(items, scores, 60)[:, :7])

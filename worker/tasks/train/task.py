@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 import torch
-from threadpoolctl import ThreadpoolController
 
 from stencil_core import Config, Graph
 from stencil_core.graph.forecast import forecast, largest_cost
@@ -16,6 +15,7 @@ from stencil_core.graph.forecast.gpu import GpuMemory
 from stencil_core.graph.forecast.triples import FactorisationSize
 from stencil_core.graph.metapath_syntax import EVERY_RELATION
 from stencil_core.linalg import scratch
+from stencil_core.linalg.tensors.threads import thread_pools
 from stencil_core.model.baselines import Baselines
 from stencil_core.model.devices import resolve_device
 from stencil_core.model.evaluation import probed_nodes
@@ -47,7 +47,7 @@ from worker.tasks.train.scores import Scoring, fit_label_sets
 
 _FORECAST_MARGIN = 2  # a forecast may be too high, so a job that is only near the limit gets its chance
 _CHOICE_POLL_SECONDS = 0.1
-_THREAD_POOLS = ThreadpoolController()  # found once, as it takes a tenth of a second
+_THREAD_POOLS = thread_pools()  # found before the fork, and so before any job
 
 
 def run(store: Store, lease: Lease[Job], device: Device) -> None:
