@@ -99,11 +99,14 @@ class Content:
             encoded: The texts as features. With None, only names are compared.
         """
         width = self.weights.width
-        no_features = sparse.csr_array((len(texts), width), dtype=np.float32)
-        features, is_known = encoded or (no_features, np.zeros(width, dtype=bool))
+        grams = self._gram_weights.transform(texts)
+        if encoded is None:
+            no_words = sparse.csr_array((len(texts), len(self.weights.idf)), dtype=np.float32)
+            return ContentRows(no_words, np.zeros((len(texts), self.rows.numbers.shape[1]), np.float32), grams)
+        features, is_known = encoded
         no_tags = sparse.csr_array((len(texts), len(self.weights.idf) - width), dtype=np.float32)
         words, numbers = self.weights.transform(features, no_tags, is_known)
-        return ContentRows(words, numbers, self._gram_weights.transform(texts))
+        return ContentRows(words, numbers, grams)
 
     def parts(self, query: ContentRows) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """For every node and one query, the likeness of their features, and the cosine of their names.

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +61,8 @@ class TextSearch:
         by_features, by_name = self.content.parts(self.content.of_texts([text], encoded))
         feature_weight = tuned.EMBEDDING_IN_SEARCH if self.content.weights.embedding_width else tuned.FEATURES_IN_SEARCH
         unmatched = 1 - self._by_words(text)
-        unmatched *= 1 - tuned.NAME_IN_SEARCH * by_name.clip(0, 1) ** tuned.NAME_POWER_IN_SEARCH
+        named = np.flatnonzero(by_name > 0)  # a power of 0 is slow
+        unmatched[named] *= 1 - tuned.NAME_IN_SEARCH * by_name[named].clip(max=1) ** tuned.NAME_POWER_IN_SEARCH
         unmatched *= 1 - feature_weight * by_features.clip(0, 1)
         return np.asarray(1 - unmatched, dtype=np.float32)
 
@@ -78,7 +80,8 @@ class TextSearch:
         Returns:
             Pairs of row and score, best first. A node that has nothing in common with the text is left out.
         """
-        return [match for match in best_matches(self.scores(text, encoded), k, allowed) if match.score > 0]
+        scores = self.scores(text, encoded)
+        return best_matches(scores, k, scores > 0 if allowed is None else allowed & (scores > 0))
 
     def _by_words(self, text: str) -> NDArray[np.float64]:
         """Each node's share of the weight of the text's terms, which is lowered if it lacks some of the words."""
@@ -86,9 +89,8 @@ class TextSearch:
         word_terms = dict.fromkeys(words)
         terms = [*word_terms, *dict.fromkeys(_whole_values_in(words))]
         hashes = _hashes(terms)
-        matches: FeatureMatrix = sparse.csr_array((len(terms), self._count), dtype=np.float32)
-        for field in self._fields:
-            matches = matches.maximum(field.matches(hashes))
+        of_fields = [field.matches(hashes) for field in self._fields]
+        matches: FeatureMatrix = reduce(_larger, of_fields or [sparse.csr_array((len(terms), self._count))])
         frequency = row_lengths(matches)
         weights = inverse_document_frequency(frequency, self._count, least=tuned.LEAST_SEARCH_IDF)
         # Most runs of words are no value at all, and were never meant as one.
@@ -97,7 +99,9 @@ class TextSearch:
 
         word_weights = weights[: len(word_terms)]
         coverage = word_weights @ matches[: len(word_terms)].sign() / max(word_weights.sum(), 1e-12)
-        return np.asarray(share * coverage ** (tuned.COVERAGE_POWER * self.content.name_share))
+        matched = np.flatnonzero(share > 0)
+        share[matched] *= coverage[matched] ** (tuned.COVERAGE_POWER * self.content.name_share)
+        return np.asarray(share)
 
 
 class _FieldIndex:
@@ -138,12 +142,16 @@ class _FieldIndex:
     def matches(self, hashes: NDArray[np.uint64]) -> Sparse:
         """`[terms, nodes]`: `n / (n + saturation)` for a term that a node has `n` times."""
         rows = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
-        known = np.flatnonzero(self.hashes[rows] == hashes)
-        entries = np.ones(len(known), np.float32), (known, rows[known])
-        wanted = compact(sparse.coo_array(entries, shape=(len(hashes), len(self.hashes))))
+        is_known = self.hashes[rows] == hashes
+        entries = np.ones(is_known.sum(), np.float32), rows[is_known], np.append(0, is_known.cumsum())
+        wanted = compact(sparse.csr_array(entries, shape=(len(hashes), len(self.hashes))))
         counts = wanted @ self._values_by_term @ self._nodes_by_value
         counts.data /= counts.data + self._saturation[counts.indices]
         return counts
+
+
+def _larger(first: Sparse, second: Sparse) -> Sparse:
+    return first.maximum(second)
 
 
 def _whole_value(words: Sequence[str]) -> str:

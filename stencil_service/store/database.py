@@ -203,7 +203,7 @@ def _begin_sqlite(connection: Connection) -> None:
 
 
 def _postgres(url: URL, settings: Settings) -> Engine:
-    from stencil_service.store.postgres_driver import LastResultCursor
+    from stencil_service.store.postgres_driver import LastResultCursor, spare_pings
 
     # Timeouts, so that a server that vanishes is an error and not a hang. The URL may set its own.
     timeouts = {
@@ -221,6 +221,7 @@ def _postgres(url: URL, settings: Settings) -> Engine:
         hide_parameters=True,
     )
     event.listen(engine, "connect", partial(_configure_postgres, round(1000 * settings.lease_seconds)))
+    spare_pings(engine)
     return engine
 
 

@@ -19,10 +19,11 @@ from stencil_service.store.results.vectors.exact import outside_probes, probe_qu
 # The stored format: its name and version, its header's key and its array's.
 _FORMAT = ("index", 1)
 _EFFORTS = "efforts"
-_FAISS = "faiss"
+_FAISS, _FINE = "faiss", "fine"
 
 _DEPTHS = 12, 120  # ten and a hundred neighbours, with room for those that a query leaves out
 _SPARE_CANDIDATES = 50, 100, 200, 400, 800, 1600
+_SHORTLISTED_SHARE, _FEWEST_SPARE = 1 / 8, 12  # of the spare candidates, by the fine codes
 _LISTS_GROWTH = 1.4
 _FEWEST_LISTS = 4
 _TRAINING_ROWS_A_LIST = 64
@@ -53,6 +54,8 @@ class IvfIndex:
     _codes: Any
     efforts: list[Effort]
     """Empty if none reached `LEAST_RECALL`."""
+    _fine_codes: Any = None
+    """A byte for each number. They shorten the list of candidates, where each must be fetched from a database."""
 
     @classmethod
     def build(cls, vectors: Vectors, *, for_any_vector: bool = False) -> tuple[Self, float]:
@@ -65,10 +68,13 @@ class IvfIndex:
         index: Any = faiss.index_factory(width, f"IVF{lists},PQ{codes}x4fsr", faiss.METRIC_L2)
         index.cp.niter = _TRAINING_ROUNDS
         index.cp.min_points_per_centroid = 1
-        index.train(vectors[sample_rows(count, lists * _TRAINING_ROWS_A_LIST)])
-        for block in row_blocks(count, _ROWS_AT_ONCE):
-            index.add(vectors[block])
-        untuned = cls(index, [])
+        fine_codes = faiss.index_factory(width, "SQ8") if for_any_vector else None
+        sample = vectors[sample_rows(count, lists * _TRAINING_ROWS_A_LIST)]
+        for coded in filter(None, [index, fine_codes]):
+            coded.train(sample)
+            for block in row_blocks(count, _ROWS_AT_ONCE):
+                coded.add(vectors[block])
+        untuned = cls(index, [], fine_codes)
 
         def probes_of(queries: Vectors, tolerance: float = _ROUNDING_ERROR) -> _Probes:
             return _Probes(queries, ExactIndex(vectors).nearest(queries, max(_DEPTHS)), tolerance)
@@ -79,7 +85,7 @@ class IvfIndex:
         else:
             probes = [probes_of(probe_queries(vectors))]
         tuned = [untuned._least_effort(vectors, probes, depth) for depth in _DEPTHS]
-        return cls(index, [effort for effort, recall in tuned if recall >= LEAST_RECALL]), tuned[0][1]
+        return cls(index, [effort for effort, recall in tuned if recall >= LEAST_RECALL], fine_codes), tuned[0][1]
 
     def effort_for(self, k: int) -> Effort | None:
         return next((effort for effort in self.efforts if k <= effort.depth), None)
@@ -89,7 +95,15 @@ class IvfIndex:
         parameters: Any = faiss.SearchParametersIVF()
         parameters.nprobe = effort.lists
         _, candidates = self._codes.search(queries, effort.candidates, params=parameters)
-        return [np.sort(found[found >= 0]) for found in candidates]
+        pairs = zip(queries, candidates, strict=True)
+        return [np.sort(self._shortlist(query, found[found >= 0], effort)) for query, found in pairs]
+
+    def _shortlist(self, query: Vectors, rows: Rows, effort: Effort) -> Rows:
+        count = effort.depth + max(_FEWEST_SPARE, int(_SHORTLISTED_SHARE * (effort.candidates - effort.depth)))
+        if self._fine_codes is None or len(rows) <= count:
+            return rows
+        gaps = self._fine_codes.reconstruct_batch(rows) - query
+        return rows[np.argpartition(np.einsum("ij,ij->i", gaps, gaps), count)[:count]]
 
     def nearest(self, vectors: Vectors, queries: Vectors, k: int, effort: Effort) -> list[list[Match]]:
         """Fewer than `k`, where the lists that were searched hold no more."""
@@ -101,12 +115,16 @@ class IvfIndex:
         return matches
 
     def save(self, file: File) -> None:
-        write_archive(file, *_FORMAT, {_EFFORTS: self.efforts}, {_FAISS: faiss.serialize_index(self._codes)})
+        parts = {_FAISS: self._codes, _FINE: self._fine_codes}
+        arrays = {name: faiss.serialize_index(part) for name, part in parts.items() if part is not None}
+        write_archive(file, *_FORMAT, {_EFFORTS: self.efforts}, arrays)
 
     @classmethod
     def load(cls, file: File) -> Self:
         header, arrays = read_archive(file, *_FORMAT)
-        return cls(faiss.deserialize_index(arrays[_FAISS]), [Effort(*effort) for effort in header[_EFFORTS]])
+        fine_codes = faiss.deserialize_index(arrays[_FINE]) if _FINE in arrays else None
+        efforts = [Effort(*effort) for effort in header[_EFFORTS]]
+        return cls(faiss.deserialize_index(arrays[_FAISS]), efforts, fine_codes)
 
     def _least_effort(self, vectors: Vectors, probes: list[_Probes], depth: int) -> tuple[Effort, float]:
         """The fewest lists that are enough with many candidates, and then the fewest candidates."""
