@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from itertools import count
 from typing import Any, TypeVar
 
 from cachetools import TTLCache, cached
@@ -9,6 +10,7 @@ from cachetools import TTLCache, cached
 T = TypeVar("T")
 
 _KEPT_SECONDS = 900
+_USES, _COUNTER_BYTES = "uses", 200
 # A graph past the budget would otherwise be loaded again for every query. This keeps one, and room for small things.
 _LARGEST_SHARE = 3 / 4
 
@@ -34,6 +36,17 @@ class Cache:
         """`load` gives the value and its size in bytes. Threads that want the same key wait for one call of it."""
         value: T = self._entry(key, load)[0]
         return value
+
+    def get_if_frequent(self, key: Hashable, uses: int, load: Callable[[], tuple[T, int]]) -> T | None:
+        """For what costs as much to load as so many `uses` cost without it. Those get None, and the next loads it."""
+        found: T | None = self.find(key)
+        if found is not None:
+            return found
+        counter = (_USES, key)
+        if next(self.get(counter, lambda: (count(), _COUNTER_BYTES))) < uses:
+            return None
+        self.discard(counter)
+        return self.get(key, load)
 
     def find(self, key: Hashable) -> Any:
         """The value if it is at hand, or else None."""

@@ -29,7 +29,7 @@ Positions = Sequence[int] | NDArray[np.intp]
 _NODES_READ_AT_ONCE = 5000
 _NUMBERS_READ_AT_ONCE = 2**19
 _BYTES_A_NUMBER = 40
-_SEGMENT_COLUMNS = "id", "job_id", "attempt", "node_type", "count", "dimensions", "is_patch"
+_SEGMENT_COLUMNS = "id", "job_id", "attempt", "node_type", "count", "dimensions", "is_patch", "erased"
 
 
 class Collection:
@@ -49,7 +49,7 @@ class Collection:
         found: dict[str, NodeRow] = {}
         for number, segment in enumerate(self.segments):
             missing = [node for node in ids if node not in found]
-            nodes = nodes_by_id(session, segment, missing).values()
+            nodes = nodes_by_id(session, segment, missing, self.store.cache).values()
             rows = self.layout.rows_at(number, [node.position for node in nodes])
             for node, row in zip(nodes, rows.tolist(), strict=True):
                 if row != NO_ROW:
@@ -59,7 +59,7 @@ class Collection:
     def by_position(self, session: Session, positions: Positions) -> dict[int, NodeRow]:
         found = {}
         for segment, places, offsets in self.split(positions):
-            by_offset = nodes_by_position(session, segment, set(offsets))
+            by_offset = nodes_by_position(session, segment, set(offsets), self.store.cache)
             for place, offset in zip(places.tolist(), offsets, strict=True):
                 row = int(positions[place])
                 found[row] = by_offset[offset]._replace(position=row)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import unicodedata
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -15,6 +16,7 @@ from sqlalchemy.orm import Session
 from stencil_core.graph.columns import take
 from stencil_core.graph.labels import Label
 from stencil_core.graph.nodes import Nodes
+from stencil_service.cache import Cache
 from stencil_service.store.models import NodeBlock, Segment
 from stencil_service.store.results.vectors.base import deleted
 
@@ -26,6 +28,8 @@ _MARKS = re.compile("['\u2019\u0300-\u036f]")
 _STROKED = str.maketrans("\u00f8\u0142\u0111\u0131", "oldi")
 
 BLOCKS_AT_ONCE = 2000
+_BLOCKS_A_QUERY = 100  # reading so many more takes as long as one more query
+_MOST_BLOCKS_HELD = 2**15  # a million nodes'
 
 
 class NodeRow(NamedTuple):
@@ -77,12 +81,14 @@ def _search_texts(ids: Sequence[str], names: Sequence[str | None] | None) -> lis
     return fold("\0".join(texts)).split("\0")
 
 
-def nodes_by_id(session: Session, segment: Segment, ids: Collection[str]) -> dict[str, NodeRow]:
+def nodes_by_id(
+    session: Session, segment: Segment, ids: Collection[str], cache: Cache | None = None
+) -> dict[str, NodeRow]:
     """Those of the nodes that exist."""
     if not segment.count:
         return {}
     buckets = {node: _bucket_of(node, segment) for node in ids}
-    stored = dict(_read(session, "by_hash", segment, set(buckets.values())))
+    stored = dict(_read(session, "by_hash", segment, set(buckets.values()), cache))
     found = {}
     for node, bucket in buckets.items():
         positions, *columns = stored[bucket]
@@ -93,8 +99,10 @@ def nodes_by_id(session: Session, segment: Segment, ids: Collection[str]) -> dic
     return found
 
 
-def nodes_by_position(session: Session, segment: Segment, positions: set[int]) -> dict[int, NodeRow]:
-    stored = dict(_read(session, "by_position", segment, {position // BLOCK_NODES for position in positions}))
+def nodes_by_position(
+    session: Session, segment: Segment, positions: set[int], cache: Cache | None = None
+) -> dict[int, NodeRow]:
+    stored = dict(_read(session, "by_position", segment, {position // BLOCK_NODES for position in positions}, cache))
     return {at: _row(at, stored[at // BLOCK_NODES], at % BLOCK_NODES) for at in positions}
 
 
@@ -153,7 +161,24 @@ def _row(position: int, columns: list[Any], place: int) -> NodeRow:
     return NodeRow(position, ids[place], names and names[place], labels and labels[place])
 
 
-def _read(session: Session, column: str, segment: Segment, blocks: Collection[int]) -> Iterator[tuple[int, list[Any]]]:
+def _read(
+    session: Session, column: str, segment: Segment, blocks: Collection[int], cache: Cache | None = None
+) -> Iterator[tuple[int, list[Any]]]:
+    """With a cache, all the blocks of a segment that is often asked about are held in it, still as text."""
+    count = block_count(segment)
+
+    def load_all() -> tuple[dict[int, str], int]:
+        texts = dict(_texts(session, column, segment, range(count)))
+        return texts, sum(map(sys.getsizeof, texts.values()))
+
+    held = None
+    if cache and count <= _MOST_BLOCKS_HELD:
+        held = cache.get_if_frequent((column, segment.id, segment.erased), 1 + count // _BLOCKS_A_QUERY, load_all)
+    texts = ((block, held[block]) for block in blocks) if held else _texts(session, column, segment, blocks)
+    return ((block, orjson.loads(text)) for block, text in texts)
+
+
+def _texts(session: Session, column: str, segment: Segment, blocks: Collection[int]) -> Iterator[tuple[int, str]]:
     """The query is plain text, since SQLAlchemy takes longer to expand a list than the database does to answer."""
     query = f"SELECT block, {column} FROM node_blocks WHERE segment_id = {segment.id:d}"
     numbers = [f"{block:d}" for block in blocks]
@@ -162,8 +187,7 @@ def _read(session: Session, column: str, segment: Segment, blocks: Collection[in
         found = session.connection().exec_driver_sql(f"{query} AND block IN ({', '.join(batch)})").all()
         if len(found) < len(batch):
             raise deleted(segment)
-        for block, content in found:
-            yield block, orjson.loads(content)
+        yield from ((block, text) for block, text in found)
 
 
 def fold(text: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
 from stencil_core.analysis.search import ExactIndex, Match, Rows, top_k
 from stencil_core.archive import File, read_archive, write_archive
@@ -19,7 +20,7 @@ from stencil_service.store.results.vectors.exact import outside_probes, probe_qu
 # The stored format: its name and version, its header's key and its array's.
 _FORMAT = ("index", 1)
 _EFFORTS = "efforts"
-_FAISS, _FINE = "faiss", "fine"
+_FAISS = "faiss"
 
 _DEPTHS = 12, 120  # ten and a hundred neighbours, with room for those that a query leaves out
 _SPARE_CANDIDATES = 50, 100, 200, 400, 800, 1600
@@ -49,13 +50,35 @@ class _Probes(NamedTuple):
     tolerance: float
 
 
+class _FineCodes(NamedTuple):
+    """A byte for each number of each vector: `lowest + step · levels`. Its fields' names are stored."""
+
+    levels: NDArray[np.uint8]
+    lowest: Vectors
+    step: Vectors
+
+    @classmethod
+    def of(cls, vectors: Vectors) -> Self:
+        lowest = vectors.min(axis=0)
+        step = ((vectors.max(axis=0) - lowest) / np.iinfo(np.uint8).max).clip(min=_ROUNDING_ERROR)
+        levels = np.empty(vectors.shape, dtype=np.uint8)
+        for block in row_blocks(len(vectors), _ROWS_AT_ONCE):
+            levels[block] = np.rint((vectors[block] - lowest) / step)
+        return cls(levels, lowest, step)
+
+    def nearest(self, query: Vectors, rows: Rows, count: int) -> Rows:
+        """Of the `rows`, in no order."""
+        gaps = self.levels[rows] * self.step + (self.lowest - query)
+        return rows[np.argpartition(np.einsum("ij,ij->i", gaps, gaps), count)[:count]]
+
+
 @dataclass(frozen=True)
 class IvfIndex:
     _codes: Any
     efforts: list[Effort]
     """Empty if none reached `LEAST_RECALL`."""
-    _fine_codes: Any = None
-    """A byte for each number. They shorten the list of candidates, where each must be fetched from a database."""
+    _fine_codes: _FineCodes | None = None
+    """They shorten the list of candidates, where each must be fetched from a database."""
 
     @classmethod
     def build(cls, vectors: Vectors, *, for_any_vector: bool = False) -> tuple[Self, float]:
@@ -68,12 +91,10 @@ class IvfIndex:
         index: Any = faiss.index_factory(width, f"IVF{lists},PQ{codes}x4fsr", faiss.METRIC_L2)
         index.cp.niter = _TRAINING_ROUNDS
         index.cp.min_points_per_centroid = 1
-        fine_codes = faiss.index_factory(width, "SQ8") if for_any_vector else None
-        sample = vectors[sample_rows(count, lists * _TRAINING_ROWS_A_LIST)]
-        for coded in filter(None, [index, fine_codes]):
-            coded.train(sample)
-            for block in row_blocks(count, _ROWS_AT_ONCE):
-                coded.add(vectors[block])
+        index.train(vectors[sample_rows(count, lists * _TRAINING_ROWS_A_LIST)])
+        for block in row_blocks(count, _ROWS_AT_ONCE):
+            index.add(vectors[block])
+        fine_codes = _FineCodes.of(vectors) if for_any_vector else None
         untuned = cls(index, [], fine_codes)
 
         def probes_of(queries: Vectors, tolerance: float = _ROUNDING_ERROR) -> _Probes:
@@ -102,8 +123,7 @@ class IvfIndex:
         count = effort.depth + max(_FEWEST_SPARE, int(_SHORTLISTED_SHARE * (effort.candidates - effort.depth)))
         if self._fine_codes is None or len(rows) <= count:
             return rows
-        gaps = self._fine_codes.reconstruct_batch(rows) - query
-        return rows[np.argpartition(np.einsum("ij,ij->i", gaps, gaps), count)[:count]]
+        return self._fine_codes.nearest(query, rows, count)
 
     def nearest(self, vectors: Vectors, queries: Vectors, k: int, effort: Effort) -> list[list[Match]]:
         """Fewer than `k`, where the lists that were searched hold no more."""
@@ -115,14 +135,15 @@ class IvfIndex:
         return matches
 
     def save(self, file: File) -> None:
-        parts = {_FAISS: self._codes, _FINE: self._fine_codes}
-        arrays = {name: faiss.serialize_index(part) for name, part in parts.items() if part is not None}
+        fine_arrays = self._fine_codes._asdict() if self._fine_codes else {}
+        arrays = {_FAISS: faiss.serialize_index(self._codes), **fine_arrays}
         write_archive(file, *_FORMAT, {_EFFORTS: self.efforts}, arrays)
 
     @classmethod
     def load(cls, file: File) -> Self:
         header, arrays = read_archive(file, *_FORMAT)
-        fine_codes = faiss.deserialize_index(arrays[_FINE]) if _FINE in arrays else None
+        fine_arrays = [arrays[name] for name in _FineCodes._fields if name in arrays]
+        fine_codes = _FineCodes(*fine_arrays) if fine_arrays else None
         efforts = [Effort(*effort) for effort in header[_EFFORTS]]
         return cls(faiss.deserialize_index(arrays[_FAISS]), efforts, fine_codes)
 

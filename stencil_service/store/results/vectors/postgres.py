@@ -54,6 +54,7 @@ _CLUMP_SIZE = 64  # hnsw.ef_construction: a clump this large fills the candidate
 _CLUMP_COSINE = 0.999
 _CLUMPED_SHARE = 0.05
 _PROBES_IF_CLUMPED = 2000
+_NUMBERS_HELD = 2**17
 _NUMBERS_IN_MEMORY = 2**23
 _NUMBERS_SENT_AT_ONCE = 2**18
 
@@ -132,6 +133,8 @@ class PostgresVectors:
         return IndexReport(recall, recall >= least_recall)
 
     def read(self, session: Session, segment: Segment, positions: Sequence[int]) -> Vectors:
+        if _is_small(segment):
+            return self._held(session, segment)[0][list(positions)]
         query = f"SELECT position, vector_send(vector) FROM {_table(segment)} WHERE position = ANY(%s)"
         found: dict[int, bytes] = dict(_rows(session, segment, query, list(positions)))
         return _decode(segment, [found[position] for position in positions])
@@ -153,6 +156,8 @@ class PostgresVectors:
     def nearest(
         self, session: Session, segment: Segment, queries: Vectors, k: int, classes: Classes = None
     ) -> list[list[Match]]:
+        if _is_small(segment) and not self.is_indexed(segment):
+            return nearest_exactly(*self._held(session, segment), queries, k, classes)
         is_one_read = len(queries) >= _MANY_QUERIES and segment.count * segment.dimensions <= _NUMBERS_IN_MEMORY
         if is_one_read or not self._index_serves(session, segment, k, classes):
             return _nearest_by_scan(session, segment, queries, k, classes)
@@ -180,12 +185,23 @@ class PostgresVectors:
             statement = f"UPDATE {_table(segment)} SET vector = {zeros} WHERE position = ANY({_array(rows)})"
             _rows(session, segment, f"{statement} AND vector <> {zeros} RETURNING 1")
             delete_codes(session, segment)
+        self._cache.discard(_cache_key(segment))
 
     def drop(self, segment: Segment) -> None:
         with self._database.write() as session:
             session.execute(text("SET LOCAL lock_timeout = 2000"))  # a paused writer must not hold up other cleanups
             session.execute(text(f"DROP TABLE IF EXISTS {_table(segment)}"))
             delete_codes(session, segment)
+        self._cache.discard(_cache_key(segment))
+
+    def _held(self, session: Session, segment: Segment) -> tuple[Vectors, NDArray[np.int32]]:
+        """Each update adds a small segment, and a round trip for each would take most of a query's time."""
+
+        def load() -> tuple[tuple[Vectors, NDArray[np.int32]], int]:
+            vectors, class_numbers = self.read_all(session, segment)
+            return (vectors, class_numbers), vectors.nbytes + class_numbers.nbytes
+
+        return self._cache.get(_cache_key(segment), load)
 
     def _is_coded(self, segment: Segment) -> bool:
         return segment.count >= _FEWEST_CODED
@@ -195,6 +211,14 @@ class PostgresVectors:
             return False
         is_common = f"SELECT 1 FROM {_table(segment)} {_within(classes)} OFFSET {self.fewest_indexed - 1} LIMIT 1"
         return classes is None or bool(_rows(session, segment, is_common))
+
+
+def _is_small(segment: Segment) -> bool:
+    return segment.count * segment.dimensions <= _NUMBERS_HELD
+
+
+def _cache_key(segment: Segment) -> tuple[str, int, int]:
+    return "vectors", segment.id, segment.erased
 
 
 def _are_clumped(vectors: Vectors) -> bool:
