@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -118,12 +119,19 @@ class Candidates:
     def inputs_then(self, indices: Indices, *, with_aggregates: bool = True) -> Inputs:
         """As `inputs`, for some of the usable labels, each as of its moment."""
         rows = self.targets.rows[indices]
-        features, labels = self._nodes.at(rows), self._labels.to_answer(rows)
+        labels = self._labels.to_answer(rows)
+        places, is_earlier = find_rows(self._earlier, indices)
+        labels[torch.from_numpy(is_earlier)] = self._earlier_labels[places[is_earlier]]
+        inputs = self._with_labels(labels, indices)
+        return self._with_aggregates(inputs, indices) if with_aggregates else inputs
+
+    def _with_labels(self, labels: torch.Tensor, indices: Indices) -> Inputs:
+        """The other inputs of these labels' nodes, each as of its moment."""
+        rows = self.targets.rows[indices]
+        features = self._nodes.at(rows)
         places, is_earlier = find_rows(self._earlier, indices)
         features[torch.from_numpy(is_earlier)] = self._earlier_features[places[is_earlier]]
-        labels[torch.from_numpy(is_earlier)] = self._earlier_labels[places[is_earlier]]
-        inputs = Inputs(self._read_then(rows), features, labels, _no_columns(rows))
-        return self._with_aggregates(inputs, indices) if with_aggregates else inputs
+        return Inputs(self._read_then(rows), features, labels, _no_columns(rows))
 
     def fit_folds(self, *, with_baselines: int) -> list[FoldModels]:
         """The first `with_baselines` get a baseline. Such small fits use the cores best side by side."""
@@ -137,8 +145,9 @@ class Candidates:
         """With up to `most` parts at once. A GPU, or the aggregates' trees, are busy with one."""
         if self._device.type != "cpu" or self.aggregates or len(parts) < 2:
             return list(map(work, parts))
+        context = copy_context()  # so that the threads' large arrays come out of the same `Scratch`
         with divided_threads(min(len(parts), most)) as mapper:
-            return list(mapper(work, parts))
+            return list(mapper(lambda part: context.copy().run(work, part), parts))
 
     def _fit_fold(self, fold: int, *, with_baseline: bool) -> FoldModels:
         """On the labels of the other folds. Some of those are kept back, to stop the fits and to weigh them."""
@@ -188,7 +197,7 @@ class Candidates:
     def _examples(self, places: NDArray[np.intp], fold: int) -> Examples:
         """Of these places among the trained labels, with none of the fold's as an input."""
         indices = self._trained[places]
-        inputs = self.inputs_then(indices, with_aggregates=False)._replace(labels=self._labels.to_train(indices, fold))
+        inputs = self._with_labels(self._labels.to_train(indices, fold), indices)
         return Examples(inputs, indices, self._sample_weights[places])
 
     def _with_aggregates(self, inputs: Inputs, indices: Indices) -> Inputs:

@@ -41,7 +41,10 @@ class NodeInputs(NamedTuple):
     def at(self, rows: NDArray[np.intp]) -> Tensor:
         """`[rows, all columns]`"""
         index = torch.tensor(rows)
-        return torch.cat([block.index_select(0, index) for block in self.blocks], dim=1)
+        joined = empty(len(rows), sum(block.shape[1] for block in self.blocks), device=CPU, dtype=torch.float16)
+        for part in row_blocks(len(rows), joined.shape[1], CPU):
+            torch.cat([block.index_select(0, index[part]) for block in self.blocks], dim=1, out=joined[part])
+        return joined
 
 
 class _Block(NamedTuple):

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from stencil_core.labels.operators import Operators
 from stencil_core.labels.targets import Indices, Targets
+from stencil_core.linalg.blocks import row_blocks
 from stencil_core.linalg.tensors.memory import empty
 from stencil_core.model.devices import CPU
 from stencil_core.tuning import labels as tuned
@@ -64,6 +65,12 @@ class LabelInputs:
     def to_train(self, indices: Indices, held_out_fold: int) -> Tensor:
         """From all labels but those of the held-out fold and of the node's own half."""
         examples = torch.from_numpy(np.searchsorted(self._trained, indices))
+        inputs = empty(len(indices), *self._from_other_half.shape[1:], device=CPU)
+        for block in row_blocks(len(indices), tuned.ROWS_AT_ONCE):
+            inputs[block] = self._without_fold(examples[block], held_out_fold)
+        return inputs
+
+    def _without_fold(self, examples: Tensor, held_out_fold: int) -> Tensor:
         total = self._from_other_half[examples]
         for fold in range(FOLDS):
             if fold != held_out_fold:

@@ -20,7 +20,7 @@ from stencil_tables.drafting.words import MOMENT_WORDS
 from stencil_tables.mapping import EdgeTable, Mapping, NodeTable
 
 _HUB_SHARE, _HUB_LEAD = 0.2, 3
-_FEWEST_LISTED = 0.5
+_FEWEST_LISTED, _FEWEST_LINKED = 0.5, 0.75
 _ROWS_UNDER_A_HEADER = 10
 _RARE_SEPARATORS = "$^~#!"
 _WITH_A_YEAR = r"\b(19|20)\d\d\b"
@@ -130,12 +130,12 @@ def _about_lost_rows(entries: list[EdgeTable], table: Table) -> str | None:
     if not ends or len(ends) < len(pairs):
         return None
     share = np.any([first.column.filled & second.column.filled for first, second in ends], axis=0).mean()
-    if share >= _FEWEST_LISTED:
+    if share >= _FEWEST_LINKED:
         return None
     emptiest = min((column for pair in ends for column in pair), key=lambda column: column.count)
     return (
         f"Unsure of {quote(emptiest.name)}: it is so often empty that only {share:.0%} of the rows of "
-        f"{quote(table.title)} give a link. Another column may be the better end."
+        f"{quote(table.title)} give a link. Fill it in, or choose another column as that end."
     )
 
 

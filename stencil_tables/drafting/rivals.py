@@ -50,7 +50,9 @@ def doubts_about_readings(mapping: Mapping, tables: list[Table]) -> Iterator[str
     types_of = {table: _types_of(table, entries) for table, entries in entries_of.items()}
     titles = {column: table.title for table in entries_of for column in table.columns}
     for table, types in types_of.items():
-        if table.sample.foreign_keys:
+        # Where rows are divided by the table that they refer to, a whole column says nothing of one type.
+        is_divided = any(name.endswith("type") for entry in entries_of[table] for name in entry.layout.where)
+        if table.sample.foreign_keys or is_divided:
             continue
         elsewhere = {c: kind for other, theirs in types_of.items() if other is not table for c, kind in theirs.items()}
         yield from _about_shared_values(table, types, elsewhere, titles)

@@ -93,7 +93,7 @@ GENERAL_WORDS = _words("code no line level at on date time name") | REGIONS
 CREDENTIALS = _words("token tokens authtoken secret secrets password credential credentials api apikey oauth")
 PERIODS = _words(
     "q jan feb mar apr may jun jul aug sep sept oct nov dec january february march april june july august september "
-    "october november december"
+    "october november december mon tue wed thu fri"
 )
 SPLITS = _words(
     "train training test testing valid validation val dev holdout eval labelled labeled unlabelled unlabeled set"

@@ -42,3 +42,8 @@ def test_a_failed_load_is_tried_again():
     with pytest.raises(ZeroDivisionError):
         cache.get("key", lambda: (1 / 0, 1))
     assert cache.get("key", lambda: ("value", 1)) == "value"
+
+
+def test_what_is_costly_is_loaded_only_once_it_has_been_missed_often():
+    cache = Cache(1000)
+    assert [cache.get_if_frequent("a", 2, lambda: ("A", 10)) for _ in range(4)] == [None, None, "A", "A"]

@@ -1,4 +1,5 @@
 import pytest
+from sqlalchemy import text
 
 from stencil_service.errors import InvalidError
 from stencil_service.settings import Settings
@@ -27,3 +28,18 @@ def test_a_malformed_s3_endpoint_is_refused(tmp_path, monkeypatch):
         monkeypatch.setenv(f"AWS_{name}", value)
     with pytest.raises(InvalidError, match="Invalid endpoint"):
         Store(Settings(data_dir=tmp_path, artifacts_url="s3://bucket"))
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_a_connection_that_the_server_has_just_ended_is_replaced(store):
+    def backend(session):
+        return session.scalar(text("SELECT pg_backend_pid()"))
+
+    with store.database.ask() as killer:
+        backend(killer)
+        with store.database.ask() as session:
+            ended = backend(session)
+        killer.execute(text(f"SELECT pg_terminate_backend({ended}, 5000)"))
+        for _ in range(store.database.most_connections):
+            with store.database.ask() as session:
+                assert backend(session) != ended

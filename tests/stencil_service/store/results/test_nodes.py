@@ -62,6 +62,22 @@ def test_every_node_is_found_by_id_position_and_text_until_it_is_dropped(store, 
         nodes.nodes_by_id(session, segment, ["n1"])
 
 
+def test_nodes_that_are_often_asked_about_are_held_until_some_are_erased(store, queue):
+    lease = leases.claim(store, Job, queue(), "worker")
+    segment = write_segment(store, lease, "a", Nodes(IDS, NAMES, labels=LABELS), np.ones((COUNT, 2), "f4"))
+
+    def fourth():
+        with store.database.ask() as session:
+            return nodes.nodes_by_position(session, segment, {3}, store.cache)[3]
+
+    assert [fourth() for _ in range(4)] == [ROWS[3]] * 4
+    with store.database.write() as session:
+        nodes.erase_nodes(session, segment, [3])
+    assert fourth() == ROWS[3]
+    segment.erased = 1
+    assert fourth().id == ""
+
+
 def test_the_rows_of_schema_0006_become_blocks(store):
     config = Config()
     config.set_main_option("script_location", str(migrate._SCRIPTS))

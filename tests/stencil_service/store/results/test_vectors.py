@@ -1,3 +1,4 @@
+import io
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -23,6 +24,12 @@ COMMON, RARE = range(1), [1]
 def unit_vectors(count, width):
     vectors = np.random.default_rng(0).normal(size=(count, width)).astype(np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+@pytest.fixture(autouse=True)
+def none_held(monkeypatch):
+    """These segments are small, and Postgres would never be asked to search them."""
+    monkeypatch.setattr(postgres, "_NUMBERS_HELD", 0)
 
 
 @pytest.fixture
@@ -228,6 +235,29 @@ def test_any_vector_is_answered_by_one_statement_that_scores_few_rows(store, ses
         assert recall_of(found, ExactIndex(vectors).nearest(queries, 10), 1e-6) >= 0.99
     assert len(statements) == 150
     assert max(statement.partition("ANY(")[2].count(",") or COUNT for statement in statements) < COUNT / 10
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_a_small_segment_is_read_once_and_again_when_it_is_erased(store, session, write, monkeypatch):
+    monkeypatch.setattr(postgres, "_NUMBERS_HELD", 100 * 16)
+    segment = write(vectors := unit_vectors(100, 16))
+    statements = []
+    event.listen(session.connection(), "before_cursor_execute", lambda *call: statements.append(call[2]))
+    assert store.vectors.nearest(session, segment, vectors[:3], 5) == ExactIndex(vectors).nearest(vectors[:3], 5)
+    assert [match.position for match in store.vectors.nearest(session, segment, vectors[7:8], 5, RARE)[0]] == [0]
+    assert np.array_equal(store.vectors.read(session, segment, [9, 2]), vectors[[9, 2]])
+    assert len(statements) == 1
+    store.vectors.erase(segment, np.array([9]))
+    assert not store.vectors.read(session, segment, [9]).any()
+
+
+def test_fine_codes_shorten_the_candidates_and_are_stored():
+    vectors, file = unit_vectors(600, 16), io.BytesIO()
+    ivf.IvfIndex.build(vectors, for_any_vector=True)[0].save(file)
+    file.seek(0)
+    (rows,) = ivf.IvfIndex.load(file).candidates(vectors[:1], ivf.Effort(depth=10, lists=24, candidates=110))
+    assert len(rows) == 22
+    assert set(np.argsort(-vectors @ vectors[0])[:10]) <= set(rows)
 
 
 @pytest.mark.parametrize("store", ["postgres"], indirect=True)
