@@ -214,7 +214,7 @@ def _truncated_svd(links: Links, seed: int) -> tuple[NDArray[np.float32], NDArra
     # Near the full rank a low-pass filter lets everything pass, and says nothing of the items that are not linked.
     rank = max(1, min(max(tuned.LOW_PASS_RANKS), min(matrix.shape) // 2))
     generator = torch.Generator().manual_seed(seed)
-    basis = leading_subspace(by_source, by_item, rank, generator, iterations=2, power=2)
+    basis = leading_subspace(by_source, by_item, rank, generator, iterations=2, power=3)
 
     # Within that subspace, the eigenvectors of NᵀN are the singular vectors. `eigh` gives the smallest first.
     gram = basis.T @ (by_item @ (by_source @ basis))

@@ -72,17 +72,18 @@ def train_ranker(prior: Ranker, groups: RankingGroups, rng: np.random.Generator)
     network = _Network(prior, torch.from_numpy(validation_inputs[validation.sampling_weights > 0]), generator)
     decay = min(tuned.MOST_WEIGHT_DECAY, tuned.WEIGHT_DECAY * tuned.TRAINING_GROUPS / len(groups.sources))
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, tuned.LEARNING_RATE, total_steps=tuned.STEPS)
+    steps = max(tuned.FEWEST_STEPS, tuned.EPOCHS * len(trained_groups) // tuned.GROUPS_A_STEP)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, tuned.LEARNING_RATE, total_steps=steps)
 
     best = prior
     lowest_loss = _loss_of(prior, validation_inputs, validation)
-    for step in range(1, tuned.STEPS + 1):
+    for step in range(1, steps + 1):
         optimizer.zero_grad()
         loss_of_batch = _loss_of_batch(network, groups, rng.choice(trained_groups, tuned.GROUPS_A_STEP))
         loss_of_batch.backward()  # type: ignore[no-untyped-call]
         optimizer.step()
         schedule.step()
-        if step % tuned.VALIDATE_EVERY == 0:
+        if (steps - step) % (steps // tuned.CHECKS) == 0:  # counted from the end, so that the last step is checked
             ranker = network.frozen()
             loss = _loss_of(ranker, validation_inputs, validation)
             if loss < lowest_loss:

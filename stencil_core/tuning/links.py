@@ -69,10 +69,10 @@ RANKERS = 2  # their mean is better and steadier than either, and they are train
 HIDDEN = 32, 16  # a linear ranker cannot weigh a signal by how much is known of the source
 FIRST_TRAINED, HITS_TRAINED, MISSES_TRAINED = 32, 16, 32  # of the candidates; all 200 take longer and teach no more
 TAIL_SAMPLES, TAIL_WEIGHT = 8, 0.1  # items beyond the candidates, so that any pair can be scored; the top counts more
-STEPS, GROUPS_A_STEP, LEARNING_RATE = 300, 64, 2e-2  # the validation loss has settled by then
+EPOCHS, FEWEST_STEPS, GROUPS_A_STEP, LEARNING_RATE = 4, 300, 64, 2e-2  # the validation loss has settled by then
 WHITENING_FLOOR = 0.1  # of a variance; directions that hardly vary would otherwise be stretched into noise
 WEIGHT_DECAY, MOST_WEIGHT_DECAY = 0.24, 0.7  # the first is for all the groups, and it rises as they get fewer
-VALIDATION_SHARE, MOST_VALIDATED, VALIDATE_EVERY = 0.1, 500, 50  # enough to stop before a small graph is overfitted
+VALIDATION_SHARE, MOST_VALIDATED, CHECKS = 0.1, 500, 6  # enough to stop before a small graph is overfitted
 PRIOR_WEIGHT, PRIOR_POPULARITY = 3.0, 0.1  # before training, all signals share the first, and popularity breaks ties
 
 # Repeats. Times are in horizons, and a horizon is the last tenth of the time that the links span.
