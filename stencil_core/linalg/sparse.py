@@ -18,6 +18,7 @@ _PRODUCTS_AT_ONCE = 2**22
 _ENTRIES_AT_ONCE = 2**19
 _TRANSPOSED_AT_ONCE = 2**23
 _CELLS_AT_ONCE = 2**19
+_TURNED_AT_ONCE = 64  # rows of a dense matrix, which then stay in the cache
 
 
 def compact(matrix: Sparse) -> Sparse:
@@ -206,7 +207,10 @@ def product_blocks(left: Sparse, right: Sparse) -> Iterator[slice]:
 
 def product_by_columns(left: Sparse, right: Sparse) -> Sparse:
     """`left @ right`, with `left` made dense. That reads all of `right`, but for all rows of `left` at once."""
-    product = np.ascontiguousarray((right.T @ left.T.toarray(order="C")).T)
+    by_column = right.T @ left.T.toarray(order="C")
+    product = np.empty(by_column.shape[::-1], dtype=by_column.dtype)
+    for columns in row_blocks(len(by_column), _TURNED_AT_ONCE):
+        product[:, columns] = by_column[columns].T
     row_starts = np.arange(len(product) + 1) * right.shape[1]
     cells = np.flatnonzero(product != 0)
     indptr = np.searchsorted(cells, row_starts)

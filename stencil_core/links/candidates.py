@@ -71,23 +71,24 @@ class Candidates:
 
         a relative signal `v` becomes `asinh(gain · v / the mean of its best values among those)`.
         """
-        # Each input lies together while it is worked on, which is several times faster.
-        values = np.empty((len(self.owners), *items.shape), dtype=np.float32)
+        # A source's values of one input lie together, which is several times faster to work on.
+        values = np.empty((len(items), len(self.owners), items.shape[1]), dtype=np.float32)
         asked = items.clip(min=0)
-        parts = [signal.values(queries, asked).transpose(2, 0, 1) for signal in self.signals]
-        of_signals = np.concatenate(parts, out=values[: -len(self._shown)])
-        of_signals[:, items == NO_ITEM] = 0
-        relative = values[self.is_relative]
+        parts = [signal.values(queries, asked).transpose(0, 2, 1) for signal in self.signals]
+        np.concatenate(parts, axis=1, out=values[:, : -len(self._shown)])
+        inputs = values.transpose(0, 2, 1)
+        inputs[items == NO_ITEM] = 0
+        relative = values.compress(self.is_relative, axis=1)
         best = np.partition(relative[..., : tuned.CANDIDATES], -tuned.SCALE_TOP)[..., -tuned.SCALE_TOP :]
         scales = np.maximum(np.abs(best).mean(axis=2, keepdims=True), 1e-12)
         relative /= scales
         # No candidate can exceed `n` times the mean of the best `n`, so only an item beyond them is clipped.
         np.minimum(relative, tuned.SCALE_TOP, out=relative)
         relative *= tuned.SCALE_GAIN
-        values[self.is_relative] = np.arcsinh(relative, out=relative)
+        values[:, self.is_relative] = np.arcsinh(relative, out=relative)
         # The ranker also sees some of the scales, as logarithms that are shrunk to the range of its other inputs.
-        values[-len(self._shown) :] = np.log(scales[self._shown] + 1e-7) / 3
-        return np.ascontiguousarray(values.transpose(1, 2, 0))
+        values[:, -len(self._shown) :] = np.log(scales[:, self._shown] + 1e-7) / 3
+        return inputs
 
 
 def _largest(scores: Values, count: int) -> Rows:
