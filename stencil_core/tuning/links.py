@@ -6,7 +6,7 @@ A stored recommender is evaluated with those marked "stored", so changing one of
 # Holding out
 HELD_OUT_SHARE = 0.15  # enough to learn from, and little enough that the rest still looks like the whole
 TEST_SOURCES = 2000  # they give a recall to within about half a point
-TRAINING_GROUPS = 10_000  # more add a tenth of a point at most, and they take most of a fit's time
+TRAINING_GROUPS = 8000  # 12,000 add a tenth of a point at most, and they take most of a fit's time
 MOST_ROUNDS = 8  # a small graph is split again to get those groups
 FRESH_ROUNDS, FEWEST_GROUPS = 4, 4000  # later rounds repeat the earlier, and only help where groups are fewer than this
 LATEST_OFFSET = 0.4  # with times, later rounds end a source's history up to this share of its links earlier
@@ -71,7 +71,7 @@ FIRST_TRAINED, HITS_TRAINED, MISSES_TRAINED = 32, 16, 32  # of the candidates; a
 TAIL_SAMPLES, TAIL_WEIGHT = 8, 0.1  # items beyond the candidates, so that any pair can be scored; the top counts more
 EPOCHS, FEWEST_STEPS, GROUPS_A_STEP, LEARNING_RATE = 4, 300, 64, 2e-2  # the validation loss has settled by then
 WHITENING_FLOOR = 0.1  # of a variance; directions that hardly vary would otherwise be stretched into noise
-WEIGHT_DECAY, MOST_WEIGHT_DECAY = 0.24, 0.7  # the first is for all the groups, and it rises as they get fewer
+WEIGHT_DECAY, MOST_WEIGHT_DECAY = 0.3, 0.7  # the first is for all the groups, and it rises as they get fewer
 VALIDATION_SHARE, MOST_VALIDATED, CHECKS = 0.1, 500, 6  # enough to stop before a small graph is overfitted
 PRIOR_WEIGHT, PRIOR_POPULARITY = 3.0, 0.1  # before training, all signals share the first, and popularity breaks ties
 
