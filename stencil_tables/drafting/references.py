@@ -131,7 +131,8 @@ def _of_several_columns(one: Keyed, parent: Keyed) -> Reference | None:
 
 
 def _inferred(one: Keyed, column: Profile, parents: list[Keyed]) -> Reference | None:
-    is_verdict = is_flag(column) and not column.is_named_as_id and len(column.words) > 1  # as `returning_customer`
+    # `returning_customer` is a yes or a no, but all of a small staff may have 1 in `reports_to`.
+    is_verdict = is_flag(column) and len(column.words) > 1 and not (column.is_named_as_id or names_parent(column))
     if column.kind in ("vector", "date") or is_verdict:
         return None
     ids = {p.type: pa.concat_arrays([q.key[0].distinct for q in parents if q.type == p.type]) for p in parents}

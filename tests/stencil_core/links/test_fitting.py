@@ -64,8 +64,9 @@ def test_a_near_inverse_does_not_give_the_links_away(inverse):
 @pytest.mark.parametrize(("sellers", "is_the_products"), [(300, True), (300, False), (30, False)])
 def test_a_third_party_does_not_give_the_links_away_where_rows_are_not_known(sellers, is_the_products):
     rng = np.random.default_rng(0)
-    customer, product = rng.integers(300, size=1500), rng.integers(600, size=1500)
-    seller = product % sellers if is_the_products else rng.integers(sellers, size=1500)
+    # With fewer customers, luck alone moves the recall as far as `assert_chance` allows.
+    customer, product = rng.integers(900, size=4500), rng.integers(600, size=4500)
+    seller = product % sellers if is_the_products else rng.integers(sellers, size=4500)
     columns = {"customer": customer.tolist(), "product": product.tolist(), "seller": seller.tolist()}
     blocks = [
         edges(one, other, zip(columns[one], columns[other], strict=True)) for one, other in combinations(columns, 2)
