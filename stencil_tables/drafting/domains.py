@@ -49,8 +49,9 @@ def _link_like_references(one: Keyed) -> None:
     types = {r.columns[0]: r.type for r in one.references if len(r.columns) == 1}
     free = [column for column in one.others if _may_share(column, one)]
     for column, other, _ in overlaps(list(filter(has_telling_values, [*free, *types]))):
-        is_restated = any(are_synonyms(column, named) or is_copy_of(column, named) for named in one.naming)
-        if column in one.others and other in types and not is_restated:
+        if column not in one.others or other not in types:
+            continue
+        if not any(are_synonyms(column, named) or is_copy_of(column, named) for named in one.naming):
             one.refer(Reference([column], types[other], f"since {quote(other.name)} holds the same values"))
 
 

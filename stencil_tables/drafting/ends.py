@@ -244,7 +244,7 @@ def best_named(columns: list[Profile]) -> Profile | None:
 
 
 def _merit(column: Profile, rivals: list[Profile]) -> tuple[bool, ...]:
-    is_full = all(is_as_full(column, rival) for rival in rivals if are_synonyms(column, rival))
+    is_full = not any(are_synonyms(column, rival) for rival in rivals if not is_as_full(column, rival))
     return is_full, column.is_named_as_id, column.is_named_as_code
 
 

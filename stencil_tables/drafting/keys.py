@@ -69,9 +69,9 @@ class Keyed:
         """The columns that name what it refers to."""
         return [*(reference.columns[0] for reference in self.references), *self.restated]
 
-    def refer(self, reference: Reference) -> None:
+    def refer(self, *references: Reference) -> None:
         """They are kept in the order of their columns."""
-        self.references.append(reference)
+        self.references += references
         self.references.sort(key=lambda other: self.table.columns.index(other.columns[0]))
 
     def set_aside(self, restated: Profile) -> None:

@@ -40,16 +40,15 @@ _SOME_LISTED = 0.1
 
 def link_by_keys(keyed: list[Keyed]) -> None:
     for one in keyed:
-        one.references += _declared(one, keyed)
+        one.refer(*_declared(one, keyed))
     parents = [one for one in keyed if one.key and not one.ends]
     for one in keyed:
-        one.references += [found for parent in parents if (found := _of_several_columns(one, parent))]
+        one.refer(*[found for parent in parents if (found := _of_several_columns(one, parent))])
         key_parts = one.key if len(one.key) > 1 else []
         for column in one.others + key_parts:
             is_taken = any(column in reference.columns for reference in one.references)
             if not is_taken and (found := _inferred(one, column, [p for p in parents if len(p.key) == 1])):
-                one.references.append(found)
-        one.references.sort(key=lambda reference: one.table.columns.index(reference.columns[0]))
+                one.refer(found)
 
 
 def drop_refuted_references(one: Keyed, keyed: list[Keyed]) -> None:
