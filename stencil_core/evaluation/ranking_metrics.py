@@ -11,7 +11,15 @@ from stencil_core.evaluation.comparison import Evaluation
 from stencil_core.evaluation.link_splits import EvaluationSplit
 from stencil_core.evaluation.links import Links
 from stencil_core.linalg.blocks import Mapper, row_blocks
-from stencil_core.linalg.sparse import Sparse, compact, product_by_columns, row_lengths, row_of, scaled
+from stencil_core.linalg.sparse import (
+    Sparse,
+    compact,
+    product_by_columns,
+    row_lengths,
+    row_of,
+    scaled,
+    suits_product_by_columns,
+)
 from stencil_core.tuning import links as tuned
 
 Rows: TypeAlias = NDArray[np.intp]
@@ -40,7 +48,7 @@ class RankingBaselines:
         self._unit = scaled(links.binary, columns=np.maximum(links.item_degrees, 1).astype(np.float32) ** -0.5)
         self._unit_by_item = compact(self._unit.T)
         # Two steps reach much of a small graph.
-        self._product = product_by_columns if self._unit.nnz <= tuned.MOST_BROAD_ENTRIES else matmul
+        self._product = product_by_columns if suits_product_by_columns(self._unit) else matmul
 
     def popular(self, sources: Rows) -> list[Rows]:
         """The most linked items."""

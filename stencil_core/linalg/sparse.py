@@ -18,6 +18,7 @@ _PRODUCTS_AT_ONCE = 2**22
 _ENTRIES_AT_ONCE = 2**19
 _TRANSPOSED_AT_ONCE = 2**23
 _CELLS_AT_ONCE = 2**19
+_ENTRIES_A_LINE, _MOST_READ_WHOLE = 4, 2**18
 _TURNED_AT_ONCE = 64  # rows of a dense matrix, which then stay in the cache
 
 
@@ -205,12 +206,17 @@ def product_blocks(left: Sparse, right: Sparse) -> Iterator[slice]:
     return (slice(start, stop) for start, stop in pairwise(bounds))
 
 
+def suits_product_by_columns(right: Sparse) -> bool:
+    """It must have few entries, and several for each row and column, since the dense arrays follow its shape."""
+    return bool(_ENTRIES_A_LINE * max(right.shape) <= right.nnz <= _MOST_READ_WHOLE)
+
+
 def product_by_columns(left: Sparse, right: Sparse) -> Sparse:
     """`left @ right`, with `left` made dense. That reads all of `right`, but for all rows of `left` at once."""
     by_column = right.T @ left.T.toarray(order="C")
     product = np.empty(by_column.shape[::-1], dtype=by_column.dtype)
-    for columns in row_blocks(len(by_column), _TURNED_AT_ONCE):
-        product[:, columns] = by_column[columns].T
+    for block in row_blocks(len(by_column), _TURNED_AT_ONCE):
+        product[:, block] = by_column[block].T
     row_starts = np.arange(len(product) + 1) * right.shape[1]
     cells = np.flatnonzero(product != 0)
     indptr = np.searchsorted(cells, row_starts)

@@ -16,6 +16,7 @@ from stencil_core.linalg.sparse import (
     largest_in_rows,
     product_by_columns,
     row_of,
+    suits_product_by_columns,
     values_at,
     with_values,
 )
@@ -65,8 +66,7 @@ class WalkStep:
 
         The batch plays no part in this, since the two ways break ties differently.
         """
-        is_small = tuned.BROAD_DEGREE * max(self.matrix.shape) <= self.matrix.nnz <= tuned.MOST_BROAD_ENTRIES
-        return bool(is_small and (self.keep or 0) >= tuned.BROAD_SHARE * self.matrix.shape[0])
+        return suits_product_by_columns(self.matrix) and (self.keep or 0) >= tuned.BROAD_SHARE * self.matrix.shape[0]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ _NO_WEIGHT = 1e-12
 class _Network(nn.Module):
     """`Ranker`, on centred and whitened inputs. Untrained, it ranks as the prior does.
 
-    Many signals say much the same. Whitened, they are learned from in a quarter of the steps.
+    Many signals say much the same. Whitened, they are learned from far fewer examples.
     """
 
     centre: Tensor

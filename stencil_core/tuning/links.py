@@ -61,7 +61,7 @@ PROPOSED, CANDIDATES = (
 )  # each signal's best, and how many are kept of all; they hold two to three times what the top 20 find
 FUSION_OFFSET = 20  # in reciprocal rank fusion; low, so that one signal's best item is not outvoted
 SCALE_TOP, SCALE_GAIN = 20, 4  # a signal is taken against its best candidates, and is linear well below them (stored)
-BROAD_SHARE, BROAD_DEGREE, MOST_BROAD_ENTRIES = 1 / 16, 4, 2**18  # where a dense product is the quicker one
+BROAD_SHARE = 1 / 16  # a walk that goes on from so many of a small matrix's rows is quicker by a dense product
 SOURCES_AT_ONCE = 128  # amortises SciPy's overhead, and keeps a batch's products small
 
 # The ranker

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from stencil_core.linalg.sparse import compact, product_by_columns, values_at
+from stencil_core.linalg.sparse import compact, product_by_columns, suits_product_by_columns, values_at
 from stencil_core.links.lists import NO_ITEM, ItemSets, Precedence, are_repeated, best_allowed, best_first
 
 
@@ -53,3 +53,8 @@ def test_the_best_few_of_a_long_list_are_its_first_when_sorted():
     rng = np.random.default_rng(0)
     items, scores = rng.integers(100, size=(5, 60)), rng.integers(-2, 6, size=(5, 60)).astype(float)
     assert np.array_equal(best_first(items, scores, 7), best_first(items, scores, 60)[:, :7])
+
+
+def test_a_large_catalogue_with_few_links_is_not_made_dense():
+    assert suits_product_by_columns(sparse.random_array((30, 40), density=0.2, rng=0))
+    assert not suits_product_by_columns(sparse.random_array((30, 4000), density=0.002, rng=0))
